@@ -1,0 +1,1 @@
+"""Bytes to records: finding files, parsing them, and holding them to the schema."""

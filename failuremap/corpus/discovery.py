@@ -1,0 +1,64 @@
+"""Which files the user's paths stand for."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator, Sequence
+
+from failuremap.model.errors import InputError
+
+_ENDINGS = (".json",)
+
+
+def find_files(paths: Sequence[str]) -> Iterator[str]:
+    """Each named file, and the record files below each named folder, in order of name.
+
+    What cannot be listed or followed is given as a file, so that reading it reports the cause.
+    """
+    for path in paths:
+        if not os.path.lexists(path):
+            raise InputError(f"{path}: no such file or folder")
+    visited: set[str] = set()
+    files = (file for path in paths for file in _walk(path, visited))
+    return files if len(paths) == 1 else _once_each(files)
+
+
+def _once_each(files: Iterator[str]) -> Iterator[str]:
+    """Paths that overlap must not make a record its own duplicate."""
+    seen: set[str] = set()
+    for file in files:
+        if (absolute := os.path.abspath(file)) not in seen:
+            seen.add(absolute)
+            yield file
+
+
+def _walk(top: str, visited: set[str]) -> Iterator[str]:
+    pending = [(top, os.path.isdir(top))]
+    while pending:
+        path, is_folder = pending.pop()
+        if not is_folder:
+            yield path
+        elif (real := os.path.realpath(path)) not in visited:
+            visited.add(real)
+            try:
+                with os.scandir(path) as entries:
+                    pending += sorted(filter(None, map(_wanted, entries)), reverse=True)
+            except OSError:
+                yield path
+
+
+def _wanted(entry: os.DirEntry[str]) -> tuple[str, bool] | None:
+    if entry.name.startswith(".") or entry.name == "__MACOSX":
+        return None
+    has_ending = entry.name.lower().endswith(_ENDINGS)
+    try:
+        if entry.is_dir():
+            return entry.path, True
+        if has_ending and not entry.is_file():
+            entry.stat()  # raises for a link that leads nowhere; a FIFO or a device passes
+            return None
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            return None
+    return (entry.path, False) if has_ending else None

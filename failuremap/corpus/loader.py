@@ -1,0 +1,62 @@
+"""Paths to records."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from failuremap.corpus.discovery import find_files
+from failuremap.corpus.locator import located
+from failuremap.corpus.parsing import Document
+from failuremap.corpus.reading import read_documents
+from failuremap.corpus.schema import schema_findings
+from failuremap.model.errors import InputError
+from failuremap.model.record import Observation, Record, Recording, Rejected, Stage, stage_names
+
+
+def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
+    """The records in these files and folders, one at a time. Bad input is a `Rejected`, in its place.
+
+    Raises `InputError` if a path does not exist, or if the paths hold no record.
+    """
+    names = [os.fspath(path) for path in paths]
+    return _at_least_one(map(validated, read_documents(find_files(names))), names)
+
+
+def _at_least_one(entries: Iterator[Record | Rejected], paths: Sequence[str]) -> Iterator[Record | Rejected]:
+    first = next(entries, None)
+    if first is None:
+        raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
+    return chain([first], entries)
+
+
+def validated(document: Document | Rejected) -> Record | Rejected:
+    if isinstance(document, Rejected):
+        return document
+    if findings := schema_findings(document.data):
+        return Rejected(document.id, document.origin, located(findings, document.text, document.origin.line))
+    return as_record(document)
+
+
+def as_record(document: Document) -> Record:
+    """The record in a document whose `implementations` and `verification` fit the schema."""
+    scripts, recordings = document.data["implementations"], document.data["verification"]
+    recorded = stage_names(recordings, having="stdout")
+    stages = tuple(
+        Stage(name, scripts[name]["source"], scripts[name]["sha256"], _recording(recordings[name]))
+        for name in stage_names(scripts, having="source")
+        if name in recorded
+    )
+    return Record(document.id or "", document.origin, stages, document.data, document.text)
+
+
+def _recording(fields: dict[str, Any]) -> Recording:
+    observations = [
+        Observation(item["check"], item["actual"], item["expected"], item["passed"])
+        for item in fields["observations"]
+    ]
+    return Recording(
+        int(fields["exit_code"]), fields["passed"], tuple(observations), fields["stdout"], fields.get("stderr")
+    )

@@ -1,0 +1,63 @@
+"""Where a JSON pointer stands in a record's text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from failuremap.model.finding import Finding
+
+_FILLER = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    start: int  # of its key, if it has one
+    value: int
+
+
+def located(findings: Iterable[Finding], text: str, first_line: int) -> tuple[Finding, ...]:
+    """The findings, each with the line of its pointer, or of the nearest parent that exists."""
+    locator = _Locator(text)
+    return tuple(
+        replace(finding, line=first_line + text.count("\n", 0, locator.offset(finding.pointer)))
+        for finding in findings
+    )
+
+
+class _Locator:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._containers: dict[int, dict[str, _Member]] = {}
+
+    def offset(self, pointer: str) -> int:
+        top = self._skip(0)
+        here = _Member(top, top)
+        for step in pointer.split("/")[1:]:
+            if here.value not in self._containers:
+                self._containers[here.value] = dict(self._members(here.value))
+            member = self._containers[here.value].get(step.replace("~1", "/").replace("~0", "~"))
+            if member is None:
+                break
+            here = member
+        return here.start
+
+    def _members(self, container: int) -> Iterator[tuple[str, _Member]]:
+        text = self._text
+        if text[container] not in "[{":
+            return
+        start, count = self._skip(container + 1), 0
+        while text[start] not in "]}":
+            key, value = str(count), start
+            if text[container] == "{":
+                key, end = _DECODER.raw_decode(text, start)
+                value = self._skip(end)
+            yield key, _Member(start, value)
+            start, count = self._skip(_DECODER.raw_decode(text, value)[1]), count + 1
+
+    def _skip(self, offset: int) -> int:
+        filler = _FILLER.match(self._text, offset)
+        return filler.end() if filler else offset

@@ -1,0 +1,98 @@
+"""A record's bytes as a JSON value, within the limits."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from failuremap.corpus.diagnosis import likely_cause
+from failuremap.corpus.locator import located
+from failuremap.model.finding import Code, Finding
+from failuremap.model.options import MIB, size_text
+from failuremap.model.record import Origin, Rejected
+from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
+
+MAX_RECORD_BYTES = 16 * MIB
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """Parsed JSON that has not met the schema yet."""
+
+    origin: Origin
+    text: str
+    data: Any
+
+    @property
+    def id(self) -> str | None:
+        claimed = self.data.get("id") if isinstance(self.data, dict) else None
+        return claimed if isinstance(claimed, str) else None
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers disagree on which of two equal keys counts, so a reader could be shown the other one."""
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        raise _RepeatedKeyError
+    return members
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
+
+
+def refuse(origin: Origin, code: Code, message: str, line: int | None = None) -> Rejected:
+    return Rejected(None, origin, (Finding(code, message, line=line or origin.line),))
+
+
+def parse(raw: bytes, origin: Origin) -> Document | Rejected:
+    if len(raw) > MAX_RECORD_BYTES:
+        return refuse(origin, Code.TOO_LARGE, f"a record may be at most {size_text(MAX_RECORD_BYTES)}")
+    allow_long_integers()
+    try:
+        return _parse_text(raw.decode(json.detect_encoding(raw), "surrogatepass"), origin)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        cause = f"the bytes are not {error.encoding.upper()} text; save the file as UTF-8"
+        return _unreadable(origin, before, len(before), cause)
+    except json.JSONDecodeError as error:
+        return _unreadable(origin, error.doc, error.pos, likely_cause(error))
+    except RecursionError:
+        return refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
+    except ValueError:
+        return refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
+
+
+def _parse_text(text: str, origin: Origin) -> Document | Rejected:
+    try:
+        data = _DECODER.decode(text)
+    except _RepeatedKeyError:
+        *parents, key = next(_repeated_keys(json.loads(text, object_pairs_hook=tuple)))
+        finding = Finding(Code.UNREADABLE, f"the key {brief(key)} appears twice", pointer(*parents, key))
+        return Rejected(None, origin, located([finding], text, origin.line))
+    if too_deep(data):
+        return refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
+    return Document(origin, text, data)
+
+
+def _repeated_keys(value: Any) -> Iterator[tuple[str | int, ...]]:
+    """The paths of repeated keys, in a value whose objects are tuples of pairs."""
+    if isinstance(value, tuple | list):
+        seen = set()
+        for key, member in value if isinstance(value, tuple) else enumerate(value):
+            if key in seen:
+                yield (key,)
+            seen.add(key)
+            yield from ((key, *rest) for rest in _repeated_keys(member))
+
+
+def _unreadable(origin: Origin, text: str, offset: int, cause: str) -> Rejected:
+    line = origin.line + text.count("\n", 0, offset)
+    column = offset - text.rfind("\n", 0, offset)
+    return refuse(origin, Code.UNREADABLE, f"line {line}, column {column}: {cause}", line)

@@ -1,0 +1,78 @@
+"""Holding a parsed value to the record schema.
+
+A compiled validator accepts good records at a twentieth of jsonschema's cost. Whatever it does not accept
+goes to jsonschema, which decides and explains.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import fastjsonschema
+
+from failuremap.corpus.bundled import schema_text
+from failuremap.model.finding import Code, Finding
+from failuremap.model.values import brief, pointer
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+_MOST_ERRORS = 10
+
+
+def schema_findings(data: Any) -> list[Finding]:
+    return [] if accepts_quickly(data) else explain(data)
+
+
+def accepts_quickly(data: Any) -> bool:
+    try:
+        _compiled()(data)
+    except fastjsonschema.JsonSchemaValueException:
+        return False
+    return True
+
+
+def explain(data: Any) -> list[Finding]:
+    errors = islice(_reference().iter_errors(data), _MOST_ERRORS)
+    return list(dict.fromkeys(finding for error in errors for finding in _findings(error)))
+
+
+@cache
+def _compiled() -> Callable[[Any], object]:
+    validate: Callable[[Any], object] = fastjsonschema.compile(json.loads(schema_text("record")))
+    return validate
+
+
+@cache
+def _reference() -> Validator:
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(json.loads(schema_text("record")))
+
+
+def _findings(error: ValidationError) -> Iterator[Finding]:
+    path = list(error.absolute_path)
+    stage = str(path[1]) if path[1:] and path[0] in ("implementations", "verification") else None
+    for message in _messages(error):
+        yield Finding(Code.SCHEMA, message, pointer(*path), stage)
+
+
+def _messages(error: ValidationError) -> list[str]:
+    """jsonschema's own messages quote the whole value, which may be a script or the record itself."""
+    rule: Any = error.validator_value
+    value: Any = error.instance
+    schema: Any = error.schema
+    match error.validator:
+        case "required":
+            return [f"the field {name!r} is missing" for name in rule if name not in value]
+        case "type":
+            return [f"expected {'an' if rule[0] in 'aio' else 'a'} {rule}, found {brief(value)}"]
+        case "minimum":
+            return [f"expected at least {rule}, found {brief(value)}"]
+        case _:
+            return [f"expected {schema['title']}, found {brief(value, 80)}"]

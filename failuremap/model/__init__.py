@@ -1,0 +1,1 @@
+"""The values that flow between the layers. Nothing here does any work."""

@@ -1,0 +1,35 @@
+"""A script to run, and what happened when it ran."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from failuremap.model.options import Runner
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    source: bytes
+    runner: Runner = Runner.FORK
+    hash_seed: int = 0
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    SIGNALLED = "signalled"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    OUTPUT_LIMIT = "output-limit"
+    HARNESS_FAULT = "harness-fault"  # says nothing about the script
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words."""
+
+    ending: Ending
+    exit_code: int | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
+    cause: str = ""

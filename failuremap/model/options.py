@@ -1,0 +1,52 @@
+"""How scripts are to be run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from failuremap.model.errors import InputError
+
+MIB = 1 << 20
+MAX_STREAM_BYTES = 4 * MIB
+MAX_SCRATCH_BYTES = 64 * MIB
+MAX_SCRATCH_ENTRIES = 10_000
+MAX_THREADS = 1_000
+
+_LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
+_MOST_MEMORY = 1 << 50
+_LONGEST_TIMEOUT = 7 * 24 * 3600
+
+
+class Runner(StrEnum):
+    FORK = "fork"
+    SPAWN = "spawn"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunOptions:
+    """The options of every command that runs scripts. None means this machine's own."""
+
+    jobs: int | None = None
+    python: str | None = None
+    timeout: float = 10.0
+    memory: int = 1024 * MIB
+    runner: Runner = Runner.FORK
+    allow_unconfined: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {self.jobs}")
+        if not 0 < self.timeout <= _LONGEST_TIMEOUT:
+            raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
+        if not _LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
+            raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
+        if self.runner not in tuple(Runner):
+            raise InputError(f"runner must be fork or spawn, not {self.runner!r}")
+
+
+def size_text(size: int) -> str:
+    for unit, name in ((1 << 30, "GiB"), (MIB, "MiB"), (1 << 10, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.4g} {name}"
+    return f"{size} bytes"

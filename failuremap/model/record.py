@@ -1,0 +1,86 @@
+"""A failure record, and what stands in its place when a file does not hold one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from failuremap.model.finding import Finding
+
+KNOWN_STAGES = ("broken", "attempt", "fixed")
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a record starts. `path` is as the user gave it."""
+
+    path: str
+    member: str | None = None
+    index: int | None = None
+    line: int = 1
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Observation(NamedTuple):
+    check: str
+    actual: Any
+    expected: Any
+    passed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """What a stage's script did when the record was made."""
+
+    exit_code: int
+    passed: bool
+    observations: tuple[Observation, ...]
+    stdout: str
+    stderr: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    name: str
+    source: str
+    sha256: str
+    recording: Recording
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A record that fits the schema. `data` is all of its JSON, and `text` what that was read from."""
+
+    id: str
+    origin: Origin
+    stages: tuple[Stage, ...] = field(repr=False)
+    data: Mapping[str, Any] = field(repr=False)
+    text: str = field(repr=False)
+
+    def get(self, *path: str) -> Any:
+        """The field at this path, or None where the record has none."""
+        value: Any = self.data
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def stage(self, name: str) -> Stage | None:
+        return next((stage for stage in self.stages if stage.name == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """Input that is no well-formed record. `id` is None where it cannot be read."""
+
+    id: str | None
+    origin: Origin
+    findings: tuple[Finding, ...]
+
+
+def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
+    """The stages in `implementations` or `verification`, in running order, without unknown fields."""
+    found = {name for name, member in members.items() if isinstance(member, dict) and having in member}
+    return [name for name in KNOWN_STAGES if name in found] + sorted(found.difference(KNOWN_STAGES))

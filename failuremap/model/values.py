@@ -1,0 +1,85 @@
+"""JSON values as records hold them: their limits, their equality and how they are quoted."""
+
+from __future__ import annotations
+
+import os.path
+import sys
+from typing import Any
+
+MAX_DEPTH = 200
+MAX_DIGITS = 20_000
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "(missing)"
+
+
+MISSING: Any = _Missing()
+
+
+def allow_long_integers() -> None:
+    """Raise Python's process-wide limit on digits to ours. `json` and `repr` take no limit of their own."""
+    if 0 < sys.get_int_max_str_digits() < MAX_DIGITS:
+        sys.set_int_max_str_digits(MAX_DIGITS)
+
+
+def too_deep(value: Any) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality by JSON type: `true` is not `1`, `1.0` is `1`, and NaN is NaN."""
+    kind = type(left)
+    if kind is not type(right):
+        return {kind, type(right)} == {int, float} and bool(left == right)
+    if kind is list:
+        return len(left) == len(right) and all(map(same, left, right))
+    if kind is dict:
+        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
+    return bool(left == right or (left != left and right != right))
+
+
+def pointer(*steps: str | int) -> str:
+    """The JSON pointer (RFC 6901) that takes these steps from the top of a record."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def literal(value: Any) -> str:
+    """A value as Python writes it, with keys sorted so that equal values read the same."""
+    return repr(_with_sorted_keys(value))
+
+
+def _with_sorted_keys(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _with_sorted_keys(value[key]) for key in sorted(value)}
+    if type(value) is list:
+        return [_with_sorted_keys(item) for item in value]
+    return value
+
+
+def brief(value: Any, width: int = 60) -> str:
+    return _excerpt(literal(value), 0, width)
+
+
+def contrast(left: Any, right: Any, width: int) -> tuple[str, str]:
+    """Two values as literals. Long ones are cut to the part where they first differ."""
+    texts = literal(left), literal(right)
+    shared = len(os.path.commonprefix(texts))
+    start = max(0, min(shared - width // 3, max(map(len, texts)) - width))
+    return _excerpt(texts[0], start, width), _excerpt(texts[1], start, width)
+
+
+def _excerpt(text: str, start: int, width: int) -> str:
+    end = start + width
+    return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")

@@ -1,0 +1,1 @@
+"""Pure judgement: records and executions in, findings out. No disk, no processes."""

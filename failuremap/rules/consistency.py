@@ -1,0 +1,114 @@
+"""Whether a record agrees with itself. None of this needs a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.record import Record, Stage, stage_names
+from failuremap.model.values import brief, contrast, pointer, same
+from failuremap.rules.observations import differences
+from failuremap.rules.result import find_result
+
+
+def consistency(record: Record) -> Iterator[Finding]:
+    yield from _stages_pair_up(record)
+    yield from _one_family(record)
+    for stage in record.stages:
+        yield from _check_count(record, stage)
+        yield from _flags(stage)
+        yield from _stdout_holds_the_observations(stage)
+        yield from _outcome(stage)
+    yield from _same_fixtures(record)
+
+
+def _inconsistent(stage: Stage, field: str, message: str) -> Finding:
+    return Finding(Code.INCONSISTENT, message, pointer("verification", stage.name, field), stage.name)
+
+
+def _stages_pair_up(record: Record) -> Iterator[Finding]:
+    """Every script has a recording, and every recording a script."""
+    for section, field, lacking in (
+        ("implementations", "source", "a script but no recording"),
+        ("verification", "stdout", "a recording but no script"),
+    ):
+        for name in stage_names(record.data[section], having=field):
+            if record.stage(name) is None:
+                yield Finding(Code.INCONSISTENT, f"this stage has {lacking}", pointer(section, name), name)
+
+
+def _one_family(record: Record) -> Iterator[Finding]:
+    family, repeated = record.get("family"), record.get("provenance", "family")
+    if None not in (family, repeated) and family != repeated:
+        message = "family is {}, but provenance.family is {}".format(*contrast(family, repeated, 60))
+        yield Finding(Code.INCONSISTENT, message, "/provenance/family")
+
+
+def _check_count(record: Record, stage: Stage) -> Iterator[Finding]:
+    claimed, count = record.get("checks"), len(stage.recording.observations)
+    if claimed != count:
+        message = f"checks is {brief(claimed)}, but the stage has {count} observations"
+        yield Finding(Code.INCONSISTENT, message, "/checks", stage.name)
+
+
+def _flags(stage: Stage) -> Iterator[Finding]:
+    """A stage passes when it has checks and they all pass, and exits 0 exactly then."""
+    recording = stage.recording
+    failing = sum(not observation.passed for observation in recording.observations)
+    passes = bool(recording.observations) and not failing
+    tally = f"{failing} of {len(recording.observations)} checks fail"
+    if not recording.observations:
+        tally = "a stage with no observations never passes"
+    if recording.passed is not passes:
+        yield _inconsistent(stage, "passed", f"passed is {str(recording.passed).lower()}, but {tally}")
+    if (recording.exit_code == 0) is not passes:
+        yield _inconsistent(stage, "exit_code", f"exit_code is {brief(recording.exit_code)}, but {tally}")
+
+
+def _stdout_holds_the_observations(stage: Stage) -> Iterator[Finding]:
+    recording = stage.recording
+    result = find_result(recording.stdout)
+    if result is None:
+        yield _inconsistent(stage, "stdout", "stdout holds no result object")
+        return
+    if result.passed is not recording.passed:
+        message = f"passed is {str(recording.passed).lower()}, but stdout says otherwise"
+        yield _inconsistent(stage, "passed", message)
+    for difference in differences(recording.observations, result.observations):
+        recorded, printed = contrast(difference.recorded, difference.printed, 60)
+        message = f"{difference.subject}: observations has {recorded}, but stdout has {printed}"
+        code, severity = Code.INCONSISTENT, Severity.ERROR
+        if difference.only_rounded:
+            code, severity = Code.ROUNDED, Severity.WARNING
+            message += "; a JSON tool rounded it"
+        yield Finding(code, message, difference.pointer(stage.name), stage.name, severity, check=difference.check)
+
+
+def _outcome(stage: Stage) -> Iterator[Finding]:
+    """`broken` and `attempt` fail at least one check, and `fixed` passes all of at least one."""
+    observations = stage.recording.observations
+    failing = [observation.check for observation in observations if not observation.passed]
+    if stage.name in ("broken", "attempt") and not failing:
+        message = f"{stage.name} must fail at least one check, but it fails none"
+    elif stage.name == "fixed" and failing:
+        message = f"fixed must pass every check, but it fails {brief(failing[0])}"
+    elif stage.name == "fixed" and not observations:
+        message = "fixed must pass every check, but it reports none"
+    else:
+        return
+    yield Finding(Code.OUTCOME, message, pointer("verification", stage.name, "observations"), stage.name)
+
+
+def _same_fixtures(record: Record) -> Iterator[Finding]:
+    """Every stage faces the checks of the first: the same labels and expected values, in order."""
+    first, *others = record.stages
+    for stage in others:
+        pairs = zip_longest(first.recording.observations, stage.recording.observations)
+        for index, (old, new) in enumerate(pairs):
+            if not (old and new and old.check == new.check and same(old.expected, new.expected)):
+                check = (new or old).check
+                message = f"the checks differ from those of {first.name}, first at {brief(check)}"
+                place = pointer("verification", stage.name, "observations", *([index] if new else []))
+                yield Finding(Code.FIXTURES_DIFFER, message, place, stage.name, Severity.WARNING, check=check)
+                break

@@ -1,0 +1,83 @@
+"""The digests of a record's sources, and of the record itself."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.record import Record, Stage, stage_names
+from failuremap.model.report import CaseDigest
+from failuremap.model.values import brief, pointer
+
+SCHEME = "fmap-1"
+_OWN_PREFIX = "FX-"
+_UNSEALED = ("elapsed_ms", "observations")  # one is never compared, and `stdout` binds the other
+
+
+def source_digest(stage: Stage) -> Finding | None:
+    """A stage's source hashes to the digest recorded beside it."""
+    try:
+        source = stage.source.encode()
+    except UnicodeEncodeError:
+        cause = "the source holds a lone surrogate, so it has no UTF-8 form to hash"
+    else:
+        recorded = stage.sha256.lower()
+        if (computed := _sha256(source)) == recorded:
+            return None
+        cause = _accident(source, recorded) or f"the source does not match its digest (it hashes to {computed})"
+    place = pointer("implementations", stage.name, "sha256")
+    return Finding(Code.SOURCE_DIGEST, cause, place, stage.name)
+
+
+def _accident(source: bytes, digest: str) -> str | None:
+    """An edit that tools make unasked, if undoing it restores the digest."""
+    with_lf = source.replace(b"\r\n", b"\n")
+    for original, cause in (
+        (with_lf, "the source has CRLF line ends, but the digest is of the text with LF"),
+        (with_lf.replace(b"\n", b"\r\n"), "the source has LF line ends, but the digest is of the text with CRLF"),
+        (source + b"\n", "the source has lost its final line end"),
+        (source.removesuffix(b"\n"), "the source has gained a final line end"),
+    ):
+        if _sha256(original) == digest:
+            return cause
+    return None
+
+
+def case_digest(record: Record) -> tuple[CaseDigest, Finding | None]:
+    """A record sealed with `fmap-1` hashes to its digest. A publisher's own digest cannot be checked."""
+    scheme = record.get("digest_scheme")
+    if scheme == SCHEME:
+        try:
+            computed = seal(record.data)
+        except ValueError as error:
+            cause = f"the record has no RFC 8785 form, so it cannot be sealed: {brief(str(error), 100)}"
+        else:
+            if computed == record.data["sha256"].lower():
+                return CaseDigest.OK, None
+            cause = f"the record was changed after it was sealed; it now hashes to {computed}"
+        return CaseDigest.MISMATCH, Finding(Code.CASE_DIGEST, cause, "/sha256")
+    if record.id.startswith(_OWN_PREFIX):
+        cause = f'a record with an {_OWN_PREFIX} id must have "digest_scheme": "{SCHEME}"'
+        return CaseDigest.MISMATCH, Finding(Code.CASE_DIGEST, cause, "/digest_scheme" if scheme else "/sha256")
+    if scheme is not None:
+        cause = f"the digest scheme {brief(scheme)} is unknown, so the case digest was not checked"
+        warning = Finding(Code.CASE_DIGEST, cause, "/digest_scheme", severity=Severity.WARNING)
+        return CaseDigest.UNCHECKED, warning
+    return CaseDigest.UNCHECKED, None
+
+
+def seal(data: Mapping[str, Any]) -> str:
+    """The `fmap-1` digest of a record. Raises `ValueError` for values that RFC 8785 cannot write."""
+    import rfc8785
+
+    recordings = dict(data["verification"])
+    for name in stage_names(recordings, having="stdout"):
+        recordings[name] = {key: value for key, value in recordings[name].items() if key not in _UNSEALED}
+    sealed = {key: value for key, value in data.items() if key != "sha256"} | {"verification": recordings}
+    return _sha256(rfc8785.dumps(sealed))
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

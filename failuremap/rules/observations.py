@@ -1,0 +1,78 @@
+"""The typed diff of recorded observations against printed ones."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any
+
+from failuremap.model.record import Observation
+from failuremap.model.values import MISSING, brief, pointer, same
+
+_MOST_DIFFERENCES = 50
+_EXACT_IN_A_DOUBLE = 2**53
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A check that differs. `field` is None where only one side has the check at all."""
+
+    index: int
+    check: str
+    field: str | None
+    recorded: Any
+    printed: Any
+    only_rounded: bool = False
+
+    @property
+    def subject(self) -> str:
+        part = {"check": " (its label)", "expected": " (expected value)", "passed": " (passed flag)"}
+        return f"check {brief(self.check, 200)}{part.get(self.field or '', '')}"
+
+    def pointer(self, stage: str) -> str:
+        place = pointer("verification", stage, "observations")
+        if self.field:
+            return place + pointer(self.index, self.field)
+        return place if self.recorded is MISSING else place + pointer(self.index)
+
+
+def differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
+    """One difference for each check that differs, by position. Only the first fifty of a kind are given."""
+    every = list(_differences(recorded, printed))
+    for only_rounded in (False, True):
+        yield from islice((item for item in every if item.only_rounded is only_rounded), _MOST_DIFFERENCES)
+
+
+def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
+    for index, (old, new) in enumerate(zip_longest(recorded, printed)):
+        if old is None:
+            yield Difference(index, str(new.check), None, MISSING, new.actual)
+        elif new is None:
+            yield Difference(index, old.check, None, old.actual, MISSING)
+        elif not all(map(same, old, new)):
+            fields = [
+                Difference(index, old.check, field, left, right, _rounded(left, right))
+                for field, left, right in zip(Observation._fields, old, new, strict=True)
+                if not same(left, right)
+            ]
+            yield min(fields, key=lambda difference: difference.only_rounded)
+
+
+def _rounded(recorded: Any, printed: Any) -> bool:
+    """Whether `recorded` is `printed` after a tool that holds every number in a double."""
+    if type(recorded) is type(printed) is list:
+        return len(recorded) == len(printed) and all(map(_rounded, recorded, printed))
+    if type(recorded) is type(printed) is dict:
+        return recorded.keys() == printed.keys() and all(_rounded(recorded[k], printed[k]) for k in printed)
+    if same(recorded, printed):
+        return True
+    if type(printed) not in (int, float) or not _EXACT_IN_A_DOUBLE < abs(printed) <= sys.float_info.max:
+        return False
+    from decimal import Decimal
+
+    double = float(printed)
+    # Tools write a double exactly, with the fewest digits that read back, or with 17, padded with zeros.
+    spellings = (double, int(Decimal(repr(double))), int(Decimal(f"{double:.17g}")))
+    return any(same(recorded, spelling) for spelling in spellings)

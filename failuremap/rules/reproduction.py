@@ -1,0 +1,144 @@
+"""Whether the runs of a stage's script reproduce its recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from failuremap.model.execution import Ending, Execution
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.record import Record, Stage
+from failuremap.model.values import brief, contrast, pointer
+from failuremap.rules.observations import differences
+from failuremap.rules.result import find_result
+
+_CODE_OF_ENDING = {
+    Ending.SIGNALLED: Code.CRASH,
+    Ending.TIMEOUT: Code.TIMEOUT,
+    Ending.MEMORY: Code.MEMORY,
+    Ending.OUTPUT_LIMIT: Code.OUTPUT_LIMIT,
+}
+_MISMATCHES = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.CRASH)
+# No difference between the runners explains these, and waiting for them twice is costly.
+_SAME_UNDER_ANY_RUNNER = (Ending.TIMEOUT, Ending.OUTPUT_LIMIT, Ending.HARNESS_FAULT)
+
+
+def reproduction(stage: Stage, runs: Sequence[Execution], *, stdout_agrees: bool) -> Iterator[Finding]:
+    """Judge run k, made with hash seed k, for every k.
+
+    `stdout_agrees` says that the recorded stdout holds the recorded observations. Equal bytes then prove
+    equal observations, and are not parsed again.
+    """
+    for run in runs:
+        if run.ending is Ending.HARNESS_FAULT:
+            yield _about_the_script(Code.SANDBOX, stage, run.cause)
+            return
+    if (seed := _first_to_differ(runs)) is not None:
+        yield _flaky(stage, runs[0], runs[seed], seed)
+        if any(_prints_and_exits_as_recorded(stage, run) for run in runs):
+            return
+    if not (stdout_agrees and _prints_and_exits_as_recorded(stage, runs[0])):
+        yield from _mismatches(stage, runs[0])
+    yield from _stderr(stage, runs[0])
+
+
+def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
+    """Whether runs made by `fork` differ from the recording in a way that `spawn` must decide.
+
+    Runs that differ from each other stand: a second round could only hide a flaky script.
+    """
+    first = runs[0]
+    if first.ending in _SAME_UNDER_ANY_RUNNER or _first_to_differ(runs) is not None:
+        return False
+    return not _prints_and_exits_as_recorded(stage, first) or any(_stderr(stage, first))
+
+
+def python_version(record: Record, findings: Sequence[Finding], running: str) -> Iterator[Finding]:
+    """Beside a mismatch, another version of Python is worth naming."""
+    recorded = record.get("provenance", "python")
+    if not recorded or f"{running}.".startswith(f"{recorded}."):
+        return
+    if any(finding.code in _MISMATCHES for finding in findings):
+        message = f"recorded under Python {recorded[:40]} and run under {running}; choose one with --python"
+        yield Finding(Code.PYTHON_VERSION, message, "/provenance/python", severity=Severity.WARNING)
+
+
+def _text(output: bytes) -> str:
+    """Distinct bytes give distinct texts, so comparing texts compares bytes."""
+    return output.decode("utf-8", "surrogateescape")
+
+
+def _prints_and_exits_as_recorded(stage: Stage, run: Execution) -> bool:
+    return run.exit_code == stage.recording.exit_code and _text(run.stdout) == stage.recording.stdout
+
+
+def _first_to_differ(runs: Sequence[Execution]) -> int | None:
+    first = runs[0]
+    for seed, run in enumerate(runs):
+        if (run.ending, run.exit_code, run.stdout) != (first.ending, first.exit_code, first.stdout):
+            return seed
+    return None
+
+
+def _about_the_script(code: Code, stage: Stage, message: str) -> Finding:
+    return Finding(code, message, pointer("implementations", stage.name, "source"), stage.name)
+
+
+def _mismatches(stage: Stage, run: Execution) -> list[Finding]:
+    """The most specific account of how one run differs from the recording."""
+    if run.ending is not Ending.EXITED:
+        return [_about_the_script(_CODE_OF_ENDING[run.ending], stage, run.cause)]
+    recording, stdout = stage.recording, _text(run.stdout)
+    result = find_result(stdout)
+    if result is None:
+        last_words = _text(run.stderr).strip().rpartition("\n")[2]
+        cause = f"exited with status {run.exit_code} and printed no result"
+        cause += f"; stderr ends with {brief(last_words, 200)}" if last_words else ""
+        return [_about_the_script(Code.CRASH, stage, cause)]
+    checks = [
+        replace(
+            _differs(Code.OBSERVATION, stage, item.subject, item.recorded, item.printed),
+            pointer=item.pointer(stage.name),
+            check=item.check,
+        )
+        for item in differences(recording.observations, result.observations)
+        if not item.only_rounded
+    ]
+    if checks:
+        return checks
+    if run.exit_code != recording.exit_code:
+        return [_differs(Code.EXIT_CODE, stage, "exit_code", recording.exit_code, run.exit_code)]
+    if stdout != recording.stdout:
+        return [_differs(Code.STDOUT, stage, "stdout", recording.stdout, stdout)]
+    return []
+
+
+def _stderr(stage: Stage, run: Execution) -> Iterator[Finding]:
+    recorded, observed = stage.recording.stderr, _text(run.stderr)
+    if recorded is not None and recorded != observed and _prints_and_exits_as_recorded(stage, run):
+        yield replace(_differs(Code.STDERR, stage, "stderr", recorded, observed), severity=Severity.WARNING)
+
+
+def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: Any) -> Finding:
+    message = "{}: recorded {}, observed {}".format(subject, *contrast(recorded, observed, 60))
+    left, right = contrast(recorded, observed, 240)
+    place = pointer("verification", stage.name, subject)
+    return Finding(code, message, place, stage.name, recorded=left, observed=right)
+
+
+def _flaky(stage: Stage, first: Execution, other: Execution, seed: int) -> Finding:
+    what, left, right = _first_disagreement(first, other)
+    message = f"runs differ: {what} {left} with PYTHONHASHSEED=0 and {right} with PYTHONHASHSEED={seed}"
+    return _about_the_script(Code.FLAKY, stage, message)
+
+
+def _first_disagreement(first: Execution, other: Execution) -> tuple[str, str, str]:
+    if first.cause or other.cause or first.stdout == other.stdout:
+        left, right = (run.cause or f"exited with status {run.exit_code}" for run in (first, other))
+        return "the script", left, right
+    results = find_result(_text(first.stdout)), find_result(_text(other.stdout))
+    if results[0] and results[1]:
+        for item in differences(results[0].observations, results[1].observations):
+            return (f"{item.subject} gave", *contrast(item.recorded, item.printed, 60))
+    return ("stdout was", *contrast(_text(first.stdout), _text(other.stdout), 60))

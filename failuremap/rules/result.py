@@ -1,0 +1,61 @@
+"""Finding the result object in what a script printed."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from failuremap.model.record import Observation
+from failuremap.model.values import MAX_DEPTH, MISSING, too_deep
+
+_OBJECT_START = re.compile(r'\{\s*"')
+_DECODER = json.JSONDecoder()
+# Output built to be read again and again from nested starts is given up on after this many passes.
+_MOST_PASSES = 16
+_COST_OF_OVERFLOW = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """As printed: any field may have the wrong type, or be `MISSING`."""
+
+    observations: tuple[Observation, ...]
+    passed: Any
+
+
+class _Uncounted(str):
+    """A JSONDecodeError counts the lines before it, which makes many false starts quadratic."""
+
+    def count(self, *_: Any) -> int:
+        return 0
+
+    rfind = count
+
+
+def find_result(stdout: str) -> Result | None:
+    """The last object with `observations` and `passed`, whatever is printed around it."""
+    text, position, last = _Uncounted(stdout), 0, None
+    budget = _MOST_PASSES * (len(text) + _COST_OF_OVERFLOW)
+    while start := _OBJECT_START.search(text, position):
+        position = start.end() - 1
+        try:
+            value, position = _DECODER.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            budget -= error.pos - start.start()
+        except (RecursionError, ValueError):
+            budget -= len(text) + _COST_OF_OVERFLOW
+        else:
+            if isinstance(value.get("observations"), list) and "passed" in value:
+                last = value
+        if budget < 0:
+            return None
+    if last is None or (stdout.count("[") + stdout.count("{") > MAX_DEPTH and too_deep(last)):
+        return None
+    return Result(tuple(map(_observation, last["observations"])), last["passed"])
+
+
+def _observation(item: Any) -> Observation:
+    fields = item if isinstance(item, dict) else {}
+    return Observation._make([fields.get(name, MISSING) for name in Observation._fields])

@@ -1,0 +1,39 @@
+"""From a record's findings to its status."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.record import Record, Stage
+from failuremap.model.report import CaseDigest, Status
+from failuremap.rules.consistency import consistency
+from failuremap.rules.digests import case_digest, source_digest
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What a record shows before anything runs. A source whose digest does not match is not `runnable`."""
+
+    case_digest: CaseDigest
+    findings: tuple[Finding, ...]
+    runnable: tuple[Stage, ...]
+
+
+def inspect(record: Record) -> Inspection:
+    digest, about_the_case = case_digest(record)
+    about_sources = [source_digest(stage) for stage in record.stages]
+    return Inspection(
+        digest,
+        (*filter(None, [about_the_case, *about_sources]), *consistency(record)),
+        tuple(stage for stage, finding in zip(record.stages, about_sources, strict=True) if finding is None),
+    )
+
+
+def status(findings: Sequence[Finding], *, strict: bool) -> Status:
+    if any(finding.code is Code.SANDBOX for finding in findings):
+        return Status.ERROR
+    if any(strict or finding.severity is Severity.ERROR for finding in findings):
+        return Status.FAILED
+    return Status.VERIFIED
