@@ -47,7 +47,7 @@ class _Locator:
 
     def _members(self, container: int) -> Iterator[tuple[str, _Member]]:
         text = self._text
-        if text[container] not in "[{":
+        if not text.startswith(("[", "{"), container):
             return
         start, count = self._skip(container + 1), 0
         while text[start] not in "]}":

@@ -1,0 +1,1 @@
+"""Many Jobs to Executions. Nothing here judges."""

@@ -1,0 +1,85 @@
+"""Compiling queued scripts ahead of their runs.
+
+Nothing ever waits for it: a script whose turn comes first compiles itself. So a compiler that is slow, stuck
+or dead costs only speed, and needs no clock.
+"""
+
+from __future__ import annotations
+
+import marshal
+import socket
+from collections import deque
+
+from failuremap.model.options import Runner
+from failuremap.runner.task import Task
+from failuremap.sandbox.process import COMPILER, Server
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.setup import Sandbox
+
+_BATCH = 16
+_WORTH_STARTING = 64  # scripts
+_LARGEST_SOURCE = 32_000
+# Each of these fits in a socket's buffer, so sending never blocks.
+_LARGEST_REQUEST = 64_000
+_LARGEST_BYTECODE = 64_000
+_LARGEST_ANSWER = 1 << 22
+
+
+class Precompiler:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._enabled = not sandbox.support.missing
+        self._server: Server | None = None
+        self._offered: deque[Task] = deque(maxlen=_WORTH_STARTING)
+        self._sent: deque[Task] = deque()
+        self._answers = bytearray()
+
+    def offer(self, task: Task) -> None:
+        if self._enabled and task.job.runner == Runner.FORK and len(task.job.source) <= _LARGEST_SOURCE:
+            self._offered.append(task)
+
+    def advance(self) -> None:
+        """Take in what has been compiled, and ask for more."""
+        try:
+            if self._server is None and len(self._offered) == _WORTH_STARTING:
+                self._server = Server(self._sandbox, COMPILER)
+            if self._server is not None and self._sent:
+                self._receive(self._server)
+            if self._server is not None and not self._sent and len(self._offered) >= _BATCH:
+                self._send(self._server)
+        except OSError:
+            self.close()
+
+    def close(self) -> None:
+        self._enabled = False
+        self._offered.clear()
+        if self._server is not None:
+            server, self._server = self._server, None
+            server.close()
+
+    def _send(self, server: Server) -> None:
+        """Newest first: their turn is furthest off."""
+        size = 0
+        while self._offered and size + len(self._offered[-1].job.source) <= _LARGEST_REQUEST:
+            if not (task := self._offered.pop()).started:
+                self._sent.append(task)
+                size += len(task.job.source)
+        if self._sent:
+            server.send(marshal.dumps([task.job.source for task in self._sent], wire.MARSHAL_VERSION))
+
+    def _receive(self, server: Server) -> None:
+        """Bytecode is passed on unread: only the confined child ever loads it."""
+        try:
+            self._answers += server.channel.recv(1 << 16, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return
+        while self._sent and len(self._answers) >= wire.HEADER_SIZE:
+            end = wire.HEADER_SIZE + wire.payload_size(self._answers[: wire.HEADER_SIZE])
+            if end > _LARGEST_ANSWER:
+                raise OSError("the compiler's answer is too long")
+            if len(self._answers) < end:
+                return
+            task = self._sent.popleft()
+            if end <= _LARGEST_BYTECODE:
+                task.bytecode = bytes(self._answers[wire.HEADER_SIZE : end])
+            del self._answers[:end]

@@ -1,0 +1,45 @@
+"""Whether a run is out of time, and whether that is its own doing."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from failuremap.sandbox import procfs
+
+_STALL = 0.25  # a gap this long between two looks means that this process was not running either
+_UNFAIR_SHARE = 0.1  # of the timeout
+_MOST_TIMEOUTS = 10  # how long a second try may last
+
+
+class Reading(Enum):
+    IN_TIME = auto()
+    OUT_OF_TIME = auto()
+    STARVED = auto()
+
+
+class Clock:
+    """A `patient` clock, for a second try, does not charge the run for the time that it was denied."""
+
+    def __init__(self, pid: int, timeout: float, now: float, *, patient: bool) -> None:
+        self._pid = pid
+        self._timeout = timeout
+        self._patient = patient
+        self._start = now
+        self._stalled = 0.0
+
+    def read(self, now: float, overdue: float) -> Reading:
+        """`overdue` is how much later than planned this look comes."""
+        if overdue > _STALL:
+            self._stalled += overdue
+        elapsed = now - self._start
+        if elapsed < self._timeout:
+            return Reading.IN_TIME
+        ran, waited = procfs.seconds_on_and_awaiting_cpu(self._pid)
+        denied = waited + self._stalled
+        if ran >= self._timeout or denied <= _UNFAIR_SHARE * self._timeout:
+            return Reading.OUT_OF_TIME
+        if self._patient and elapsed - denied >= self._timeout:
+            return Reading.OUT_OF_TIME
+        if self._patient and elapsed - self._stalled < _MOST_TIMEOUTS * self._timeout:
+            return Reading.IN_TIME
+        return Reading.STARVED

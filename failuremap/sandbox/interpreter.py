@@ -1,0 +1,59 @@
+"""The interpreter that runs the scripts."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from failuremap.model.errors import InputError, SandboxError
+
+BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "server", "boot.py")
+_PATIENCE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Interpreter:
+    """As `server/survey.py` reports it. `executable` is the real program, behind any shim."""
+
+    executable: str
+    version: str
+    implementation: str
+    machine: str
+    import_path: list[str]
+    time_zone_path: list[str]
+    libraries: list[str]
+    landlock_abi: int
+    landlock_errno: int
+    seccomp: bool
+
+
+def survey(python: str | None) -> Interpreter:
+    program = shutil.which(python) if python else sys.executable
+    if not program:
+        raise InputError(f"--python {python}: no such program")
+    try:
+        answer = subprocess.run(
+            [program, "-I", "-S", "-B", BOOT, "survey"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_PATIENCE,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SandboxError(f"{program} cannot run scripts: {error}") from None
+    try:
+        interpreter = Interpreter(**json.loads(answer.stdout))
+    except (ValueError, TypeError):
+        cause = last_line(answer.stderr) or "it does not answer as a Python interpreter does"
+        raise SandboxError(f"{program} cannot run scripts: {cause}") from None
+    if interpreter.implementation != "cpython":
+        raise SandboxError(f"{program} cannot run scripts: it is {interpreter.implementation}, not CPython")
+    return interpreter
+
+
+def last_line(output: bytes | bytearray) -> str:
+    whole_lines = output[: output.rfind(b"\n") + 1] or output
+    return whole_lines.strip().rpartition(b"\n")[2].decode(errors="replace")

@@ -1,0 +1,89 @@
+"""A server process, from outside."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+
+from failuremap.sandbox.interpreter import BOOT
+from failuremap.sandbox.scratch import Scratch
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.setup import Sandbox, script_environment
+
+COMPILER = "compile"
+DESCRIPTORS_PER_SERVER = 5
+_PATIENCE = 30
+
+
+class Server:
+    """`role` is a runner's name, or `COMPILER`. Raises `OSError` if it cannot be started.
+
+    It does not wait for the server to be ready: what is sent waits in the channel.
+    """
+
+    def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
+        folder = os.path.join(os.path.realpath(tempfile.gettempdir()), f"fmap-{os.urandom(8).hex()}")
+        self.scratch = Scratch(folder)
+        with ExitStack() as ours, ExitStack() as theirs:
+            self.channel, channel = _socket_pair(ours, theirs)
+            self.status, status = _socket_pair(ours, theirs)
+            self.stdout, stdout = _pipe(ours, theirs)
+            self.stderr, stderr = _pipe(ours, theirs)
+            arguments = ["supervisor", role, folder, str(channel), str(status)]
+            self._process = subprocess.Popen(
+                [sandbox.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=(channel, status),
+                cwd="/",
+                env=script_environment(folder, hash_seed),
+                start_new_session=True,  # Ctrl-C is for fmap, and no script gets the terminal
+            )
+            theirs.close()
+            ours.callback(self._reap)
+            # Made only now, when there is a process that removes it if this one is killed.
+            os.mkdir(folder, 0o700)
+            self.send(sandbox.settings(folder, long_lived=role == COMPILER))
+            self._resources = ours.pop_all()
+
+    def send(self, payload: bytes) -> None:
+        with suppress(ConnectionError):  # the status socket tells of a server that has died
+            self.channel.sendall(wire.frame(payload))
+
+    def stop(self) -> None:
+        """Tell the server to kill its child, remove its folder and exit."""
+        self._process.terminate()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _reap(self) -> None:
+        self.stop()
+        with suppress(OSError):
+            self.channel.shutdown(socket.SHUT_RDWR)
+        try:
+            self._process.wait(_PATIENCE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        with suppress(OSError):
+            self.scratch.remove()
+
+
+def _socket_pair(ours: ExitStack, theirs: ExitStack) -> tuple[socket.socket, int]:
+    near, far = socket.socketpair()
+    near.setblocking(True)  # whatever the program's default timeout is
+    far.setblocking(True)
+    return ours.enter_context(near), theirs.enter_context(far).fileno()
+
+
+def _pipe(ours: ExitStack, theirs: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    ours.callback(os.close, reader)
+    theirs.callback(os.close, writer)
+    os.set_blocking(reader, False)
+    return reader, writer

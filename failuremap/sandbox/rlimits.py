@@ -1,0 +1,51 @@
+"""The resource limits of a run, within the user's own hard limits."""
+
+from __future__ import annotations
+
+import math
+import os
+import resource
+import sys
+from dataclasses import dataclass
+
+from failuremap.model.options import MAX_SCRATCH_BYTES, MAX_THREADS, MIB, RunOptions
+
+_OPEN_FILES = 256
+_STACK = 8 * MIB
+
+
+@dataclass(frozen=True, slots=True)
+class Rlimits:
+    """`lowered` holds each resource that the user's hard limit keeps below what we would give."""
+
+    values: list[tuple[int, int, int]]
+    lowered: frozenset[int]
+
+
+def plan(options: RunOptions) -> Rlimits:
+    # The wall clock ends a run. This ends a busy one while fmap itself is suspended.
+    cpu = math.ceil(options.timeout * (os.cpu_count() or 1)) + 2
+    wanted = {
+        resource.RLIMIT_FSIZE: MAX_SCRATCH_BYTES + 1,
+        resource.RLIMIT_NOFILE: _OPEN_FILES,
+        resource.RLIMIT_CPU: cpu,
+        resource.RLIMIT_CORE: 1,  # too small for a file, and the one value that stops a core handler too
+    }
+    if sys.platform == "linux":  # macOS ignores or refuses these
+        wanted |= {
+            resource.RLIMIT_AS: options.memory,
+            resource.RLIMIT_DATA: options.memory,
+            resource.RLIMIT_STACK: _STACK,
+        }
+    values = [
+        # A second between the limits on CPU lets SIGXCPU name the cause before SIGKILL comes.
+        (limit, _within(limit, value), _within(limit, value + (limit == resource.RLIMIT_CPU)))
+        for limit, value in wanted.items()
+    ]
+    needed = wanted | {resource.RLIMIT_CPU: math.ceil(options.timeout) + 1, resource.RLIMIT_NPROC: MAX_THREADS}
+    return Rlimits(values, frozenset(limit for limit, value in needed.items() if _within(limit, value) < value))
+
+
+def _within(limit: int, value: int) -> int:
+    hard = resource.getrlimit(limit)[1]
+    return value if hard == resource.RLIM_INFINITY else min(value, hard)

@@ -1,0 +1,115 @@
+"""A server's scratch folder, from outside: placing the script, measuring what it wrote, and clearing it."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+
+from failuremap.model.options import MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES, size_text
+from failuremap.sandbox.server import folders
+from failuremap.sandbox.server.wire import SCRIPT_NAME
+
+TOO_MANY_BYTES = f"wrote more than {size_text(MAX_SCRATCH_BYTES)} to its scratch folder"
+_TOO_MANY_ENTRIES = f"made more than {MAX_SCRATCH_ENTRIES:,} entries in its scratch folder"
+_MOST_OPEN_FOLDERS = 200
+_TOO_TANGLED = f"made a tree in its scratch folder that branches at more than {_MOST_OPEN_FOLDERS} levels"
+
+
+class Scratch:
+    """The script's file is kept from run to run while nothing else appears: making one is slow."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._script_path = os.path.join(path, SCRIPT_NAME)
+        self._script: int | None = None
+        self._inode = self._size = 0
+
+    def place(self, source: bytes) -> None:
+        if self._script is None:
+            self._script = os.open(self._script_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+            self._inode, self._size = os.fstat(self._script).st_ino, 0
+        written = 0
+        while written < len(source):
+            written += os.pwrite(self._script, source[written:], written)
+        if written < self._size:
+            os.ftruncate(self._script, written)
+        self._size = written
+
+    def is_untouched(self) -> bool:
+        if os.listdir(self.path) != [SCRIPT_NAME]:
+            return False
+        status = os.lstat(self._script_path)
+        return (status.st_ino, status.st_size) == (self._inode, self._size)
+
+    def excess(self, unlinked_bytes: int = 0) -> str | None:
+        """Which limit the folder is past, if any. The script may still be changing it.
+
+        It descends by descriptor, so no link or rename can lead it out of the folder.
+        """
+        size, entries = unlinked_bytes - self._size, -1  # the script itself is free
+        levels: list[tuple[int, list[str]]] = []  # open folders, and their subfolders that are left
+        folder: int | None = os.open(self.path, folders.OPEN_FOLDER)
+        try:
+            while True:
+                if folder is not None:
+                    levels.append((folder, []))
+                    with os.scandir(folder) as listing:
+                        for entry in listing:
+                            entries += 1
+                            size += _measure(entry, levels[-1][1])
+                            if entries > MAX_SCRATCH_ENTRIES:
+                                return _TOO_MANY_ENTRIES
+                if size > MAX_SCRATCH_BYTES:
+                    return TOO_MANY_BYTES
+                if len(levels) > _MOST_OPEN_FOLDERS:
+                    return _TOO_TANGLED
+                if not levels:
+                    return None
+                parent, subfolders = levels[-1]
+                folder = _open_subfolder(parent, subfolders.pop()) if subfolders else None
+                if not subfolders:
+                    os.close(levels.pop()[0])
+        finally:
+            for parent, _ in levels:
+                os.close(parent)
+
+    def clear(self) -> None:
+        self._close_script()
+        folders.empty(self.path)
+
+    def remove(self) -> None:
+        self._close_script()
+        folders.remove(self.path)
+
+    def _close_script(self) -> None:
+        if self._script is not None:
+            script, self._script = self._script, None
+            os.close(script)
+
+
+def _measure(entry: os.DirEntry[str], subfolders: list[str]) -> int:
+    try:
+        status = entry.stat(follow_symlinks=False)
+    except FileNotFoundError:
+        return 0
+    if stat.S_ISDIR(status.st_mode):
+        subfolders.append(entry.name)
+        return 0
+    return status.st_size
+
+
+def _open_subfolder(parent: int, name: str) -> int | None:
+    """None if it has gone. A folder that its owner may not read is opened up, or it could hide anything."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if not hasattr(os, "O_PATH"):
+            return os.open(name, folders.OPEN_FOLDER, dir_fd=parent)
+        handle = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        try:
+            mode = os.fstat(handle).st_mode
+            if mode & 0o500 != 0o500:
+                os.chmod(f"/proc/self/fd/{handle}", mode | 0o500)
+            return os.open(".", folders.OPEN_FOLDER, dir_fd=handle)
+        finally:
+            os.close(handle)
+    return None

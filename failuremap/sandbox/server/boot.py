@@ -1,0 +1,17 @@
+"""Usage: python -S boot.py MODULE [ARGUMENT...]
+
+`main` in that module of this folder prepares, and returns what is left to do. Calling that from here keeps
+the stack under a script short. Any Python can parse this file, so an old one gets a plain refusal.
+"""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if sys.hexversion < 0x03090000:
+        sys.exit("scripts need Python 3.9 or later, and this is " + sys.version.split()[0])
+    folder = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if entry != folder] + [os.path.dirname(folder)]
+    module = __import__("server." + sys.argv[1], fromlist=["main"])
+    sys.path_importer_cache.pop(sys.path.pop())
+    module.main(*sys.argv[2:])()

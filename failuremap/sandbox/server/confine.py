@@ -1,0 +1,51 @@
+"""The steps by which a process confines itself. A step that fails raises, and the script never starts."""
+
+from __future__ import annotations
+
+import os
+import sys
+from resource import setrlimit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .wire import Settings
+
+if sys.platform == "linux":
+    from . import kernel
+
+NO_RULESET = -1
+
+
+def build_ruleset(settings: Settings) -> int:
+    handled = settings["landlock_handled"]
+    return kernel.landlock_ruleset(handled, settings["landlock_rules"]) if handled else NO_RULESET
+
+
+def prepare(settings: Settings, ruleset: int, server: int) -> list[Callable[[], object]]:
+    """Give up this process's privileges, and return the steps that are left for each run, in order."""
+
+    def check_on_server() -> None:
+        if os.getppid() != server:
+            raise SystemExit("the server has gone")
+
+    def limit_resources() -> None:
+        for resource, soft, hard in settings["rlimits"]:
+            setrlimit(resource, (soft, hard))
+
+    steps: list[Callable[[], object]] = []
+    if sys.platform == "linux":
+        kernel.drop_privileges()
+        # Root has just lost its way into other users' folders. Say so now, not as a script's failure.
+        os.listdir(os.path.dirname(os.__file__))
+        os.listdir(os.getcwd())
+        steps += [kernel.dying_with_parent(), check_on_server]
+    steps.append(limit_resources)
+    if ruleset != NO_RULESET:
+        steps.append(kernel.entering_landlock(ruleset))
+    if settings["seccomp_program"]:
+        steps.append(kernel.SeccompFilter(settings["seccomp_program"], settings["seccomp_pid_words"]))
+    else:
+        steps.append(os.setpgrp)  # it can start processes, so the server must be able to end them
+    return steps

@@ -1,0 +1,31 @@
+"""The `spawn` runner: a fresh interpreter that confines itself, runs one script, and finalises in full."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from . import confine, script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .wire import Settings
+
+
+def launcher(settings: Settings, ruleset: int, channel: int, lifeline: int) -> Callable[[], None]:
+    """What the server's child does: become the fresh interpreter."""
+    os.set_inheritable(lifeline, False)
+    if ruleset != confine.NO_RULESET:
+        os.set_inheritable(ruleset, True)
+    request = ({**settings, "landlock_rules": []}, ruleset, channel, os.getpid())
+    command = [sys.executable, "-S", "-s", "-B", sys.argv[0], "spawned", marshal.dumps(request).hex()]
+    return lambda: os.execv(sys.executable, command)
+
+
+def main(request: str) -> Callable[[], None]:
+    settings, ruleset, channel, server = marshal.loads(bytes.fromhex(request))
+    steps = confine.prepare(settings, ruleset, server)
+    return script.Script(steps, channel, max(ruleset, channel), forked=False).run

@@ -1,0 +1,112 @@
+"""The server: fork a child, wait for it, report its status, and again, until `fmap` goes.
+
+Each child is forked before its script is known, so nothing of any record passes through this process.
+"""
+
+from __future__ import annotations
+
+import _signal
+import fcntl
+import gc
+import marshal
+import os
+import resource
+import sys
+
+from . import compiler, confine, folders, script, spawned, wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .wire import Settings
+
+_AWAITED = (_signal.SIGCHLD, _signal.SIGIO, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
+
+
+def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], None]:
+    """Returns only in a child, with what that child is to do."""
+    # A Python handler around waitpid can miss a signal and hang; sigwait cannot.
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, _AWAITED)
+    server, lifeline = os.getpid(), int(status)
+    try:
+        _watch(lifeline)
+        settings: Settings = marshal.loads(wire.receive(int(channel)))
+        os.chdir(scratch)
+        _forget_the_caller(settings)
+        task = _task(role, settings, int(channel), lifeline)
+        leaves_orphans = not settings["seccomp_program"]
+        gc.freeze()  # a child's collections then leave the server's pages alone
+        while child := os.fork():
+            os.write(lifeline, b"%d %d\n" % (child, _wait(child, lifeline, leaves_orphans)))
+        return task
+    finally:
+        if os.getpid() == server:
+            folders.remove(scratch)
+
+
+def _task(role: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
+    ruleset = confine.build_ruleset(settings)
+    if role == "spawn":
+        return spawned.launcher(settings, ruleset, channel, lifeline)
+    steps = confine.prepare(settings, ruleset, os.getpid())
+    if role == "compile":
+        return compiler.Compiler(steps, channel, lifeline).serve
+    # Every record imports json, and an interpreter's first compile() builds the AST types.
+    __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
+    compile("0", "", "exec")
+    return script.Script(steps, channel, max(ruleset, channel, lifeline), forked=True).run
+
+
+def _forget_the_caller(settings: Settings) -> None:
+    """What the user's shell ignored, masked or limited must not change what a script does."""
+    os.umask(0o022)
+    for number in _signal.valid_signals() - {_signal.SIGPIPE, _signal.SIGXFSZ}:
+        if _signal.getsignal(number) == _signal.SIG_IGN:
+            _signal.signal(number, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+    if sys.platform != "linux":  # there, sigwait never sees a signal whose default is to be ignored
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        _signal.signal(_signal.SIGIO, lambda *_: None)
+    for limit, soft, hard in settings["rlimits"]:
+        if limit == resource.RLIMIT_STACK:  # a fresh interpreter sizes its threads' stacks as it starts
+            resource.setrlimit(limit, (soft, hard))
+
+
+def _watch(lifeline: int) -> None:
+    """Ask for SIGIO when `fmap`'s end closes. PDEATHSIG would follow one thread of it, not the process."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+    if _has_closed(lifeline):
+        raise SystemExit
+
+
+def _has_closed(lifeline: int) -> bool:
+    try:
+        return not os.read(lifeline, 1)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+
+
+def _wait(child: int, lifeline: int, leaves_orphans: bool) -> int:
+    try:
+        while True:
+            number = _signal.sigwait(_AWAITED)
+            if number == _signal.SIGCHLD:
+                ended, status = os.waitpid(child, os.WNOHANG)
+                if ended:
+                    return status
+            elif number != _signal.SIGIO or _has_closed(lifeline):
+                os.kill(child, _signal.SIGKILL)
+                os.waitpid(child, 0)
+                raise SystemExit
+    finally:
+        if leaves_orphans:
+            _kill_group(child)
+
+
+def _kill_group(leader: int) -> None:
+    try:
+        os.killpg(leader, _signal.SIGKILL)
+    except OSError:
+        return  # it left nothing behind

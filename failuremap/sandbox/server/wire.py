@@ -1,0 +1,52 @@
+"""What a server and `fmap` say to each other. Both sides import this.
+
+The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. The
+child answers with its pid once it is confined, and closes the channel before the script starts. The server
+writes "PID WAIT_STATUS" on a second socket, which no script ever holds.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class Settings(TypedDict):
+        rlimits: list[tuple[int, int, int]]
+        landlock_handled: tuple[int, int, int] | None  # file rights, network rights, scopes
+        landlock_rules: list[tuple[str, int]]
+        seccomp_program: bytes
+        seccomp_pid_words: list[int]
+
+
+SCRIPT_NAME = "script.py"
+MARSHAL_VERSION = 4  # every Python that we run reads this one
+HEADER_SIZE = 4
+# A script that ends on an exhausted resource has its name put on stderr, between these. A script can forge
+# that, but it only changes which failure is reported.
+EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
+
+
+def frame(payload: bytes) -> bytes:
+    return len(payload).to_bytes(HEADER_SIZE, "little") + payload
+
+
+def payload_size(header: bytes | bytearray) -> int:
+    return int.from_bytes(header, "little")
+
+
+def receive(channel: int) -> bytes:
+    """The next frame, and not a byte more: what follows may be another run's."""
+    return _read_exactly(channel, payload_size(_read_exactly(channel, HEADER_SIZE)))
+
+
+def _read_exactly(channel: int, size: int) -> bytes:
+    received = b""
+    while len(received) < size:
+        chunk = os.read(channel, size - len(received))
+        if not chunk:
+            raise SystemExit("fmap has gone")
+        received += chunk
+    return received

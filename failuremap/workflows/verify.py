@@ -1,0 +1,113 @@
+"""The one verifier: records in, rows out, in the same order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from failuremap.corpus.locator import located
+from failuremap.model.errors import InputError, SandboxError
+from failuremap.model.finding import Code, Finding
+from failuremap.model.options import MIB, RunOptions
+from failuremap.model.record import Record, Rejected
+from failuremap.model.report import CaseDigest, Row, Status
+from failuremap.workflows.trial import Procedure, Trial
+
+if TYPE_CHECKING:
+    from failuremap.sandbox.setup import Sandbox
+
+# How far reading may get ahead: of the runs, and of a slow record that holds up the rows after it.
+_RUNS_AHEAD = 96
+_TEXT_AHEAD = 32 * MIB
+_ROWS_AHEAD = 10_000
+
+
+def prepare_sandbox(options: RunOptions) -> Sandbox:
+    if os.name != "posix":
+        raise SandboxError("scripts cannot run on Windows itself: run fmap in WSL2, or in a Linux container")
+    from failuremap.sandbox.setup import prepare
+
+    return prepare(options)
+
+
+class Verifier:
+    """Raises `SandboxError` where scripts cannot be confined. Each call of `rows` has servers of its own."""
+
+    def __init__(self, options: RunOptions, *, repeat: int = 1, strict: bool = False) -> None:
+        if repeat < 1:
+            raise InputError(f"repeat must be at least 1, not {repeat}")
+        self._sandbox = prepare_sandbox(options)
+        self._repeat = repeat
+        self._strict = strict
+        self.environment = self._sandbox.environment
+
+    def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
+        from failuremap.runner.local import LocalPool
+
+        with LocalPool(self._sandbox) as pool:
+            runner, python = self._sandbox.options.runner, self.environment.python
+            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self._strict, python), pool.jobs)
+            for entry in entries:
+                batch.admit(entry)
+                yield from batch.due_rows()
+                while batch.is_full:
+                    pool.wait()
+                    yield from batch.due_rows()
+            while not batch.is_empty:
+                pool.wait()
+                yield from batch.due_rows()
+
+
+class _Batch:
+    """The records that have been read and whose rows have not been given out yet."""
+
+    def __init__(self, procedure: Procedure, jobs: int) -> None:
+        self._procedure = procedure
+        self._most_on_trial = jobs + _RUNS_AHEAD // (2 * procedure.repeat)
+        self._first_claims: dict[str, str] = {}
+        self._admitted = self._given = 0
+        self._text_on_trial = 0
+        self._rows: dict[int, Row] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return self._given == self._admitted
+
+    @property
+    def is_full(self) -> bool:
+        on_trial = self._admitted - self._given - len(self._rows)
+        return (
+            on_trial >= self._most_on_trial
+            or self._text_on_trial > _TEXT_AHEAD
+            or len(self._rows) > _ROWS_AHEAD
+        )
+
+    def admit(self, entry: Record | Rejected) -> None:
+        position = self._admitted
+        self._admitted += 1
+        duplicate = self._claim_id(entry)
+        if isinstance(entry, Rejected):
+            findings = (*entry.findings, *located(duplicate, "", entry.origin.line))
+            self._rows[position] = Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, findings)
+        else:
+            self._text_on_trial += len(entry.text)
+            Trial(entry, duplicate, self._procedure, partial(self._conclude, position, len(entry.text)))
+
+    def due_rows(self) -> Iterable[Row]:
+        while self._given in self._rows:
+            self._given += 1
+            yield self._rows.pop(self._given - 1)
+
+    def _conclude(self, position: int, text_size: int, row: Row) -> None:
+        self._text_on_trial -= text_size
+        self._rows[position] = row
+
+    def _claim_id(self, entry: Record | Rejected) -> list[Finding]:
+        if entry.id is None:
+            return []
+        if (first := self._first_claims.get(entry.id)) is not None:
+            return [Finding(Code.DUPLICATE_ID, f"this id is already used by {first}", "/id")]
+        self._first_claims[entry.id] = str(entry.origin)
+        return []
