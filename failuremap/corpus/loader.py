@@ -25,6 +25,11 @@ def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
     return _at_least_one(map(validated, read_documents(find_files(names))), names)
 
 
+def count_records(paths: Sequence[str]) -> int:
+    """How many entries `load` will give, without reading any."""
+    return sum(1 for _ in find_files(paths))
+
+
 def _at_least_one(entries: Iterator[Record | Rejected], paths: Sequence[str]) -> Iterator[Record | Rejected]:
     first = next(entries, None)
     if first is None:
@@ -58,5 +63,9 @@ def _recording(fields: dict[str, Any]) -> Recording:
         for item in fields["observations"]
     ]
     return Recording(
-        int(fields["exit_code"]), fields["passed"], tuple(observations), fields["stdout"], fields.get("stderr")
+        int(fields["exit_code"]),
+        fields["passed"],
+        tuple(observations),
+        fields["stdout"],
+        fields.get("stderr"),
     )

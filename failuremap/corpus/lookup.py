@@ -40,6 +40,10 @@ def ids_by_file_name(records: str | None) -> Iterator[str]:
             yield stem
 
 
+def default_corpus() -> str:
+    return _corpora(None)[0]
+
+
 def _corpora(records: str | None) -> list[str]:
     own = [records] if records else [DEFAULT_CORPUS] if os.path.isdir(DEFAULT_CORPUS) else []
     return [*own, str(bundled("records"))]

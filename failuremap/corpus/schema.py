@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 _MOST_ERRORS = 10
+_STAGE_SECTIONS = ("implementations", "verification")
 
 
 def schema_findings(data: Any) -> list[Finding]:
@@ -42,6 +43,14 @@ def explain(data: Any) -> list[Finding]:
     return list(dict.fromkeys(finding for error in errors for finding in _findings(error)))
 
 
+def stages_are_well_formed(data: Any) -> bool:
+    """Whether the scripts and recordings fit the schema, whatever is wrong with the rest."""
+    if not (isinstance(data, dict) and all(section in data for section in _STAGE_SECTIONS)):
+        return False
+    paths = (error.absolute_path for error in _reference().iter_errors(data))
+    return not any(path and path[0] in _STAGE_SECTIONS for path in paths)
+
+
 @cache
 def _compiled() -> Callable[[Any], object]:
     validate: Callable[[Any], object] = fastjsonschema.compile(json.loads(schema_text("record")))
@@ -57,7 +66,7 @@ def _reference() -> Validator:
 
 def _findings(error: ValidationError) -> Iterator[Finding]:
     path = list(error.absolute_path)
-    stage = str(path[1]) if path[1:] and path[0] in ("implementations", "verification") else None
+    stage = str(path[1]) if path[1:] and path[0] in _STAGE_SECTIONS else None
     for message in _messages(error):
         yield Finding(Code.SCHEMA, message, pointer(*path), stage)
 

@@ -31,7 +31,7 @@ class RunOptions:
     python: str | None = None
     timeout: float = 10.0
     memory: int = 1024 * MIB
-    runner: Runner = Runner.FORK
+    runner: str = Runner.FORK
     allow_unconfined: bool = False
 
     def __post_init__(self) -> None:

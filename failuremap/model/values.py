@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os.path
 import sys
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 MAX_DEPTH = 200
@@ -75,7 +76,7 @@ def brief(value: Any, width: int = 60) -> str:
 def contrast(left: Any, right: Any, width: int) -> tuple[str, str]:
     """Two values as literals. Long ones are cut to the part where they first differ."""
     texts = literal(left), literal(right)
-    shared = len(os.path.commonprefix(texts))
+    shared = next(compress(count(), map(ne, *texts)), min(map(len, texts)))
     start = max(0, min(shared - width // 3, max(map(len, texts)) - width))
     return _excerpt(texts[0], start, width), _excerpt(texts[1], start, width)
 

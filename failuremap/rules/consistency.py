@@ -82,7 +82,9 @@ def _stdout_holds_the_observations(stage: Stage) -> Iterator[Finding]:
         if difference.only_rounded:
             code, severity = Code.ROUNDED, Severity.WARNING
             message += "; a JSON tool rounded it"
-        yield Finding(code, message, difference.pointer(stage.name), stage.name, severity, check=difference.check)
+        yield Finding(
+            code, message, difference.pointer(stage.name), stage.name, severity, check=difference.check
+        )
 
 
 def _outcome(stage: Stage) -> Iterator[Finding]:

@@ -26,7 +26,9 @@ def source_digest(stage: Stage) -> Finding | None:
         recorded = stage.sha256.lower()
         if (computed := _sha256(source)) == recorded:
             return None
-        cause = _accident(source, recorded) or f"the source does not match its digest (it hashes to {computed})"
+        cause = (
+            _accident(source, recorded) or f"the source does not match its digest (it hashes to {computed})"
+        )
     place = pointer("implementations", stage.name, "sha256")
     return Finding(Code.SOURCE_DIGEST, cause, place, stage.name)
 
@@ -36,7 +38,10 @@ def _accident(source: bytes, digest: str) -> str | None:
     with_lf = source.replace(b"\r\n", b"\n")
     for original, cause in (
         (with_lf, "the source has CRLF line ends, but the digest is of the text with LF"),
-        (with_lf.replace(b"\n", b"\r\n"), "the source has LF line ends, but the digest is of the text with CRLF"),
+        (
+            with_lf.replace(b"\n", b"\r\n"),
+            "the source has LF line ends, but the digest is of the text with CRLF",
+        ),
         (source + b"\n", "the source has lost its final line end"),
         (source.removesuffix(b"\n"), "the source has gained a final line end"),
     ):
@@ -60,7 +65,9 @@ def case_digest(record: Record) -> tuple[CaseDigest, Finding | None]:
         return CaseDigest.MISMATCH, Finding(Code.CASE_DIGEST, cause, "/sha256")
     if record.id.startswith(_OWN_PREFIX):
         cause = f'a record with an {_OWN_PREFIX} id must have "digest_scheme": "{SCHEME}"'
-        return CaseDigest.MISMATCH, Finding(Code.CASE_DIGEST, cause, "/digest_scheme" if scheme else "/sha256")
+        return CaseDigest.MISMATCH, Finding(
+            Code.CASE_DIGEST, cause, "/digest_scheme" if scheme else "/sha256"
+        )
     if scheme is not None:
         cause = f"the digest scheme {brief(scheme)} is unknown, so the case digest was not checked"
         warning = Finding(Code.CASE_DIGEST, cause, "/digest_scheme", severity=Severity.WARNING)

@@ -61,7 +61,9 @@ def ended(sandbox: Sandbox, wait_status: int, stdout: bytes, stderr: bytes) -> E
     if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
         return fault("the machine ran out of memory and killed the run; lower --jobs or --memory")
     if exhausted in (b"memory", b"threads"):
-        return Execution(Ending.MEMORY, cause=f"needs more than {size_text(sandbox.options.memory)} (--memory)")
+        return Execution(
+            Ending.MEMORY, cause=f"needs more than {size_text(sandbox.options.memory)} (--memory)"
+        )
     if exhausted == b"file-size" or exit_code == -signal.SIGXFSZ:
         return Execution(Ending.OUTPUT_LIMIT, cause=TOO_MANY_BYTES)
     if exit_code == -signal.SIGXCPU:

@@ -42,8 +42,13 @@ def plan(options: RunOptions) -> Rlimits:
         (limit, _within(limit, value), _within(limit, value + (limit == resource.RLIMIT_CPU)))
         for limit, value in wanted.items()
     ]
-    needed = wanted | {resource.RLIMIT_CPU: math.ceil(options.timeout) + 1, resource.RLIMIT_NPROC: MAX_THREADS}
-    return Rlimits(values, frozenset(limit for limit, value in needed.items() if _within(limit, value) < value))
+    needed = wanted | {
+        resource.RLIMIT_CPU: math.ceil(options.timeout) + 1,
+        resource.RLIMIT_NPROC: MAX_THREADS,
+    }
+    return Rlimits(
+        values, frozenset(limit for limit, value in needed.items() if _within(limit, value) < value)
+    )
 
 
 def _within(limit: int, value: int) -> int:

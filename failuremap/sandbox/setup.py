@@ -55,7 +55,7 @@ class Sandbox:
             "seccomp_program": self.program.code,
             "seccomp_pid_words": self.program.pid_words,
         }
-        return marshal.dumps(settings, wire.MARSHAL_VERSION)
+        return marshal.dumps(dict(settings), wire.MARSHAL_VERSION)
 
 
 def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
@@ -87,4 +87,6 @@ def prepare(options: RunOptions) -> Sandbox:
     if available.seccomp:
         program = seccomp.assemble(syscall_policy.verdicts(available.landlock_abi), interpreter.machine)
     grants = [(path, int(rights)) for path, rights in filesystem_policy.grants(interpreter)]
-    return Sandbox(options, interpreter, available, rlimits.plan(options), grants, program, procfs.oom_kills())
+    return Sandbox(
+        options, interpreter, available, rlimits.plan(options), grants, program, procfs.oom_kills()
+    )

@@ -32,7 +32,9 @@ class Support:
 
 def support(interpreter: Interpreter) -> Support:
     if (system := os.uname().sysname) != "Linux":
-        return Support(0, False, (f"confinement needs Linux, and this is {system}: use a Linux machine or VM",))
+        return Support(
+            0, False, (f"confinement needs Linux, and this is {system}: use a Linux machine or VM",)
+        )
     if interpreter.machine not in ARCHITECTURES:
         return Support(0, False, (f"confinement needs x86-64 or AArch64, not {interpreter.machine}",))
     abi, missing = _capped(interpreter.landlock_abi), []

@@ -31,7 +31,11 @@ class Trial:
     """Submits a record's runs, judges each stage as its runs come in, and hands the row to `conclude`."""
 
     def __init__(
-        self, record: Record, earlier: Sequence[Finding], procedure: Procedure, conclude: Callable[[Row], None]
+        self,
+        record: Record,
+        earlier: Sequence[Finding],
+        procedure: Procedure,
+        conclude: Callable[[Row], None],
     ) -> None:
         self._record = record
         self._earlier = earlier
@@ -46,7 +50,9 @@ class Trial:
     def _run(self, stage: Stage, runner: Runner) -> None:
         source, runs = stage.source.encode(), dict[int, Execution]()
         for seed in range(self._procedure.repeat):
-            self._procedure.submit(Job(source, runner, seed), partial(self._receive, stage, runner, runs, seed))
+            self._procedure.submit(
+                Job(source, runner, seed), partial(self._receive, stage, runner, runs, seed)
+            )
 
     def _receive(
         self, stage: Stage, runner: Runner, by_seed: dict[int, Execution], seed: int, execution: Execution

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from failuremap.corpus.locator import located
 from failuremap.model.errors import InputError, SandboxError
 from failuremap.model.finding import Code, Finding
-from failuremap.model.options import MIB, RunOptions
+from failuremap.model.options import MIB, Runner, RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import CaseDigest, Row, Status
 from failuremap.workflows.trial import Procedure, Trial
@@ -47,7 +47,7 @@ class Verifier:
         from failuremap.runner.local import LocalPool
 
         with LocalPool(self._sandbox) as pool:
-            runner, python = self._sandbox.options.runner, self.environment.python
+            runner, python = Runner(self._sandbox.options.runner), self.environment.python
             batch = _Batch(Procedure(pool.submit, runner, self._repeat, self._strict, python), pool.jobs)
             for entry in entries:
                 batch.admit(entry)

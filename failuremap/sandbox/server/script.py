@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from types import CodeType
 
 # The functions below go on working after a script has patched `builtins`.
-__builtins__ = dict(vars(builtins))
+globals()["__builtins__"] = dict(vars(builtins))
 
 _ModuleType = type(sys)
 _FLUSH_FAILED = 120

@@ -1,0 +1,3 @@
+from failuremap.cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+import sys
+
+import click
+
+from failuremap.cli.errors import CANNOT_JUDGE
+from failuremap.cli.options import format_option, python_option, run_options
+
+
+@click.command()
+@python_option
+@format_option("text", "json")
+def doctor(python: str | None, form: str) -> None:
+    """Show what confinement this machine gives, and try it.
+
+    It exits 3 if scripts cannot be confined, and says what is missing.
+
+    \b
+    Example:
+      fmap doctor --python python3.12
+    """
+    from failuremap.workflows.doctor import check_up
+
+    checkup = check_up(run_options(python=python))
+    if form == "json":
+        from failuremap.output.json_formats import write_checkup
+
+        write_checkup(checkup, sys.stdout)
+    else:
+        from failuremap.output.checkup import print_checkup
+        from failuremap.output.terminal import Terminal
+
+        print_checkup(Terminal(sys.stdout), checkup)
+    sys.exit(0 if checkup.healthy else CANNOT_JUDGE)

@@ -1,0 +1,62 @@
+"""The one place where an exception becomes a message and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from failuremap.model.errors import InputError, SandboxError
+
+if TYPE_CHECKING:
+    from failuremap.model.record import Rejected
+
+FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
+
+
+class HandlingGroup(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt:
+            _stop(INTERRUPTED, "interrupted")
+        except BrokenPipeError:
+            _stop(PIPE_CLOSED)
+        except InputError as error:
+            _stop(USAGE, str(error))
+        except (SandboxError, OSError) as error:
+            _stop(CANNOT_JUDGE, str(error))
+        except Exception as error:
+            # Python would exit 1, and that is a verdict.
+            if os.environ.get("FMAP_DEBUG"):
+                sys.excepthook(type(error), error, error.__traceback__)
+            _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
+
+
+def warn(message: str) -> None:
+    from failuremap.output.escaping import inert
+
+    print(f"fmap: {inert(message)}", file=sys.stderr)
+
+
+def warn_of(rejected: Rejected) -> None:
+    for finding in rejected.findings:
+        place = f" at {finding.pointer}" if finding.pointer else ""
+        warn(f"{rejected.origin}:{finding.line}: {finding.code}{place}: {finding.message}")
+
+
+def _stop(status: int, message: str = "") -> NoReturn:
+    if message:
+        warn(message)
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python flushes again as it exits, and would change the status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

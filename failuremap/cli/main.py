@@ -1,0 +1,43 @@
+"""The group of commands."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import click
+
+from failuremap.cli import completion, doctor, listing, schema, show, verify
+from failuremap.cli.errors import HandlingGroup
+from failuremap.model.version import __version__
+
+
+@click.group(
+    "fmap",
+    cls=HandlingGroup,
+    commands=[verify.verify, show.show, listing.listing, doctor.doctor, schema.schema, completion.completion],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="fmap", message="%(prog)s %(version)s")
+def fmap() -> None:
+    """Verify failure records by running them in a sandbox, and read them.
+
+    \b
+    Examples:
+      fmap verify records/
+      fmap show FA-86501
+
+    \b
+    Exit status:
+      0    nothing failed
+      1    something failed
+      2    wrong usage, an unknown id, or paths that hold no record
+      3    something could not be judged, or scripts cannot be confined
+      130  interrupted
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show
+    fmap(prog_name="fmap")

@@ -1,0 +1,67 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from failuremap.model.options import RunOptions
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE)
+    if not match:
+        raise click.BadParameter(f"{text!r} is not a size such as 512M or 2G")
+    return int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
+
+
+def format_option(*formats: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(formats),
+        default="text",
+        show_default=True,
+        help="What to print.",
+    )
+
+
+python_option = click.option(
+    "--python", metavar="EXE", help="The interpreter for scripts, 3.9 or later.  [default: fmap's own]"
+)
+_RUNNING = (
+    click.option(
+        "-j", "--jobs", type=int, metavar="N", help="Scripts to run at once.  [default: usable cores]"
+    ),
+    python_option,
+    click.option("--timeout", type=float, metavar="SECONDS", help="Wall clock for one run.  [default: 10]"),
+    click.option("--memory", type=size, metavar="SIZE", help="Address space for one run.  [default: 1G]"),
+    click.option(
+        "--runner",
+        type=click.Choice(["fork", "spawn"]),
+        help="Fork each run from a warm interpreter, or start a fresh one.  [default: fork]",
+    ),
+    click.option(
+        "--allow-unconfined",
+        is_flag=True,
+        help="Where the kernel cannot confine scripts, run them anyway. Only for records that you trust.",
+    ),
+)
+
+
+def running_options(command: _Command) -> _Command:
+    for option in reversed(_RUNNING):
+        command = option(command)
+    return command
+
+
+def run_options(**given: Any) -> RunOptions:
+    from failuremap.model.options import RunOptions
+
+    return RunOptions(**{name: value for name, value in given.items() if value is not None})

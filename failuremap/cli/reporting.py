@@ -1,0 +1,51 @@
+"""Sending rows to the format and the place that the user chose."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+
+from failuremap.cli.errors import warn
+from failuremap.model.report import Environment, Row, Summary
+from failuremap.output.destination import destination
+from failuremap.output.json_formats import JsonLinesWriter, JsonWriter
+from failuremap.output.writer import ReportWriter, write_report
+
+
+def report(
+    rows: Generator[Row, None, None],
+    environment: Environment,
+    *,
+    form: str,
+    output: str | None,
+    verbose: bool,
+    count: Callable[[], int | None],
+) -> Summary:
+    """`count` gives the number of rows to come. It is asked only if there is a progress bar."""
+    if not environment.confined:
+        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
+    with ExitStack() as stack:
+        stream = stack.enter_context(destination(output))
+        stack.enter_context(closing(rows))
+        writer: ReportWriter
+        terminal = None
+        if form == "text":
+            from failuremap.output.terminal import Terminal
+            from failuremap.output.text_report import TextWriter
+
+            terminal = Terminal(stream)
+            writer = TextWriter(terminal, environment, verbose=verbose)
+        else:
+            writer = JsonWriter(stream, environment) if form == "json" else JsonLinesWriter(stream)
+        # A bar can share the screen with the text report, which makes room for it, but not with JSON.
+        if sys.stderr.isatty() and (terminal or not stream.isatty()):
+            from failuremap.output.progress import with_progress
+            from failuremap.output.terminal import Terminal
+
+            screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
+            rows = stack.enter_context(closing(with_progress(rows, count(), screen)))
+        summary = write_report(rows, writer)
+    if stream is not sys.stdout:
+        warn(f"wrote {output}: {summary.verified:,} of {summary.records:,} verified")
+    return summary

@@ -1,0 +1,31 @@
+"""What `fmap doctor` finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from failuremap.model.report import Environment
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """One real run under one runner, and whether it went as it should."""
+
+    runner: str
+    claim: str
+    holds: bool
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    environment: Environment
+    executable: str
+    kernel: str
+    jobs: int
+    missing: tuple[str, ...]
+    probes: tuple[Probe, ...]
+
+    @property
+    def healthy(self) -> bool:
+        return not self.missing and all(probe.holds for probe in self.probes)

@@ -1,0 +1,1 @@
+"""Records and rows to what a person or a program reads."""

@@ -1,0 +1,48 @@
+"""Where a report goes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+from failuremap.model.errors import InputError
+
+
+@contextmanager
+def destination(path: str | None) -> Iterator[TextIO]:
+    """Standard output, or a file that is replaced only by a whole report. A bad path is refused at once."""
+    if path is None or path == "-":
+        yield sys.stdout
+        return
+    import shutil
+    import tempfile
+
+    target = os.path.realpath(path)
+    is_special = os.path.exists(path) and not os.path.isfile(path)
+    try:
+        if is_special:  # a pipe or a device is written to, not replaced
+            draft = open(path, "w", encoding="utf-8")  # noqa: SIM115
+        else:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            # It has no name, so a kill leaves nothing behind.
+            draft = tempfile.TemporaryFile("w+", encoding="utf-8", dir=os.path.dirname(target))  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    with draft:
+        yield draft
+        if is_special:
+            return
+        draft.seek(0)
+        whole = os.path.join(os.path.dirname(target), f".fmap-{os.urandom(8).hex()}.tmp")
+        try:
+            with open(whole, "x", encoding="utf-8") as file:
+                shutil.copyfileobj(draft, file)
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, whole)
+            os.replace(whole, target)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(whole)

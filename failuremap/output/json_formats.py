@@ -1,0 +1,82 @@
+"""Output for programs. It is ASCII, so it reads the same in any locale."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, TextIO
+
+from failuremap.model.checkup import Checkup
+from failuremap.model.record import Origin, Record
+from failuremap.model.report import REPORT_VERSION, Environment, Row, Summary
+
+_LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
+
+
+def _origin_fields(origin: Origin) -> dict[str, Any]:
+    return {"path": origin.path, "member": origin.member, "index": origin.index, "line": origin.line}
+
+
+def _row_text(row: Row) -> str:
+    return json.dumps(
+        {
+            "id": row.id,
+            **_origin_fields(row.origin),
+            "status": row.status,
+            "case_digest": row.case_digest,
+            "cached": row.cached,
+            "findings": [asdict(finding) for finding in row.findings],
+        }
+    )
+
+
+class JsonLinesWriter:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, row: Row) -> None:
+        self._stream.write(_row_text(row) + "\n")
+        self._stream.flush()
+
+    def finish(self, summary: Summary) -> None:
+        """Rows, and nothing else."""
+
+
+class JsonWriter:
+    def __init__(self, stream: TextIO, environment: Environment) -> None:
+        stream.write(f'{{\n  "report_version": {REPORT_VERSION},\n')
+        stream.write(f'  "environment": {json.dumps(asdict(environment))},\n  "records": [')
+        self._stream = stream
+        self._separator = "\n    "
+
+    def write(self, row: Row) -> None:
+        self._stream.write(self._separator + _row_text(row))
+        self._separator = ",\n    "
+
+    def finish(self, summary: Summary) -> None:
+        self._stream.write(f'\n  ],\n  "summary": {json.dumps(asdict(summary))}\n}}\n')
+
+
+def write_record(record: Record, stream: TextIO) -> None:
+    stream.write(json.dumps(record.data, indent=2) + "\n")
+
+
+def write_listing(records: Iterable[Record], stream: TextIO) -> None:
+    stream.write("[")
+    for position, record in enumerate(records):
+        fields = {
+            "id": record.id,
+            **_origin_fields(record.origin),
+            **{name: record.get(name) for name in _LISTED},
+            "stages": [stage.name for stage in record.stages],
+        }
+        stream.write(f"{',' if position else ''}\n  {json.dumps(fields)}")
+    stream.write("\n]\n")
+
+
+def write_checkup(checkup: Checkup, stream: TextIO) -> None:
+    fields = asdict(checkup)
+    stream.write(
+        json.dumps({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
+    )

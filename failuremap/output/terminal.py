@@ -1,0 +1,57 @@
+"""The console and the table that all text output shares."""
+
+from __future__ import annotations
+
+import os
+from typing import TextIO
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from failuremap.output.escaping import inert
+
+_UNBOUNDED = 100_000
+
+
+class Terminal(Console):
+    """It reads no markup, so no record can write any. Piped lines are whole, unless COLUMNS is set."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.is_bounded = stream.isatty() or "COLUMNS" in os.environ
+        width = None if self.is_bounded else _UNBOUNDED
+        super().__init__(file=stream, width=width, markup=False, highlight=False, emoji=False)
+
+    def on_broken_pipe(self) -> None:
+        """rich would exit 1, which here means that a record failed."""
+        self.quiet = True
+        raise BrokenPipeError
+
+    def whole(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
+        """One line that is never folded, so that a path or a digest in it can be copied."""
+        self.print(Text(" " * indent) + styled(*parts), soft_wrap=True)
+
+    def folded(self, text: Text, indent: int = 0) -> None:
+        for line in text.wrap(self, max(self.width - indent, 8), overflow="fold"):
+            line.rstrip()
+            self.print(Text(" " * indent) + line, soft_wrap=True)
+
+    def indented(self, renderable: RenderableType, indent: int) -> None:
+        self.print(Padding(renderable, (0, 0, 0, indent), expand=False))
+
+
+def styled(*parts: str | tuple[str, str]) -> Text:
+    """Each part is text, or text and its style. The text is made inert."""
+    return Text.assemble(
+        *(inert(part) if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts)
+    )
+
+
+def table(*headings: str) -> Table:
+    """Values are folded, never cut: the difference may be in the last character."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        result.add_column(heading, overflow="fold")
+    return result
