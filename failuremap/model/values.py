@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from itertools import compress, count
 from operator import ne
@@ -26,17 +27,12 @@ def allow_long_integers() -> None:
 
 
 def too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
+        level = gc.get_referents(*level)  # the members of every list and dict in it, in one call
         if not level:
             return False
-    return True
+    return any(type(member) in (dict, list) for member in level)
 
 
 def same(left: Any, right: Any) -> bool:

@@ -40,6 +40,8 @@ class Difference:
 
 def differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
     """One difference for each check that differs, by position. Only the first fifty of a kind are given."""
+    if repr(list(map(tuple, recorded))) == repr(list(map(tuple, printed))):
+        return  # the usual case, at a fraction of the cost: what is written alike is alike in type too
     every = list(_differences(recorded, printed))
     for only_rounded in (False, True):
         yield from islice((item for item in every if item.only_rounded is only_rounded), _MOST_DIFFERENCES)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from failuremap.model.record import Observation
-from failuremap.model.values import MAX_DEPTH, MISSING, too_deep
+from failuremap.model.values import MISSING, too_deep
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder()
@@ -51,11 +51,13 @@ def find_result(stdout: str) -> Result | None:
                 last = value
         if budget < 0:
             return None
-    if last is None or (stdout.count("[") + stdout.count("{") > MAX_DEPTH and too_deep(last)):
+    if last is None or too_deep(last):
         return None
     return Result(tuple(map(_observation, last["observations"])), last["passed"])
 
 
 def _observation(item: Any) -> Observation:
-    fields = item if isinstance(item, dict) else {}
-    return Observation._make([fields.get(name, MISSING) for name in Observation._fields])
+    get = (item if isinstance(item, dict) else {}).get
+    return Observation(
+        get("check", MISSING), get("actual", MISSING), get("expected", MISSING), get("passed", MISSING)
+    )

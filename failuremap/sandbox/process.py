@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import socket
 import subprocess
@@ -14,7 +15,7 @@ from failuremap.sandbox.server import wire
 from failuremap.sandbox.setup import Sandbox, script_environment
 
 COMPILER = "compile"
-DESCRIPTORS_PER_SERVER = 5
+DESCRIPTORS_PER_SERVER = 8
 _PATIENCE = 30
 
 
@@ -30,12 +31,14 @@ class Server:
         with ExitStack() as ours, ExitStack() as theirs:
             self.channel, channel = _socket_pair(ours, theirs)
             self.status, status = _socket_pair(ours, theirs)
-            self.stdout, stdout = _pipe(ours, theirs)
-            self.stderr, stderr = _pipe(ours, theirs)
+            self.stdout, stdout = _pipe(ours)
+            self.stderr, stderr = _pipe(ours)
+            stdin = ours.enter_context(open(os.devnull, "rb", buffering=0)).fileno()
+            self._streams = (stdin, stdout, stderr)
             arguments = ["supervisor", role, folder, str(channel), str(status)]
             self._process = subprocess.Popen(
                 [sandbox.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 pass_fds=(channel, status),
@@ -49,6 +52,12 @@ class Server:
             os.mkdir(folder, 0o700)
             self.send(sandbox.settings(folder, long_lived=role == COMPILER))
             self._resources = ours.pop_all()
+
+    def start_script(self, source: bytes, bytecode: bytes) -> None:
+        for stream in self._streams:
+            fcntl.fcntl(stream, fcntl.F_SETFL, 0)  # these outlive a run, so undo what the last one set
+        self.scratch.place(source)
+        self.send(bytecode)
 
     def send(self, payload: bytes) -> None:
         with suppress(ConnectionError):  # the status socket tells of a server that has died
@@ -81,9 +90,9 @@ def _socket_pair(ours: ExitStack, theirs: ExitStack) -> tuple[socket.socket, int
     return ours.enter_context(near), theirs.enter_context(far).fileno()
 
 
-def _pipe(ours: ExitStack, theirs: ExitStack) -> tuple[int, int]:
+def _pipe(ours: ExitStack) -> tuple[int, int]:
     reader, writer = os.pipe()
     ours.callback(os.close, reader)
-    theirs.callback(os.close, writer)
+    ours.callback(os.close, writer)
     os.set_blocking(reader, False)
     return reader, writer

@@ -34,8 +34,7 @@ class Run:
         self._pid = 0
         self._clock: Clock | None = None
         self._looks = 0
-        server.scratch.place(source)
-        server.send(bytecode)
+        server.start_script(source, bytecode)
         self.next_look = time.monotonic() + LOOK_INTERVAL
 
     def finish(self) -> Execution:

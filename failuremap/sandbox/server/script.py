@@ -10,8 +10,7 @@ import os
 import sys
 from _imp import _fix_co_filename  # type: ignore[attr-defined]
 from atexit import _run_exitfuncs
-from fcntl import F_SETFL, fcntl
-from gc import collect
+from gc import collect, get_objects
 from os import _exit, write
 
 from . import surroundings, wire
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(vars(builtins))
 
 _ModuleType = type(sys)
+_DIE_SILENTLY = frozenset([dict, list, tuple, set, frozenset, type(lambda: 0), type(len), _ModuleType])
 _FLUSH_FAILED = 120
 _EXHAUSTED_BY_ERRNO = {
     errno.ENOMEM: b"memory",
@@ -74,8 +74,6 @@ class Script:
 
     def _enter(self) -> bytes:
         try:
-            for stream in (0, 1, 2):
-                fcntl(stream, F_SETFL, 0)  # these outlive a run, so undo what the last one set
             for step in self._steps:
                 step()
             bytecode = wire.receive(self._channel)
@@ -135,6 +133,8 @@ def _finalise() -> bool:
         threading._shutdown()
     _run_exitfuncs()
     flushed = _flush()
+    if _DIE_SILENTLY.issuperset(map(type, get_objects())):  # the server's own are frozen, and not listed
+        return flushed
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
     sys.modules.pop("__main__", None)
     collect()

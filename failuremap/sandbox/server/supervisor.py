@@ -36,6 +36,7 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
         _forget_the_caller(settings)
         task = _task(role, settings, int(channel), lifeline)
         leaves_orphans = not settings["seccomp_program"]
+        gc.collect()
         gc.freeze()  # a child's collections then leave the server's pages alone
         while child := os.fork():
             os.write(lifeline, b"%d %d\n" % (child, _wait(child, lifeline, leaves_orphans)))
