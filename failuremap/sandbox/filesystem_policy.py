@@ -76,7 +76,7 @@ def handled(abi: int) -> tuple[int, int, int]:
 def grants(interpreter: Interpreter) -> Iterator[tuple[str, Right]]:
     """Everything but the scratch folder, which each server has its own of."""
     yield from SYSTEM.items()
-    for path in (*interpreter.libraries, *interpreter.time_zone_path):
+    for path in (*interpreter.libraries, *interpreter.data_folders):
         yield path, READ
     for root in interpreter.import_path:
         if not os.path.isdir(root):

@@ -24,7 +24,7 @@ class Interpreter:
     implementation: str
     machine: str
     import_path: list[str]
-    time_zone_path: list[str]
+    data_folders: list[str]
     libraries: list[str]
     landlock_abi: int
     landlock_errno: int

@@ -23,33 +23,36 @@ def arrange(path: str) -> dict[str, Any]:
     sys.argv[:] = [path]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = [sys.executable, path]
-    sys.path.insert(0, os.path.dirname(path))
+    scratch = os.path.dirname(path)
+    sys.path.insert(0, scratch)
     for name in [name for name in sys.modules if name.partition(".")[0] == "server"]:
         del sys.modules[name]
-    _let_shutil_copy(os.path.dirname(path))
+    os.chmod, os.utime = _LenientToShutil(os.chmod, scratch), _LenientToShutil(os.utime, scratch)
     names = {"__file__": path, "__builtins__": builtins, "__loader__": SourceFileLoader("__main__", path)}
     if sys.version_info < (3, 15):
         names["__cached__"] = None
     return names
 
 
-def _let_shutil_copy(scratch: str) -> None:
-    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. `shutil` calls them after
-    each copy: within scratch, it alone is let off. Anyone else hears the refusal."""
+class _LenientToShutil:
+    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. `shutil` calls them after each
+    copy: within scratch, it alone is let off. Anyone else hears the refusal.
 
-    def lenient(function: Callable[..., None]) -> Callable[..., None]:
-        def change_metadata(path: Any, *arguments: Any, **options: Any) -> None:
-            try:
-                function(path, *arguments, **options)
-            except PermissionError:
-                by_shutil = sys._getframe(1).f_globals.get("__name__") == "shutil"
-                if not (by_shutil and os.path.realpath(os.fsdecode(path)).startswith(scratch + "/")):
-                    raise
+    It is an object because a built-in function, unlike a Python one, does not become a method in a class.
+    """
 
-        change_metadata.__name__ = change_metadata.__qualname__ = function.__name__
+    def __init__(self, function: Callable[..., None], scratch: str) -> None:
+        self.__name__ = function.__name__
+        self._function = function
+        self._scratch = scratch + "/"
         for supporters in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if function in supporters:
-                supporters.add(change_metadata)
-        return change_metadata
+                supporters.add(self)
 
-    os.chmod, os.utime = lenient(os.chmod), lenient(os.utime)
+    def __call__(self, path: Any, *arguments: Any, **options: Any) -> None:
+        try:
+            self._function(path, *arguments, **options)
+        except PermissionError:
+            by_shutil = sys._getframe(1).f_globals.get("__name__") == "shutil"
+            if not (by_shutil and os.path.realpath(os.fsdecode(path)).startswith(self._scratch)):
+                raise

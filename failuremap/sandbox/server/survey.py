@@ -21,7 +21,7 @@ def main() -> Callable[[], None]:
         "implementation": sys.implementation.name,
         "machine": os.uname().machine if sys.maxsize > 2**32 else "32-bit",
         "import_path": [entry for entry in sys.path if os.path.exists(entry)],
-        "time_zone_path": _time_zone_path(),
+        "data_folders": _data_folders(),
         "libraries": [],
         "landlock_abi": 0,
         "landlock_errno": errno.ENOSYS,
@@ -41,10 +41,12 @@ def _kernel_support() -> dict[str, object]:
         return {"seccomp": kernel.has_seccomp(), "landlock_errno": error.errno}
 
 
-def _time_zone_path() -> list[str]:
+def _data_folders() -> list[str]:
+    """Where this build keeps time zones, and the terminal descriptions that importing readline opens."""
     import sysconfig
 
-    return [entry for entry in (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep) if entry]
+    time_zones = (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)
+    return [*filter(None, time_zones), os.path.join(sys.base_prefix, "share", "terminfo")]
 
 
 def _libraries() -> list[str]:

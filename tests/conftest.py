@@ -1,0 +1,24 @@
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["fork", "spawn"])
+def runner(request):
+    return request.param
+
+
+@pytest.fixture
+def scratch_root(tmp_path, monkeypatch):
+    """A folder of the test's own for scratch folders, here and in any `fmap` that it starts."""
+    root = tmp_path / "scratch"
+    root.mkdir()
+    monkeypatch.setenv("TMPDIR", str(root))
+    monkeypatch.setattr(tempfile, "tempdir", str(root))
+    return root

@@ -1,0 +1,16 @@
+import ast
+import sys
+
+from tests.support.records import ROOT
+
+
+def test_the_server_imports_only_the_standard_library():
+    imported = set()
+    for path in (ROOT / "failuremap/sandbox/server").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes(), feature_version=(3, 9))):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.level != 1:
+                imported.add("." * node.level + (node.module or ""))
+    assert "ctypes" in imported
+    assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names

@@ -1,0 +1,104 @@
+"""Ways to run the product: the command, the API, and the pool under them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import failuremap
+from failuremap.model.execution import Job
+from failuremap.model.options import RunOptions
+from failuremap.runner.local import LocalPool
+from failuremap.sandbox.setup import prepare
+from tests.support.records import ROOT, save
+
+FMAP = [str(Path(sys.executable).with_name("fmap"))]
+
+
+def environment(**changes):
+    inherited = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "FORCE_COLOR")}
+    return {**inherited, **changes}
+
+
+def fmap(*arguments, env=None, cwd=ROOT, prefix=(), **options):
+    done = subprocess.run(
+        [*prefix, *FMAP, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(**env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        **options,
+    )
+    assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
+    return done
+
+
+def start_fmap(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*FMAP, *map(str, arguments)], env=environment(), text=True, **pipes | options)
+
+
+def strict_json(text):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
+
+
+def report(*arguments, **options):
+    done = fmap("verify", *arguments, "--format", "json", **options)
+    return done.returncode, strict_json(done.stdout)
+
+
+def verify_one(tmp_path, record, **options):
+    (row,) = failuremap.verify(save(tmp_path, record), **options).records
+    return row
+
+
+def codes(row, severity="error"):
+    findings = row["findings"] if isinstance(row, dict) else [_fields(item) for item in row.findings]
+    return {finding["code"] for finding in findings if finding["severity"] == severity}
+
+
+def _fields(finding):
+    return {"code": finding.code, "severity": finding.severity}
+
+
+def execute(sources, runner="fork", **options):
+    """The execution of each source, in order, straight from the pool: no second opinion from `spawn`."""
+    done = {}
+    with LocalPool(prepare(RunOptions(**options))) as pool:
+        for index, source in enumerate(sources):
+            content = source if isinstance(source, bytes) else source.encode()
+            pool.submit(Job(content, runner), partial(done.__setitem__, index))
+        while len(done) < len(sources):
+            pool.wait()
+    return [done[index] for index in range(len(sources))]
+
+
+def processes_using(folder):
+    """The pids of the servers and scripts whose scratch folder is in `folder`."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if os.readlink(entry / "cwd").startswith(str(folder)):
+                found.append(int(entry.name))
+        except OSError:
+            continue
+    return found
+
+
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return value
