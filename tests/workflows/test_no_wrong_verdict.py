@@ -9,22 +9,7 @@ import pytest
 import failuremap
 from failuremap.rules.digests import seal
 from tests.support.records import PUBLISHED, published, save
-
-
-def places(value, path=()):
-    """The path of every value inside `value`."""
-    members = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for key, member in members:
-        yield (*path, key)
-        yield from places(member, (*path, key))
-
-
-def at(record, path):
-    for key in path:
-        record = record[key]
-    return record
+from tests.support.values import at, places
 
 
 def changed(value, rng):
