@@ -70,9 +70,13 @@ def one_round(whole: Workload, tenth: Workload) -> dict[tuple[str, str], float]:
     """Seconds for each script, by contender and whether it confines. The floor runs next to `fmap`."""
     fresh = CONTENDERS / "fresh.py"
     return {
-        ("Fork from a warm interpreter (the floor)", "no"): time_workers(whole, "-S", CONTENDERS / "floor.py"),
+        ("Fork from a warm interpreter (the floor)", "no"): time_workers(
+            whole, "-S", CONTENDERS / "floor.py"
+        ),
         ("`fmap verify`", "yes"): time_fmap(whole, "fork"),
-        (f"sandlock {version('sandlock')}, `fork()`", "yes"): time_workers(whole, CONTENDERS / "in_sandlock.py"),
+        (f"sandlock {version('sandlock')}, `fork()`", "yes"): time_workers(
+            whole, CONTENDERS / "in_sandlock.py"
+        ),
         (f"evalplus {version('evalplus')}", "no"): time_workers(tenth, CONTENDERS / "in_evalplus.py"),
         (f"human-eval {version('human-eval')}", "no"): time_workers(tenth, CONTENDERS / "in_human_eval.py"),
         ("A fresh `python -I -S`", "no"): time_workers(tenth, fresh, "bare"),

@@ -13,5 +13,7 @@ if mode == "bubblewrap":
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--tmpfs", "/tmp", *binds, *command]
 
 start = time.perf_counter()
-count = sum(b'"observations"' in subprocess.run([*command, path], capture_output=True).stdout for path in paths)
+count = sum(
+    b'"observations"' in subprocess.run([*command, path], capture_output=True).stdout for path in paths
+)
 print(time.perf_counter() - start, count)

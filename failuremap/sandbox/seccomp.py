@@ -1,22 +1,23 @@
 """A table of verdicts as a seccomp BPF program.
 
-The program is a binary search over ranges of call numbers. The kernel runs it for every number as it
-installs it, so a linear one would add milliseconds to each run.
+Every run installs the program, and the kernel compiles it each time, at a cost that grows with its length.
+So the calls that are simply allowed are bits in a few words, and equal verdicts share their code.
 """
 
 from __future__ import annotations
 
 import errno
 import struct
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from failuremap.sandbox.syscall_numbers import ARCHITECTURES, NEWEST_KNOWN, number_of
 
 OWN_PID = -1  # a blank that each child fills in
 
-_LOAD, _AND, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_LOAD, _LOAD_CONSTANT, _SAVE, _RESTORE, _RETURN = 0x20, 0x00, 0x07, 0x87, 0x06
+_AND, _SHIFT_LEFT_BY_SAVED, _SHIFT_RIGHT = 0x54, 0x6C, 0x74
+_IF_EQUAL, _IF_GREATER, _IF_ANY_BIT = 0x15, 0x25, 0x45
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 _KILL_PROCESS, _ERRNO, _ALLOW = 0x8000_0000, 0x0005_0000, 0x7FFF_0000
 
@@ -28,7 +29,7 @@ class Argument(NamedTuple):
     """
 
     position: int
-    values: Sequence[int]
+    values: tuple[int, ...]
     mask: int | None = None
 
 
@@ -47,54 +48,75 @@ class Program(NamedTuple):
 
 
 class _Instruction(NamedTuple):
+    """A jump goes on to the next instruction, skips some, or goes to the code of a verdict."""
+
     operation: int
-    operand: int
-    if_true: int = 0
-    if_false: int = 0
+    operand: int = 0
+    if_true: int | Verdict = 0
+    if_false: int | Verdict = 0
+
+
+_FORBIDDEN = Refuse(errno.EPERM)
+_ABSENT = Refuse(errno.ENOSYS)
 
 
 def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
-    by_number = {number_of(name, machine): verdict for name, verdict in verdicts.items()}
-    known = range(NEWEST_KNOWN + 1)
-    ranges = [
-        (next(numbers), verdict)
-        for verdict, numbers in groupby(known, lambda number: by_number.get(number, Refuse(errno.EPERM)))
-    ]
-    # Newer calls, and x32's, look absent, so that libc falls back to older ones.
-    ranges.append((known.stop, Refuse(errno.ENOSYS)))
-    instructions = [
-        _Instruction(_LOAD, _ARCHITECTURE),
-        _Instruction(_JUMP_IF_EQUAL, ARCHITECTURES[machine], if_true=1),
-        _Instruction(_RETURN, _KILL_PROCESS),
-        _Instruction(_LOAD, _NUMBER),
-        *_search(ranges),
-    ]
+    numbered = ((number_of(name, machine), verdict) for name, verdict in verdicts.items())
+    by_number = {number: verdict for number, verdict in numbered if number is not None}
+    instructions = list(_dispatch(by_number, ARCHITECTURES[machine]))
+    starts: dict[Verdict, int] = {}
+    for verdict in dict.fromkeys([*by_number.values(), _ABSENT, _FORBIDDEN]):  # jumps only go forward
+        starts[verdict] = len(instructions)
+        instructions += _decide(verdict)
+    code = b""
+    for index, (operation, operand, *targets) in enumerate(instructions):
+        skips = (target if isinstance(target, int) else starts[target] - index - 1 for target in targets)
+        code += struct.pack("=HBBI", operation, *skips, operand & 0xFFFFFFFF)
     return Program(
-        b"".join(
-            struct.pack("=HBBI", item.operation, item.if_true, item.if_false, item.operand & 0xFFFFFFFF)
-            for item in instructions
-        ),
-        [2 * index + 1 for index, item in enumerate(instructions) if item.operand == OWN_PID],
+        code, [2 * index + 1 for index, item in enumerate(instructions) if item.operand == OWN_PID]
     )
 
 
-def _search(ranges: Sequence[tuple[int, Verdict]]) -> list[_Instruction]:
-    if len(ranges) == 1:
-        return _decide(ranges[0][1])
-    middle = len(ranges) // 2
-    below, above = _search(ranges[:middle]), _search(ranges[middle:])
-    return [_Instruction(_JUMP_IF_AT_LEAST, ranges[middle][0], if_true=len(below)), *below, *above]
+def _dispatch(verdicts: Mapping[int, Verdict], architecture: int) -> Iterator[_Instruction]:
+    yield _Instruction(_LOAD, _ARCHITECTURE)
+    yield _Instruction(_IF_EQUAL, architecture, if_true=1)
+    yield _Instruction(_RETURN, _KILL_PROCESS)
+
+    # Save the call's bit within its word: 1 << (number & 31).
+    yield _Instruction(_LOAD, _NUMBER)
+    yield _Instruction(_AND, 31)
+    yield _Instruction(_SAVE)
+    yield _Instruction(_LOAD_CONSTANT, 1)
+    yield _Instruction(_SHIFT_LEFT_BY_SAVED)
+    yield _Instruction(_SAVE)
+
+    yield _Instruction(_LOAD, _NUMBER)
+    # Newer calls, and x32's, look absent, so that libc falls back to older ones.
+    yield _Instruction(_IF_GREATER, NEWEST_KNOWN, if_true=_ABSENT)
+    words: dict[int, int] = {}
+    for number, verdict in verdicts.items():
+        if verdict == ALLOW:
+            words[number >> 5] = words.get(number >> 5, 0) | 1 << (number & 31)
+        else:
+            yield _Instruction(_IF_EQUAL, number, if_true=verdict)
+
+    yield _Instruction(_SHIFT_RIGHT, 5)
+    for word, allowed in sorted(words.items()):
+        yield _Instruction(_IF_EQUAL, word, if_false=2)
+        yield _Instruction(_RESTORE)
+        yield _Instruction(_IF_ANY_BIT, allowed, if_true=ALLOW, if_false=_FORBIDDEN)
+    yield from _decide(_FORBIDDEN)
 
 
-def _decide(verdict: Verdict) -> list[_Instruction]:
+def _decide(verdict: Verdict) -> Iterator[_Instruction]:
     if isinstance(verdict, Refuse):
-        return [_Instruction(_RETURN, _ERRNO | verdict.errno)]
-    instructions = []
+        yield _Instruction(_RETURN, _ERRNO | verdict.errno)
+        return
     for position, values, mask in verdict:
-        instructions.append(_Instruction(_LOAD, _ARGUMENTS + 8 * position))
+        yield _Instruction(_LOAD, _ARGUMENTS + 8 * position)
         if mask is not None:
-            instructions.append(_Instruction(_AND, mask))
+            yield _Instruction(_AND, mask)
         for index, value in enumerate(values):
-            instructions.append(_Instruction(_JUMP_IF_EQUAL, value, if_true=len(values) - index))
-        instructions.append(_Instruction(_RETURN, _ERRNO | errno.EPERM))
-    return [*instructions, _Instruction(_RETURN, _ALLOW)]
+            left = len(values) - index - 1
+            yield _Instruction(_IF_EQUAL, value, if_true=left, if_false=0 if left else _FORBIDDEN)
+    yield _Instruction(_RETURN, _ALLOW)

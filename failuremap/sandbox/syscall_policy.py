@@ -63,26 +63,26 @@ _THREAD = 0x00010F00  # CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLON
 _THREAD_EXTRAS = 0x017C0000  # CLONE_SYSVSEM, CLONE_SETTLS, CLONE_DETACHED and the three that pass a tid
 
 _BY_ARGUMENT: dict[str, Verdict] = {
-    "clone": (Argument(0, [_THREAD], mask=0xFFFFFFFF & ~_THREAD_EXTRAS),),
-    "kill": (Argument(0, [OWN_PID]),),
-    "tkill": (Argument(0, [OWN_PID]),),
-    "tgkill": (Argument(0, [OWN_PID]),),
+    "clone": (Argument(0, (_THREAD,), mask=0xFFFFFFFF & ~_THREAD_EXTRAS),),
+    "kill": (Argument(0, (OWN_PID,)),),
+    "tkill": (Argument(0, (OWN_PID,)),),
+    "tgkill": (Argument(0, (OWN_PID,)),),
     "prlimit64": (Argument(0, _ITSELF),),
     "sched_getaffinity": (Argument(0, _ITSELF),),
-    "getpriority": (Argument(0, [_PRIO_PROCESS]), Argument(1, _ITSELF)),
+    "getpriority": (Argument(0, (_PRIO_PROCESS,)), Argument(1, _ITSELF)),
     # F_SETOWN would send signals to another process.
-    "fcntl": (Argument(1, list(_FCNTL.values())),),
-    "ioctl": (Argument(1, list(_IOCTL.values())),),
-    "prctl": (Argument(0, list(_PRCTL.values())),),
+    "fcntl": (Argument(1, tuple(_FCNTL.values())),),
+    "ioctl": (Argument(1, tuple(_IOCTL.values())),),
+    "prctl": (Argument(0, tuple(_PRCTL.values())),),
     # One end of a datagram pair can send to a named socket.
-    "socketpair": (Argument(0, [_AF_UNIX]), Argument(1, [_SOCK_STREAM], mask=_SOCK_TYPE_MASK)),
+    "socketpair": (Argument(0, (_AF_UNIX,)), Argument(1, (_SOCK_STREAM,), mask=_SOCK_TYPE_MASK)),
     # Other modes reserve space past the limit on a file's size.
-    "fallocate": (Argument(1, [0]),),
+    "fallocate": (Argument(1, (0,)),),
 }
 
 # Landlock does not check an open for neither reading nor writing, nor, before ABI 3, an open that
 # truncates without writing.
-_OPEN_MODES = [_O_RDONLY, _O_WRONLY, _O_RDWR, _O_WRONLY | _O_TRUNC, _O_RDWR | _O_TRUNC]
+_OPEN_MODES = (_O_RDONLY, _O_WRONLY, _O_RDWR, _O_WRONLY | _O_TRUNC, _O_RDWR | _O_TRUNC)
 
 _REFUSED_OTHERWISE: dict[str, Verdict] = {
     # Their arguments are in memory, where a filter cannot look. libc falls back to clone and openat.

@@ -23,7 +23,7 @@ def decide(program, architecture, number, arguments=()):
     for index in program.pid_words:
         words[index] = PID
     data = struct.pack("=IIQ6Q", number, architecture, 0, *arguments, *[0] * (6 - len(arguments)))
-    counter = accumulator = 0
+    counter = accumulator = saved = 0
     while True:
         operation, if_true, if_false = struct.unpack_from("=HBB", program.code, 8 * counter)
         operand, counter = words[2 * counter + 1], counter + 1
@@ -34,8 +34,20 @@ def decide(program, architecture, number, arguments=()):
                 accumulator &= operand
             case 0x15:
                 counter += if_true if accumulator == operand else if_false
-            case 0x35:
-                counter += if_true if accumulator >= operand else if_false
+            case 0x25:
+                counter += if_true if accumulator > operand else if_false
+            case 0x45:
+                counter += if_true if accumulator & operand else if_false
+            case 0x00:
+                accumulator = operand
+            case 0x07:
+                saved = accumulator
+            case 0x87:
+                accumulator = saved
+            case 0x6C:
+                accumulator <<= saved
+            case 0x74:
+                accumulator >>= operand
             case 0x06:
                 return operand
             case _:
