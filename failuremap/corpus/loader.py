@@ -13,7 +13,18 @@ from failuremap.corpus.parsing import Document
 from failuremap.corpus.reading import read_documents
 from failuremap.corpus.schema import schema_findings
 from failuremap.model.errors import InputError
-from failuremap.model.record import Observation, Record, Recording, Rejected, Stage, stage_names
+from failuremap.model.finding import Code, Finding
+from failuremap.model.record import (
+    STAGE_SECTIONS,
+    Observation,
+    Record,
+    Recording,
+    Rejected,
+    Stage,
+    stage_names,
+)
+
+_MOST_STAGES = 16
 
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
@@ -40,9 +51,17 @@ def _at_least_one(entries: Iterator[Record | Rejected], paths: Sequence[str]) ->
 def validated(document: Document | Rejected) -> Record | Rejected:
     if isinstance(document, Rejected):
         return document
-    if findings := schema_findings(document.data):
+    if findings := schema_findings(document.data) or _too_many_stages(document.data):
         return Rejected(document.id, document.origin, located(findings, document.text, document.origin.line))
     return as_record(document)
+
+
+def _too_many_stages(data: dict[str, Any]) -> list[Finding]:
+    counts = {section: len(stage_names(data[section], having)) for section, having in STAGE_SECTIONS.items()}
+    message = f"a record may have at most {_MOST_STAGES} stages"
+    return [
+        Finding(Code.TOO_LARGE, message, f"/{name}") for name, count in counts.items() if count > _MOST_STAGES
+    ]
 
 
 def as_record(document: Document) -> Record:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from failuremap.model.finding import Finding
@@ -19,13 +20,14 @@ class _Member(NamedTuple):
     value: int
 
 
-def located(findings: Iterable[Finding], text: str, first_line: int) -> tuple[Finding, ...]:
+def located(findings: Sequence[Finding], text: str, first_line: int) -> tuple[Finding, ...]:
     """The findings, each with the line of its pointer, or of the nearest parent that exists."""
     locator = _Locator(text)
-    return tuple(
-        replace(finding, line=first_line + text.count("\n", 0, locator.offset(finding.pointer)))
-        for finding in findings
-    )
+    offsets = [locator.offset(finding.pointer) for finding in findings]
+    lines = {0: first_line}
+    for before, offset in pairwise([0, *sorted(offsets)]):
+        lines[offset] = lines[before] + text.count("\n", before, offset)
+    return tuple(replace(item, line=lines[offset]) for item, offset in zip(findings, offsets, strict=True))
 
 
 class _Locator:

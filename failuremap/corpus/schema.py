@@ -16,6 +16,7 @@ import fastjsonschema
 
 from failuremap.corpus.bundled import schema_text
 from failuremap.model.finding import Code, Finding
+from failuremap.model.record import STAGE_SECTIONS
 from failuremap.model.values import brief, pointer
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 _MOST_ERRORS = 10
-_STAGE_SECTIONS = ("implementations", "verification")
 
 
 def schema_findings(data: Any) -> list[Finding]:
@@ -45,10 +45,10 @@ def explain(data: Any) -> list[Finding]:
 
 def stages_are_well_formed(data: Any) -> bool:
     """Whether the scripts and recordings fit the schema, whatever is wrong with the rest."""
-    if not (isinstance(data, dict) and all(section in data for section in _STAGE_SECTIONS)):
+    if not (isinstance(data, dict) and all(section in data for section in STAGE_SECTIONS)):
         return False
     paths = (error.absolute_path for error in _reference().iter_errors(data))
-    return not any(path and path[0] in _STAGE_SECTIONS for path in paths)
+    return not any(path and path[0] in STAGE_SECTIONS for path in paths)
 
 
 @cache
@@ -66,7 +66,7 @@ def _reference() -> Validator:
 
 def _findings(error: ValidationError) -> Iterator[Finding]:
     path = list(error.absolute_path)
-    stage = str(path[1]) if path[1:] and path[0] in _STAGE_SECTIONS else None
+    stage = str(path[1]) if path[1:] and path[0] in STAGE_SECTIONS else None
     for message in _messages(error):
         yield Finding(Code.SCHEMA, message, pointer(*path), stage)
 

@@ -26,10 +26,15 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Execution:
-    """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words."""
+    """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words.
+
+    `doubt` names a limit of this machine that the script may have met and survived. Such a run can confirm a
+    recording, but not refute it.
+    """
 
     ending: Ending
     exit_code: int | None = None
     stdout: bytes = b""
     stderr: bytes = b""
     cause: str = ""
+    doubt: str = ""

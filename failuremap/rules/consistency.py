@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from failuremap.model.finding import Code, Finding, Severity
-from failuremap.model.record import Record, Stage, stage_names
-from failuremap.model.values import brief, contrast, pointer, same
-from failuremap.rules.observations import differences
-from failuremap.rules.result import find_result
+from failuremap.model.record import Observation, Record, Stage, stage_names
+from failuremap.model.values import MISSING, brief, contrast, pointer, same
+from failuremap.rules.digests import SCHEME
+from failuremap.rules.observations import differences, same_but_for_rounding
+from failuremap.rules.result import Result, find_result
 
 
 def consistency(record: Record) -> Iterator[Finding]:
@@ -18,7 +19,7 @@ def consistency(record: Record) -> Iterator[Finding]:
     for stage in record.stages:
         yield from _check_count(record, stage)
         yield from _flags(stage)
-        yield from _stdout_holds_the_observations(stage)
+        yield from _stdout_holds_the_observations(record, stage)
         yield from _outcome(stage)
     yield from _same_fixtures(record)
 
@@ -66,7 +67,7 @@ def _flags(stage: Stage) -> Iterator[Finding]:
         yield _inconsistent(stage, "exit_code", f"exit_code is {brief(recording.exit_code)}, but {tally}")
 
 
-def _stdout_holds_the_observations(stage: Stage) -> Iterator[Finding]:
+def _stdout_holds_the_observations(record: Record, stage: Stage) -> Iterator[Finding]:
     recording = stage.recording
     result = find_result(recording.stdout)
     if result is None:
@@ -75,7 +76,7 @@ def _stdout_holds_the_observations(stage: Stage) -> Iterator[Finding]:
     if result.passed is not recording.passed:
         message = f"passed is {str(recording.passed).lower()}, but stdout says otherwise"
         yield _inconsistent(stage, "passed", message)
-    for difference in differences(recording.observations, result.observations):
+    for difference in differences(recording.observations, result.observations()):
         recorded, printed = contrast(difference.recorded, difference.printed, 60)
         message = f"{difference.subject}: observations has {recorded}, but stdout has {printed}"
         code, severity = Code.INCONSISTENT, Severity.ERROR
@@ -85,6 +86,23 @@ def _stdout_holds_the_observations(stage: Stage) -> Iterator[Finding]:
         yield Finding(
             code, message, difference.pointer(stage.name), stage.name, severity, check=difference.check
         )
+    yield from islice(_further_fields(record, stage, result), 1)
+
+
+def _further_fields(record: Record, stage: Stage, result: Result) -> Iterator[Finding]:
+    """An observation's unknown fields are as `stdout` has them. A sealed record can have no others."""
+    sealed = record.get("digest_scheme") == SCHEME
+    recorded = record.data["verification"][stage.name]["observations"]
+    for index, (ours, printed) in enumerate(zip(recorded, result.items, strict=False)):
+        if len(ours) > len(Observation._fields) and isinstance(printed, dict):
+            for key in sorted(ours.keys() - Observation._fields):
+                if (sealed or key in printed) and not same_but_for_rounding(
+                    ours[key], printed.get(key, MISSING)
+                ):
+                    values = contrast(ours[key], printed.get(key, MISSING), 60)
+                    message = "observations has {}, but stdout has {}".format(*values)
+                    place = pointer("verification", stage.name, "observations", index, key)
+                    yield Finding(Code.INCONSISTENT, message, place, stage.name, check=ours["check"])
 
 
 def _outcome(stage: Stage) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
@@ -38,13 +38,18 @@ class Difference:
         return place if self.recorded is MISSING else place + pointer(self.index)
 
 
-def differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
+def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Difference]:
     """One difference for each check that differs, by position. Only the first fifty of a kind are given."""
-    if repr(list(map(tuple, recorded))) == repr(list(map(tuple, printed))):
+    compared = list(islice(printed, len(recorded) + _MOST_DIFFERENCES))
+    if repr(list(map(tuple, recorded))) == repr(list(map(tuple, compared))):
         return  # the usual case, at a fraction of the cost: what is written alike is alike in type too
-    every = list(_differences(recorded, printed))
-    for only_rounded in (False, True):
-        yield from islice((item for item in every if item.only_rounded is only_rounded), _MOST_DIFFERENCES)
+    given = {False: 0, True: 0}
+    for difference in _differences(recorded, compared):
+        given[difference.only_rounded] += 1
+        if given[difference.only_rounded] <= _MOST_DIFFERENCES:
+            yield difference
+        if given[False] == _MOST_DIFFERENCES:
+            return
 
 
 def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
@@ -55,19 +60,21 @@ def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]
             yield Difference(index, old.check, None, old.actual, MISSING)
         elif not all(map(same, old, new)):
             fields = [
-                Difference(index, old.check, field, left, right, _rounded(left, right))
+                Difference(index, old.check, field, left, right, same_but_for_rounding(left, right))
                 for field, left, right in zip(Observation._fields, old, new, strict=True)
                 if not same(left, right)
             ]
             yield min(fields, key=lambda difference: difference.only_rounded)
 
 
-def _rounded(recorded: Any, printed: Any) -> bool:
-    """Whether `recorded` is `printed` after a tool that holds every number in a double."""
+def same_but_for_rounding(recorded: Any, printed: Any) -> bool:
+    """Whether `recorded` is `printed`, as it is or after a tool that holds every number in a double."""
     if type(recorded) is type(printed) is list:
-        return len(recorded) == len(printed) and all(map(_rounded, recorded, printed))
+        return len(recorded) == len(printed) and all(map(same_but_for_rounding, recorded, printed))
     if type(recorded) is type(printed) is dict:
-        return recorded.keys() == printed.keys() and all(_rounded(recorded[k], printed[k]) for k in printed)
+        return recorded.keys() == printed.keys() and all(
+            same_but_for_rounding(recorded[k], printed[k]) for k in printed
+        )
     if same(recorded, printed):
         return True
     if type(printed) not in (int, float) or not _EXACT_IN_A_DOUBLE < abs(printed) <= sys.float_info.max:

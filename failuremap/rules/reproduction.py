@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from failuremap.model.execution import Ending, Execution
@@ -19,6 +20,7 @@ _CODE_OF_ENDING = {
     Ending.MEMORY: Code.MEMORY,
     Ending.OUTPUT_LIMIT: Code.OUTPUT_LIMIT,
 }
+_MOST_CHECKS_NAMED = 10_000
 _MISMATCHES = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.CRASH)
 # No difference between the runners explains these, and waiting for them twice is costly.
 _SAME_UNDER_ANY_RUNNER = (Ending.TIMEOUT, Ending.OUTPUT_LIMIT, Ending.HARNESS_FAULT)
@@ -31,8 +33,10 @@ def reproduction(stage: Stage, runs: Sequence[Execution], *, stdout_agrees: bool
     equal observations, and are not parsed again.
     """
     for run in runs:
-        if run.ending is Ending.HARNESS_FAULT:
-            yield _about_the_script(Code.SANDBOX, stage, run.cause)
+        if run.ending is Ending.HARNESS_FAULT or (
+            run.doubt and not _prints_and_exits_as_recorded(stage, run)
+        ):
+            yield _about_the_script(Code.SANDBOX, stage, run.cause or run.doubt)
             return
     if (seed := _first_to_differ(runs)) is not None:
         yield _flaky(stage, runs[0], runs[seed], seed)
@@ -102,7 +106,7 @@ def _mismatches(stage: Stage, run: Execution) -> list[Finding]:
             pointer=item.pointer(stage.name),
             check=item.check,
         )
-        for item in differences(recording.observations, result.observations)
+        for item in differences(recording.observations, result.observations())
         if not item.only_rounded
     ]
     if checks:
@@ -139,6 +143,7 @@ def _first_disagreement(first: Execution, other: Execution) -> tuple[str, str, s
         return "the script", left, right
     results = find_result(_text(first.stdout)), find_result(_text(other.stdout))
     if results[0] and results[1]:
-        for item in differences(results[0].observations, results[1].observations):
+        baseline = list(islice(results[0].observations(), _MOST_CHECKS_NAMED))
+        for item in differences(baseline, islice(results[1].observations(), _MOST_CHECKS_NAMED)):
             return (f"{item.subject} gave", *contrast(item.recorded, item.printed, 60))
     return ("stdout was", *contrast(_text(first.stdout), _text(other.stdout), 60))

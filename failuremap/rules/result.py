@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,15 +15,20 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder()
 # Output built to be read again and again from nested starts is given up on after this many passes.
 _MOST_PASSES = 16
-_COST_OF_OVERFLOW = 10_000
+_COST_OF_A_FALSE_START = 100
+_COST_OF_OVERFLOW = 100_000
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
     """As printed: any field may have the wrong type, or be `MISSING`."""
 
-    observations: tuple[Observation, ...]
+    items: list[Any]
     passed: Any
+
+    def observations(self) -> Iterator[Observation]:
+        """One at a time: a hostile script can print millions."""
+        return map(_observation, self.items)
 
 
 class _Uncounted(str):
@@ -43,7 +49,7 @@ def find_result(stdout: str) -> Result | None:
         try:
             value, position = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            budget -= error.pos - start.start()
+            budget -= error.pos - start.start() + _COST_OF_A_FALSE_START
         except (RecursionError, ValueError):
             budget -= len(text) + _COST_OF_OVERFLOW
         else:
@@ -53,7 +59,7 @@ def find_result(stdout: str) -> Result | None:
             return None
     if last is None or too_deep(last):
         return None
-    return Result(tuple(map(_observation, last["observations"])), last["passed"])
+    return Result(last["observations"], last["passed"])
 
 
 def _observation(item: Any) -> Observation:

@@ -24,7 +24,7 @@ class LocalPool:
     """One event loop, which the caller turns by calling `wait`.
 
     While the caller is away, blocked on a pager for instance, a watchdog thread turns it, so that no script
-    is ever free of its limits. Executions are delivered only in the caller's thread.
+    is ever free of its limits. Runs are started and delivered only in the caller's thread.
     """
 
     def __init__(self, sandbox: Sandbox) -> None:
@@ -66,6 +66,7 @@ class LocalPool:
             self._start_queued()
             while self._running and not self._finished:
                 self._turn(min(run.next_look for run in self._running) - time.monotonic())
+                self._start_queued()
         while self._finished:
             task, execution = self._finished.popleft()
             task.deliver(execution)
@@ -90,7 +91,6 @@ class LocalPool:
             self._watch(run, run.server.stdout, run.server.stderr)
             self._attend(run, Run.look)
         self._precompiler.advance()
-        self._start_queued()
 
     def _start_queued(self) -> None:
         while self._queue and len(self._running) < self.jobs:

@@ -1,13 +1,14 @@
 """Compiling queued scripts ahead of their runs.
 
 Nothing ever waits for it: a script whose turn comes first compiles itself. So a compiler that is slow, stuck
-or dead costs only speed, and needs no clock.
+or dead costs only speed.
 """
 
 from __future__ import annotations
 
 import marshal
 import socket
+import time
 from collections import deque
 
 from failuremap.model.options import Runner
@@ -17,6 +18,7 @@ from failuremap.sandbox.server import wire
 from failuremap.sandbox.setup import Sandbox
 
 _BATCH = 16
+_PATIENCE = 10  # seconds for a batch, after which the compiler is taken to be stuck
 _WORTH_STARTING = 64  # scripts
 _LARGEST_SOURCE = 32_000
 # Each of these fits in a socket's buffer, so sending never blocks.
@@ -32,6 +34,7 @@ class Precompiler:
         self._server: Server | None = None
         self._offered: deque[Task] = deque(maxlen=_WORTH_STARTING)
         self._sent: deque[Task] = deque()
+        self._sent_at = 0.0
         self._answers = bytearray()
 
     def offer(self, task: Task) -> None:
@@ -65,6 +68,7 @@ class Precompiler:
                 self._sent.append(task)
                 size += len(task.job.source)
         if self._sent:
+            self._sent_at = time.monotonic()
             server.send(marshal.dumps([task.job.source for task in self._sent], wire.MARSHAL_VERSION))
 
     def _receive(self, server: Server) -> None:
@@ -72,6 +76,8 @@ class Precompiler:
         try:
             self._answers += server.channel.recv(1 << 16, socket.MSG_DONTWAIT)
         except BlockingIOError:
+            if time.monotonic() - self._sent_at > _PATIENCE:
+                raise
             return
         while self._sent and len(self._answers) >= wire.HEADER_SIZE:
             end = wire.HEADER_SIZE + wire.payload_size(self._answers[: wire.HEADER_SIZE])

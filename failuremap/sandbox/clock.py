@@ -24,21 +24,23 @@ class Clock:
         self._pid = pid
         self._timeout = timeout
         self._patient = patient
-        self._start = now
-        self._stalled = 0.0
+        self._start = self._last_read = now
+        self._stalled = self._wanted = 0.0
 
     def read(self, now: float, overdue: float) -> Reading:
         """`overdue` is how much later than planned this look comes."""
+        interval, self._last_read = now - self._last_read, now
         if overdue > _STALL:
             self._stalled += overdue
+        elif procfs.wants_to_run(self._pid):
+            self._wanted += interval
         elapsed = now - self._start
         if elapsed < self._timeout:
             return Reading.IN_TIME
-        ran, waited = procfs.seconds_on_and_awaiting_cpu(self._pid)
-        denied = waited + self._stalled
-        if ran >= self._timeout or denied <= _UNFAIR_SHARE * self._timeout:
-            return Reading.OUT_OF_TIME
-        if self._patient and elapsed - denied >= self._timeout:
+        # Sampled, because the kernel's own count of waiting is lost with each thread that ends.
+        ran = procfs.cpu_seconds(self._pid)
+        denied = max(0, self._wanted - ran) + self._stalled
+        if denied <= _UNFAIR_SHARE * self._timeout or (self._patient and elapsed - denied >= self._timeout):
             return Reading.OUT_OF_TIME
         if self._patient and elapsed - self._stalled < _MOST_TIMEOUTS * self._timeout:
             return Reading.IN_TIME

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from failuremap.model.execution import Ending, Execution
 from failuremap.model.options import size_text
 from failuremap.sandbox import procfs
-from failuremap.sandbox.scratch import TOO_MANY_BYTES
+from failuremap.sandbox.scratch import TOO_MANY_BYTES, Scratch
 from failuremap.sandbox.server.wire import EXHAUSTED
 from failuremap.sandbox.setup import Sandbox
 
@@ -20,12 +20,12 @@ class _UserLimit(NamedTuple):
     name: str
 
 
-_ADDRESS_SPACE = _UserLimit(resource.RLIMIT_AS, "memory (ulimit -v)")
-_DATA = _UserLimit(resource.RLIMIT_DATA, "memory (ulimit -d)")
 # For each thing that a script can run out of, the user's limits that could be the reason.
 _USER_LIMITS = {
-    b"memory": (_ADDRESS_SPACE, _DATA),
-    b"threads": (_ADDRESS_SPACE, _DATA, _UserLimit(resource.RLIMIT_NPROC, "processes (ulimit -u)")),
+    b"memory": (
+        _UserLimit(resource.RLIMIT_AS, "memory (ulimit -v)"),
+        _UserLimit(resource.RLIMIT_DATA, "memory (ulimit -d)"),
+    ),
     b"file-size": (_UserLimit(resource.RLIMIT_FSIZE, "file size (ulimit -f)"),),
     b"open-files": (_UserLimit(resource.RLIMIT_NOFILE, "open files (ulimit -n)"),),
     b"cpu": (_UserLimit(resource.RLIMIT_CPU, "CPU time (ulimit -t)"),),
@@ -47,30 +47,42 @@ def timed_out(sandbox: Sandbox) -> Execution:
     return Execution(Ending.TIMEOUT, cause=f"still running after {sandbox.options.timeout:g} s (--timeout)")
 
 
-def ended(sandbox: Sandbox, wait_status: int, stdout: bytes, stderr: bytes) -> Execution:
+def ended(sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, stderr: bytes) -> Execution:
     exit_code = os.waitstatus_to_exitcode(wait_status)
-    before, marked, rest = stderr.partition(EXHAUSTED[0])
+    before, _, rest = stderr.partition(EXHAUSTED[0])
     exhausted, _, after = rest.partition(EXHAUSTED[1])
-    if sandbox.rlimits.lowered:
-        caught = b"memory" if b"MemoryError" in stdout else b""
-        for limit in _USER_LIMITS.get(exhausted or _SUSPECTED_OF_SIGNAL.get(-exit_code, caught), ()):
-            if limit.resource in sandbox.rlimits.lowered:
-                return fault(f"the run hit your own hard limit on {limit.name}, which is lower than fmap's")
-    if exhausted == b"disk":
-        return fault("the disk that holds the scratch folder is full; set TMPDIR to another")
-    if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
-        return fault("the machine ran out of memory and killed the run; lower --jobs or --memory")
-    if exhausted in (b"memory", b"threads"):
-        return Execution(
-            Ending.MEMORY, cause=f"needs more than {size_text(sandbox.options.memory)} (--memory)"
-        )
+    if cause := _fault_of_the_machine(sandbox, scratch, exhausted, exit_code):
+        return fault(cause)
+    if exhausted == b"memory":
+        cause = f"needs more than {size_text(sandbox.options.memory)} (--memory)"
+        return Execution(Ending.MEMORY, cause=cause)
     if exhausted == b"file-size" or exit_code == -signal.SIGXFSZ:
         return Execution(Ending.OUTPUT_LIMIT, cause=TOO_MANY_BYTES)
     if exit_code == -signal.SIGXCPU:
         return timed_out(sandbox)
+    # A traceback or a warning should not differ by the random name of the folder.
+    stderr = (before + after).replace(os.fsencode(scratch.path) + b"/", b"")
     if exit_code < 0:
         return Execution(Ending.SIGNALLED, None, stdout, stderr, f"killed by {_signal_name(-exit_code)}")
-    return Execution(Ending.EXITED, exit_code, stdout, before + after if marked else stderr)
+    doubt = _users_limit(sandbox, b"memory") if b"MemoryError" in stdout else ""
+    return Execution(Ending.EXITED, exit_code, stdout, stderr, doubt=doubt)
+
+
+def _fault_of_the_machine(sandbox: Sandbox, scratch: Scratch, exhausted: bytes, exit_code: int) -> str:
+    if exhausted == b"threads":
+        return "the machine refused the run a thread; raise ulimit -u, or the container's limit on pids"
+    if exhausted == b"quota" or (exhausted == b"disk" and scratch.disk_is_nearly_full()):
+        return "the disk that holds the scratch folder is full; set TMPDIR to another"
+    if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
+        return "the machine ran out of memory and killed the run; lower --jobs or --memory"
+    return _users_limit(sandbox, exhausted or _SUSPECTED_OF_SIGNAL.get(-exit_code, b""))
+
+
+def _users_limit(sandbox: Sandbox, exhausted: bytes) -> str:
+    for limit in _USER_LIMITS.get(exhausted, ()):
+        if limit.resource in sandbox.rlimits.lowered:
+            return f"the run hit your own hard limit on {limit.name}, which is lower than fmap's"
+    return ""
 
 
 def _signal_name(number: int) -> str:

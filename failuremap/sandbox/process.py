@@ -6,6 +6,7 @@ import fcntl
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 
@@ -54,8 +55,10 @@ class Server:
             self._resources = ours.pop_all()
 
     def start_script(self, source: bytes, bytecode: bytes) -> None:
-        for stream in self._streams:
-            fcntl.fcntl(stream, fcntl.F_SETFL, 0)  # these outlive a run, so undo what the last one set
+        for stream in self._streams:  # these outlive a run, so undo what the last one did to them
+            fcntl.fcntl(stream, fcntl.F_SETFL, 0)
+            if sys.platform == "linux":  # elsewhere a pipe cannot be locked
+                fcntl.flock(stream, fcntl.LOCK_UN)
         self.scratch.place(source)
         self.send(bytecode)
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from contextlib import suppress
+
+_CARRIES_FILES = re.compile(rb"scm_fds:\s*[1-9]")
 
 
 def threads(pid: int) -> list[str]:
@@ -15,26 +18,40 @@ def threads(pid: int) -> list[str]:
         return []
 
 
-def seconds_on_and_awaiting_cpu(pid: int) -> tuple[float, float]:
-    """How long all threads have run, and the longest that one was ready and had to wait."""
-    ran = waited = 0
-    for thread in threads(pid):
-        if fields := _read(f"{thread}/schedstat").split():
-            ran, waited = ran + int(fields[0]), max(waited, int(fields[1]))
-    return ran / 1e9, waited / 1e9
+def cpu_seconds(pid: int) -> float:
+    """How long all of its threads have run, those that have ended included."""
+    return sum(map(int, _status(f"/proc/{pid}")[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
-def unlinked_bytes(pid: int) -> int:
-    """The size of the files that it holds open and that have no name, such as a `TemporaryFile`."""
-    sizes = {}
-    for thread in threads(pid)[-1:]:  # threads share one table, and the first may have exited
+def wants_to_run(pid: int) -> bool:
+    """Whether a thread is running, waiting for a core, or waiting for the disk."""
+    return any(_status(thread)[:1] in ([b"R"], [b"D"]) for thread in threads(pid))
+
+
+def unnamed_files(pid: int, scratch: str) -> tuple[int, bool]:
+    """The size of the files that it keeps alive with no name, such as a `TemporaryFile`, and whether there
+    seems to be one that cannot be measured: held only by a mapping, or in passage through a socket."""
+    sizes: dict[int, int] = {}
+    mapped: set[int] = set()
+    in_passage = False
+    for thread in threads(pid)[-1:]:  # threads share these tables, and the first may have exited
+        for line in _read(f"{thread}/maps").splitlines():
+            if line.endswith(b" (deleted)") and os.fsencode(os.path.basename(scratch)) in line:
+                mapped.add(int(line.split()[4]))
         with suppress(OSError), os.scandir(f"{thread}/fd") as descriptors:
             for descriptor in descriptors:
                 with suppress(OSError):
                     status = descriptor.stat()
-                    if stat.S_ISREG(status.st_mode) and not status.st_nlink:
-                        sizes[status.st_ino] = status.st_size
-    return sum(sizes.values())
+                    if stat.S_ISREG(status.st_mode):
+                        sizes[status.st_ino] = 0 if status.st_nlink else status.st_size
+                    elif stat.S_ISSOCK(status.st_mode):
+                        in_passage |= bool(_CARRIES_FILES.search(_read(f"{thread}/fdinfo/{descriptor.name}")))
+    return sum(sizes.values()), in_passage or not mapped <= sizes.keys()
+
+
+def _status(folder: str) -> list[bytes]:
+    """The fields of `stat` that follow the name, which may itself hold spaces and brackets."""
+    return _read(f"{folder}/stat").rpartition(b")")[2].split()
 
 
 def oom_kills() -> int:

@@ -8,7 +8,7 @@ import resource
 import sys
 from dataclasses import dataclass
 
-from failuremap.model.options import MAX_SCRATCH_BYTES, MAX_THREADS, MIB, RunOptions
+from failuremap.model.options import MAX_SCRATCH_BYTES, MIB, RunOptions
 
 _OPEN_FILES = 256
 _STACK = 8 * MIB
@@ -37,15 +37,14 @@ def plan(options: RunOptions) -> Rlimits:
             resource.RLIMIT_DATA: options.memory,
             resource.RLIMIT_STACK: _STACK,
         }
-    values = [
-        # A second between the limits on CPU lets SIGXCPU name the cause before SIGKILL comes.
-        (limit, _within(limit, value), _within(limit, value + (limit == resource.RLIMIT_CPU)))
-        for limit, value in wanted.items()
-    ]
-    needed = wanted | {
-        resource.RLIMIT_CPU: math.ceil(options.timeout) + 1,
-        resource.RLIMIT_NPROC: MAX_THREADS,
+    ceilings = wanted | {
+        resource.RLIMIT_CPU: cpu + 1,  # a second in which SIGXCPU names the cause, before SIGKILL comes
+        resource.RLIMIT_STACK: resource.getrlimit(resource.RLIMIT_STACK)[1],  # deep recursion raises it
     }
+    values = [
+        (limit, _within(limit, value), _within(limit, ceilings[limit])) for limit, value in wanted.items()
+    ]
+    needed = wanted | {resource.RLIMIT_CPU: math.ceil(options.timeout) + 1}
     return Rlimits(
         values, frozenset(limit for limit, value in needed.items() if _within(limit, value) < value)
     )

@@ -16,6 +16,7 @@ from failuremap.sandbox.setup import Sandbox
 
 LOOK_INTERVAL = 0.02
 _START_PATIENCE = 60
+_LOOKS_TO_BE_SURE = 25
 _READ_SIZE = 1 << 16
 
 
@@ -33,31 +34,31 @@ class Run:
         self._output = {server.stdout: bytearray(), server.stderr: bytearray()}
         self._pid = 0
         self._clock: Clock | None = None
-        self._looks = 0
+        self._looks_before_start = self._looks_at_hidden_file = 0
         server.start_script(source, bytecode)
         self.next_look = time.monotonic() + LOOK_INTERVAL
 
     def finish(self) -> Execution:
         """Call when the server's status socket is readable."""
         server = self.server
-        status = _receive(server.status).split()
+        pid, wait_status, *later_children = map(int, _receive(server.status).split() or (-1, 0))
         overflow = self.drain()
-        if len(status) != 2 or int(status[0]) != self._confined_pid():
+        if pid != self._confined_pid():
             if self._pid:
                 return endings.fault("the sandbox's server died during the run")
             cause = last_line(self._output[server.stderr]) or "it gave no reason"
             return endings.fault(f"the sandbox could not start: {cause}")
         if overflow:
             return overflow
-        if not server.scratch.is_untouched():
-            if excess := server.scratch.excess():
-                return Execution(Ending.OUTPUT_LIMIT, cause=excess)
-            server.scratch.clear()
-        self.left_server_clean = True
+        untouched = server.scratch.is_untouched()
+        if excess := not untouched and server.scratch.excess():
+            return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
-        # A traceback or a warning should not differ by the random name of the folder.
-        stderr = stderr.replace(os.fsencode(server.scratch.path) + b"/", b"")
-        return endings.ended(self._sandbox, int(status[1]), stdout, stderr)
+        execution = endings.ended(self._sandbox, server.scratch, wait_status, stdout, stderr)
+        if not untouched:
+            server.scratch.clear()
+        self.left_server_clean = not later_children
+        return execution
 
     def drain(self) -> Execution | None:
         """Call when stdout or stderr is readable."""
@@ -80,9 +81,9 @@ class Run:
             self._clock = Clock(self._pid, self._sandbox.options.timeout, now, patient=self._patient)
             self.next_look = now
         if self._clock is None:
-            self._looks += 1  # counted, not timed, so that a suspension is no fault
+            self._looks_before_start += 1  # counted, not timed, so that a suspension is no fault
             self.next_look = now + LOOK_INTERVAL
-            if self._looks * LOOK_INTERVAL > _START_PATIENCE:
+            if self._looks_before_start * LOOK_INTERVAL > _START_PATIENCE:
                 return endings.fault(f"the sandbox did not start within {_START_PATIENCE} s")
             return None
         match self._clock.read(now, overdue=now - self.next_look):
@@ -92,10 +93,19 @@ class Run:
                 return endings.fault("this machine was too busy to tell whether the script ends in time")
         if len(procfs.threads(self._pid)) > MAX_THREADS:
             return Execution(Ending.MEMORY, cause=f"started more than {MAX_THREADS:,} threads")
-        if excess := self.server.scratch.excess(procfs.unlinked_bytes(self._pid)):
+        if excess := self._excess_of_scratch():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
-        self.next_look = time.monotonic() + LOOK_INTERVAL
+        # A script with many threads or files is slow to look at, and must not take all of our time.
+        self.next_look = now + LOOK_INTERVAL + 3 * (time.monotonic() - now)
         return None
+
+    def _excess_of_scratch(self) -> str | None:
+        unnamed_bytes, hides_a_file = procfs.unnamed_files(self._pid, self.server.scratch.path)
+        # A file that is closed while we look seems hidden too, but not time after time.
+        self._looks_at_hidden_file = self._looks_at_hidden_file + 1 if hides_a_file else 0
+        if self._looks_at_hidden_file > _LOOKS_TO_BE_SURE:
+            return "kept a deleted file alive where its size cannot be measured"
+        return self.server.scratch.excess(unnamed_bytes)
 
     def _confined_pid(self) -> int:
         """Zero until the child has said that it is confined and is starting the script."""

@@ -42,12 +42,13 @@ class Scratch:
         status = os.lstat(self._script_path)
         return (status.st_ino, status.st_size) == (self._inode, self._size)
 
-    def excess(self, unlinked_bytes: int = 0) -> str | None:
+    def excess(self, unnamed_bytes: int = 0) -> str | None:
         """Which limit the folder is past, if any. The script may still be changing it.
 
         It descends by descriptor, so no link or rename can lead it out of the folder.
         """
-        size, entries = unlinked_bytes - self._size, -1  # the script itself is free
+        size, entries = unnamed_bytes - self._size, -1  # the script itself is free
+        counted: set[int] = set()
         levels: list[tuple[int, list[str]]] = []  # open folders, and their subfolders that are left
         folder: int | None = os.open(self.path, folders.OPEN_FOLDER)
         try:
@@ -57,7 +58,7 @@ class Scratch:
                     with os.scandir(folder) as listing:
                         for entry in listing:
                             entries += 1
-                            size += _measure(entry, levels[-1][1])
+                            size += _measure(entry, levels[-1][1], counted)
                             if entries > MAX_SCRATCH_ENTRIES:
                                 return _TOO_MANY_ENTRIES
                 if size > MAX_SCRATCH_BYTES:
@@ -74,6 +75,12 @@ class Scratch:
             for parent, _ in levels:
                 os.close(parent)
 
+    def disk_is_nearly_full(self) -> bool:
+        """With allowance for what a script that found it full has released by ending."""
+        disk = os.statvfs(self.path)
+        lacks_inodes = disk.f_files > 0 and disk.f_favail < MAX_SCRATCH_ENTRIES
+        return lacks_inodes or disk.f_bavail * disk.f_frsize < 4 * MAX_SCRATCH_BYTES
+
     def clear(self) -> None:
         self._close_script()
         folders.empty(self.path)
@@ -88,7 +95,7 @@ class Scratch:
             os.close(script)
 
 
-def _measure(entry: os.DirEntry[str], subfolders: list[str]) -> int:
+def _measure(entry: os.DirEntry[str], subfolders: list[str], counted: set[int]) -> int:
     try:
         status = entry.stat(follow_symlinks=False)
     except FileNotFoundError:
@@ -96,6 +103,9 @@ def _measure(entry: os.DirEntry[str], subfolders: list[str]) -> int:
     if stat.S_ISDIR(status.st_mode):
         subfolders.append(entry.name)
         return 0
+    if status.st_ino in counted:
+        return 0
+    counted.add(status.st_ino)
     return status.st_size
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import re
 import resource
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -63,14 +64,17 @@ def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
     variables = {
         "HOME": scratch,
         "TMPDIR": scratch,
+        "USER": "fmap",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": str(hash_seed),
         "MALLOC_ARENA_MAX": "1",  # an arena for each thread would fill the address space at 16 threads
     }
-    if "LD_LIBRARY_PATH" in os.environ:  # some interpreters need it to start; it is dropped once they have
-        variables["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+    # Some interpreters need this to start, and it is dropped once they have. A relative entry, or an empty
+    # one, would have an interpreter that is not confined yet load libraries from wherever it stands.
+    if folders := list(filter(os.path.isabs, re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", "")))):
+        variables["LD_LIBRARY_PATH"] = ":".join(folders)
     return variables
 
 

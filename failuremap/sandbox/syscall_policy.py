@@ -13,7 +13,7 @@ from failuremap.sandbox.seccomp import ALLOW, OWN_PID, Argument, Refuse, Verdict
 
 _FREE = {
     "memory": "brk madvise mincore mmap mprotect mremap msync munmap membarrier",
-    "descriptors": """close close_range dup dup2 dup3 eventfd2 pipe pipe2 lseek read readv pread64 preadv
+    "descriptors": """close dup dup2 dup3 eventfd2 pipe pipe2 lseek read readv pread64 preadv
         preadv2 write writev pwrite64 pwritev pwritev2 sendfile copy_file_range fadvise64 fdatasync flock
         fsync ftruncate getdents getdents64""",
     "paths, which Landlock checks": """creat link linkat mkdir mkdirat mknod mknodat rename renameat
@@ -58,6 +58,7 @@ _IOCTL = {
 _PRCTL = {"PR_SET_NAME": 15, "PR_GET_NAME": 16}
 _AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_MASK = 1, 1, 0xF
 _PRIO_PROCESS = 0
+_CLOSE_RANGE_CLOEXEC = 4
 _O_RDONLY, _O_WRONLY, _O_RDWR, _O_ACCMODE, _O_TRUNC = 0, 1, 2, 3, 0o1000
 _THREAD = 0x00010F00  # CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD
 _THREAD_EXTRAS = 0x017C0000  # CLONE_SYSVSEM, CLONE_SETTLS, CLONE_DETACHED and the three that pass a tid
@@ -76,6 +77,8 @@ _BY_ARGUMENT: dict[str, Verdict] = {
     "prctl": (Argument(0, tuple(_PRCTL.values())),),
     # One end of a datagram pair can send to a named socket.
     "socketpair": (Argument(0, (_AF_UNIX,)), Argument(1, (_SOCK_STREAM,), mask=_SOCK_TYPE_MASK)),
+    # CLOSE_RANGE_UNSHARE would give a thread descriptors that are not seen, and so not measured.
+    "close_range": (Argument(2, (0, _CLOSE_RANGE_CLOEXEC)),),
     # Other modes reserve space past the limit on a file's size.
     "fallocate": (Argument(1, (0,)),),
 }

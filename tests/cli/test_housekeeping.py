@@ -72,7 +72,8 @@ def test_a_command_imports_only_what_it_uses(arguments, used, unused):
 def test_commands_that_run_nothing_need_no_module_that_windows_lacks():
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'pwd', 'grp']))\n"
-        "from failuremap.cli.main import main; import failuremap.workflows.api, failuremap.workflows.doctor; main()"
+        "from failuremap.cli.main import main; "
+        "import failuremap.workflows.api, failuremap.workflows.doctor; main()"
     )
     for arguments in (["show", "FA-86501"], ["list"], ["schema"]):
         assert (

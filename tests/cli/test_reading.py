@@ -34,10 +34,8 @@ def test_show_gives_all_that_a_case_page_gives(name):
     rows = [" ".join(line.split()) for line in page.splitlines()]
     for recording in record["verification"].values():
         for item in recording["observations"]:
-            assert (
-                f"{item['check']} {item['actual']} {item['expected']} {'Passed' if item['passed'] else 'Failed'}"
-                in rows
-            )
+            outcome = "Passed" if item["passed"] else "Failed"
+            assert f"{item['check']} {item['actual']} {item['expected']} {outcome}" in rows
 
 
 def test_show_gives_the_diff_and_what_the_attempt_mended_and_broke(tmp_path):

@@ -120,3 +120,11 @@ def test_a_schema_error_names_its_line_pointer_and_cause(tmp_path):
         "expected an integer, found 'one'",
     )
     assert finding.line == line_of(tmp_path / "case.json", '"one"')
+
+
+def test_a_record_has_at_most_sixteen_stages(tmp_path):
+    record = published()
+    record["implementations"] |= dict.fromkeys(map(str, range(14)), record["implementations"]["broken"])
+    assert isinstance(load_bytes(tmp_path, json.dumps(record)), Record)
+    record["implementations"]["one more"] = record["implementations"]["broken"]
+    assert only_finding(load_bytes(tmp_path, json.dumps(record))).code == "too-large"

@@ -108,3 +108,27 @@ def test_changes_pair_checks_by_label_and_then_by_order():
         Change.STILL_FAILS,
         Change.NEW,
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "recorded", "sealed", "agrees"),
+    [
+        ({"error": "KeyError"}, {"error": "KeyError"}, True, True),
+        ({"error": "KeyError"}, {"error": "forged"}, False, False),
+        ({}, {"note": "added"}, False, True),
+        ({}, {"note": "added"}, True, False),
+    ],
+)
+def test_an_observations_further_fields_are_bound_by_stdout(tmp_path, printed, recorded, sealed, agrees):
+    record = published()
+    recording = at(record, BROKEN)
+    result = json.loads(recording["stdout"])
+    result["observations"][0] |= printed
+    recording["observations"][0] |= recorded
+    recording["stdout"] = json.dumps(result)
+    if sealed:
+        record["digest_scheme"] = "fmap-1"
+        record["sha256"] = seal(record)
+    assert [finding.code for finding in inspected(tmp_path, record).findings] == ["inconsistent"] * (
+        not agrees
+    )

@@ -31,12 +31,12 @@ REAL = result("real")
     ids=range(11),
 )
 def test_the_last_result_is_found_whatever_is_around_it(stdout):
-    assert find_result(stdout).observations[0].actual == "real"
+    assert find_result(stdout).items[0]["actual"] == "real"
 
 
 def test_a_result_inside_a_result_is_only_a_value():
     inner = {"observations": [], "passed": True}
-    assert find_result(result(inner)).observations[0].actual == inner
+    assert find_result(result(inner)).items[0]["actual"] == inner
 
 
 @pytest.mark.parametrize(

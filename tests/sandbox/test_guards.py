@@ -66,7 +66,7 @@ READS = {
     "leave its session": "os.setsid()",
     "outlive its server": "system_call(157, 167, 1, 0)",
     "hold memory outside its address space": "system_call(319, 279, b'x', 0)",
-    "reserve disk past a file's size": "system_call(285, 47, os.open('f', os.O_CREAT | os.O_RDWR), 1, 0, 4096)",
+    "reserve hidden disk space": "system_call(285, 47, os.open('f', os.O_CREAT | os.O_RDWR), 1, 0, 4096)",
 }
 CHANGES = {
     "write a file": "open(CANARY, 'a').write('x')",
@@ -83,7 +83,9 @@ CHANGES = {
     "truncate": "os.truncate(CANARY, 0)",
     "truncate by opening to read": "os.open(CANARY, os.O_RDONLY | os.O_TRUNC)",
     "truncate by opening for neither": "os.open(CANARY, os.O_ACCMODE | os.O_TRUNC)",
-    "truncate by openat2": "system_call(437, 437, -100, CANARY.encode(), os.O_TRUNC.to_bytes(24, 'little'), 24)",
+    "truncate by openat2": (
+        "system_call(437, 437, -100, CANARY.encode(), os.O_TRUNC.to_bytes(24, 'little'), 24)"
+    ),
     "chmod": "os.chmod(CANARY, 0o600)",
     "chmod by shutil": "open('mine', 'w').close(); shutil.copymode('mine', CANARY)",
     "chown": "os.chown(CANARY, os.getuid(), -1)",
@@ -284,3 +286,18 @@ def test_the_interpreter_is_asked_where_its_library_is(tmp_path, runner):
     script = f"import sys, decimal\nprint('ran')\nsys.path.append({str(packages)!r})\nimport private"
     assert plain(script, python=python).stdout == b"ran\nimported\n"
     assert execute([script], runner, python=python)[0].stdout == b"ran\n"
+
+
+def test_no_unconfined_process_loads_a_library_from_scratch(monkeypatch, tmp_path):
+    """An empty entry in LD_LIBRARY_PATH means the working folder, and `spawn` starts the next interpreter
+    while the last run's files are still there. This library is only text, so loading it fails aloud."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", "/nonexistent") + ":")
+    (tmp_path / "libc.so.6").write_text("text")
+    assert (
+        b"libc.so.6" in subprocess.run([sys.executable, "-c", ""], cwd=tmp_path, capture_output=True).stderr
+    )
+    plant = "import os\nfor name in [*map(str, range(1500)), 'libc.so.6']: open(name, 'w').write('text')\n"
+    first, second = execute(
+        [plant + "print(os.getppid())", "import os; print(os.getppid())"], "spawn", jobs=1
+    )
+    assert (first.stderr, second.stderr, first.stdout) == (b"", b"", second.stdout)

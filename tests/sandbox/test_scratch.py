@@ -26,7 +26,7 @@ def test_the_limit_on_size_is_exact(scratch, tmp_path):
     file.touch()
     os.truncate(file, 64 << 20)
     assert (scratch.is_untouched(), scratch.excess()) == (False, None)
-    assert "64 MiB" in scratch.excess(unlinked_bytes=1)
+    assert "64 MiB" in scratch.excess(unnamed_bytes=1)
 
 
 def test_the_limit_on_entries_is_exact(scratch, tmp_path):

@@ -1,4 +1,4 @@
-"""Other interpreters on this machine. With FMAP_TEST_ALL=1, a missing one fails a test instead of skipping it."""
+"""Other programs on this machine. With FMAP_TEST_ALL=1, a test that lacks one fails and does not skip."""
 
 import os
 import shutil

@@ -16,7 +16,7 @@ PRELUDE = """\
 import json
 observations = []
 def check(label, actual, expected):
-    observations.append({"check": label, "actual": actual, "expected": expected, "passed": actual == expected})
+    observations.append(dict(check=label, actual=actual, expected=expected, passed=actual == expected))
 """
 FAILING_CHECK = 'check("the bug", 1, 2)\n'
 EPILOGUE = """\
@@ -39,7 +39,7 @@ def plain(source, *, python=sys.executable, env=None, **options):
     with tempfile.TemporaryDirectory() as name:
         folder = os.path.realpath(name)
         Path(folder, "script.py").write_bytes(source if isinstance(source, bytes) else source.encode())
-        base = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "LANG": "C.UTF-8", "TZ": "UTC"}
+        base = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "LANG": "C.UTF-8", "TZ": "UTC", "USER": "fmap"}
         base |= {key: value for key, value in os.environ.items() if key == "LD_LIBRARY_PATH"}
         done = subprocess.run(
             [python, "-B", f"{folder}/script.py"],

@@ -85,7 +85,7 @@ def processes_using(folder):
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         try:
-            if os.readlink(entry / "cwd").startswith(str(folder)):
+            if os.fsencode(f"\0{folder}/fmap-") in (entry / "cmdline").read_bytes():
                 found.append(int(entry.name))
         except OSError:
             continue

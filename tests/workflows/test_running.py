@@ -66,9 +66,23 @@ def test_a_starved_run_is_tried_again(tmp_path):
     assert (status, result["records"][0]["findings"]) == (0, [])
 
 
-def test_runs_that_starve_each_other_do_not_time_out(tmp_path):
+@pytest.mark.parametrize(
+    "work",
+    [
+        "import time\nwhile time.process_time() < 0.5: pass",
+        """
+        import threading, time
+        while time.process_time() < 0.5:
+            piece = threading.Thread(target=sum, args=[range(200_000)])
+            piece.start()
+            piece.join()
+        """,
+    ],
+    ids=["in one thread", "in short-lived threads"],
+)
+def test_runs_that_starve_each_other_do_not_time_out(tmp_path, work):
     """They share a core, so each takes four times its own work. Only the endless one is out of time."""
-    healthy = misbehaving("import time\nwhile time.process_time() < 0.5: pass")
+    healthy = misbehaving(work)
     corpus = save(tmp_path, *numbered([healthy] * 4 + [misbehaving("while True: pass")]))
     _, result = report(corpus, "--timeout", 1, "-j", 5, prefix=ONE_CORE)
     assert [codes(row) for row in result["records"]] == [set()] * 4 + [{"timeout"}]
@@ -145,7 +159,24 @@ def test_full_pipes_do_not_deadlock(tmp_path, runner):
             "output-limit",
         ),
         (
-            "import os\nos.mkdir('hidden', 0o300)\nfor n in range(99): open(f'hidden/{n}', 'w').truncate(10**6)",
+            "import os\nos.mkdir('d', 0o300)\nfor n in range(99): open(f'd/{n}', 'w').truncate(10**6)",
+            "output-limit",
+        ),
+        (
+            """
+            import os, socket, tempfile, time
+            pair = socket.socketpair()
+            with tempfile.TemporaryFile() as file: socket.send_fds(pair[0], [b"x"], [file.fileno()])
+            time.sleep(60)  # holding a file in a socket
+            """,
+            "output-limit",
+        ),
+        (
+            """
+            import ctypes, tempfile, time
+            with tempfile.TemporaryFile() as file: ctypes.CDLL(None).mmap(None, 1, 1, 1, file.fileno(), None)
+            time.sleep(60)  # holding a file by a mapping
+            """,
             "output-limit",
         ),
     ],
@@ -178,6 +209,7 @@ def test_the_harness_stays_small(tmp_path):
 
 def test_what_is_within_the_limits_verifies(tmp_path, runner):
     body = "print('x' * 4_000_000)\nopen('big', 'wb').write(bytes(60 << 20))\nbytes(800 << 20)"
+    body += "\nimport os; os.link('big', 'again')"
     assert verify_one(tmp_path, recorded(script(body)), runner=runner).findings == ()
 
 
@@ -230,6 +262,7 @@ def test_an_early_exit_is_a_crash(tmp_path, runner, body):
         "import os; os.link(__file__, 'copy')",
         "open(__file__, 'a').write('\\nraise SystemExit(9)' * 1000)",
         "import os; os.set_blocking(0, False); os.set_blocking(1, False); os.umask(0o777); os.chdir('/')",
+        "import fcntl; fcntl.flock(1, fcntl.LOCK_EX)",
         "import os; os.environ['LEFT'] = '1'; os.mkfifo('pipe')",
         "import signal; signal.alarm(1); signal.signal(signal.SIGINT, signal.SIG_IGN)",
     ],
@@ -237,8 +270,9 @@ def test_an_early_exit_is_a_crash(tmp_path, runner, body):
 )
 def test_the_next_run_sees_nothing_of_the_last(runner, mess):
     look = """
-import json, math, os, signal
+import fcntl, json, math, os, signal
 print(len(json.dumps(math.sqrt(4))), os.listdir("."), os.get_blocking(0), os.get_blocking(1), os.umask(0))
+fcntl.flock(open("/dev/stdout", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
 print("LEFT" in os.environ, signal.alarm(0), signal.getsignal(signal.SIGINT), os.stat(__file__).st_nlink)
 """
     messy, after = execute([mess, look], runner, jobs=1)
@@ -378,13 +412,8 @@ def test_a_killed_server_costs_no_verdict(tmp_path, scratch_root):
 
 
 def test_spawn_decides_a_mismatch_under_fork(tmp_path):
-    """Only full finalisation clears the module that holds this object."""
-    source = script("""
-        import os
-        class Late:
-            def __del__(self, write=os.write): write(1, b"finalised")
-        json.kept = Late()
-    """)
+    """A server has imported json already; a fresh interpreter has not."""
+    source = "import sys; warm = 'json' in sys.modules\n" + script("check('warm', warm, False)")
     assert execute([source], "fork")[0].stdout.decode() != recording(source)["stdout"]
     assert verify_one(tmp_path, recorded(source)).findings == ()
 
@@ -415,3 +444,29 @@ def test_limits_hold_while_the_reader_is_away(tmp_path, scratch_root):
     marker = eventually(lambda: next(scratch_root.glob("*/started"), None))
     eventually(lambda: not marker.exists())
     assert [codes(row) for row in rows] == [{"timeout"}]
+
+
+def test_a_script_cannot_blame_the_disk(tmp_path):
+    assert codes(verify_one(tmp_path, misbehaving("raise OSError(28, 'simulated')"))) == {"crash"}
+
+
+def test_a_record_may_speak_of_memory_errors_under_a_low_limit(tmp_path):
+    record = recorded(script("check('raises', 'MemoryError', 'MemoryError')"))
+    assert report(save(tmp_path, record), prefix=under_ulimit("-v 500000"))[0] == 0
+
+
+def test_millions_of_observations_give_a_short_account(tmp_path):
+    flood = """print('{"observations": [' + '0,' * 2_000_000 + '0], "passed": false}'); raise SystemExit(1)"""
+    row = verify_one(tmp_path, misbehaving(flood))
+    assert (codes(row), len(row.findings)) == ({"observation"}, 51)
+
+
+def test_mapping_temporary_files_is_not_taken_for_hiding_them(tmp_path):
+    source = script("""
+        import mmap, tempfile, time
+        while time.process_time() < 0.7:
+            with tempfile.TemporaryFile() as file:
+                file.truncate(4096)
+                mmap.mmap(file.fileno(), 0).close()
+    """)
+    assert verify_one(tmp_path, recorded(source)).findings == ()

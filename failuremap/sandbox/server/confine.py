@@ -23,7 +23,7 @@ def build_ruleset(settings: Settings) -> int:
     return kernel.landlock_ruleset(handled, settings["landlock_rules"]) if handled else NO_RULESET
 
 
-def prepare(settings: Settings, ruleset: int, server: int) -> list[Callable[[], object]]:
+def prepare(scratch: str, settings: Settings, ruleset: int, server: int) -> list[Callable[[], object]]:
     """Give up this process's privileges, and return the steps that are left for each run, in order."""
 
     def check_on_server() -> None:
@@ -39,7 +39,7 @@ def prepare(settings: Settings, ruleset: int, server: int) -> list[Callable[[], 
         kernel.drop_privileges()
         # Root has just lost its way into other users' folders. Say so now, not as a script's failure.
         os.listdir(os.path.dirname(os.__file__))
-        os.listdir(os.getcwd())
+        os.stat(scratch)
         steps += [kernel.dying_with_parent(), check_on_server]
     steps.append(limit_resources)
     if ruleset != NO_RULESET:

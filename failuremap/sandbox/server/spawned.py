@@ -15,17 +15,20 @@ if TYPE_CHECKING:
     from .wire import Settings
 
 
-def launcher(settings: Settings, ruleset: int, channel: int, lifeline: int) -> Callable[[], None]:
+def launcher(
+    scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
+) -> Callable[[], None]:
     """What the server's child does: become the fresh interpreter."""
     os.set_inheritable(lifeline, False)
     if ruleset != confine.NO_RULESET:
         os.set_inheritable(ruleset, True)
     request = ({**settings, "landlock_rules": []}, ruleset, channel, os.getpid())
-    command = [sys.executable, "-S", "-s", "-B", sys.argv[0], "spawned", marshal.dumps(request).hex()]
+    arguments = ["spawned", scratch, marshal.dumps(request).hex()]
+    command = [sys.executable, "-S", "-s", "-B", sys.argv[0], *arguments]
     return lambda: os.execv(sys.executable, command)
 
 
-def main(request: str) -> Callable[[], None]:
+def main(scratch: str, request: str) -> Callable[[], None]:
     settings, ruleset, channel, server = marshal.loads(bytes.fromhex(request))
-    steps = confine.prepare(settings, ruleset, server)
-    return script.Script(steps, channel, max(ruleset, channel), forked=False).run
+    steps = confine.prepare(scratch, settings, ruleset, server)
+    return script.Script(scratch, steps, channel, max(ruleset, channel), forked=False).run

@@ -32,9 +32,8 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
     try:
         _watch(lifeline)
         settings: Settings = marshal.loads(wire.receive(int(channel)))
-        os.chdir(scratch)
         _forget_the_caller(settings)
-        task = _task(role, settings, int(channel), lifeline)
+        task = _task(role, scratch, settings, int(channel), lifeline)
         leaves_orphans = not settings["seccomp_program"]
         gc.collect()
         gc.freeze()  # a child's collections then leave the server's pages alone
@@ -46,17 +45,17 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
             folders.remove(scratch)
 
 
-def _task(role: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
+def _task(role: str, scratch: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
     ruleset = confine.build_ruleset(settings)
     if role == "spawn":
-        return spawned.launcher(settings, ruleset, channel, lifeline)
-    steps = confine.prepare(settings, ruleset, os.getpid())
+        return spawned.launcher(scratch, settings, ruleset, channel, lifeline)
+    steps = confine.prepare(scratch, settings, ruleset, os.getpid())
     if role == "compile":
         return compiler.Compiler(steps, channel, lifeline).serve
     # Every record imports json, and an interpreter's first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")
-    return script.Script(steps, channel, max(ruleset, channel, lifeline), forked=True).run
+    return script.Script(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: Settings) -> None:

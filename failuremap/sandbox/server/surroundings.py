@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_TIDY_MODULES = ("shutil", "dbm.dumb", "mailbox")
+
 
 def arrange(path: str) -> dict[str, Any]:
     """Set up this interpreter for the script at `path`, and return the globals that it starts with."""
@@ -24,19 +26,18 @@ def arrange(path: str) -> dict[str, Any]:
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = [sys.executable, path]
     scratch = os.path.dirname(path)
-    sys.path.insert(0, scratch)
     for name in [name for name in sys.modules if name.partition(".")[0] == "server"]:
         del sys.modules[name]
-    os.chmod, os.utime = _LenientToShutil(os.chmod, scratch), _LenientToShutil(os.utime, scratch)
+    os.chmod, os.utime = _LenientToTheLibrary(os.chmod, scratch), _LenientToTheLibrary(os.utime, scratch)
     names = {"__file__": path, "__builtins__": builtins, "__loader__": SourceFileLoader("__main__", path)}
     if sys.version_info < (3, 15):
         names["__cached__"] = None
     return names
 
 
-class _LenientToShutil:
-    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. `shutil` calls them after each
-    copy: within scratch, it alone is let off. Anyone else hears the refusal.
+class _LenientToTheLibrary:
+    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. A few modules call them to tidy
+    up after writing a file: within scratch, they are let off. Anyone else hears the refusal.
 
     It is an object because a built-in function, unlike a Python one, does not become a method in a class.
     """
@@ -53,6 +54,6 @@ class _LenientToShutil:
         try:
             self._function(path, *arguments, **options)
         except PermissionError:
-            by_shutil = sys._getframe(1).f_globals.get("__name__") == "shutil"
-            if not (by_shutil and os.path.realpath(os.fsdecode(path)).startswith(self._scratch)):
+            let_off = sys._getframe(1).f_globals.get("__name__") in _TIDY_MODULES
+            if not (let_off and os.path.realpath(os.fsdecode(path)).startswith(self._scratch)):
                 raise

@@ -25,7 +25,7 @@ SCRIPT_NAME = "script.py"
 MARSHAL_VERSION = 4  # every Python that we run reads this one
 HEADER_SIZE = 4
 # A script that ends on an exhausted resource has its name put on stderr, between these. A script can forge
-# that, but it only changes which failure is reported.
+# that, but it only changes why its record is not verified.
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
 
