@@ -1,6 +1,6 @@
 """Holding a parsed value to the record schema.
 
-A compiled validator accepts good records at a twentieth of jsonschema's cost. Whatever it does not accept
+A compiled validator accepts good records at a small part of jsonschema's cost. Whatever it does not accept
 goes to jsonschema, which decides and explains.
 """
 
@@ -53,7 +53,18 @@ def stages_are_well_formed(data: Any) -> bool:
 
 @cache
 def _compiled() -> Callable[[Any], object]:
-    validate: Callable[[Any], object] = fastjsonschema.compile(json.loads(schema_text("record")))
+    schema = json.loads(schema_text("record"))
+    definitions = schema.pop("$defs")
+
+    def inlined(node: Any) -> Any:
+        """A `$ref` compiles to a call, and the calls double the cost."""
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return inlined(definitions[node["$ref"].removeprefix("#/$defs/")])
+        return {key: inlined(value) for key, value in node.items()}
+
+    validate: Callable[[Any], object] = fastjsonschema.compile(inlined(schema), detailed_exceptions=False)
     return validate
 
 

@@ -76,7 +76,13 @@ def _stdout_holds_the_observations(record: Record, stage: Stage) -> Iterator[Fin
     if result.passed is not recording.passed:
         message = f"passed is {str(recording.passed).lower()}, but stdout says otherwise"
         yield _inconsistent(stage, "passed", message)
-    for difference in differences(recording.observations, result.observations()):
+    if not result.plainly_holds(recording.observations):
+        yield from _observations_that_differ(stage, result)
+    yield from islice(_further_fields(record, stage, result), 1)
+
+
+def _observations_that_differ(stage: Stage, result: Result) -> Iterator[Finding]:
+    for difference in differences(stage.recording.observations, result.observations()):
         recorded, printed = contrast(difference.recorded, difference.printed, 60)
         message = f"{difference.subject}: observations has {recorded}, but stdout has {printed}"
         code, severity = Code.INCONSISTENT, Severity.ERROR
@@ -86,7 +92,6 @@ def _stdout_holds_the_observations(record: Record, stage: Stage) -> Iterator[Fin
         yield Finding(
             code, message, difference.pointer(stage.name), stage.name, severity, check=difference.check
         )
-    yield from islice(_further_fields(record, stage, result), 1)
 
 
 def _further_fields(record: Record, stage: Stage, result: Result) -> Iterator[Finding]:

@@ -41,8 +41,6 @@ class Difference:
 def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Difference]:
     """One difference for each check that differs, by position. Only the first fifty of a kind are given."""
     compared = list(islice(printed, len(recorded) + _MOST_DIFFERENCES))
-    if repr(list(map(tuple, recorded))) == repr(list(map(tuple, compared))):
-        return  # the usual case, at a fraction of the cost: what is written alike is alike in type too
     given = {False: 0, True: 0}
     for difference in _differences(recorded, compared):
         given[difference.only_rounded] += 1

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import marshal
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from failuremap.model.record import Observation
@@ -13,6 +15,8 @@ from failuremap.model.values import MISSING, too_deep
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder()
+_FIELDS = itemgetter(*Observation._fields)
+_NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
 # Output built to be read again and again from nested starts is given up on after this many passes.
 _MOST_PASSES = 16
 _COST_OF_A_FALSE_START = 100
@@ -29,6 +33,18 @@ class Result:
     def observations(self) -> Iterator[Observation]:
         """One at a time: a hostile script can print millions."""
         return map(_observation, self.items)
+
+    def plainly_holds(self, observations: Sequence[Observation]) -> bool:
+        """A quick yes for the usual case: what marshals alike has the same types. A no proves nothing."""
+        if len(observations) != len(self.items):
+            return False
+        try:
+            printed = list(map(_FIELDS, self.items))
+        except (KeyError, TypeError):
+            return False
+        return marshal.dumps(printed, _NO_SHARING) == marshal.dumps(
+            list(map(tuple, observations)), _NO_SHARING
+        )
 
 
 class _Uncounted(str):
