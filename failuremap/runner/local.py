@@ -59,6 +59,7 @@ class LocalPool:
         with self._lock:
             self._queue.append(task)
             self._precompiler.offer(task)
+            self._start_queued()
 
     def wait(self) -> None:
         """Deliver at least one execution, if any job is outstanding."""
