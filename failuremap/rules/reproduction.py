@@ -126,7 +126,7 @@ def _stderr(stage: Stage, run: Execution) -> Iterator[Finding]:
 
 def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: Any) -> Finding:
     message = "{}: recorded {}, observed {}".format(subject, *contrast(recorded, observed, 60))
-    left, right = contrast(recorded, observed, 240)
+    left, right = contrast(recorded, observed, 240 if code is Code.OBSERVATION else 90)
     place = pointer("verification", stage.name, subject)
     return Finding(code, message, place, stage.name, recorded=left, observed=right)
 
