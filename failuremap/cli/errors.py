@@ -49,7 +49,7 @@ def warn(message: str) -> None:
 def warn_of(rejected: Rejected) -> None:
     for finding in rejected.findings:
         place = f" at {finding.pointer}" if finding.pointer else ""
-        warn(f"{rejected.origin}:{finding.line}: {finding.code}{place}: {finding.message}")
+        warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
 
 
 def _stop(status: int, message: str = "") -> NoReturn:

@@ -8,7 +8,20 @@ from collections.abc import Iterator, Sequence
 
 from failuremap.model.errors import InputError
 
-_ENDINGS = (".json",)
+STDIN = "-"
+_PLAIN_ENDINGS = (".json", ".jsonl", ".ndjson")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def has_record_ending(path: str) -> bool:
+    """`FA-1.gz` and `all.jsonl.gz` may hold records, but `notes.txt.gz` says that it does not."""
+    name = path.rpartition("/")[2].lower()
+    if name.endswith(".gz"):
+        return name[:-3].endswith(_PLAIN_ENDINGS) or name.count(".") == 1
+    return name.endswith((*_PLAIN_ENDINGS, ".zip"))
 
 
 def find_files(paths: Sequence[str]) -> Iterator[str]:
@@ -17,7 +30,7 @@ def find_files(paths: Sequence[str]) -> Iterator[str]:
     What cannot be listed or followed is given as a file, so that reading it reports the cause.
     """
     for path in paths:
-        if not os.path.lexists(path):
+        if path != STDIN and not os.path.lexists(path):
             raise InputError(f"{path}: no such file or folder")
     visited: set[str] = set()
     files = (file for path in paths for file in _walk(path, visited))
@@ -34,7 +47,7 @@ def _once_each(files: Iterator[str]) -> Iterator[str]:
 
 
 def _walk(top: str, visited: set[str]) -> Iterator[str]:
-    pending = [(top, os.path.isdir(top))]
+    pending = [(top, top != STDIN and os.path.isdir(top))]
     while pending:
         path, is_folder = pending.pop()
         if not is_folder:
@@ -49,9 +62,9 @@ def _walk(top: str, visited: set[str]) -> Iterator[str]:
 
 
 def _wanted(entry: os.DirEntry[str]) -> tuple[str, bool] | None:
-    if entry.name.startswith(".") or entry.name == "__MACOSX":
+    if is_hidden(entry.name):
         return None
-    has_ending = entry.name.lower().endswith(_ENDINGS)
+    has_ending = has_record_ending(entry.name)
     try:
         if entry.is_dir():
             return entry.path, True

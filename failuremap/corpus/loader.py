@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from failuremap.corpus.discovery import find_files
+from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.locator import located
-from failuremap.corpus.parsing import Document
-from failuremap.corpus.reading import read_documents
+from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.reading import HEAD, read_pieces
 from failuremap.corpus.schema import schema_findings
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
@@ -33,12 +33,22 @@ def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
     Raises `InputError` if a path does not exist, or if the paths hold no record.
     """
     names = [os.fspath(path) for path in paths]
-    return _at_least_one(map(validated, read_documents(find_files(names))), names)
+    return _at_least_one(map(validated, map(parse, read_pieces(find_files(names)))), names)
 
 
-def count_records(paths: Sequence[str]) -> int:
-    """How many entries `load` will give, without reading any."""
-    return sum(1 for _ in find_files(paths))
+def count_records(paths: Sequence[str]) -> int | None:
+    """About how many entries `load` will give: a small `.json` file counts as one, unread.
+
+    None where counting would use up the input.
+    """
+    count = 0
+    for file in find_files(paths):
+        is_regular = file != STDIN and os.path.isfile(file)
+        if not is_regular and (file == STDIN or os.path.exists(file)):
+            return None
+        is_small = not is_regular or (file.lower().endswith(".json") and os.path.getsize(file) < HEAD)
+        count += 1 if is_small else sum(1 for _ in read_pieces([file]))
+    return count
 
 
 def _at_least_one(entries: Iterator[Record | Rejected], paths: Sequence[str]) -> Iterator[Record | Rejected]:

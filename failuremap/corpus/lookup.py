@@ -9,8 +9,8 @@ from itertools import islice
 
 from failuremap.corpus.bundled import bundled
 from failuremap.corpus.discovery import find_files
-from failuremap.corpus.parsing import Document
-from failuremap.corpus.reading import read_documents
+from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.reading import read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.record import Rejected
 
@@ -50,7 +50,7 @@ def _corpora(records: str | None) -> list[str]:
 
 
 def _only_record(path: str) -> Document | Rejected:
-    documents = list(islice(read_documents(find_files([path])), 2))
+    documents = list(islice(map(parse, read_pieces(find_files([path]))), 2))
     if not documents:
         raise InputError(f"no records in {path}")
     if len(documents) > 1:
@@ -61,8 +61,9 @@ def _only_record(path: str) -> Document | Rejected:
 def _search(corpus: str, wanted: str) -> Document | Rejected | None:
     """Files named for the id come first. If one cannot be read, that is the answer."""
     files = sorted(find_files([corpus]), key=lambda file: _stem(file) != wanted)
-    for document in read_documents(files):
-        if document.id == wanted or (document.id is None and _stem(document.origin.path) == wanted):
+    for document in map(parse, read_pieces(files)):
+        name = document.origin.member or document.origin.path
+        if document.id == wanted or (document.id is None and _stem(name) == wanted):
             return document
     return None
 

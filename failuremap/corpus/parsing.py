@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from failuremap.corpus.diagnosis import likely_cause
+from failuremap.corpus.diagnosis import likely_cause, other_format
 from failuremap.corpus.locator import located
+from failuremap.corpus.piece import Gap, Piece
 from failuremap.model.finding import Code, Finding
-from failuremap.model.options import MIB, size_text
 from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
 
-MAX_RECORD_BYTES = 16 * MIB
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep, which is the limit"
 
 
@@ -47,26 +46,28 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
-def refuse(origin: Origin, code: Code, message: str, line: int | None = None) -> Rejected:
+def _refuse(origin: Origin, code: Code, message: str, line: int | None = None) -> Rejected:
     return Rejected(None, origin, (Finding(code, message, line=line or origin.line),))
 
 
-def parse(raw: bytes, origin: Origin) -> Document | Rejected:
-    if len(raw) > MAX_RECORD_BYTES:
-        return refuse(origin, Code.TOO_LARGE, f"a record may be at most {size_text(MAX_RECORD_BYTES)}")
+def parse(piece: Piece | Gap) -> Document | Rejected:
+    origin = piece.origin
+    if isinstance(piece, Gap):
+        return Rejected(None, origin, (piece.finding,))
     allow_long_integers()
     try:
-        return _parse_text(raw.decode(json.detect_encoding(raw), "surrogatepass"), origin)
+        # Files that were joined end to end may each have brought a byte-order mark.
+        return _parse_text(piece.raw.decode("utf-8", "surrogatepass").removeprefix("\ufeff"), origin)
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, "replace")
-        cause = f"the bytes are not {error.encoding.upper()} text; save the file as UTF-8"
-        return _unreadable(origin, before, len(before), cause)
+        before = piece.raw[: error.start].decode("utf-8", "replace")
+        cause = other_format(piece.raw) or "the bytes are not UTF-8 text; save the file as UTF-8"
+        return _unreadable(piece, before, len(before), cause)
     except json.JSONDecodeError as error:
-        return _unreadable(origin, error.doc, error.pos, likely_cause(error))
+        return _unreadable(piece, error.doc, error.pos, other_format(piece.raw) or likely_cause(error))
     except RecursionError:
-        return refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
+        return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
     except ValueError:
-        return refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
+        return _refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
 
 
 def _parse_text(text: str, origin: Origin) -> Document | Rejected:
@@ -77,7 +78,7 @@ def _parse_text(text: str, origin: Origin) -> Document | Rejected:
         finding = Finding(Code.UNREADABLE, f"the key {brief(key)} appears twice", pointer(*parents, key))
         return Rejected(None, origin, located([finding], text, origin.line))
     if too_deep(data):
-        return refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
+        return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
     return Document(origin, text, data)
 
 
@@ -92,7 +93,8 @@ def _repeated_keys(value: Any) -> Iterator[tuple[str | int, ...]]:
             yield from ((key, *rest) for rest in _repeated_keys(member))
 
 
-def _unreadable(origin: Origin, text: str, offset: int, cause: str) -> Rejected:
-    line = origin.line + text.count("\n", 0, offset)
-    column = offset - text.rfind("\n", 0, offset)
-    return refuse(origin, Code.UNREADABLE, f"line {line}, column {column}: {cause}", line)
+def _unreadable(piece: Piece, text: str, offset: int, cause: str) -> Rejected:
+    lines_down = text.count("\n", 0, offset)
+    line = piece.origin.line + lines_down
+    column = offset - text.rfind("\n", 0, offset) if lines_down else piece.column + offset
+    return _refuse(piece.origin, Code.UNREADABLE, f"line {line}, column {column}: {cause}", line)

@@ -1,26 +1,116 @@
-"""Files as parsed documents."""
+"""Files and archives as the pieces that should each hold a record."""
 
 from __future__ import annotations
 
+import codecs
+import errno
+import json
 import os
+import sys
+import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from io import BufferedIOBase, BufferedReader
+from itertools import chain
 
-from failuremap.corpus.parsing import MAX_RECORD_BYTES, Document, parse, refuse
-from failuremap.model.finding import Code
-from failuremap.model.record import Origin, Rejected
+from failuremap.corpus.discovery import STDIN
+from failuremap.corpus.layout import Layout, layout_of
+from failuremap.corpus.piece import BrokenStreamError, Gap, Piece
+from failuremap.model.record import Origin
 
-_USUAL_SIZE = 1 << 16
+_CHUNK = 1 << 16
+HEAD = 1 << 18  # what is looked at to tell a file's layout
+_GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def read_documents(files: Iterable[str]) -> Iterator[Document | Rejected]:
+def read_pieces(files: Iterable[str]) -> Iterator[Piece | Gap]:
     for path in files:
         try:
-            with open(path, "rb") as file:
-                raw = file.read(_USUAL_SIZE)
-                if len(raw) == _USUAL_SIZE:
-                    raw += file.read(MAX_RECORD_BYTES)
+            with _open(path) as stream:
+                yield from pieces_of(stream, Origin(path))
         except OSError as error:
-            cause = os.strerror(error.errno or 0).lower()
-            yield refuse(Origin(path), Code.UNREADABLE, f"cannot be read: {cause}")
-        else:
-            yield parse(raw, Origin(path))
+            yield Gap.unreadable(Origin(path), _cause(error))
+
+
+def _open(path: str) -> BufferedReader:
+    if path != STDIN:
+        return open(path, "rb")
+    if sys.__stdin__ is None:
+        raise OSError(errno.EBADF, "standard input is closed")
+    return open(sys.__stdin__.fileno(), "rb", closefd=False)
+
+
+def pieces_of(stream: BufferedReader, source: Origin) -> Iterator[Piece | Gap]:
+    """The first bytes, not the name, say whether the stream is packed."""
+    magic = stream.peek(4)
+    if magic.startswith(_ZIP):
+        from failuremap.corpus.archive import members
+
+        for member in members(stream, source):
+            yield from [member] if isinstance(member, Gap) else pieces_of(*member)
+    elif magic.startswith(_GZIP):
+        import gzip
+
+        with gzip.GzipFile(fileobj=stream, mode="rb") as unpacked:
+            yield from _split(_chunks(unpacked), replace(source, packed=True))
+    else:
+        yield from _split(_chunks(stream), source)
+
+
+def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
+    head, rest = _look_ahead(chunks)
+    if (encoding := json.detect_encoding(head)) != "utf-8":
+        head, rest = _look_ahead(_as_utf8(chain([head], rest or []), encoding))
+    layout = layout_of(head, source.member or source.path, is_whole=rest is None)
+    if layout is Layout.ONE_RECORD:
+        return [Piece(source, head)]
+    from failuremap.corpus.splitting import Splitter
+
+    splitter = Splitter(chain([head], rest or []), source)
+    return splitter.lines() if layout is Layout.LINES else splitter.values()
+
+
+def _look_ahead(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] | None]:
+    """The head, and the chunks after it if there may be any. A fault waits for its place among them."""
+    head = b""
+    try:
+        for chunk in chunks:
+            head += chunk
+            if len(head) >= HEAD:
+                return head, chunks
+    except BrokenStreamError as error:
+        return head, _raising(error)
+    return head, None
+
+
+def _raising(error: BrokenStreamError) -> Iterator[bytes]:
+    yield from ()
+    raise error
+
+
+def _chunks(stream: BufferedIOBase) -> Iterator[bytes]:
+    try:
+        while chunk := stream.read1(_CHUNK):  # `read` would drop what it had unpacked before a fault
+            yield chunk
+    except EOFError:
+        raise BrokenStreamError("the packed data ends early; the file was probably cut off") from None
+    except (OSError, zlib.error) as error:
+        raise BrokenStreamError(_cause(error)) from None
+
+
+def _as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    if encoding == "utf-8-sig":  # not decoded here, so that a bad byte spoils only its own record
+        yield next(chunks).removeprefix(codecs.BOM_UTF8)
+        yield from chunks
+        return
+    try:
+        for text in codecs.iterdecode(chunks, encoding, "surrogatepass"):
+            yield text.encode("utf-8", "surrogatepass")
+    except UnicodeDecodeError as error:
+        raise BrokenStreamError(f"the bytes are not {error.encoding.upper()} text: {error.reason}") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno:
+        return f"cannot be read: {os.strerror(error.errno).lower()}"
+    return f"the packed data is damaged: {error}"

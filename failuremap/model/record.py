@@ -15,15 +15,20 @@ STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where a record starts. `path` is as the user gave it."""
+    """Where a record starts. `path` is as the user gave it; a `packed` file's lines are its content's."""
 
     path: str
     member: str | None = None
     index: int | None = None
     line: int = 1
+    packed: bool = False
+
+    @property
+    def file(self) -> str:
+        return self.path if self.member is None else f"{self.path}!{self.member}"
 
     def __str__(self) -> str:
-        return self.path
+        return self.file if self.index is None else f"{self.file}[{self.index}]"
 
 
 class Observation(NamedTuple):

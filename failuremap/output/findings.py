@@ -29,7 +29,7 @@ def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Findin
 def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:
     is_warning = finding.severity is Severity.WARNING
     code = (f"{finding.code} (warning)", "yellow") if is_warning else (finding.code, "red")
-    place = f"  {origin}:{finding.line}"
+    place = f"  {origin.file}:{finding.line}"
     if len(code[0] + place + finding.pointer) + 4 <= terminal.width:
         terminal.whole(code, place, (f"  {finding.pointer}".rstrip(), "dim"), indent=2)
         return

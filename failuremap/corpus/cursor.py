@@ -1,0 +1,87 @@
+"""Finding where a line or a JSON value ends, in a stream of UTF-8 chunks, without parsing it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_STRING_BODY = rb'(?>(?:[^"\\\n]++|\\[^\n])*)'
+_FLAT = rb'[^"\[\]{}]++|"' + _STRING_BODY + b'"'
+
+
+def _balanced(levels: int) -> bytes:
+    """Text whose brackets pair up within so many levels. One match crosses a whole ordinary record."""
+    nested = rb"|[\[{]" + _balanced(levels - 1) + rb"[\]}]" if levels else b""
+    return b"(?>(?:" + _FLAT + nested + b")*)"
+
+
+_TOKEN = rb'(?:(?P<open>[\[{]+)|(?P<close>[\]}]+)|(?P<quote>")|\Z)'
+_FIRST_TOKEN = re.compile(_TOKEN)
+_NEXT_TOKEN = re.compile(_balanced(7) + _TOKEN)
+# No string holds a raw line feed, so ending one there keeps a lost quote from spoiling later lines.
+_END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+class Cursor:
+    """What it passes over is given in parts, so that nothing need be held whole."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._data = b""
+        self._at = 0
+        self.line = self.column = 1
+
+    def peek(self) -> bytes:
+        """The next byte, or none at the end."""
+        while self._at == len(self._data):
+            if (data := next(self._chunks, None)) is None:
+                return b""
+            self._data, self._at = data, 0
+        return self._data[self._at : self._at + 1]
+
+    def step(self) -> bytes:
+        return self.peek() and self._advance(self._at + 1)
+
+    def until(self, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
+        while self.peek():
+            found = pattern.search(self._data, self._at)
+            yield self._advance(found.start() if found else len(self._data))
+            if found:
+                return
+
+    def value(self) -> Iterator[bytes]:
+        """The object, array or string that starts here; if it never closes, all that is left."""
+        depth, quoted, overrun = 0, False, 0
+        while self.peek():
+            data, at = self._data, self._at + overrun
+            while at < len(data):
+                pattern = _END_OF_STRING if quoted else _NEXT_TOKEN if depth else _FIRST_TOKEN
+                token = pattern.match(data, at)
+                assert token is not None
+                kind, at = token.lastgroup, token.end()
+                if kind == "open":
+                    depth += len(token[kind])
+                elif kind == "close":
+                    depth -= len(token[kind])
+                elif kind == "escape":
+                    at += 1
+                elif kind is not None:
+                    quoted = not quoted
+                if depth <= 0 and not quoted:
+                    yield self._advance(at + depth)
+                    return
+            overrun = at - len(data)
+            yield self._advance(len(data))
+
+    def _advance(self, end: int) -> bytes:
+        part = self._data[self._at : end]
+        self._at = end
+        _, line_feed, last_line = part.rpartition(b"\n")
+        if line_feed:
+            self.line += part.count(b"\n")
+            self.column = 1
+        self.column += len(
+            last_line if last_line.isascii() else last_line.translate(None, _CONTINUATION_BYTES)
+        )
+        return part

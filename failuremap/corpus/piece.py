@@ -1,0 +1,34 @@
+"""What a file is cut into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from failuremap.model.finding import Code, Finding
+from failuremap.model.record import Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """The UTF-8 bytes that should hold one record. They start in `column` of their origin's line."""
+
+    origin: Origin
+    raw: bytes
+    column: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Stands where no piece could be taken. `digest` is that of its bytes, if they could all be read."""
+
+    origin: Origin
+    finding: Finding
+    digest: bytes | None = None
+
+    @classmethod
+    def unreadable(cls, origin: Origin, cause: str) -> Gap:
+        return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line))
+
+
+class BrokenStreamError(Exception):
+    """No more bytes can be had, for the reason given."""
