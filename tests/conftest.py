@@ -1,3 +1,4 @@
+import os
 import tempfile
 
 import pytest
@@ -7,6 +8,10 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# The suite may itself run in a git hook or on a CI runner, and must write to neither's files.
+for name in [name for name in os.environ if name.startswith(("GITHUB_", "GIT_DIR", "GIT_INDEX", "GIT_WORK"))]:
+    del os.environ[name]
 
 
 @pytest.fixture(params=["fork", "spawn"])

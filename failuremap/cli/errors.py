@@ -41,9 +41,9 @@ class HandlingGroup(click.Group):
 
 
 def warn(message: str) -> None:
-    from failuremap.output.escaping import inert
+    from failuremap.output.escaping import inert, no_commands
 
-    print(f"fmap: {inert(message)}", file=sys.stderr)
+    print(no_commands(f"fmap: {inert(message)}"), file=sys.stderr)
 
 
 def warn_of(rejected: Rejected) -> None:

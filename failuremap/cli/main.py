@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from failuremap.cli import completion, doctor, listing, schema, show, verify
+from failuremap.cli import completion, doctor, gate, listing, schema, show, verify
 from failuremap.cli.errors import HandlingGroup
 from failuremap.model.version import __version__
 
@@ -15,7 +15,15 @@ from failuremap.model.version import __version__
 @click.group(
     "fmap",
     cls=HandlingGroup,
-    commands=[verify.verify, show.show, listing.listing, doctor.doctor, schema.schema, completion.completion],
+    commands=[
+        verify.verify,
+        gate.gate,
+        show.show,
+        listing.listing,
+        doctor.doctor,
+        schema.schema,
+        completion.completion,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="fmap", message="%(prog)s %(version)s")

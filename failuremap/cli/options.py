@@ -55,10 +55,37 @@ _RUNNING = (
 )
 
 
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 def running_options(command: _Command) -> _Command:
-    for option in reversed(_RUNNING):
-        command = option(command)
-    return command
+    return _all_of(*_RUNNING)(command)
+
+
+def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
+    return _all_of(
+        click.option(
+            "-v", "--verbose", is_flag=True, help="List every record, not only those with findings."
+        ),
+        format_option("text", "json", "jsonl", "junit", "sarif", "github"),
+        click.option(
+            "-o", "--output", metavar="FILE", type=click.Path(readable=False), help="Write the report here."
+        ),
+        click.option(
+            "--repeat",
+            default=repeat,
+            show_default=True,
+            metavar="K",
+            help="Run each script K times, to find flaky ones.",
+        ),
+        click.option("--strict", is_flag=True, help="Let warnings fail a record."),
+    )
 
 
 def run_options(**given: Any) -> RunOptions:

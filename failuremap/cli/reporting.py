@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from failuremap.cli.errors import warn
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.destination import destination
-from failuremap.output.json_formats import JsonLinesWriter, JsonWriter
+from failuremap.output.formats import writer_for
 from failuremap.output.writer import ReportWriter, write_report
 
 
@@ -37,8 +37,8 @@ def report(
             terminal = Terminal(stream)
             writer = TextWriter(terminal, environment, verbose=verbose)
         else:
-            writer = JsonWriter(stream, environment) if form == "json" else JsonLinesWriter(stream)
-        # A bar can share the screen with the text report, which makes room for it, but not with JSON.
+            writer = writer_for(form, stream, environment, verbose=verbose)
+        # A bar can share the screen with the text report, which makes room for it, but not with another.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
             from failuremap.output.progress import with_progress
             from failuremap.output.terminal import Terminal

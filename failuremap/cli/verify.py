@@ -5,19 +5,13 @@ from typing import Any
 
 import click
 
-from failuremap.cli.options import format_option, run_options, running_options
+from failuremap.cli.options import judging_options, run_options, running_options
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(readable=False))
 @click.option("--examples", is_flag=True, help="Verify the records that ship with fmap.")
-@click.option("-v", "--verbose", is_flag=True, help="List every record, not only those with findings.")
-@format_option("text", "json", "jsonl")
-@click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(readable=False), help="Write the report here."
-)
-@click.option("--repeat", default=1, metavar="K", help="Run each script K times, to find flaky ones.")
-@click.option("--strict", is_flag=True, help="Let warnings fail a record.")
+@judging_options(repeat=1)
 @running_options
 def verify(
     paths: tuple[str, ...],
@@ -31,7 +25,8 @@ def verify(
 ) -> None:
     """Run records, and compare what happens with what was recorded.
 
-    Each PATH is a record's file, or a folder of them. A script that exits 1 as recorded is a success.
+    Each PATH is a folder, a file of one record or many (JSON, JSON Lines, .gz, .zip), or - for standard
+    input. A script that exits 1 as recorded is a success.
 
     \b
     Examples:

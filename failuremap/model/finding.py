@@ -23,11 +23,38 @@ class Code(StrEnum):
     CRASH = "crash"
     OUTCOME = "outcome"
     FLAKY = "flaky"
+    REMOVED = "removed"
     STDERR = "stderr"
     PYTHON_VERSION = "python-version"
     ROUNDED = "rounded"
     FIXTURES_DIFFER = "fixtures-differ"
     SANDBOX = "sandbox"
+
+
+MEANINGS = {
+    Code.UNREADABLE: "The input is not JSON that can be read",
+    Code.TOO_LARGE: "The record is past a limit on size",
+    Code.SCHEMA: "The record breaks the schema",
+    Code.INCONSISTENT: "The record disagrees with itself",
+    Code.DUPLICATE_ID: "Another record has this id",
+    Code.SOURCE_DIGEST: "A script does not match its digest",
+    Code.CASE_DIGEST: "The record does not match its case digest",
+    Code.OBSERVATION: "A check gives something other than what was recorded",
+    Code.EXIT_CODE: "A script does not exit as recorded",
+    Code.STDOUT: "A script does not print what was recorded",
+    Code.TIMEOUT: "A script ran out of time",
+    Code.MEMORY: "A script ran out of memory",
+    Code.OUTPUT_LIMIT: "A script wrote too much",
+    Code.CRASH: "A script died, or ended with no result",
+    Code.OUTCOME: "A stage passes that must fail, or fails that must pass",
+    Code.FLAKY: "Runs of one script differ from each other",
+    Code.REMOVED: "A record is gone",
+    Code.STDERR: "A script's standard error is not as recorded",
+    Code.PYTHON_VERSION: "The record was made under another version of Python",
+    Code.ROUNDED: "A JSON tool rounded a large integer",
+    Code.FIXTURES_DIFFER: "The stages do not face the same checks",
+    Code.SANDBOX: "A script could not be confined or started",
+}
 
 
 class Severity(StrEnum):

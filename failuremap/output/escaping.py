@@ -1,11 +1,17 @@
-"""Text from a record stays text on a terminal."""
+"""Text from a record stays text: on a terminal, in XML, and in the log of a CI runner."""
 
 from __future__ import annotations
 
+import json
 import re
 
-# Controls, line separators, marks that reorder text, and lone surrogates.
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls, line separators, marks that reorder text, lone surrogates, and what else XML forbids.
+_ACTIVE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+# A runner reads `::` at the start of a line, and `##[` or Azure's `##vso[` anywhere, as a command.
+_OPENING_COLON = re.compile(r"^((?:[^\S\n]|\ufeff|\x1b\[[0-9;]*m)*):(?=:)", re.MULTILINE)
+_OPENING_BRACKET = re.compile(r"(?:(?<=##)|(?<=##vso))\[")
 
 
 def inert(text: object) -> str:
@@ -16,3 +22,23 @@ def inert(text: object) -> str:
 def inert_lines(text: object) -> list[str]:
     """Split where Python's parser splits, so that no line of code can hide inside another."""
     return [inert(line.expandtabs()) for line in re.split(r"\r\n|\r|\n", str(text).rstrip("\r\n"))]
+
+
+def no_commands(lines: str) -> str:
+    """For text as it will be printed: only then is it known what starts a line."""
+    return _escaped_commands(lines, colon=r"\1\\:", bracket=r"\\[")
+
+
+def no_commands_in_xml(markup: str) -> str:
+    return _escaped_commands(markup, colon=r"\1&#58;", bracket="&#91;")
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """ASCII, so it reads the same in any locale. No line of JSON can start with a colon."""
+    return _escaped_commands(json.dumps(value, indent=indent), colon=r"\g<0>", bracket=r"\\u005b")
+
+
+def _escaped_commands(text: str, *, colon: str, bracket: str) -> str:
+    if "::" in text:
+        text = _OPENING_COLON.sub(colon, text)
+    return _OPENING_BRACKET.sub(bracket, text) if "##" in text else text

@@ -1,8 +1,7 @@
-"""Output for programs. It is ASCII, so it reads the same in any locale."""
+"""Output for programs."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, TextIO
@@ -10,6 +9,7 @@ from typing import Any, TextIO
 from failuremap.model.checkup import Checkup
 from failuremap.model.record import Origin, Record
 from failuremap.model.report import REPORT_VERSION, Environment, Row, Summary
+from failuremap.output.escaping import json_text
 
 _LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
@@ -19,7 +19,7 @@ def _origin_fields(origin: Origin) -> dict[str, Any]:
 
 
 def _row_text(row: Row) -> str:
-    return json.dumps(
+    return json_text(
         {
             "id": row.id,
             **_origin_fields(row.origin),
@@ -46,7 +46,7 @@ class JsonLinesWriter:
 class JsonWriter:
     def __init__(self, stream: TextIO, environment: Environment) -> None:
         stream.write(f'{{\n  "report_version": {REPORT_VERSION},\n')
-        stream.write(f'  "environment": {json.dumps(asdict(environment))},\n  "records": [')
+        stream.write(f'  "environment": {json_text(asdict(environment))},\n  "records": [')
         self._stream = stream
         self._separator = "\n    "
 
@@ -55,11 +55,11 @@ class JsonWriter:
         self._separator = ",\n    "
 
     def finish(self, summary: Summary) -> None:
-        self._stream.write(f'\n  ],\n  "summary": {json.dumps(asdict(summary))}\n}}\n')
+        self._stream.write(f'\n  ],\n  "summary": {json_text(asdict(summary))}\n}}\n')
 
 
 def write_record(record: Record, stream: TextIO) -> None:
-    stream.write(json.dumps(record.data, indent=2) + "\n")
+    stream.write(json_text(record.data, indent=2) + "\n")
 
 
 def write_listing(records: Iterable[Record], stream: TextIO) -> None:
@@ -71,12 +71,12 @@ def write_listing(records: Iterable[Record], stream: TextIO) -> None:
             **{name: record.get(name) for name in _LISTED},
             "stages": [stage.name for stage in record.stages],
         }
-        stream.write(f"{',' if position else ''}\n  {json.dumps(fields)}")
+        stream.write(f"{',' if position else ''}\n  {json_text(fields)}")
     stream.write("\n]\n")
 
 
 def write_checkup(checkup: Checkup, stream: TextIO) -> None:
     fields = asdict(checkup)
     stream.write(
-        json.dumps({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
+        json_text({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TextIO
+from typing import Any, TextIO, cast
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -11,9 +11,22 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from failuremap.output.escaping import inert
+from failuremap.output.escaping import inert, no_commands
 
 _UNBOUNDED = 100_000
+
+
+class _Guarded:
+    """A stream on which no line is a CI runner's command. rich writes whole lines, after folding them."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(no_commands(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class Terminal(Console):
@@ -22,7 +35,8 @@ class Terminal(Console):
     def __init__(self, stream: TextIO) -> None:
         self.is_bounded = stream.isatty() or "COLUMNS" in os.environ
         width = None if self.is_bounded else _UNBOUNDED
-        super().__init__(file=stream, width=width, markup=False, highlight=False, emoji=False)
+        guarded = cast(TextIO, _Guarded(stream))
+        super().__init__(file=guarded, width=width, markup=False, highlight=False, emoji=False)
 
     def on_broken_pipe(self) -> None:
         """rich would exit 1, which here means that a record failed."""

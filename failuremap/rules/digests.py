@@ -79,11 +79,17 @@ def seal(data: Mapping[str, Any]) -> str:
     """The `fmap-1` digest of a record. Raises `ValueError` for values that RFC 8785 cannot write."""
     import rfc8785
 
-    recordings = dict(data["verification"])
-    for name in stage_names(recordings, having="stdout"):
-        recordings[name] = {key: value for key, value in recordings[name].items() if key not in _UNSEALED}
-    sealed = {key: value for key, value in data.items() if key != "sha256"} | {"verification": recordings}
-    return _sha256(rfc8785.dumps(sealed))
+    return _sha256(rfc8785.dumps(sealed_part(data)))
+
+
+def sealed_part(data: Mapping[str, Any]) -> dict[str, Any]:
+    sealed = {key: value for key, value in data.items() if key != "sha256"}
+    if isinstance(recordings := data.get("verification"), dict):
+        sealed["verification"] = recordings | {
+            name: {key: value for key, value in recordings[name].items() if key not in _UNSEALED}
+            for name in stage_names(recordings, having="stdout")
+        }
+    return sealed
 
 
 def _sha256(content: bytes) -> str:

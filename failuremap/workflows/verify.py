@@ -40,7 +40,7 @@ class Verifier:
             raise InputError(f"repeat must be at least 1, not {repeat}")
         self._sandbox = prepare_sandbox(options)
         self._repeat = repeat
-        self._strict = strict
+        self.strict = strict
         self.environment = self._sandbox.environment
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
@@ -48,7 +48,7 @@ class Verifier:
 
         with LocalPool(self._sandbox) as pool:
             runner, python = Runner(self._sandbox.options.runner), self.environment.python
-            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self._strict, python), pool.jobs)
+            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self.strict, python), pool.jobs)
             for entry in entries:
                 batch.admit(entry)
                 yield from batch.due_rows()

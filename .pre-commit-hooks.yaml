@@ -1,0 +1,20 @@
+# fmap uses every core itself, and finds duplicate ids only within one call: hence require_serial.
+- id: fmap-verify
+  name: fmap verify
+  description: Run the failure records in this commit, and compare them with their recordings.
+  entry: fmap verify
+  language: python
+  files: (?i)^records/.*\.(zip|(json|jsonl|ndjson)(\.gz)?)$
+  exclude: /(\.|__MACOSX/)
+  require_serial: true
+
+- id: fmap-gate
+  name: fmap gate
+  description: Judge the failure records that are new, changed or gone since HEAD, as the gate in CI will.
+  entry: fmap gate
+  args: [--base, HEAD]
+  language: python
+  pass_filenames: false
+  always_run: true # pre-commit does not count a deleted file as a change
+  require_serial: true
+  stages: [pre-commit, manual]

@@ -1,0 +1,48 @@
+name: fmap gate
+description: Run the failure records that a change adds or edits, and fail unless they reproduce.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  paths:
+    description: The files and folders that hold the corpus, one a line.
+    default: records
+  base:
+    description: The revision to compare with. The default is the pull request's base, or what a push replaced.
+    default: ""
+  allow-removals:
+    description: Set to true to let records be deleted.
+    default: "false"
+  args:
+    description: Further options for fmap, separated by spaces, such as "--strict --timeout 30".
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - name: Install fmap
+      shell: bash
+      # -I, since the current folder is the pull request's, and a venv.py there would run unconfined.
+      run: |
+        python3 -I -m venv "$RUNNER_TEMP/fmap-action"
+        "$RUNNER_TEMP/fmap-action/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Judge the records
+      shell: bash
+      env:
+        BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        PATHS: ${{ inputs.paths }}
+        ALLOW_REMOVALS: ${{ inputs.allow-removals }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        mapfile -t paths < <(grep -v '^[[:space:]]*$' <<<"${PATHS:-records}")
+        read -r -a args <<<"${ARGS//$'\n'/ }"
+        if [[ "$BASE" =~ ^0*$ ]]; then
+          # A scheduled run, or a branch's first push, has nothing to compare with.
+          command=(verify --repeat 5)
+        else
+          command=(gate "--base=$BASE")
+          if [[ "$ALLOW_REMOVALS" == true ]]; then command+=(--allow-removals); fi
+        fi
+        "$RUNNER_TEMP/fmap-action/bin/fmap" "${command[@]}" --format github "${args[@]}" -- "${paths[@]}"

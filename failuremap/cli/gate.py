@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from failuremap.cli.errors import warn
+from failuremap.cli.options import judging_options, run_options, running_options
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH...]", type=click.Path(readable=False))
+@click.option(
+    "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
+)
+@click.option("--allow-removals", is_flag=True, help="Let records be deleted.")
+@judging_options(repeat=5)
+@running_options
+def gate(
+    paths: tuple[str, ...],
+    base: str,
+    allow_removals: bool,
+    verbose: bool,
+    form: str,
+    output: str | None,
+    repeat: int,
+    strict: bool,
+    **running: Any,
+) -> None:
+    """Judge the records that are new, changed or gone since the merge base of REV and HEAD.
+
+    PATH defaults to records. Uncommitted and untracked files count.
+
+    \b
+    Examples:
+      fmap gate --base origin/main
+      fmap gate --base HEAD cases/ --format junit -o gate.xml
+    """
+    from failuremap.cli.reporting import report
+    from failuremap.corpus.lookup import DEFAULT_CORPUS
+    from failuremap.workflows.gate import Gate
+    from failuremap.workflows.verify import Verifier
+
+    options, change = run_options(**running), Gate(base, paths or [DEFAULT_CORPUS])
+    verifier = Verifier(options, repeat=repeat, strict=strict)
+    changed, gone = len(change.changed), len(change.gone)
+    warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
+    summary = report(
+        change.rows(verifier, allow_removals=allow_removals),
+        verifier.environment,
+        form=form,
+        output=output,
+        verbose=verbose,
+        count=lambda: changed + (0 if allow_removals else gone),
+    )
+    sys.exit(summary.exit_code)

@@ -1,0 +1,104 @@
+"""The record files under the user's paths, in a commit or in the working tree."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from failuremap.corpus.discovery import find_files, has_record_ending, is_hidden
+from failuremap.corpus.git.objects import Objects
+from failuremap.corpus.git.repository import Repository
+from failuremap.corpus.piece import Gap, Piece
+from failuremap.corpus.reading import pieces_of, read_pieces
+from failuremap.model.errors import InputError
+from failuremap.model.record import Origin
+
+_LINK = "120000"
+_CHECKED_OUT, _LEFT_OUT = "H", "S"  # tags of `ls-files -v`; git does not watch files that have any other
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class File:
+    """`oid` is git's name for the content, where it knows one. A commit's file is read from `objects`."""
+
+    path: str
+    oid: str | None
+    objects: Objects | None = field(default=None, repr=False)
+
+    def pieces(self) -> Iterator[Piece | Gap]:
+        if self.objects is None or self.oid is None:
+            yield from read_pieces([self.path])
+        else:
+            with self.objects.opened(self.oid) as stream:
+                yield from pieces_of(stream, Origin(self.path))
+
+
+def committed_files(objects: Objects, commit: str, paths: Sequence[str]) -> list[File]:
+    """The files that `find_files` would give in a checkout of the commit."""
+    files: dict[str, File] = {}
+    walked: set[str] = set()
+    pending = [(path, objects.repository.relative(path) or "", True) for path in reversed(paths)]
+    while pending:
+        path, inside, is_named = pending.pop()
+        found = objects.find(commit, inside)
+        if found and not found.is_tree and (is_named or has_record_ending(path)):
+            files.setdefault(os.path.abspath(path), File(path, found.oid, objects))
+        elif found and found.is_tree and (is_named or found.oid not in walked):
+            for name, mode, oid in _listing(objects.repository, found.oid, walked):
+                below = os.path.join(path, name)
+                if mode == _LINK:
+                    pending.append((below, posixpath.join(inside, name), False))
+                elif has_record_ending(name):
+                    files.setdefault(os.path.abspath(below), File(below, oid, objects))
+    return list(files.values())
+
+
+def _listing(repository: Repository, tree: str, walked: set[str]) -> Iterator[tuple[str, str, str]]:
+    walked.add(tree)
+    for entry in repository.entries("ls-tree", "-r", "-t", "-z", "--full-tree", tree):
+        facts, _, name = entry.partition("\t")
+        mode, kind, oid = facts.split()
+        if kind == "tree":
+            walked.add(oid)
+        elif kind == "blob" and not any(map(is_hidden, name.split("/"))):
+            yield name, mode, oid
+
+
+def working_files(repository: Repository, paths: Sequence[str]) -> list[File]:
+    """The files that `find_files` gives, but for those that git ignores and the user did not name."""
+    index = _index(repository, paths)
+    real_folder = cache(lambda folder: os.path.relpath(os.path.realpath(folder), repository.root))
+    files, untracked = [], {}
+    for path in find_files([path for path in paths if os.path.lexists(path)]):
+        folder, name = os.path.split(path)
+        inside = posixpath.join(real_folder(folder), name).removeprefix("./")
+        files.append(File(path, index.get(inside)))
+        if inside not in index and path not in paths and inside == repository.relative(path):
+            untracked[inside] = path
+    ignored = {untracked[name] for name in _ignored(repository, list(untracked))}
+    return [file for file in files if file.path not in ignored]
+
+
+def _index(repository: Repository, paths: Sequence[str]) -> dict[str, str | None]:
+    """Every tracked file, with its object if git vouches that the working tree still holds that."""
+    index: dict[str, str | None] = {}
+    scope = tuple(posixpath.join(repository.relative(path) or "", "") for path in paths)
+    for entry in repository.entries("ls-files", "--stage", "-v", "-z"):
+        facts, _, name = entry.partition("\t")
+        tag, mode, oid, _ = facts.split()
+        index[name] = oid if tag == _CHECKED_OUT and mode != _LINK else None
+        is_wanted = tag == _LEFT_OUT and f"{name}/".startswith(scope) and has_record_ending(name)
+        if is_wanted and not os.path.lexists(os.path.join(repository.root, name)):
+            raise InputError(f"this sparse checkout leaves out {name}; the gate needs the whole corpus")
+    return index | dict.fromkeys(repository.entries("ls-files", "--modified", "-z"))
+
+
+def _ignored(repository: Repository, names: Sequence[str]) -> list[str]:
+    if not names:
+        return []
+    given = "".join(f"./{name}\0" for name in names)  # a leading colon would start a pathspec's magic
+    answer = repository.ask("check-ignore", "--no-index", "--stdin", "-z", given=os.fsencode(given))
+    return [name.removeprefix("./") for name in os.fsdecode(answer.stdout).split("\0")[:-1]]

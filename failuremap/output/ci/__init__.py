@@ -1,0 +1,1 @@
+"""Reports for CI services: JUnit, SARIF and GitHub's annotations."""

@@ -1,0 +1,62 @@
+"""JUnit XML: a test case for each record."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import time
+from dataclasses import asdict
+from typing import TextIO
+from xml.etree import ElementTree
+
+from failuremap.model.finding import Code, Severity
+from failuremap.model.report import Environment, Row, Status, Summary
+from failuremap.output.ci.remarks import file_in_checkout, remarks, subject
+from failuremap.output.escaping import inert, no_commands_in_xml
+
+
+class JUnitWriter:
+    """The totals come first in the file, so the cases wait on disk."""
+
+    def __init__(self, stream: TextIO, environment: Environment) -> None:
+        self._stream = stream
+        self._environment = environment
+        self._cases = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
+        self._started = time.monotonic()
+
+    def write(self, row: Row) -> None:
+        case = ElementTree.Element("testcase", classname=inert(row.origin), name=subject(row))
+        if file := file_in_checkout(row):
+            case.set("file", inert(file))
+        if found := remarks(row):
+            tag = {Status.VERIFIED: "system-out", Status.FAILED: "failure", Status.ERROR: "error"}[row.status]
+            detail = ElementTree.SubElement(case, tag)
+            detail.text = "\n".join(map(str, found))
+            chief = min(
+                found, key=lambda item: (item.code is not Code.SANDBOX, item.level is Severity.WARNING)
+            )
+            if row.status is not Status.VERIFIED:
+                detail.attrib.update(type=str(chief.code), message=chief.text)
+            if chief.line:
+                case.set("line", str(chief.line))
+        self._cases.write(_line(case))
+
+    def finish(self, summary: Summary) -> None:
+        totals = (
+            f'name="fmap" tests="{summary.records}" failures="{summary.failed}" errors="{summary.errors}" '
+            f'time="{time.monotonic() - self._started:.3f}"'
+        )
+        properties = ElementTree.Element("properties")
+        for name, value in asdict(self._environment).items():
+            text = ", ".join(value) if isinstance(value, tuple) else str(value).lower()
+            ElementTree.SubElement(properties, "property", name=name, value=text)
+        self._stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n')
+        self._stream.write(f'  <testsuite {totals} skipped="0">\n{_line(properties)}')
+        with self._cases as cases:
+            cases.seek(0)
+            shutil.copyfileobj(cases, self._stream)
+        self._stream.write("  </testsuite>\n</testsuites>\n")
+
+
+def _line(element: ElementTree.Element) -> str:
+    return f"    {no_commands_in_xml(ElementTree.tostring(element, 'us-ascii').decode())}\n"

@@ -1,0 +1,72 @@
+"""A finding as CI services want it: a file in the checkout, a line, a level and one sentence."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.report import Row, Status
+from failuremap.output.escaping import inert
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """There is no `file` for standard input, and no `line` to point at in a packed file."""
+
+    code: Code
+    level: Severity
+    subject: str
+    file: str | None
+    line: int | None
+    place: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.level} {self.code}: {self.text}"
+
+
+def remarks(row: Row) -> list[Remark]:
+    """Warnings that failed a record under `--strict` are errors: a failure must show as one."""
+    origin = row.origin
+    only_warnings = all(finding.severity is Severity.WARNING for finding in row.findings)
+    return [
+        Remark(
+            finding.code,
+            Severity.ERROR if only_warnings and row.status is Status.FAILED else finding.severity,
+            subject(row),
+            file_in_checkout(row),
+            None if origin.packed else finding.line,
+            inert(f"{origin.file}:{finding.line}"),
+            _text(finding),
+        )
+        for finding in row.findings
+    ]
+
+
+def subject(row: Row) -> str:
+    return inert(row.id[:100] if row.id else row.origin)
+
+
+def _text(finding: Finding) -> str:
+    stage = f"{finding.stage[:100]}: " if finding.stage else ""
+    return inert(stage + finding.message + (f" (at {finding.pointer[:300]})" if finding.pointer else ""))
+
+
+def file_in_checkout(row: Row) -> str | None:
+    """From the top of the checkout, wherever the command ran; outside one, from the current folder."""
+    if row.origin.path == "-":
+        return None
+    folder, name = os.path.split(os.path.abspath(row.origin.path))
+    return (_from_the_top(folder) / name).as_posix()
+
+
+@lru_cache(maxsize=64)
+def _from_the_top(folder: str) -> Path:
+    real, workspace = Path(folder).resolve(), os.environ.get("GITHUB_WORKSPACE")
+    for top in (real, *real.parents):
+        if os.path.exists(top / ".git") or (workspace and top == Path(workspace).resolve()):
+            return real.relative_to(top)
+    return Path(os.path.relpath(real))

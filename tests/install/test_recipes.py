@@ -1,0 +1,129 @@
+"""The action, the hooks and the recipes in the manual, run for real."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import junitparser
+import pytest
+import yaml
+
+from tests.support import pythons
+from tests.support.git import GIT_ENVIRONMENT, Checkout
+from tests.support.github import commands, run_action_step
+from tests.support.records import ROOT, published
+from tests.support.running import environment
+
+pytestmark = pytest.mark.install
+WORKFLOW, GITLAB, PRE_COMMIT = re.findall(
+    r"```yaml\n(.*?)```", (ROOT / "docs/gate.md").read_text("utf-8"), re.DOTALL
+)
+GOOD, BAD = published() | {"id": "FA-1"}, published() | {"id": "FA-2", "checks": 99}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    checkout = Checkout.new(tmp_path / "repo")
+    checkout.write("records/old.json", published())
+    checkout.commit()
+    checkout.git("switch", "--create", "topic")
+    return checkout
+
+
+@pytest.fixture(scope="module")
+def runner_temp(tmp_path_factory):
+    """After the action's first step, in a checkout that would like to be run."""
+    temp, workspace = tmp_path_factory.mktemp("runner"), tmp_path_factory.mktemp("workspace")
+    for name in ("venv", "pip"):
+        (workspace / f"{name}.py").write_text("raise SystemExit('the pull request ran')")
+    assert subprocess.run([sys.executable, "-m", "venv", "-h"], cwd=workspace, capture_output=True).returncode
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = run_action_step(0, workspace, {"RUNNER_TEMP": str(temp), "PATH": path})
+    assert done.returncode == 0, done.stderr
+    return temp
+
+
+def test_the_action(repo, runner_temp):
+    def judged(event, **inputs):
+        env = {"RUNNER_TEMP": str(runner_temp), "GITHUB_STEP_SUMMARY": str(runner_temp / "summary")}
+        done = run_action_step(1, repo.root, env, event=event, inputs=inputs)
+        return done.returncode, {place["file"] for _, place, _ in commands(done.stdout)}
+
+    base = repo.git("rev-parse", "main")
+    pull_request = {"pull_request": {"base": {"sha": base}}, "before": "f" * 40}
+    repo.write("records/good.json", GOOD)
+    assert judged(pull_request) == (0, set())
+    assert "1 verified" in (runner_temp / "summary").read_text()
+    repo.write("more cases/bad.json", BAD)
+    for event in (
+        pull_request,
+        {"merge_group": {"base_sha": base}},
+        {"before": base},
+        {"before": "0" * 40},
+        {},
+    ):
+        assert judged(event, paths="records\nmore cases\n") == (1, {"more cases/bad.json"})
+    (repo.root / "records/old.json").unlink()
+    assert judged({}, base="main") == (1, {"records/old.json"})
+    assert judged(pull_request, **{"allow-removals": "true", "args": "--format sarif\n-o out.sarif"}) == (
+        0,
+        set(),
+    )
+    assert (repo.root / "out.sarif").exists()
+    assert judged({}, base="$(touch ran)")[0] == 2 and not (repo.root / "ran").exists()
+
+
+def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(repo):
+    def complaints(workflow):
+        repo.write(".github/workflows/records.yml", workflow.encode())
+        return subprocess.run([pythons.program("actionlint")], cwd=repo.root, capture_output=True).stdout
+
+    shutil.copy(ROOT / "action.yml", repo.root)
+    local = WORKFLOW.replace("OWNER/failuremap@REF", "./")
+    assert complaints(WORKFLOW) == complaints(local + "        with: {paths: cases}\n") == b""
+    assert b"pathz" in complaints(local + "        with: {pathz: cases}\n")
+
+
+def test_the_gitlab_job(repo, runner_temp, tmp_path):
+    repo.write("records/bad.json", BAD)
+    repo.commit()
+    repo.git("clone", repo.root, tmp_path / "job")
+    job = yaml.safe_load(GITLAB)["records"]
+    variables = {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "FMAP_SOURCE": f"git+{ROOT.as_uri()}"}
+    env = environment(PATH=f"{runner_temp}/fmap-action/bin:{os.environ['PATH']}", **variables)
+    done = subprocess.run(["bash", "-ec", "\n".join(job["script"])], cwd=tmp_path / "job", env=env)
+    (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "job" / job["artifacts"]["reports"]["junit"]))
+    assert (done.returncode, [(case.name, case.is_passed) for case in suite]) == (1, [("FA-2", False)])
+
+
+def test_the_hooks(repo, tmp_path):
+    def failed_hooks():
+        repo.git("add", "--all")
+        env = environment(PRE_COMMIT_HOME=str(tmp_path / "hooks"), **GIT_ENVIRONMENT)
+        done = subprocess.run(
+            [sys.executable, "-m", "pre_commit", "run"],
+            cwd=repo.root,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
+        failed = re.findall(r"- hook id: (\S+)\n- exit code: 1\n", done.stdout)
+        assert done.returncode == bool(failed), done.stdout + done.stderr
+        return failed
+
+    config = PRE_COMMIT.replace("URL", str(ROOT)).replace("REF", Checkout(ROOT).git("rev-parse", "HEAD"))
+    repo.write(".pre-commit-config.yaml", (config + "      - id: fmap-verify\n").encode())
+    repo.write("records/a good one.json", GOOD)
+    repo.write("package.json", {})
+    assert failed_hooks() == []
+    bad = repo.write("records/bad.JSON", BAD)
+    assert failed_hooks() == ["fmap-gate", "fmap-verify"]
+    bad.unlink()
+    (repo.root / "records/old.json").unlink()
+    assert failed_hooks() == ["fmap-gate"]
+    assert all(
+        hook["require_serial"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_bytes())
+    )
