@@ -19,3 +19,22 @@ def generate(count: int) -> Iterator[dict[str, Any]]:
             source = stage["source"].replace("observations = []\n", f"observations = []\nSERIAL = {serial}\n")
             stage.update(source=source, sha256=hashlib.sha256(source.encode()).hexdigest())
         yield record
+
+
+def write_files(folder: Path, count: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for record in generate(count):
+        (folder / f"{record['id']}.json").write_text(json.dumps(record))
+
+
+def write_lines(folder: Path, count: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "all.jsonl", "w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in generate(count))
+
+
+def write_array(folder: Path, count: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "all.json", "w") as file:
+        file.writelines(("," if n else "[") + json.dumps(record) for n, record in enumerate(generate(count)))
+        file.write("]")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-_STRING_BODY = rb'(?>(?:[^"\\\n]++|\\[^\n])*)'
-_FLAT = rb'[^"\[\]{}]++|"' + _STRING_BODY + b'"'
+# Atomic groups, since possessive ones match wrongly before Python 3.11.5.
+_STRING_BODY = rb'[^"\\\n]*+(?>(?:\\[^\n][^"\\\n]*+)*)'
+_PLAIN = rb'[^"\[\]{}]*+'
 
 
 def _balanced(levels: int) -> bytes:
     """Text whose brackets pair up within so many levels. One match crosses a whole ordinary record."""
     nested = rb"|[\[{]" + _balanced(levels - 1) + rb"[\]}]" if levels else b""
-    return b"(?>(?:" + _FLAT + nested + b")*)"
+    return b'%s(?>(?:(?:"%s"%s)%s)*)' % (_PLAIN, _STRING_BODY, nested, _PLAIN)
 
 
 _TOKEN = rb'(?:(?P<open>[\[{]+)|(?P<close>[\]}]+)|(?P<quote>")|\Z)'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep, which is the limit"
+_ID_MEMBER = re.compile(rb'"id"\s*:\s*(?:"([\w-]*)")?')
+_ESCAPED_I_OR_D = re.compile(rb"\\u006[49]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,15 @@ def parse(piece: Piece | Gap) -> Document | Rejected:
         return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
     except ValueError:
         return _refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
+
+
+def likely_id(piece: Piece | Gap) -> str | None:
+    """The id, at a tenth of the cost of `parse`. It errs only by giving one where `parse` gives none."""
+    if isinstance(piece, Piece) and not _ESCAPED_I_OR_D.search(piece.raw):
+        values: list[bytes] = _ID_MEMBER.findall(piece.raw)
+        if len(values) == 1 and values[0]:
+            return values[0].decode()
+    return parse(piece).id
 
 
 def _parse_text(text: str, origin: Origin) -> Document | Rejected:

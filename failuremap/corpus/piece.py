@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 
 from failuremap.model.finding import Code, Finding
@@ -15,6 +16,10 @@ class Piece:
     origin: Origin
     raw: bytes
     column: int = 1
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.raw.strip(b" \t\r\n")).digest()
 
 
 @dataclass(frozen=True, slots=True)

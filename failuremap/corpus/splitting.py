@@ -140,7 +140,8 @@ class Splitter:
         for part in parts:
             digest.update(part)
             if time.thread_time() > deadline:
-                raise _GivenUpError(Gap(origin, too_large(f"{_TOO_LARGE}, and this one has no end in sight")))
+                message = f"{_TOO_LARGE}, and this one has no end in sight; {_UNREAD}"
+                raise _GivenUpError(Gap(origin, too_large(message)))
         message = _TOO_LARGE
         if origin.index and not self._cursor.peek():
             message += "; this one runs to the end of the file, so a bracket may be missing"

@@ -6,29 +6,32 @@ by git's object ids, pieces by their bytes, and records by their parsed content.
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Protocol, TypeVar
 
 from failuremap.corpus.git.snapshots import File
-from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.corpus.piece import Gap, Piece
+from failuremap.model.options import MIB
 from failuremap.model.record import Origin
 from failuremap.rules.revision import Fingerprint
+
+_KEPT_BYTES = 16 * MIB
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One piece of a file. Its `id` and `fingerprint` are filled in only if a round needs them."""
+    """One piece of a file. Until the last round has parsed it, `id` is only the likely one."""
 
     file: File
     position: int
     origin: Origin
     digest: bytes | None
-    id: str | None = None
+    id: str | None
+    kept: Piece | Gap | None = None
     fingerprint: Fingerprint | None = None
 
     @property
@@ -38,7 +41,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`unchanged` gives the place of each id that was left alone; it is not read if nothing differs."""
+    """`unchanged` gives the place of each record that was left alone and shares an id with either list."""
 
     only_before: list[Entry]
     only_now: list[Entry]
@@ -47,43 +50,46 @@ class Comparison:
 
 def compare(before: Sequence[File], now: Sequence[File]) -> Comparison:
     replaced, touched = _unpaired(before, now, lambda file: file.oid)
-    candidates = list(_entries(touched))
-    old, new = _unpaired(list(_entries(replaced)), candidates, lambda entry: entry.digest)
+    earlier = list(_entries(replaced))
+    later = list(_entries(touched, keep_all_but={entry.digest for entry in earlier}))
+    old, new = _unpaired(earlier, later, lambda entry: entry.digest)
     for entry, piece in reread([*old, *new]):
-        if isinstance(document := parse(piece), Document):
-            entry.id, entry.fingerprint = document.id, Fingerprint.of(document.data)
+        document = parse(piece)
+        entry.id = document.id
+        entry.fingerprint = Fingerprint.of(document.data) if isinstance(document, Document) else None
     old, new = _unpaired(old, new, lambda entry: entry.fingerprint and entry.fingerprint.content)
-    return Comparison(old, new, _claims(now, new) if old or new else {})
+    ids = {entry.id for entry in (*old, *new) if entry.id is not None}
+    left_alone = chain(_without(later, new), _entries(_without(now, touched)))
+    return Comparison(old, new, _places(ids, left_alone) if ids else {})
 
 
 def reread(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Piece | Gap]]:
-    """Pieces are read again when they are needed, so that none is kept."""
+    """Most pieces are not kept, but read again if they are needed."""
     for file, group in groupby(entries, lambda entry: entry.file):
         pieces = enumerate(file.pieces())
         for entry in group:
             wanted = (piece for position, piece in pieces if position == entry.position)
-            yield entry, next(wanted, Gap.unreadable(entry.origin, "the file changed while it was read"))
+            lost = Gap.unreadable(entry.origin, "the file changed while it was read")
+            yield entry, entry.kept or next(wanted, lost)
 
 
-def _entries(files: Iterable[File]) -> Iterator[Entry]:
+def _entries(files: Iterable[File], keep_all_but: Container[bytes | None] | None = None) -> Iterator[Entry]:
+    room = _KEPT_BYTES
     for file in files:
         for position, piece in enumerate(file.pieces()):
-            digest = (
-                piece.digest
-                if isinstance(piece, Gap)
-                else hashlib.sha256(piece.raw.strip(b" \t\r\n")).digest()
-            )
-            yield Entry(file, position, piece.origin, digest)
+            entry = Entry(file, position, piece.origin, piece.digest, likely_id(piece))
+            if room > 0 and keep_all_but is not None and entry.digest not in keep_all_but:
+                entry.kept = piece
+                room -= len(piece.raw) if isinstance(piece, Piece) else 0
+            yield entry
 
 
-def _claims(files: Iterable[File], changed: Iterable[Entry]) -> dict[str, str]:
-    left_out = {(entry.file, entry.position) for entry in changed}
-    claims: dict[str, str] = {}
-    for file in files:
-        for position, piece in enumerate(file.pieces()):
-            if (file, position) not in left_out and (claimed := parse(piece).id) is not None:
-                claims.setdefault(claimed, str(piece.origin))
-    return claims
+def _places(ids: Container[str | None], entries: Iterable[Entry]) -> dict[str, str]:
+    places: dict[str, str] = {}
+    for entry, piece in reread(entry for entry in entries if entry.id in ids):
+        if (confirmed := parse(piece).id) is not None:
+            places.setdefault(confirmed, str(entry.origin))
+    return places
 
 
 class _Placed(Protocol):
@@ -92,6 +98,11 @@ class _Placed(Protocol):
 
 
 _Item = TypeVar("_Item", bound=_Placed)
+
+
+def _without(items: Iterable[_Item], unwanted: Iterable[_Item]) -> list[_Item]:
+    left_out = set(unwanted)
+    return [item for item in items if item not in left_out]
 
 
 def _unpaired(
@@ -107,4 +118,4 @@ def _unpaired(
         for item in new:
             if item not in paired and (partners := waiting.get((key(item), in_place and item.path))):
                 paired.update((item, partners.pop()))
-    return [item for item in old if item not in paired], [item for item in new if item not in paired]
+    return _without(old, paired), _without(new, paired)

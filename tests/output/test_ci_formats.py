@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import junitparser
 import pytest
 from markdown_it import MarkdownIt
-from sarif.loader import load_sarif_file
+from sarif_pydantic import Sarif
 
 from failuremap.model.finding import MEANINGS, Code, Finding
 from failuremap.model.record import Origin
@@ -86,19 +86,18 @@ def test_junit_tells_an_error_from_a_failure(tmp_path):
 
 @pytest.mark.parametrize(("arguments", "level"), [([], "warning"), (["--strict"], "error")])
 def test_sarif_puts_each_finding_on_its_line(corpus, arguments, level):
-    log = load_sarif_file(str(written(corpus, "sarif", *arguments)))
-    warning, error = log.get_records()
-    assert (warning["Code"], warning["Severity"]) == ("stderr", level)
-    assert int(warning["Line"]) == line_of(corpus / "00001.json", "a warning")
-    assert (error["Location"], int(error["Line"])) == (
-        "corpus/100%25%20a%2Cb%3A%C3%A9.json",
-        line_of_the_difference(corpus),
-    )
-    assert "'the label'" in error["Description"]
-    (run,) = log.data["runs"]
-    assert all(
-        run["tool"]["driver"]["rules"][item["ruleIndex"]]["id"] == item["ruleId"] for item in run["results"]
-    )
+    (run,) = Sarif.model_validate_json(written(corpus, "sarif", *arguments).read_bytes()).runs
+    places = [result.locations[0].physical_location for result in run.results]
+    assert [(item.rule_id, item.level.value) for item in run.results] == [
+        ("stderr", level),
+        ("observation", "error"),
+    ]
+    assert [(place.artifact_location.uri, place.region.start_line) for place in places] == [
+        ("corpus/00001.json", line_of(corpus / "00001.json", "a warning")),
+        ("corpus/100%25%20a%2Cb%3A%C3%A9.json", line_of_the_difference(corpus)),
+    ]
+    assert "'the label'" in run.results[1].message.text
+    assert all(run.tool.driver.rules[item.rule_index].id == item.rule_id for item in run.results)
     assert MEANINGS.keys() == set(Code)
 
 
@@ -181,8 +180,10 @@ def test_github_says_how_many_of_500_findings_it_left_out(tmp_path):
     assert "490 of 500 findings were left out" in page.text and "leaves out 300 findings" in page.text
 
 
-HOSTILE = "%0A\r\n::error::a\n  ::stop-commands::b ##[error]c ##vso[d] \0\x1b[31m\ud800\uffff]]></x>&[/x] `|` **e** "
-HOSTILE += "[f](g) <img src=h> @i " + "::warning::wrapped " * 12
+HOSTILE = (
+    "%0A\r\n::error::a\n  ::stop-commands::b ##[error]c ##vso[d] \0\x1b[31m\ud800\uffff]]></x>&[/x] "
+    "`|` **e** [f](g) <img src=h> @i " + "::warning::wrapped " * 12
+)
 
 
 @pytest.fixture(scope="module")

@@ -113,6 +113,22 @@ def test_an_id_in_use_falls_on_the_new_file(repo, name, record):
     assert (repo.root / row["path"], codes(row)) == (path, {"duplicate-id"})
 
 
+@pytest.mark.parametrize(
+    ("spelling", "errors"),
+    [
+        ('"\\u0069d": "FA-1", "see": {"id": "FA-9"}', {"duplicate-id"}),
+        ('"id": "FA\\u002d1"', {"duplicate-id"}),
+        ('"see": {"id": "FA-9"}, "id"\n:"FA-1"', {"duplicate-id"}),
+        ('"see": {"id": "FA-1"}', set()),
+    ],
+)
+def test_an_old_id_counts_however_it_is_spelled(repo, spelling, errors):
+    repo.write("records/odd.json", json.dumps(NEW).replace('"id": "FA-1"', spelling).encode())
+    repo.commit()
+    repo.write("records/new.json", NEW)
+    assert repo.gate(base="HEAD") == [("FA-1", errors)]
+
+
 def test_two_new_records_with_one_id(repo):
     repo.write("records/new.jsonl", lines(NEW, NEW))
     assert repo.gate() == [("FA-1", set()), ("FA-1", {"duplicate-id"})]
