@@ -35,6 +35,15 @@ def format_option(*formats: str) -> Callable[[_Command], _Command]:
 python_option = click.option(
     "--python", metavar="EXE", help="The interpreter for scripts, 3.9 or later.  [default: fmap's own]"
 )
+cache_option = click.option(
+    "--cache",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="Keep executions here, and run only what it lacks. Whoever can write it can forge results.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."
+)
 _RUNNING = (
     click.option(
         "-j", "--jobs", type=int, metavar="N", help="Scripts to run at once.  [default: usable cores]"

@@ -22,7 +22,7 @@ def report(
     verbose: bool,
     count: Callable[[], int | None],
 ) -> Summary:
-    """`count` gives the number of rows to come. It is asked only if there is a progress bar."""
+    """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
     if not environment.confined:
         warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
     with ExitStack() as stack:
@@ -44,7 +44,7 @@ def report(
             from failuremap.output.terminal import Terminal
 
             screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
-            rows = stack.enter_context(closing(with_progress(rows, count(), screen)))
+            rows = stack.enter_context(closing(with_progress(rows, count, screen)))
         summary = write_report(rows, writer)
     if stream is not sys.stdout:
         warn(f"wrote {output}: {summary.verified:,} of {summary.records:,} verified")

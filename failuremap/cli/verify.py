@@ -5,13 +5,23 @@ from typing import Any
 
 import click
 
-from failuremap.cli.options import judging_options, run_options, running_options
+from failuremap.cli.errors import warn
+from failuremap.cli.options import (
+    cache_option,
+    judging_options,
+    run_options,
+    running_options,
+    scheduler_option,
+)
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(readable=False))
 @click.option("--examples", is_flag=True, help="Verify the records that ship with fmap.")
 @judging_options(repeat=1)
+@cache_option
+@click.option("--shard", metavar="I/N", help="Verify only part I of N, counting from 1.")
+@scheduler_option
 @running_options
 def verify(
     paths: tuple[str, ...],
@@ -21,6 +31,9 @@ def verify(
     output: str | None,
     repeat: int,
     strict: bool,
+    cache: str | None,
+    shard: str | None,
+    scheduler: str | None,
     **running: Any,
 ) -> None:
     """Run records, and compare what happens with what was recorded.
@@ -32,24 +45,29 @@ def verify(
     Examples:
       fmap verify records/
       fmap verify records/ --repeat 5 --format json -o report.json
+      fmap verify archive.jsonl.gz --cache .fmap-cache --shard 1/4
     """
     if not (paths or examples):
         raise click.UsageError("name a file or a folder of records, or try --examples")
     from failuremap.cli.reporting import report
     from failuremap.corpus.bundled import bundled
-    from failuremap.corpus.loader import count_records, load
+    from failuremap.corpus.loader import count_records, load_shard
+    from failuremap.corpus.sharding import Shard
     from failuremap.workflows.verify import Verifier
 
     if examples:
         paths += (str(bundled("records")),)
-    options, entries = run_options(**running), load(*paths)
-    verifier = Verifier(options, repeat=repeat, strict=strict)
+    part = None if shard is None else Shard.named(shard)
+    options, entries = run_options(**running), load_shard(paths, part)
+    verifier = Verifier(options, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
+    if cache and repeat > 1:
+        warn("--repeat makes fresh runs, so the cache is not used")
     summary = report(
         verifier.rows(entries),
         verifier.environment,
         form=form,
         output=output,
         verbose=verbose,
-        count=lambda: count_records(paths),
+        count=lambda: count_records(paths, part),
     )
     sys.exit(summary.exit_code)

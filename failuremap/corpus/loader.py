@@ -9,9 +9,10 @@ from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.locator import located
-from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.corpus.reading import HEAD, read_pieces
 from failuremap.corpus.schema import schema_findings
+from failuremap.corpus.sharding import Shard
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import (
@@ -32,30 +33,32 @@ def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
 
     Raises `InputError` if a path does not exist, or if the paths hold no record.
     """
-    names = [os.fspath(path) for path in paths]
-    return _at_least_one(map(validated, map(parse, read_pieces(find_files(names)))), names)
+    return load_shard([os.fspath(path) for path in paths], None)
 
 
-def count_records(paths: Sequence[str]) -> int | None:
-    """About how many entries `load` will give: a small `.json` file counts as one, unread.
+def load_shard(paths: Sequence[str], shard: Shard | None) -> Iterator[Record | Rejected]:
+    """A shard may be empty, so long as the paths are not."""
+    pieces = read_pieces(find_files(paths))
+    if (first := next(pieces, None)) is None:
+        raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
+    pieces = chain([first], pieces)
+    return map(validated, shard.documents(pieces) if shard else map(parse, pieces))
 
-    None where counting would use up the input.
-    """
+
+def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
+    """About how many entries there are, without parsing any. None where counting would use up the input."""
     count = 0
     for file in find_files(paths):
         is_regular = file != STDIN and os.path.isfile(file)
         if not is_regular and (file == STDIN or os.path.exists(file)):
             return None
-        is_small = not is_regular or (file.lower().endswith(".json") and os.path.getsize(file) < HEAD)
-        count += 1 if is_small else sum(1 for _ in read_pieces([file]))
+        if shard:
+            count += sum(shard.holds(likely_id(piece) or file) for piece in read_pieces([file]))
+        elif is_regular and not (file.lower().endswith(".json") and os.path.getsize(file) < HEAD):
+            count += sum(1 for _ in read_pieces([file]))
+        else:
+            count += 1
     return count
-
-
-def _at_least_one(entries: Iterator[Record | Rejected], paths: Sequence[str]) -> Iterator[Record | Rejected]:
-    first = next(entries, None)
-    if first is None:
-        raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
-    return chain([first], entries)
 
 
 def validated(document: Document | Rejected) -> Record | Rejected:

@@ -9,12 +9,13 @@ from itertools import islice
 
 from failuremap.corpus.bundled import bundled
 from failuremap.corpus.discovery import find_files
-from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.corpus.reading import read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.record import Rejected
 
 DEFAULT_CORPUS = "records"
+_FEW_FILES = 2_000  # beyond this, files that are named for other ids are taken at their word
 _ID = re.compile(r"[A-Z]+-[0-9]+")
 
 
@@ -59,13 +60,31 @@ def _only_record(path: str) -> Document | Rejected:
 
 
 def _search(corpus: str, wanted: str) -> Document | Rejected | None:
-    """Files named for the id come first. If one cannot be read, that is the answer."""
-    files = sorted(find_files([corpus]), key=lambda file: _stem(file) != wanted)
-    for document in map(parse, read_pieces(files)):
-        name = document.origin.member or document.origin.path
-        if document.id == wanted or (document.id is None and _stem(name) == wanted):
-            return document
+    """A file or member that is named for the id is the answer even if it cannot be read."""
+    for piece in read_pieces(_likeliest_first(corpus, wanted)):
+        is_named = piece.origin.index is None and _stem(piece.origin.member or piece.origin.path) == wanted
+        if is_named or likely_id(piece) == wanted:
+            document = parse(piece)
+            if document.id == wanted or (document.id is None and is_named):
+                return document
     return None
+
+
+def _likeliest_first(corpus: str, wanted: str) -> Iterator[str]:
+    if os.path.isfile(usual := os.path.join(corpus, f"{wanted}.json")):
+        yield usual
+    unnamed, named_for_others = [], []
+    for file in find_files([corpus]):
+        stem = _stem(file)
+        if stem == wanted:
+            yield file
+        elif _ID.fullmatch(stem) and file.lower().endswith((".json", ".json.gz")):
+            named_for_others.append(file)
+        else:
+            unnamed.append(file)
+    yield from unnamed
+    if len(named_for_others) <= _FEW_FILES:
+        yield from named_for_others
 
 
 def _stem(file: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from failuremap.model.options import Runner
 
@@ -24,6 +24,12 @@ class Ending(StrEnum):
     HARNESS_FAULT = "harness-fault"  # says nothing about the script
 
 
+class Source(Enum):
+    THIS_BUILD = auto()
+    ANOTHER_BUILD = auto()  # a worker's, of the same version of Python
+    CACHE = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Execution:
     """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words.
@@ -38,3 +44,4 @@ class Execution:
     stderr: bytes = b""
     cause: str = ""
     doubt: str = ""
+    source: Source = Source.THIS_BUILD

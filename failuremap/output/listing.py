@@ -30,6 +30,7 @@ def print_listing(terminal: Terminal, records: Iterable[Record]) -> int:
     count = 0
     for row in chain(first, rows):
         terminal.file.write(_line(row, widths, cut=terminal.is_bounded) + "\n")
+        terminal.file.flush()
         count += 1
     return count
 

@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+import threading
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TextColumn,
+    TimeRemainingColumn,
+)
+from rich.text import Text
 
+from failuremap.model.errors import InputError
 from failuremap.model.report import Row, Status
 from failuremap.output.terminal import Terminal
 
 
-def with_progress(rows: Iterable[Row], total: int | None, terminal: Terminal) -> Generator[Row, None, None]:
+class _RateColumn(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        speed = task.speed
+        return Text("" if speed is None else f"{speed:,.{0 if speed >= 10 else 1}f}/s", style="dim")
+
+
+def with_progress(
+    rows: Iterable[Row], count: Callable[[], int | None], terminal: Terminal
+) -> Generator[Row, None, None]:
     """What is printed through `terminal` meanwhile appears above the bar, which is erased at the end."""
     progress = Progress(
         TextColumn("Verifying"),
         BarColumn(),
         MofNCompleteColumn(),
+        _RateColumn(),
         TimeRemainingColumn(),
         TextColumn("{task.description}", style="red"),
         console=terminal,
@@ -24,9 +45,22 @@ def with_progress(rows: Iterable[Row], total: int | None, terminal: Terminal) ->
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    task, unverified = progress.add_task("", total=total), 0
+    task = progress.add_task("", total=None)
+    total: int | None = None
+    done = unverified = 0
+
+    def learn_the_total() -> None:
+        """Counting an archive takes seconds, which the runs need not wait for."""
+        nonlocal total
+        with suppress(OSError, InputError):
+            total = count()
+            progress.update(task, total=total)
+
+    threading.Thread(target=learn_the_total, name="fmap-count", daemon=True).start()
     with progress:
         for row in rows:
+            done += 1
             unverified += row.status is not Status.VERIFIED
-            progress.update(task, advance=1, description=f"{unverified:,} not verified" if unverified else "")
+            description = f"{unverified:,} not verified" if unverified else ""
+            progress.update(task, advance=1, total=total and max(total, done), description=description)
             yield row

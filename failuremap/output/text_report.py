@@ -16,12 +16,15 @@ class TextWriter:
         self._terminal = terminal
         self._environment = environment
         self._verbose = verbose
+        self._cached = 0
         self._started = time.monotonic()
 
     def write(self, row: Row) -> None:
+        self._cached += row.cached
         if not (row.findings or self._verbose):
             return
         digest = f"  case digest {row.case_digest}" if self._verbose and row.id else ""
+        digest += "  cached" if row.cached else ""
         name = (f"{row.id}  " if row.id else "", "bold")
         with self._terminal:  # one write, so that the progress bar is not drawn in between
             self._terminal.whole(
@@ -45,6 +48,7 @@ class TextWriter:
             (counted(summary.errors, "error"), _STYLE[Status.ERROR] if summary.errors else ""),
             (f" (Python {environment.python}, ", "dim"),
             confinement,
+            (f", {self._cached:,} cached" if self._cached else "", "dim"),
             (f", {time.monotonic() - self._started:.1f} s)", "dim"),
         )
 

@@ -12,12 +12,15 @@ from typing import Self
 
 from failuremap.model.execution import Ending, Execution, Job
 from failuremap.runner.cores import usable_cores
+from failuremap.runner.pool import Deliver
 from failuremap.runner.precompiler import Precompiler
 from failuremap.runner.servers import Servers
 from failuremap.runner.task import Task
 from failuremap.sandbox.endings import fault
 from failuremap.sandbox.run import LOOK_INTERVAL, Run
 from failuremap.sandbox.setup import Sandbox
+
+_RUNS_AHEAD = 96  # time enough for the precompiler
 
 
 class LocalPool:
@@ -32,6 +35,7 @@ class LocalPool:
         self._sandbox = sandbox
         self._servers = Servers(sandbox, jobs)
         self.jobs = min(jobs, self._servers.capacity)
+        self.appetite = 2 * self.jobs + _RUNS_AHEAD
         self._precompiler = Precompiler(sandbox)
         self._queue: deque[Task] = deque()
         self._running: dict[Run, Task] = {}
@@ -47,6 +51,9 @@ class LocalPool:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._closed.set()
         with self._lock:
             try:
@@ -54,7 +61,7 @@ class LocalPool:
             finally:
                 self._precompiler.close()
 
-    def submit(self, job: Job, deliver: Callable[[Execution], None]) -> None:
+    def submit(self, job: Job, deliver: Deliver) -> None:
         task = Task(job, deliver)
         with self._lock:
             self._queue.append(task)
@@ -71,6 +78,13 @@ class LocalPool:
         while self._finished:
             task, execution = self._finished.popleft()
             task.deliver(execution)
+
+    def withdraw_unstarted(self) -> int:
+        """Forget the jobs that have had no try yet, and count them."""
+        with self._lock:
+            waiting = len(self._queue)
+            self._queue = deque(task for task in self._queue if task.started)
+            return waiting - len(self._queue)
 
     def _stand_in(self) -> None:
         while not self._closed.wait(2 * LOOK_INTERVAL):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from failuremap.model.execution import Execution, Job
+from failuremap.model.execution import Job
+from failuremap.runner.pool import Deliver
 
 
 @dataclass(slots=True, eq=False)
 class Task:
     job: Job
-    deliver: Callable[[Execution], None]
+    deliver: Deliver
     bytecode: bytes = b""
     started: bool = False
     second_try: bool = False

@@ -21,6 +21,7 @@ class Interpreter:
 
     executable: str
     version: str
+    build: str
     implementation: str
     machine: str
     import_path: list[str]

@@ -30,6 +30,8 @@ def verify(
     allow_unconfined: bool = False,
     repeat: int = 1,
     strict: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
 ) -> Report:
     """Verify a path, something that `load` gave, or any number of them. The options are `fmap verify`'s.
 
@@ -48,6 +50,8 @@ def verify(
     entries = (
         entry for item in given for entry in ([item] if isinstance(item, Record | Rejected) else load(item))
     )
-    verifier = Verifier(options, repeat=repeat, strict=strict)
+    verifier = Verifier(
+        options, repeat=repeat, strict=strict, cache=os.fspath(cache) if cache else None, scheduler=scheduler
+    )
     rows = tuple(verifier.rows(entries))
     return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))

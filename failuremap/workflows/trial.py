@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from failuremap.corpus.locator import located
-from failuremap.model.execution import Execution, Job
+from failuremap.model.execution import Execution, Job, Source
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import Runner
 from failuremap.model.record import Record, Stage
@@ -43,9 +43,11 @@ class Trial:
         self._conclude = conclude
         self._inspection = inspect(record)
         self._judged: dict[str, list[Finding]] = {}
+        self._cached = bool(self._inspection.runnable)
+        if not self._inspection.runnable:
+            self._conclude_if_judged()
         for stage in self._inspection.runnable:
             self._run(stage, procedure.runner)
-        self._conclude_if_judged()
 
     def _run(self, stage: Stage, runner: Runner) -> None:
         source, runs = stage.source.encode(), dict[int, Execution]()
@@ -58,6 +60,7 @@ class Trial:
         self, stage: Stage, runner: Runner, by_seed: dict[int, Execution], seed: int, execution: Execution
     ) -> None:
         by_seed[seed] = execution
+        self._cached &= execution.source is Source.CACHE
         if len(by_seed) < self._procedure.repeat:
             return
         runs = [by_seed[seed] for seed in sorted(by_seed)]
@@ -78,4 +81,4 @@ class Trial:
         findings += python_version(record, findings, self._procedure.python)
         verdict = status(findings, strict=self._procedure.strict)
         placed = located(findings, record.text, record.origin.line)
-        self._conclude(Row(record.id, record.origin, verdict, inspection.case_digest, placed))
+        self._conclude(Row(record.id, record.origin, verdict, inspection.case_digest, placed, self._cached))

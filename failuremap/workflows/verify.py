@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,7 @@ from failuremap.workflows.trial import Procedure, Trial
 if TYPE_CHECKING:
     from failuremap.sandbox.setup import Sandbox
 
-# How far reading may get ahead: of the runs, and of a slow record that holds up the rows after it.
-_RUNS_AHEAD = 96
+# How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
 _TEXT_AHEAD = 32 * MIB
 _ROWS_AHEAD = 10_000
 
@@ -33,26 +33,38 @@ def prepare_sandbox(options: RunOptions) -> Sandbox:
 
 
 class Verifier:
-    """Raises `SandboxError` where scripts cannot be confined. Each call of `rows` has servers of its own."""
+    """Raises `SandboxError` where scripts cannot be confined. Each call of `rows` has servers of its own.
 
-    def __init__(self, options: RunOptions, *, repeat: int = 1, strict: bool = False) -> None:
+    Repeated runs are meant to be fresh ones, so they leave the cache alone.
+    """
+
+    def __init__(
+        self,
+        options: RunOptions,
+        *,
+        repeat: int = 1,
+        strict: bool = False,
+        cache: str | None = None,
+        scheduler: str | None = None,
+    ) -> None:
         if repeat < 1:
             raise InputError(f"repeat must be at least 1, not {repeat}")
         self._sandbox = prepare_sandbox(options)
+        from failuremap.runner.choice import pool_maker
+
+        self._new_pool = pool_maker(self._sandbox, cache if repeat == 1 else None, scheduler)
         self._repeat = repeat
         self.strict = strict
         self.environment = self._sandbox.environment
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
-        from failuremap.runner.local import LocalPool
-
-        with LocalPool(self._sandbox) as pool:
+        with closing(self._new_pool()) as pool:
             runner, python = Runner(self._sandbox.options.runner), self.environment.python
-            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self.strict, python), pool.jobs)
+            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self.strict, python))
             for entry in entries:
                 batch.admit(entry)
                 yield from batch.due_rows()
-                while batch.is_full:
+                while batch.is_full(pool.appetite):
                     pool.wait()
                     yield from batch.due_rows()
             while not batch.is_empty:
@@ -63,9 +75,8 @@ class Verifier:
 class _Batch:
     """The records that have been read and whose rows have not been given out yet."""
 
-    def __init__(self, procedure: Procedure, jobs: int) -> None:
+    def __init__(self, procedure: Procedure) -> None:
         self._procedure = procedure
-        self._most_on_trial = jobs + _RUNS_AHEAD // (2 * procedure.repeat)
         self._first_claims: dict[str, str] = {}
         self._admitted = self._given = 0
         self._text_on_trial = 0
@@ -75,11 +86,10 @@ class _Batch:
     def is_empty(self) -> bool:
         return self._given == self._admitted
 
-    @property
-    def is_full(self) -> bool:
+    def is_full(self, appetite: int) -> bool:
         on_trial = self._admitted - self._given - len(self._rows)
         return (
-            on_trial >= self._most_on_trial
+            on_trial * 2 * self._procedure.repeat >= appetite  # a record has two stages or more
             or self._text_on_trial > _TEXT_AHEAD
             or len(self._rows) > _ROWS_AHEAD
         )

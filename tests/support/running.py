@@ -42,6 +42,20 @@ def start_fmap(*arguments, **options):
     return subprocess.Popen([*FMAP, *map(str, arguments)], env=environment(), text=True, **pipes | options)
 
 
+def watched(event, *arguments, **options):
+    """The finished command, and the arguments of each audit event of this kind that it raised."""
+    program = (
+        "import sys; from failuremap.cli.main import main\n"
+        f"sys.addaudithook(lambda name, args: name == {event!r} and "
+        "print('seen', *args[:2], file=sys.stderr))\n"
+        "main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    return done, [line[5:] for line in done.stderr.splitlines() if line.startswith("seen ")]
+
+
 def strict_json(text):
     def refuse(constant):
         raise AssertionError(f"{constant} is not JSON")

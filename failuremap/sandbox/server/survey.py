@@ -18,6 +18,7 @@ def main() -> Callable[[], None]:
     facts = {
         "executable": sys.executable,
         "version": sys.version.split()[0],
+        "build": sys.version,
         "implementation": sys.implementation.name,
         "machine": os.uname().machine if sys.maxsize > 2**32 else "32-bit",
         "import_path": [entry for entry in sys.path if os.path.exists(entry)],

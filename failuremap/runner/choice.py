@@ -1,0 +1,41 @@
+"""Choosing the pool for a command's options."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from failuremap.runner.pool import Pool
+from failuremap.sandbox.setup import Sandbox
+
+
+def pool_maker(sandbox: Sandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
+    """Bad options are refused now, before a report has begun. Only what is asked for is imported."""
+    if scheduler is not None:
+        from failuremap.runner.cluster.link import check_address
+
+        check_address(scheduler)
+    if cache:
+        from failuremap.runner.store import make_folder
+
+        make_folder(cache)
+        return lambda: _cached(sandbox, cache, scheduler)
+    return lambda: _uncached(sandbox, scheduler)
+
+
+def _uncached(sandbox: Sandbox, scheduler: str | None) -> Pool:
+    if scheduler is not None:
+        from failuremap.runner.cluster.pool import ClusterPool
+
+        return ClusterPool(sandbox, scheduler)
+    from failuremap.runner.local import LocalPool
+
+    return LocalPool(sandbox)
+
+
+def _cached(sandbox: Sandbox, folder: str, scheduler: str | None) -> Pool:
+    from failuremap.runner.cache import CachingPool
+    from failuremap.runner.store import Store
+    from failuremap.sandbox.identity import fingerprint
+
+    context = fingerprint(sandbox)
+    return CachingPool(_uncached(sandbox, scheduler), Store(folder), context)

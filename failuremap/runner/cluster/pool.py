@@ -1,0 +1,138 @@
+"""Sharing jobs out in batches, and making sure that each comes back as something."""
+
+from __future__ import annotations
+
+import math
+import queue
+import time
+from collections import deque
+from typing import Any
+
+from failuremap.model.execution import Ending, Execution, Job, Source
+from failuremap.model.options import MIB
+from failuremap.runner.cluster.link import Link, WorkersKilledError
+from failuremap.runner.pool import Deliver
+from failuremap.runner.task import Task
+from failuremap.sandbox import identity
+from failuremap.sandbox.endings import fault
+from failuremap.sandbox.setup import Sandbox
+
+_LARGEST_BATCH = 128
+_LARGEST_REQUEST = 2 * MIB
+_BATCHES_PER_THREAD = 2  # one runs while the other travels
+_NO_WORKER_SECONDS = 60
+_SILENT_SECONDS = 360  # by then Dask has dropped a frozen worker
+_TIMEOUTS_PER_BATCH = 25  # two runs can be left in a batch, each with a patient second try
+_TICK = 0.1
+
+
+class ClusterPool:
+    """`sandbox` is this machine's. Nothing runs in it: it is what the workers must match."""
+
+    def __init__(self, sandbox: Sandbox, address: str) -> None:
+        options = sandbox.options
+        shared = ("python", "timeout", "memory", "allow_unconfined")
+        self._heading = {
+            "terms": identity.terms(sandbox),
+            "options": {name: getattr(options, name) for name in shared},
+        }
+        self._fingerprint = identity.fingerprint(sandbox)
+        self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * options.timeout
+        self._address = address
+        self._link: Link | None = None
+        self._queue: deque[Task] = deque()
+        self._sent: dict[object, list[Task]] = {}
+        self._last_news = 0.0
+        self._failure = ""
+
+    @property
+    def appetite(self) -> int:
+        return self._most_sent * _LARGEST_BATCH
+
+    @property
+    def _most_sent(self) -> int:
+        return _BATCHES_PER_THREAD * max(1, self._link.threads if self._link else 0)
+
+    def submit(self, job: Job, deliver: Deliver) -> None:
+        self._queue.append(Task(job, deliver))
+
+    def wait(self) -> None:
+        link = self._link = self._link or Link(self._address)
+        appetite = self.appetite
+        while self._queue or self._sent:
+            if self._failure:
+                self._give_up()
+                return
+            self._dispatch(link)
+            try:
+                ticket, reply = link.answers.get(timeout=_TICK)
+            except queue.Empty:
+                self._failure = self._reason_to_give_up(link)
+                if self.appetite > appetite:
+                    return
+            else:
+                self._last_news = time.monotonic()
+                self._receive(self._sent.pop(ticket), reply)
+                return
+
+    def close(self) -> None:
+        if self._link is not None:
+            self._link.close()
+
+    def _dispatch(self, link: Link) -> None:
+        """A job on its second try goes alone, so that it takes no other down with it."""
+        if not self._sent:
+            self._last_news = time.monotonic()
+        while self._queue and (free := self._most_sent - len(self._sent)) > 0:
+            share = min(math.ceil(len(self._queue) / free), _LARGEST_BATCH)
+            batch = [self._queue.popleft()]
+            size = len(batch[0].job.source)
+            while len(batch) < share and size < _LARGEST_REQUEST:
+                if batch[0].second_try or self._queue[0].second_try:
+                    break
+                batch.append(self._queue.popleft())
+                size += len(batch[-1].job.source)
+            self._sent[ticket := object()] = batch
+            jobs = [(task.job.source, str(task.job.runner), task.job.hash_seed) for task in batch]
+            link.send(ticket, self._heading | {"jobs": jobs})
+
+    def _receive(self, batch: list[Task], reply: dict[str, Any] | Exception) -> None:
+        if isinstance(reply, WorkersKilledError) and not batch[0].second_try:
+            for task in reversed(batch):
+                task.second_try = True
+                self._queue.appendleft(task)
+        elif isinstance(reply, WorkersKilledError):
+            _fail(batch, "the workers that were given this run kept dying")
+        elif isinstance(reply, Exception):
+            _fail(batch, f"the cluster could not run the script: {reply!r:.300}")
+        elif "refusal" in reply:
+            _fail(batch, f"the worker at {reply['worker']} ran nothing: {reply['refusal']}")
+        else:
+            source = Source.THIS_BUILD if reply["fingerprint"] == self._fingerprint else Source.ANOTHER_BUILD
+            results = list(zip(batch, reply["executions"], strict=True))
+            self._queue.extendleft(task for task, fields in reversed(results) if fields is None)
+            for task, fields in results:
+                if fields is not None:
+                    ending, exit_code, stdout, stderr, cause, doubt = fields
+                    task.deliver(Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source))
+
+    def _reason_to_give_up(self, link: Link) -> str:
+        now = time.monotonic()
+        if link.failure:
+            return link.failure
+        if now - link.last_staffed > _NO_WORKER_SECONDS:
+            return f"the scheduler at {self._address} has shown no worker for {_NO_WORKER_SECONDS} s"
+        if now - self._last_news > self._longest_silence:
+            return f"the workers of {self._address} have finished nothing for {self._longest_silence:.0f} s"
+        return ""
+
+    def _give_up(self) -> None:
+        tasks = [*(task for batch in self._sent.values() for task in batch), *self._queue]
+        self._sent.clear()
+        self._queue.clear()
+        _fail(tasks, self._failure)
+
+
+def _fail(tasks: list[Task], cause: str) -> None:
+    for task in tasks:
+        task.deliver(fault(cause))

@@ -1,0 +1,99 @@
+"""What a Dask worker's thread does with a batch of jobs. Only built-in values travel."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from failuremap.model.errors import FailureMapError
+from failuremap.model.execution import Execution, Job
+from failuremap.model.options import MIB, Runner, RunOptions
+from failuremap.runner.local import LocalPool
+from failuremap.sandbox import identity
+from failuremap.sandbox.setup import prepare
+
+# Past either, jobs that have not started go back to the client, which shares them out again.
+_BATCH_SECONDS = 2
+_BATCH_OUTPUT = 4 * MIB
+_IDLE_SECONDS = 30
+
+
+class _Station:
+    """Warm servers for one thread at a time. They outlive a batch, but not a long wait for the next."""
+
+    def __init__(self, options: RunOptions) -> None:
+        sandbox = prepare(options)
+        self.options = options
+        self.terms = identity.terms(sandbox)
+        self.fingerprint = identity.fingerprint(sandbox)
+        self.pool = LocalPool(sandbox)
+        self.retirement: threading.Timer | None = None
+
+
+_lock = threading.Lock()
+_idle: list[_Station] = []
+
+
+def serve(request: dict[str, Any]) -> dict[str, Any]:
+    """Answers with a `refusal`, or with an execution, or None, for each job."""
+    try:
+        with _station(RunOptions(**request["options"], jobs=1)) as station:
+            for name, theirs in request["terms"].items():
+                if (ours := station.terms.get(name)) != theirs:
+                    return {"refusal": f"its {name} is {ours}, but the client's is {theirs}"}
+            jobs = [Job(source, Runner(runner), seed) for source, runner, seed in request["jobs"]]
+            return {"fingerprint": station.fingerprint, "executions": _run(station.pool, jobs)}
+    except FailureMapError as error:
+        return {"refusal": str(error)}
+
+
+def _run(pool: LocalPool, jobs: list[Job]) -> list[tuple[Any, ...] | None]:
+    results: list[tuple[Any, ...] | None] = [None] * len(jobs)
+    outstanding, output = len(jobs), 0
+
+    def receive(position: int, run: Execution) -> None:
+        nonlocal outstanding, output
+        results[position] = (run.ending.value, run.exit_code, run.stdout, run.stderr, run.cause, run.doubt)
+        outstanding -= 1
+        output += len(run.stdout) + len(run.stderr)
+
+    deadline = time.monotonic() + _BATCH_SECONDS
+    for position, job in enumerate(jobs):
+        pool.submit(job, partial(receive, position))
+    while outstanding:
+        pool.wait()
+        if output > _BATCH_OUTPUT or time.monotonic() > deadline:
+            outstanding -= pool.withdraw_unstarted()
+    return results
+
+
+@contextmanager
+def _station(options: RunOptions) -> Iterator[_Station]:
+    with _lock:
+        station = next((station for station in reversed(_idle) if station.options == options), None)
+        if station is not None and station.retirement is not None:
+            _idle.remove(station)
+            station.retirement.cancel()
+    station = station or _Station(options)
+    try:
+        yield station
+    except BaseException:
+        station.pool.close()
+        raise
+    station.retirement = threading.Timer(_IDLE_SECONDS, _retire, [station])
+    station.retirement.daemon = True
+    with _lock:
+        _idle.append(station)
+        station.retirement.start()
+
+
+def _retire(station: _Station) -> None:
+    with _lock:
+        if station not in _idle:
+            return
+        _idle.remove(station)
+    station.pool.close()
