@@ -7,6 +7,8 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 
 from failuremap.cli.errors import warn
+from failuremap.corpus.loader import holds_a_record
+from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.destination import destination
 from failuremap.output.formats import writer_for
@@ -23,6 +25,8 @@ def report(
     count: Callable[[], int | None],
 ) -> Summary:
     """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
+    if output and holds_a_record(output):
+        raise InputError(f"{output} holds a record, and a report would replace it")
     if not environment.confined:
         warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
     with ExitStack() as stack:

@@ -35,10 +35,13 @@ def members(stream: io.BufferedReader, source: Origin) -> Iterator[tuple[io.Buff
     with archive:
         for entry in filter(_is_wanted, archive.infolist()):
             origin = Origin(source.path, entry.filename, packed=True)
+            digest = f"{entry.CRC} {entry.file_size}".encode()
             if entry.flag_bits & _ENCRYPTED:
-                yield Gap.unreadable(origin, "this member is encrypted")
+                yield Gap.unreadable(origin, "this member is encrypted", digest)
             elif entry.compress_type not in _BOUNDED_METHODS:
-                yield Gap.unreadable(origin, "only stored and deflated members are read; repack the zip")
+                yield Gap.unreadable(
+                    origin, "only stored and deflated members are read; repack the zip", digest
+                )
             else:
                 yield from _opened(archive, entry, origin)
 

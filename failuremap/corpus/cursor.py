@@ -21,6 +21,7 @@ _FIRST_TOKEN = re.compile(_TOKEN)
 _NEXT_TOKEN = re.compile(_balanced(7) + _TOKEN)
 # No string holds a raw line feed, so ending one there keeps a lost quote from spoiling later lines.
 _END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
+_CHUNK = 1 << 16  # a match's memory grows with the text that it crosses
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -31,18 +32,37 @@ class Cursor:
         self._chunks = chunks
         self._data = b""
         self._at = 0
+        self._returned: list[bytes] = []  # the next to be read is last
+        self.closed_an_object = False
         self.line = self.column = 1
 
     def peek(self) -> bytes:
         """The next byte, or none at the end."""
         while self._at == len(self._data):
-            if (data := next(self._chunks, None)) is None:
+            if (data := self._returned.pop() if self._returned else next(self._chunks, None)) is None:
                 return b""
             self._data, self._at = data, 0
         return self._data[self._at : self._at + 1]
 
     def step(self) -> bytes:
         return self.peek() and self._advance(self._at + 1)
+
+    def skip(self, expected: bytes) -> bool:
+        line, column = self.line, self.column
+        found = b"".join(self.step() for _ in expected)
+        if found != expected:
+            self.go_back(found, line, column)
+        return found == expected
+
+    def go_back(self, passed: bytes, line: int, column: int) -> None:
+        """To the start of what was passed last, which stood at this place."""
+        if len(passed) <= self._at:
+            self._at -= len(passed)
+        else:
+            self._returned.append(self._data[self._at :])
+            self._returned += [passed[at : at + _CHUNK] for at in reversed(range(0, len(passed), _CHUNK))]
+            self._data, self._at = b"", 0
+        self.line, self.column = line, column
 
     def until(self, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
         while self.peek():
@@ -54,6 +74,7 @@ class Cursor:
     def value(self) -> Iterator[bytes]:
         """The object, array or string that starts here; if it never closes, all that is left."""
         depth, quoted, overrun = 0, False, 0
+        self.closed_an_object = False
         while self.peek():
             data, at = self._data, self._at + overrun
             while at < len(data):
@@ -70,6 +91,7 @@ class Cursor:
                 elif kind is not None:
                     quoted = not quoted
                 if depth <= 0 and not quoted:
+                    self.closed_an_object = data[at + depth - 1] == ord("}")
                     yield self._advance(at + depth)
                     return
             overrun = at - len(data)

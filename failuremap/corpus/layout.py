@@ -1,43 +1,29 @@
-"""How a file lays out its records. Names mislead, and standard input has none, so the content decides."""
+"""Whether a file holds one record or many. Its name can matter only to how damage is reported."""
 
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
 
-_INDENTED_OBJECT = re.compile(rb'\{\r?\n[ \t]*"')
+RECORD_KEY = b'"implementations"'  # a record has it once
 _OBJECTS_ON_ADJACENT_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")  # never found within one JSON value
-_RECORD_KEY = b'"implementations"'
 
 
-class Layout(Enum):
-    ONE_RECORD = auto()
-    LINES = auto()
-    VALUES = auto()  # objects and arrays of them, one after another
+def ending_of(name: str) -> str:
+    ending = name.lower().removesuffix(".gz").rpartition(".")[2]
+    return {"json": "json", "jsonl": "jsonl", "ndjson": "jsonl"}.get(ending, "")
 
 
-def layout_of(head: bytes, name: str, *, is_whole: bool) -> Layout:
-    """Good JSON Lines read the same as `VALUES`. `LINES` is what confines damage to one line."""
-    name = name.lower().removesuffix(".gz")
-    first = head.lstrip()[:1]
-    if not first and is_whole:
-        return Layout.ONE_RECORD
-    if _is_json_lines(head, first, name):
-        return Layout.LINES
-    if is_whole and first != b"[" and (first != b"{" or head.count(_RECORD_KEY) < 2):
-        return Layout.ONE_RECORD
-    return Layout.VALUES
-
-
-def _is_json_lines(head: bytes, first: bytes, name: str) -> bool:
-    if name.endswith((".jsonl", ".ndjson")):
-        return not _INDENTED_OBJECT.search(head)
-    if first == b"[" or b"\n" not in head.strip() or _INDENTED_OBJECT.search(head):
-        return False
-    if _OBJECTS_ON_ADJACENT_LINES.search(head):
+def is_one_record(content: bytes, name: str) -> bool:
+    """Such a file needs no splitting, and gets one finding however it is damaged."""
+    text, ending = content.strip(), ending_of(name)
+    if not text or (ending != "jsonl" and text.startswith(b"<")):
         return True
-    return not name.endswith(".json") and any(map(_looks_like_a_record, head.split(b"\n")))
-
-
-def _looks_like_a_record(line: bytes) -> bool:
-    return line.startswith(b"{") and line.rstrip().endswith(b"}") and _RECORD_KEY in line
+    if ending == "jsonl" or text.startswith(b"[") or text.count(RECORD_KEY) > 1:
+        return False
+    if b"\n" not in text:
+        return True
+    if _OBJECTS_ON_ADJACENT_LINES.search(text):
+        return False
+    return ending == "json" or not any(
+        line.startswith(b"{") and RECORD_KEY in line for line in text.split(b"\n")
+    )

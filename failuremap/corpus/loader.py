@@ -61,6 +61,11 @@ def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
     return count
 
 
+def holds_a_record(path: str) -> bool:
+    first = next(read_pieces([path]), None) if path != STDIN and os.path.isfile(path) else None
+    return first is not None and isinstance(validated(parse(first)), Record)
+
+
 def validated(document: Document | Rejected) -> Record | Rejected:
     if isinstance(document, Rejected):
         return document

@@ -59,8 +59,7 @@ def parse(piece: Piece | Gap) -> Document | Rejected:
         return Rejected(None, origin, (piece.finding,))
     allow_long_integers()
     try:
-        # Files that were joined end to end may each have brought a byte-order mark.
-        return _parse_text(piece.raw.decode("utf-8", "surrogatepass").removeprefix("\ufeff"), origin)
+        return _parse_text(piece.raw.decode("utf-8", "surrogatepass"), origin)
     except UnicodeDecodeError as error:
         before = piece.raw[: error.start].decode("utf-8", "replace")
         cause = other_format(piece.raw) or "the bytes are not UTF-8 text; save the file as UTF-8"

@@ -24,15 +24,15 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """Stands where no piece could be taken. `digest` is that of its bytes, if they could all be read."""
+    """Stands where no piece could be taken. `digest` tells it from others, where that can be done."""
 
     origin: Origin
     finding: Finding
     digest: bytes | None = None
 
     @classmethod
-    def unreadable(cls, origin: Origin, cause: str) -> Gap:
-        return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line))
+    def unreadable(cls, origin: Origin, cause: str, digest: bytes | None = None) -> Gap:
+        return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line), digest)
 
 
 class BrokenStreamError(Exception):

@@ -14,13 +14,14 @@ from io import BufferedIOBase, BufferedReader
 from itertools import chain
 
 from failuremap.corpus.discovery import STDIN
-from failuremap.corpus.layout import Layout, layout_of
+from failuremap.corpus.layout import is_one_record
 from failuremap.corpus.piece import BrokenStreamError, Gap, Piece
 from failuremap.model.record import Origin
 
 _CHUNK = 1 << 16
-HEAD = 1 << 18  # what is looked at to tell a file's layout
-_GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+HEAD = 1 << 18  # a file below this size is seen whole before it is split
+_GZIP = b"\x1f"  # a pipe may show no more, and no JSON starts so
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def read_pieces(files: Iterable[str]) -> Iterator[Piece | Gap]:
@@ -61,13 +62,11 @@ def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
     head, rest = _look_ahead(chunks)
     if (encoding := json.detect_encoding(head)) != "utf-8":
         head, rest = _look_ahead(_as_utf8(chain([head], rest or []), encoding))
-    layout = layout_of(head, source.member or source.path, is_whole=rest is None)
-    if layout is Layout.ONE_RECORD:
+    if rest is None and is_one_record(head, source.member or source.path):
         return [Piece(source, head)]
     from failuremap.corpus.splitting import Splitter
 
-    splitter = Splitter(chain([head], rest or []), source)
-    return splitter.lines() if layout is Layout.LINES else splitter.values()
+    return Splitter(chain([head], rest or []), source).pieces()
 
 
 def _look_ahead(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] | None]:

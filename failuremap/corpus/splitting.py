@@ -1,7 +1,8 @@
-"""Cutting a stream of many records into pieces, each within the limit on size."""
+"""Cutting a stream into pieces: JSON Lines, arrays, and records one after another, in any mixture."""
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import re
 import time
@@ -10,6 +11,7 @@ from dataclasses import replace
 from itertools import chain
 
 from failuremap.corpus.cursor import Cursor
+from failuremap.corpus.layout import RECORD_KEY, ending_of
 from failuremap.corpus.piece import BrokenStreamError, Gap, Piece
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, size_text
@@ -25,6 +27,8 @@ _NOT_BLANK = re.compile(rb"[^ \t\r\n]")
 _LINE_FEED = re.compile(rb"\n")
 _END_OF_ELEMENT = re.compile(rb"[,\]\n]")
 _LINE_FEED_BEFORE_OBJECT = re.compile(rb"\n(?=\{|\Z)")
+_GOES_ON = (b"[", b",", b":")  # only after these can a value continue with a bracket
+_BOM_START = codecs.BOM_UTF8[:1]
 
 
 class _GivenUpError(Exception):
@@ -36,59 +40,80 @@ class Splitter:
     def __init__(self, chunks: Iterator[bytes], source: Origin) -> None:
         self._cursor = Cursor(chunks)
         self._source = source
-        self._count = self._strays = 0
+        self._is_named_jsonl = ending_of(source.member or source.path) == "jsonl"
+        self._count = 0
 
-    def lines(self) -> Iterator[Piece | Gap]:
-        return self._as_far_as_possible(self._lines())
-
-    def values(self) -> Iterator[Piece | Gap]:
-        return self._as_far_as_possible(self._values())
-
-    def _as_far_as_possible(self, pieces: Iterator[Piece | Gap]) -> Iterator[Piece | Gap]:
+    def pieces(self) -> Iterator[Piece | Gap]:
+        strays = 0
         try:
-            for piece in pieces:
+            for piece in self._top_level():
                 yield piece
-                is_stray = isinstance(piece, Piece) and not piece.raw.lstrip().startswith(b"{")
-                self._strays = self._strays + 1 if is_stray else 0
-                if self._strays == _MOST_STRAYS:
+                strays = 0 if isinstance(piece, Piece) and piece.raw.startswith(b"{") else strays + 1
+                if strays == _MOST_STRAYS:
                     raise BrokenStreamError(f"{_MOST_STRAYS:,} entries in a row are no records; {_UNREAD}")
         except BrokenStreamError as error:
-            yield self._fault(str(error))
+            yield self._fault(str(error), is_final=True)
         except _GivenUpError as error:
             yield error.gap
 
-    def _lines(self) -> Iterator[Piece | Gap]:
-        while self._cursor.peek():
-            piece = self._take(self._cursor.until(_LINE_FEED))
-            self._cursor.step()
-            if isinstance(piece, Gap) or piece.raw.strip(b" \t\r"):
-                self._count += 1
-                yield piece
-
-    def _values(self) -> Iterator[Piece | Gap]:
+    def _top_level(self) -> Iterator[Piece | Gap]:
         cursor = self._cursor
         while True:
-            if isinstance(blank := self._take(cursor.until(_NOT_BLANK)), Gap):
-                yield blank
-            if not cursor.peek():
+            yield from self._blanks()
+            if not (byte := cursor.peek()):
                 return
-            if cursor.peek() == b"[":
+            if byte == _BOM_START and cursor.skip(
+                codecs.BOM_UTF8
+            ):  # each of several joined files may have one
+                continue
+            if byte not in b"{[":
+                is_lined = self._count or self._is_named_jsonl
+                piece = self._take(cursor.until(_LINE_FEED) if is_lined else self._stray_lines())
+            elif line := self._line_by_itself():
+                piece = line
+            elif byte == b"[":
                 yield from self._elements()
                 continue
-            piece = self._take(self._value() if cursor.peek() == b"{" else self._stray_lines())
-            if not (self._count or cursor.peek()):
+            else:
+                piece = self._object()
+            if not (self._count or self._is_named_jsonl or cursor.peek()):
                 piece = replace(piece, origin=replace(piece.origin, index=None))
             self._count += 1
             yield piece
+
+    def _line_by_itself(self) -> Piece | Gap | None:
+        """A line of JSON Lines, whole or damaged, is found without looking inside it."""
+        cursor, origin, column = self._cursor, self._here(), self._cursor.column
+        is_array = cursor.peek() == b"["
+        line, held, keys = cursor.until(_LINE_FEED), bytearray(), 0
+        for part in line:
+            keys += (held[-len(RECORD_KEY) + 1 :] + part).count(RECORD_KEY)
+            held += part
+            if keys > 1 or (is_array and (keys or len(held) > MIB)):
+                break
+            if len(held) > MAX_RECORD_BYTES:
+                return self._pass_over(chain([bytes(held)], line), origin)
+        else:
+            raw = bytes(held)
+            for blank in cursor.until(_NOT_BLANK):
+                held += blank
+                if len(held) > MAX_RECORD_BYTES:
+                    break
+            follows = cursor.peek()
+            is_last_of_many = not follows and (self._count or not is_array)
+            if is_last_of_many or (
+                follows in (b"{", b"[", _BOM_START) and not raw.rstrip().endswith(_GOES_ON)
+            ):
+                return Piece(origin, raw, column)
+        cursor.go_back(bytes(held), origin.line, column)
+        return None
 
     def _elements(self) -> Iterator[Piece | Gap]:
         cursor = self._cursor
         previous = cursor.step()  # the first byte of whatever came last
         while True:
-            if isinstance(blank := self._take(cursor.until(_NOT_BLANK)), Gap):
-                yield blank
-            byte = cursor.peek()
-            if not byte:
+            yield from self._blanks()
+            if not (byte := cursor.peek()):
                 yield self._fault("the text ends inside an array of records; it was probably cut off")
                 return
             if cause := _misplaced(previous, byte):
@@ -98,15 +123,45 @@ class Splitter:
                 if byte == b"]":
                     return
                 continue
-            piece = self._take(self._value() if byte in b'{["' else cursor.until(_END_OF_ELEMENT))
+            if byte == b"{":
+                piece = self._object()
+            else:
+                piece = self._take(cursor.value() if byte in b'["' else cursor.until(_END_OF_ELEMENT))
             self._count += 1
             yield piece
-            if not cursor.peek() and (isinstance(piece, Gap) or not _is_balanced(piece.raw)):
+            is_whole = byte == b"{" and cursor.closed_an_object
+            if not (is_whole or cursor.peek()):
                 return  # the piece's own finding tells of the missing end
-            previous = b"{" if byte == b"{" else b"?"
+            previous = byte if is_whole else b"?"
 
-    def _value(self) -> Iterator[bytes]:
-        return chain(self._cursor.value(), self._cursor.until(_NOT_BLANK))
+    def _object(self) -> Piece | Gap:
+        """One that does not close ends where the next record starts, on a line indented like its own."""
+        cursor, origin, column = self._cursor, self._here(), self._cursor.column
+        parts, held = chain(cursor.value(), cursor.until(_NOT_BLANK)), bytearray()
+        for part in parts:
+            held += part
+            if len(held) > MAX_RECORD_BYTES:
+                break
+        if not cursor.closed_an_object:
+            if found := re.search(rb"\n[ \t]{%d}\{" % min(column - 1, 1000), held):
+                line = origin.line + held.count(b"\n", 0, found.start() + 1)
+                cursor.go_back(bytes(held[found.start() + 1 :]), line, 1)
+                return Piece(origin, bytes(held[: found.start()]), column)
+            if len(held) <= MAX_RECORD_BYTES and held.count(RECORD_KEY) > 1:
+                raise BrokenStreamError(
+                    f"the record that starts at line {origin.line}, column {column} lacks a closing bracket "
+                    f"or quote; {_UNREAD}"
+                )
+        if len(held) > MAX_RECORD_BYTES:
+            return self._pass_over(chain([bytes(held)], parts), origin)
+        return Piece(origin, bytes(held), column)
+
+    def _blanks(self) -> Iterator[Gap]:
+        if isinstance(blank := self._take(self._cursor.until(_NOT_BLANK)), Gap):
+            if not self._count and self._cursor.peek() == b"{":  # they were that record's padding
+                self._take(self._cursor.value())
+            self._count += 1
+            yield blank
 
     def _stray_lines(self) -> Iterator[bytes]:
         while self._cursor.peek() not in (b"{", b""):
@@ -117,20 +172,19 @@ class Splitter:
         source = self._source
         return Origin(source.path, source.member, self._count, self._cursor.line, source.packed)
 
-    def _fault(self, cause: str) -> Gap:
-        cursor = self._cursor
-        origin = replace(self._here(), index=None)
-        return Gap.unreadable(origin, f"line {cursor.line}, column {cursor.column}: {cause}")
+    def _fault(self, cause: str, *, is_final: bool = False) -> Gap:
+        """A final one has no digest: it may hide anything, so it is never the same as an earlier one."""
+        place = f"line {self._cursor.line}, column {self._cursor.column}"
+        digest = None if is_final else cause.encode()
+        return Gap.unreadable(replace(self._here(), index=None), f"{place}: {cause}", digest)
 
     def _take(self, parts: Iterator[bytes]) -> Piece | Gap:
-        origin, column = self._here(), self._cursor.column
-        held, size = [], 0
+        origin, column, held = self._here(), self._cursor.column, bytearray()
         for part in parts:
-            held.append(part)
-            size += len(part)
-            if size > MAX_RECORD_BYTES:
-                return self._pass_over(chain(held, parts), origin)
-        return Piece(origin, b"".join(held), column)
+            held += part
+            if len(held) > MAX_RECORD_BYTES:
+                return self._pass_over(chain([bytes(held)], parts), origin)
+        return Piece(origin, bytes(held), column)
 
     def _pass_over(self, parts: Iterable[bytes], origin: Origin) -> Gap:
         def too_large(message: str) -> Finding:
@@ -157,8 +211,3 @@ def _misplaced(previous: bytes, byte: bytes) -> str | None:
         case b"{{":
             return "a comma is missing between two records"
     return None
-
-
-def _is_balanced(raw: bytes) -> bool:
-    cursor = Cursor(iter([raw, b" "]))
-    return raw[:1] == b"{" and len(b"".join(cursor.value())) <= len(raw)

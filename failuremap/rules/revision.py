@@ -17,7 +17,7 @@ from failuremap.rules.verdict import status
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """Enough of a parsed value to compare it with another version. It need not fit the schema."""
+    """Enough of a JSON value to compare it with another version. It need not fit the schema."""
 
     content: bytes  # all but timings
     sealed: bytes  # what a case digest stands for
@@ -25,7 +25,8 @@ class Fingerprint:
     scheme: str | None
 
     @classmethod
-    def of(cls, data: Any) -> Fingerprint:
+    def of(cls, text: str) -> Fingerprint:
+        data = json.loads(text, parse_float=_number)
         if not isinstance(data, dict):
             return cls(_digest(data), b"", None, None)
         sha256, scheme = data.get("sha256"), data.get("digest_scheme")
@@ -50,16 +51,13 @@ def _without_timings(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _digest(value: Any) -> bytes:
-    return hashlib.sha256(json.dumps(_whole_numbers_as_integers(value), sort_keys=True).encode()).digest()
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
 
 
-def _whole_numbers_as_integers(value: Any) -> Any:
+def _number(text: str) -> float:
     """jq and Node write `1.0` as `1`."""
-    if type(value) is dict:
-        return {key: _whole_numbers_as_integers(member) for key, member in value.items()}
-    if type(value) is list:
-        return list(map(_whole_numbers_as_integers, value))
-    return int(value) if type(value) is float and value.is_integer() else value
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def resealing(new: Fingerprint, earlier: Sequence[Fingerprint]) -> Iterator[Finding]:

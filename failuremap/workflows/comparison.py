@@ -13,6 +13,7 @@ from itertools import chain, groupby
 from typing import Protocol, TypeVar
 
 from failuremap.corpus.git.snapshots import File
+from failuremap.corpus.layout import ending_of
 from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.corpus.piece import Gap, Piece
 from failuremap.model.options import MIB
@@ -49,18 +50,24 @@ class Comparison:
 
 
 def compare(before: Sequence[File], now: Sequence[File]) -> Comparison:
-    replaced, touched = _unpaired(before, now, lambda file: file.oid)
+    replaced, touched = _unpaired(before, now, lambda file: file.oid and (file.oid, ending_of(file.path)))
     earlier = list(_entries(replaced))
     later = list(_entries(touched, keep_all_but={entry.digest for entry in earlier}))
     old, new = _unpaired(earlier, later, lambda entry: entry.digest)
     for entry, piece in reread([*old, *new]):
-        document = parse(piece)
-        entry.id = document.id
-        entry.fingerprint = Fingerprint.of(document.data) if isinstance(document, Document) else None
+        entry.id, entry.fingerprint = identified(piece)
     old, new = _unpaired(old, new, lambda entry: entry.fingerprint and entry.fingerprint.content)
     ids = {entry.id for entry in (*old, *new) if entry.id is not None}
     left_alone = chain(_without(later, new), _entries(_without(now, touched)))
     return Comparison(old, new, _places(ids, left_alone) if ids else {})
+
+
+def identified(piece: Piece | Gap) -> tuple[str | None, Fingerprint | None]:
+    if not isinstance(document := parse(piece), Document):
+        return None, None
+    name, text = document.id, document.text
+    del document  # the fingerprint parses its own copy, and one can take hundreds of megabytes
+    return name, Fingerprint.of(text)
 
 
 def reread(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Piece | Gap]]:

@@ -13,13 +13,13 @@ from failuremap.corpus.git.repository import Repository
 from failuremap.corpus.git.snapshots import File, committed_files, working_files
 from failuremap.corpus.loader import validated
 from failuremap.corpus.locator import located
-from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import CaseDigest, Row, Status
-from failuremap.rules.revision import Fingerprint, as_the_gate_judges, resealing
-from failuremap.workflows.comparison import Entry, compare, reread
+from failuremap.rules.revision import as_the_gate_judges, resealing
+from failuremap.workflows.comparison import Entry, compare, identified, reread
 from failuremap.workflows.verify import Verifier
 
 
@@ -31,7 +31,7 @@ class Gate:
             raise InputError("the gate reads files in a repository, not standard input")
         repository = Repository.holding(paths)
         self._base = base
-        self.merge_base, tip = repository.merge_base(base), repository.commit(base)
+        self.merge_base, tip = repository.merge_base_and_tip(base)
         with closing(Objects(repository)) as objects:
             before = committed_files(objects, self.merge_base, paths)
             now = working_files(repository, paths)
@@ -76,11 +76,11 @@ class Gate:
         yield from resealing(entry.fingerprint, earlier)
 
     def _gone(self) -> list[Entry]:
-        """A record whose own file can no longer be read is not gone as well."""
+        """A record whose file has been damaged may still be in it, and the damage fails the gate."""
         present = self._unchanged.keys() | {entry.id for entry in self.changed}
-        damaged = {entry.origin for entry in self.changed if entry.id is None}
+        damaged = {entry.origin.file for entry in self.changed if entry.id is None}
         firsts = (versions[0] for name, versions in self._earlier.items() if name not in present)
-        return [entry for entry in firsts if entry.origin not in damaged]
+        return [entry for entry in firsts if entry.origin.file not in damaged and entry.path not in damaged]
 
     def _find_rivals(self, added_to_the_base: Iterable[File]) -> None:
         """Two branches may each give one new id to a record of their own."""
@@ -90,17 +90,17 @@ class Gate:
             if entry.fingerprint and entry.id and entry.id not in self._earlier
         }
         for file in added_to_the_base if new else []:
-            for document in map(parse, file.pieces()):
-                if not isinstance(document, Document) or (name := document.id or "") not in new:
-                    continue
-                if Fingerprint.of(document.data).content != new[name]:
-                    self._taken_since[name] = f"another record in {self._base}, {document.origin}"
+            for piece in file.pieces():
+                name, fingerprint = identified(piece) if likely_id(piece) in new else (None, None)
+                if name and fingerprint and fingerprint.content != new[name]:
+                    self._taken_since[name] = f"another record in {self._base}, {piece.origin}"
 
 
 def _refuse_mistyped(paths: Sequence[str], files: Sequence[File]) -> None:
     """A gate on a path that never held a record would pass everything."""
     for path in paths:
-        if not os.path.lexists(path) and not any(file.path.startswith(path) for file in files):
+        below = os.path.join(path, "")
+        if not os.path.lexists(path) and not any(f"{file.path}/".startswith(below) for file in files):
             raise InputError(f"{path}: no such file or folder, here or in the merge base")
     if not files:
         raise InputError(f"no records in {', '.join(paths)}, here or in the merge base")

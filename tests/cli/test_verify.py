@@ -125,6 +125,11 @@ def test_output_is_written_when_records_fail_and_its_folder_is_made(tmp_path):
     assert json.loads(target.read_bytes())["summary"]["failed"] == 3
 
 
+def test_a_report_never_replaces_a_record(tmp_path):
+    path = save(tmp_path, published()) / "00000.json"
+    assert (fmap("verify", path, "-o", path).returncode, json.loads(path.read_bytes())) == (2, published())
+
+
 def test_output_follows_a_link_and_writes_to_a_device(tmp_path):
     (tmp_path / "link").symlink_to("real")
     fmap("verify", "records", "-o", tmp_path / "link")

@@ -97,7 +97,7 @@ OBJECTS = st.dictionaries(
 def test_an_array_splits_the_same_wherever_its_chunks_end(objects, indent, size):
     content = json.dumps(objects, indent=indent, ensure_ascii=False).encode()
     chunks = (content[start : start + size] for start in range(0, len(content), size))
-    pieces = list(Splitter(chunks, Origin("a")).values())
+    pieces = list(Splitter(chunks, Origin("a")).pieces())
     assert json.dumps([json.loads(piece.raw) for piece in pieces]) == json.dumps(objects)
     lines = content.decode().split("\n")
     assert all(lines[piece.origin.line - 1][piece.column - 1] == "{" for piece in pieces)

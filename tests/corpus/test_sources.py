@@ -28,6 +28,7 @@ LAYOUTS = {
     "indented array": json.dumps(THREE, indent="\t"),
     "array, a record a line": "[\n" + ",\n".join(LINES) + "\n]\n",
     "end to end": "".join(LINES),
+    "joined files": f"{LINES[0]}{LINES[1]}\n\ufeff{json.dumps(THREE[2], indent=0)}",
     "indented, one after another": "\n".join(json.dumps(record, indent=2) for record in THREE),
 }
 
@@ -54,7 +55,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 def test_every_layout_reads_the_same_in_any_encoding_packing_and_name(tmp_path, layout, encoding):
     content = LAYOUTS[layout].encode(encoding)
     for packed in (content, gzip.compress(content), zipped({"all.json": content})):
-        for name in ("all.json", "all.txt", *(["all.jsonl"] if "lines" in layout else [])):
+        for name in ("all.json", "all.txt", "all.jsonl"):
             entries = list(failuremap.load(written(tmp_path, name, packed)))
             assert [(entry.data, entry.origin.index) for entry in entries] == list(
                 zip(THREE, range(3), strict=True)
@@ -85,7 +86,9 @@ def test_json_lines_split_on_line_feeds_alone(tmp_path):
 
 @pytest.mark.parametrize("name", ["all.jsonl", "all.NDJSON", "all"])
 @pytest.mark.parametrize("place", [0, 1, 2])
-@pytest.mark.parametrize("bad", [LINES[1][:5000].encode(), b'{"id": ', b"{", b"not json", b'{"a": "\xe9"}'])
+@pytest.mark.parametrize(
+    "bad", [LINES[1][:5000].encode(), b'{"id": ', b"{", b"not json", b"[1, 2", b'{"a": "\xe9"}']
+)
 def test_a_bad_line_is_named_and_the_rest_go_on(tmp_path, name, place, bad):
     lines = [LINES[0].encode(), LINES[2].encode()]
     lines.insert(place, bad)
@@ -107,16 +110,28 @@ def test_a_bad_line_is_named_and_the_rest_go_on(tmp_path, name, place, bad):
         ('[{"a": 1,},B]', ["trailing comma", "FT-1"]),
         ('[{\n"a": "x,\n"b": 1\n},B]', ["raw line break", "FT-1"]),
         ("[A,\n<<<<<<< HEAD\nB\n]", ["FT-0", "merge conflict", "FT-1"]),
+        ('[\n {"a": [1,\n A,\n B\n]', ["line 2, column", "FT-0", "FT-1"]),
+        ('[\n {"a": 1\n A\n]', ["line 2, column", "FT-0"]),
+        ('[{"a": [1,A,B]', ["line 1, column 2 lacks a closing bracket or quote; the rest"]),
+        ("A\n[1, 2]\n[]\nB\nx\ny", ["FT-0", "found [1, 2]", "found []", "FT-1", "line 5", "line 6"]),
+        ("A" + "\n" * 5_000_000 + "B", ["FT-0", "FT-1"]),
         ("[A] oops", ["FT-0", "column"]),
         ("[A][B]", ["FT-0", "FT-1"]),
         ("<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> theirs\n", ["merge conflict"]),
         ("A oops", ["more text follows"]),
     ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_damage_between_records_is_named_and_loses_none(tmp_path, text, expected):
-    content = "".join({"A": LINES[0], "B": LINES[1]}.get(c, c) for c in text.replace("HEAD", "ours"))
+    content = text.replace("HEAD", "ours").translate({ord("A"): LINES[0], ord("B"): LINES[1]})
     found = outline(written(tmp_path, "all.json", content))
     assert len(found) == len(expected) and all(map(str.__contains__, found, expected)), found
+
+
+def test_a_cut_record_early_in_a_large_array_spoils_only_itself(tmp_path):
+    padded = json.dumps(THREE[1] | {"note": "x" * (1 << 20)})
+    found = outline(written(tmp_path, "a.json", '[\n{"cut": [\n' + ",\n".join([padded] * 20) + "\n]"))
+    assert "cut off" in found[0] and found[1:] == ["FT-1"] * 20
 
 
 def test_a_column_counts_from_the_start_of_the_line(tmp_path):

@@ -152,6 +152,12 @@ def test_github_annotates_the_line_with_a_path_from_the_workspace(corpus, tmp_pa
     assert page.tags.count("tr") == 3 and message in page.text
 
 
+def test_a_file_is_named_alike_in_an_ascii_locale(corpus):
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = fmap("verify", ".", "--format", "github", cwd=corpus, env=env).stdout
+    assert commands(printed)[0][1]["file"] == "100% a,b:é.json"
+
+
 def test_paths_start_at_the_top_of_a_repository(tmp_path):
     path = Checkout.new(tmp_path / "repo").write("deep/er/line\nbreak.json", b"{")
     ((_, place, _),) = commands(fmap("verify", ".", "--format", "github", cwd=path.parent).stdout)

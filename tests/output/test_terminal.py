@@ -1,5 +1,8 @@
 """What a person sees, on a real pseudo-terminal."""
 
+import json
+import re
+
 import pytest
 
 from tests.support.records import misbehaving, numbered, published, recorded, save, script, set_source
@@ -45,6 +48,13 @@ def test_verify_shows_a_bar_then_the_failures_then_one_line(tmp_path, columns):
     assert (session.status, session.lines[0].split()[:2]) == (1, ["failed", "FA-99646"])
     assert ["before", "chunk", "[-1,", "2]", "[2,", "-1]", "1"] in [line.split() for line in session.lines]
     assert session.lines[-1].startswith("2 records: 1 verified, 1 failed, 0 errors (Python ")
+
+
+def test_the_bar_gives_the_total_the_rate_and_the_time_left(tmp_path):
+    slow = misbehaving("import time; time.sleep(0.15)")
+    (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, numbered([slow] * 8))))
+    text = re.sub(r"\x1b\[[0-9;?]*\w", "", on_terminal("verify", tmp_path, "-j", "1").raw.decode())
+    assert re.search(r"[2-7]/8 [\d.]+/s 0:00:\d\d", text)
 
 
 def test_the_bar_stays_out_of_piped_results():

@@ -203,6 +203,24 @@ def test_a_record_that_became_unreadable_is_not_also_removed(repo):
     assert repo.gate("--allow-removals") == repo.gate() == [(None, {"unreadable"})]
 
 
+def test_damage_to_a_file_of_many_removes_none_of_them(repo):
+    repo.write("records/many.jsonl", lines(NEW, OTHER) + lines(OLD | {"id": "FA-4"})[:99] + b"\nnot json")
+    assert repo.gate() == [("FA-1", set()), (None, {"unreadable"})]
+
+
+def test_an_old_fault_between_records_blocks_no_new_one(repo):
+    repo.write("records/array.json", json.dumps([OLD | {"id": "FA-8"}]).encode()[:-1] + b",]")
+    repo.commit()
+    repo.write("records/array.json", json.dumps([NEW, OLD | {"id": "FA-8"}]).encode()[:-1] + b",]")
+    assert repo.gate(base="HEAD") == [("FA-1", set())]
+
+
+def test_before_the_first_commit_everything_is_new(tmp_path):
+    repo = Checkout.new(tmp_path)
+    repo.write("records/new.json", NEW)
+    assert repo.gate(base="HEAD") == [("FA-1", set())]
+
+
 def test_ignored_files_count_only_if_tracked_or_named(repo):
     repo.write(".gitignore", b"draft*\n")
     path = repo.write("records/draft.json", forged())
@@ -292,9 +310,12 @@ def test_a_shallow_clone_exits_2(repo, tmp_path):
 def test_other_wrong_usage_exits_2(repo, tmp_path):
     outside = {"cwd": tmp_path, "env": {"GIT_CEILING_DIRECTORIES": str(tmp_path.parent)}}
     refused(fmap("gate", "--base", "main", **outside), "not in a git working tree", "fetch-depth: 0")
-    refused(repo.fmap("gate", "--base", "main", "recrods"), "recrods: no such file")
+    refused(repo.fmap("gate", "--base", "main", "records", "record"), "record: no such file")
     refused(repo.fmap("gate", "--base", "main", "records", tmp_path), "outside the repository")
     refused(repo.fmap("gate", "--base", "main", "-"), "standard input")
     refused(repo.fmap("gate", "--base", "main", env={"PATH": ""}), "needs git")
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},records/theirs")
+    refused(repo.fmap("gate", "--base", "main"), "submodule")
+    repo.git("reset")
     repo.git("sparse-checkout", "set", "docs")
     refused(repo.fmap("gate", "--base", "main"), "sparse checkout")

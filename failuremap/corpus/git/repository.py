@@ -45,16 +45,20 @@ class Repository:
                 return "" if inside == "." else inside
         return None
 
-    def commit(self, revision: str) -> str:
+    def _commit(self, revision: str) -> str:
         answer = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if answer.returncode or not answer.stdout[:1].isalnum():
             raise InputError(f"{revision!r} is no commit in this repository; check the name, or {_FETCH}")
         return answer.stdout.decode().strip()
 
-    def merge_base(self, revision: str) -> str:
-        answer = self.ask("merge-base", self.commit(revision), self.commit("HEAD"))
+    def merge_base_and_tip(self, revision: str) -> tuple[str, str]:
+        """Before the first commit, a hook's HEAD stands for the empty tree."""
+        if revision == "HEAD" and self.ask("rev-parse", "--verify", "--quiet", "HEAD").returncode:
+            empty = self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
+            return empty, empty
+        answer = self.ask("merge-base", tip := self._commit(revision), self._commit("HEAD"))
         if answer.returncode == 0:
-            return answer.stdout.decode().strip()
+            return answer.stdout.decode().strip(), tip
         if self.output("rev-parse", "--is-shallow-repository").strip() == b"true":
             raise InputError(
                 f"this clone is shallow, and lacks the merge base of {revision!r} and HEAD; "

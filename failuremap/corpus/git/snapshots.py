@@ -16,7 +16,7 @@ from failuremap.corpus.reading import pieces_of, read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.record import Origin
 
-_LINK = "120000"
+_LINK, _SUBMODULE = "120000", "160000"
 _CHECKED_OUT, _LEFT_OUT = "H", "S"  # tags of `ls-files -v`; git does not watch files that have any other
 
 
@@ -76,7 +76,7 @@ def working_files(repository: Repository, paths: Sequence[str]) -> list[File]:
         folder, name = os.path.split(path)
         inside = posixpath.join(real_folder(folder), name).removeprefix("./")
         files.append(File(path, index.get(inside)))
-        if inside not in index and path not in paths and inside == repository.relative(path):
+        if inside not in index and path not in paths and not inside.startswith("../"):
             untracked[inside] = path
     ignored = {untracked[name] for name in _ignored(repository, list(untracked))}
     return [file for file in files if file.path not in ignored]
@@ -90,10 +90,16 @@ def _index(repository: Repository, paths: Sequence[str]) -> dict[str, str | None
         facts, _, name = entry.partition("\t")
         tag, mode, oid, _ = facts.split()
         index[name] = oid if tag == _CHECKED_OUT and mode != _LINK else None
-        is_wanted = tag == _LEFT_OUT and f"{name}/".startswith(scope) and has_record_ending(name)
-        if is_wanted and not os.path.lexists(os.path.join(repository.root, name)):
-            raise InputError(f"this sparse checkout leaves out {name}; the gate needs the whole corpus")
+        if (tag == _LEFT_OUT or mode == _SUBMODULE) and f"{name}/".startswith(scope):
+            _refuse_if_absent(os.path.join(repository.root, name), is_submodule=mode == _SUBMODULE)
     return index | dict.fromkeys(repository.entries("ls-files", "--modified", "-z"))
+
+
+def _refuse_if_absent(path: str, *, is_submodule: bool) -> None:
+    if is_submodule and not os.path.exists(os.path.join(path, ".git")):
+        raise InputError(f"the submodule {path} is not checked out; the gate needs the whole corpus")
+    if has_record_ending(path) and not os.path.lexists(path):
+        raise InputError(f"this sparse checkout leaves out {path}; the gate needs the whole corpus")
 
 
 def _ignored(repository: Repository, names: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections import Counter
 from typing import TextIO
@@ -22,6 +23,8 @@ _PROPERTY = str.maketrans(_IN_DATA | {":": "%3A", ",": "%2C"})
 
 class GitHubWriter:
     def __init__(self, stream: TextIO, environment: Environment, *, verbose: bool) -> None:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # as the runner reads it
         self._stream = stream
         self._log = TextWriter(Terminal(stream), environment, verbose=verbose)
         self._summary = JobSummary(environment)

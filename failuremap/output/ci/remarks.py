@@ -60,7 +60,8 @@ def file_in_checkout(row: Row) -> str | None:
     if row.origin.path == "-":
         return None
     folder, name = os.path.split(os.path.abspath(row.origin.path))
-    return (_from_the_top(folder) / name).as_posix()
+    # A service reads the name as UTF-8, whatever this machine's locale is.
+    return os.fsencode((_from_the_top(folder) / name).as_posix()).decode("utf-8", "surrogateescape")
 
 
 @lru_cache(maxsize=64)

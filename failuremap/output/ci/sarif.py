@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import zlib
 from dataclasses import asdict
@@ -70,7 +69,7 @@ def _result(remark: Remark) -> dict[str, Any]:
         "message": {"text": _literal(f"{place}{remark.subject}: {remark.text}")},
     }
     if remark.file:
-        file = {"uri": quote(os.fsencode(remark.file))}
+        file = {"uri": quote(remark.file, errors="surrogateescape")}
         result["locations"] = [
             {"physicalLocation": {"artifactLocation": file, "region": {"startLine": remark.line or 1}}}
         ]
