@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 # The suite may itself run in a git hook or on a CI runner, and must write to neither's files.
 for name in [name for name in os.environ if name.startswith(("GITHUB_", "GIT_DIR", "GIT_INDEX", "GIT_WORK"))]:
     del os.environ[name]
+# Else each of some hundreds of commands would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(params=["fork", "spawn"])

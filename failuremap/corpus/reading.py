@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BufferedIOBase, BufferedReader
 from itertools import chain
+from typing import cast
 
 from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.layout import is_one_record
@@ -35,7 +36,7 @@ def read_pieces(files: Iterable[str]) -> Iterator[Piece | Gap]:
 
 def _open(path: str) -> BufferedReader:
     if path != STDIN:
-        return open(path, "rb")
+        return cast(BufferedReader, open(path, "rb", buffering=_CHUNK))
     if sys.__stdin__ is None:
         raise OSError(errno.EBADF, "standard input is closed")
     return open(sys.__stdin__.fileno(), "rb", closefd=False)
