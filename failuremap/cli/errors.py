@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from failuremap.model.errors import InputError, SandboxError
+from failuremap.model.errors import InputError, RefusedError, SandboxError
 
 if TYPE_CHECKING:
     from failuremap.model.record import Rejected
+    from failuremap.model.report import Environment
 
 FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
@@ -29,6 +30,8 @@ class HandlingGroup(click.Group):
             _stop(INTERRUPTED, "interrupted")
         except BrokenPipeError:
             _stop(PIPE_CLOSED)
+        except RefusedError as error:
+            _stop(FAILED, str(error))
         except InputError as error:
             _stop(USAGE, str(error))
         except (SandboxError, OSError) as error:
@@ -40,10 +43,21 @@ class HandlingGroup(click.Group):
             _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
 
 
+def say(message: str) -> None:
+    from failuremap.output.escaping import inert, no_commands
+
+    print(no_commands(inert(message)))
+
+
 def warn(message: str) -> None:
     from failuremap.output.escaping import inert, no_commands
 
     print(no_commands(f"fmap: {inert(message)}"), file=sys.stderr)
+
+
+def warn_if_unconfined(environment: Environment) -> None:
+    if not environment.confined:
+        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
 
 
 def warn_of(rejected: Rejected) -> None:

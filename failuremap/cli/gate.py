@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from failuremap.cli.errors import warn
-from failuremap.cli.options import judging_options, run_options, running_options
+from failuremap.cli.options import GATE_REPEAT, judging_options, run_options, running_options
 
 
 @click.command()
@@ -15,7 +15,7 @@ from failuremap.cli.options import judging_options, run_options, running_options
     "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
 )
 @click.option("--allow-removals", is_flag=True, help="Let records be deleted.")
-@judging_options(repeat=5)
+@judging_options(repeat=GATE_REPEAT)
 @running_options
 def gate(
     paths: tuple[str, ...],

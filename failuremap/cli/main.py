@@ -7,7 +7,19 @@ import sys
 
 import click
 
-from failuremap.cli import completion, doctor, gate, listing, schema, show, verify
+from failuremap.cli import (
+    completion,
+    doctor,
+    gate,
+    importing,
+    listing,
+    new,
+    pack,
+    schema,
+    show,
+    unpack,
+    verify,
+)
 from failuremap.cli.errors import HandlingGroup
 from failuremap.model.version import __version__
 
@@ -20,6 +32,10 @@ from failuremap.model.version import __version__
         gate.gate,
         show.show,
         listing.listing,
+        new.new,
+        pack.pack,
+        unpack.unpack,
+        importing.importing,
         doctor.doctor,
         schema.schema,
         completion.completion,

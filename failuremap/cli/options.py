@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 if TYPE_CHECKING:
     from failuremap.model.options import RunOptions
 
+GATE_REPEAT = 5
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
@@ -32,6 +34,28 @@ def format_option(*formats: str) -> Callable[[_Command], _Command]:
     )
 
 
+def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    from failuremap.corpus.lookup import ids_by_file_name
+
+    ids = {name for name in ids_by_file_name(ctx.params.get("records")) if name.startswith(typed.upper())}
+    return [CompletionItem(name) for name in sorted(ids)] or [CompletionItem(typed, type="file")]
+
+
+record_argument = click.argument("name", metavar="ID|PATH", shell_complete=_complete_id)
+records_option = click.option(
+    "--records",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="Where to look an id up, before the bundled records.  [default: ./records]",
+)
+record_output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Write the record here.",
+)
 python_option = click.option(
     "--python", metavar="EXE", help="The interpreter for scripts, 3.9 or later.  [default: fmap's own]"
 )

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 
-from failuremap.cli.errors import warn
-from failuremap.corpus.loader import holds_a_record
+from failuremap.cli.errors import warn, warn_if_unconfined
+from failuremap.corpus.loader import first_record
 from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.destination import destination
@@ -25,10 +25,9 @@ def report(
     count: Callable[[], int | None],
 ) -> Summary:
     """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
-    if output and holds_a_record(output):
+    if output and first_record(output):
         raise InputError(f"{output} holds a record, and a report would replace it")
-    if not environment.confined:
-        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
+    warn_if_unconfined(environment)
     with ExitStack() as stack:
         stream = stack.enter_context(destination(output))
         stack.enter_context(closing(rows))

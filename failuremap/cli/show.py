@@ -3,27 +3,14 @@ from __future__ import annotations
 import sys
 
 import click
-from click.shell_completion import CompletionItem
 
 from failuremap.cli.errors import FAILED, warn_of
-from failuremap.cli.options import format_option
-
-
-def _complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    from failuremap.corpus.lookup import ids_by_file_name
-
-    ids = {name for name in ids_by_file_name(ctx.params.get("records")) if name.startswith(typed.upper())}
-    return [CompletionItem(name) for name in sorted(ids)] or [CompletionItem(typed, type="file")]
+from failuremap.cli.options import format_option, record_argument, records_option
 
 
 @click.command()
-@click.argument("name", metavar="ID|PATH", shell_complete=_complete)
-@click.option(
-    "--records",
-    metavar="PATH",
-    type=click.Path(readable=False),
-    help="Where to look an id up, before the bundled records.  [default: ./records]",
-)
+@record_argument
+@records_option
 @click.option("--full", is_flag=True, help="Unfold long fixture tables and long values.")
 @format_option("text", "json")
 def show(name: str, records: str | None, full: bool, form: str) -> None:

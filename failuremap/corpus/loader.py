@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -10,22 +11,22 @@ from typing import Any
 from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.locator import located
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.reading import HEAD, read_pieces
+from failuremap.corpus.reading import HEAD, pieces_of, read_pieces
 from failuremap.corpus.schema import schema_findings
 from failuremap.corpus.sharding import Shard
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import (
+    MOST_STAGES,
     STAGE_SECTIONS,
     Observation,
+    Origin,
     Record,
     Recording,
     Rejected,
     Stage,
     stage_names,
 )
-
-_MOST_STAGES = 16
 
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
@@ -61,9 +62,15 @@ def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
     return count
 
 
-def holds_a_record(path: str) -> bool:
+def first_record(path: str) -> Record | None:
+    """What a file that is about to be replaced starts with, if that is a record."""
     first = next(read_pieces([path]), None) if path != STDIN and os.path.isfile(path) else None
-    return first is not None and isinstance(validated(parse(first)), Record)
+    entry = first and validated(parse(first))
+    return entry if isinstance(entry, Record) else None
+
+
+def load_content(content: bytes) -> Record | Rejected:
+    return validated(parse(next(pieces_of(io.BufferedReader(io.BytesIO(content)), Origin(STDIN)))))
 
 
 def validated(document: Document | Rejected) -> Record | Rejected:
@@ -76,9 +83,9 @@ def validated(document: Document | Rejected) -> Record | Rejected:
 
 def _too_many_stages(data: dict[str, Any]) -> list[Finding]:
     counts = {section: len(stage_names(data[section], having)) for section, having in STAGE_SECTIONS.items()}
-    message = f"a record may have at most {_MOST_STAGES} stages"
+    message = f"a record may have at most {MOST_STAGES} stages"
     return [
-        Finding(Code.TOO_LARGE, message, f"/{name}") for name, count in counts.items() if count > _MOST_STAGES
+        Finding(Code.TOO_LARGE, message, f"/{name}") for name, count in counts.items() if count > MOST_STAGES
     ]
 
 

@@ -16,17 +16,16 @@ from failuremap.model.record import Rejected
 
 DEFAULT_CORPUS = "records"
 _FEW_FILES = 2_000  # beyond this, files that are named for other ids are taken at their word
-_ID = re.compile(r"[A-Z]+-[0-9]+")
+ID = re.compile(r"[A-Z]+-[0-9]+")
 
 
 def find_one(name: str, records: str | None) -> Document | Rejected:
     """The record in the file `name`; else the first with that id, in the corpus or among the bundled ones."""
     wanted = name.upper()
-    if os.path.isfile(name) or not _ID.fullmatch(wanted):
+    if os.path.isfile(name) or not ID.fullmatch(wanted):
         return _only_record(name)
-    for corpus in _corpora(records):
-        if (document := _search(corpus, wanted)) is not None:
-            return document
+    if (document := find_by_id(wanted, records)) is not None:
+        return document
     places = ", ".join(_corpora(records)[:-1])
     raise InputError(
         f"no record has the id {wanted} in {places + ' or ' if places else ''}the bundled records; "
@@ -34,10 +33,14 @@ def find_one(name: str, records: str | None) -> Document | Rejected:
     )
 
 
+def find_by_id(wanted: str, records: str | None) -> Document | Rejected | None:
+    return next(filter(None, (_search(corpus, wanted) for corpus in _corpora(records))), None)
+
+
 def ids_by_file_name(records: str | None) -> Iterator[str]:
     """The ids that files are named for. It reads none of them, so it is quick enough for completion."""
     for file in find_files([corpus for corpus in _corpora(records) if os.path.exists(corpus)]):
-        if _ID.fullmatch(stem := _stem(file)):
+        if ID.fullmatch(stem := _stem(file)):
             yield stem
 
 
@@ -78,7 +81,7 @@ def _likeliest_first(corpus: str, wanted: str) -> Iterator[str]:
         stem = _stem(file)
         if stem == wanted:
             yield file
-        elif _ID.fullmatch(stem) and file.lower().endswith((".json", ".json.gz")):
+        elif ID.fullmatch(stem) and file.lower().endswith((".json", ".json.gz")):
             named_for_others.append(file)
         else:
             unnamed.append(file)

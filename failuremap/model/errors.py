@@ -11,3 +11,7 @@ class InputError(FailureMapError):
 
 class SandboxError(FailureMapError):
     """Scripts cannot be confined or started on this machine."""
+
+
+class RefusedError(FailureMapError):
+    """A file that was to become a record is faulty. The command has failed, but was used rightly."""

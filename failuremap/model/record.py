@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from failuremap.model.finding import Finding
 
 KNOWN_STAGES = ("broken", "attempt", "fixed")
+MOST_STAGES = 16
 # The two objects that hold stages, and the field by which a stage is told from an unknown member.
 STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from failuremap.model.finding import Code, Finding, Severity
-from failuremap.model.record import Record, Stage, stage_names
+from failuremap.model.record import Record, stage_names
 from failuremap.model.report import CaseDigest
 from failuremap.model.values import brief, pointer
 
@@ -16,21 +16,20 @@ _OWN_PREFIX = "FX-"
 _UNSEALED = ("elapsed_ms", "observations")  # one is never compared, and `stdout` binds the other
 
 
-def source_digest(stage: Stage) -> Finding | None:
+def source_digest(stage: str, text: str, digest: str) -> Finding | None:
     """A stage's source hashes to the digest recorded beside it."""
     try:
-        source = stage.source.encode()
+        source = text.encode()
     except UnicodeEncodeError:
         cause = "the source holds a lone surrogate, so it has no UTF-8 form to hash"
     else:
-        recorded = stage.sha256.lower()
-        if (computed := _sha256(source)) == recorded:
+        recorded = digest.lower()
+        if (computed := sha256_of(source)) == recorded:
             return None
         cause = (
             _accident(source, recorded) or f"the source does not match its digest (it hashes to {computed})"
         )
-    place = pointer("implementations", stage.name, "sha256")
-    return Finding(Code.SOURCE_DIGEST, cause, place, stage.name)
+    return Finding(Code.SOURCE_DIGEST, cause, pointer("implementations", stage, "sha256"), stage)
 
 
 def _accident(source: bytes, digest: str) -> str | None:
@@ -45,7 +44,7 @@ def _accident(source: bytes, digest: str) -> str | None:
         (source + b"\n", "the source has lost its final line end"),
         (source.removesuffix(b"\n"), "the source has gained a final line end"),
     ):
-        if _sha256(original) == digest:
+        if sha256_of(original) == digest:
             return cause
     return None
 
@@ -79,7 +78,7 @@ def seal(data: Mapping[str, Any]) -> str:
     """The `fmap-1` digest of a record. Raises `ValueError` for values that RFC 8785 cannot write."""
     import rfc8785
 
-    return _sha256(rfc8785.dumps(sealed_part(data)))
+    return sha256_of(rfc8785.dumps(sealed_part(data)))
 
 
 def sealed_part(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,5 +91,5 @@ def sealed_part(data: Mapping[str, Any]) -> dict[str, Any]:
     return sealed
 
 
-def _sha256(content: bytes) -> str:
+def sha256_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -36,7 +36,7 @@ def reproduction(stage: Stage, runs: Sequence[Execution], *, stdout_agrees: bool
         if run.ending is Ending.HARNESS_FAULT or (
             run.doubt and not _prints_and_exits_as_recorded(stage, run)
         ):
-            yield _about_the_script(Code.SANDBOX, stage, run.cause or run.doubt)
+            yield _about_the_script(Code.SANDBOX, stage.name, run.cause or run.doubt)
             return
     if (seed := _first_to_differ(runs)) is not None:
         yield _flaky(stage, runs[0], runs[seed], seed)
@@ -68,13 +68,13 @@ def python_version(record: Record, findings: Sequence[Finding], running: str) ->
         yield Finding(Code.PYTHON_VERSION, message, "/provenance/python", severity=Severity.WARNING)
 
 
-def _text(output: bytes) -> str:
+def text_of(output: bytes) -> str:
     """Distinct bytes give distinct texts, so comparing texts compares bytes."""
     return output.decode("utf-8", "surrogateescape")
 
 
 def _prints_and_exits_as_recorded(stage: Stage, run: Execution) -> bool:
-    return run.exit_code == stage.recording.exit_code and _text(run.stdout) == stage.recording.stdout
+    return run.exit_code == stage.recording.exit_code and text_of(run.stdout) == stage.recording.stdout
 
 
 def _first_to_differ(runs: Sequence[Execution]) -> int | None:
@@ -85,21 +85,34 @@ def _first_to_differ(runs: Sequence[Execution]) -> int | None:
     return None
 
 
-def _about_the_script(code: Code, stage: Stage, message: str) -> Finding:
-    return Finding(code, message, pointer("implementations", stage.name, "source"), stage.name)
+def _about_the_script(code: Code, stage: str, message: str) -> Finding:
+    return Finding(code, message, pointer("implementations", stage, "source"), stage)
+
+
+def lack_of_a_result(stage: str, run: Execution) -> Finding | None:
+    """Why a run cannot be recorded, if it cannot."""
+    if run.ending is Ending.HARNESS_FAULT or run.doubt:
+        return _about_the_script(Code.SANDBOX, stage, run.cause or run.doubt)
+    return (
+        None if run.ending is Ending.EXITED and find_result(text_of(run.stdout)) else _no_result(stage, run)
+    )
+
+
+def _no_result(stage: str, run: Execution) -> Finding:
+    if run.ending is not Ending.EXITED:
+        return _about_the_script(_CODE_OF_ENDING[run.ending], stage, run.cause)
+    last_words = text_of(run.stderr).strip().rpartition("\n")[2]
+    cause = f"exited with status {run.exit_code} and printed no result"
+    cause += f"; stderr ends with {brief(last_words, 200)}" if last_words else ""
+    return _about_the_script(Code.CRASH, stage, cause)
 
 
 def _mismatches(stage: Stage, run: Execution) -> list[Finding]:
     """The most specific account of how one run differs from the recording."""
-    if run.ending is not Ending.EXITED:
-        return [_about_the_script(_CODE_OF_ENDING[run.ending], stage, run.cause)]
-    recording, stdout = stage.recording, _text(run.stdout)
-    result = find_result(stdout)
+    recording, stdout = stage.recording, text_of(run.stdout)
+    result = find_result(stdout) if run.ending is Ending.EXITED else None
     if result is None:
-        last_words = _text(run.stderr).strip().rpartition("\n")[2]
-        cause = f"exited with status {run.exit_code} and printed no result"
-        cause += f"; stderr ends with {brief(last_words, 200)}" if last_words else ""
-        return [_about_the_script(Code.CRASH, stage, cause)]
+        return [_no_result(stage.name, run)]
     checks = [
         replace(
             _differs(Code.OBSERVATION, stage, item.subject, item.recorded, item.printed),
@@ -119,7 +132,7 @@ def _mismatches(stage: Stage, run: Execution) -> list[Finding]:
 
 
 def _stderr(stage: Stage, run: Execution) -> Iterator[Finding]:
-    recorded, observed = stage.recording.stderr, _text(run.stderr)
+    recorded, observed = stage.recording.stderr, text_of(run.stderr)
     if recorded is not None and recorded != observed and _prints_and_exits_as_recorded(stage, run):
         yield replace(_differs(Code.STDERR, stage, "stderr", recorded, observed), severity=Severity.WARNING)
 
@@ -134,16 +147,16 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
 def _flaky(stage: Stage, first: Execution, other: Execution, seed: int) -> Finding:
     what, left, right = _first_disagreement(first, other)
     message = f"runs differ: {what} {left} with PYTHONHASHSEED=0 and {right} with PYTHONHASHSEED={seed}"
-    return _about_the_script(Code.FLAKY, stage, message)
+    return _about_the_script(Code.FLAKY, stage.name, message)
 
 
 def _first_disagreement(first: Execution, other: Execution) -> tuple[str, str, str]:
     if first.cause or other.cause or first.stdout == other.stdout:
         left, right = (run.cause or f"exited with status {run.exit_code}" for run in (first, other))
         return "the script", left, right
-    results = find_result(_text(first.stdout)), find_result(_text(other.stdout))
+    results = find_result(text_of(first.stdout)), find_result(text_of(other.stdout))
     if results[0] and results[1]:
         baseline = list(islice(results[0].observations(), _MOST_CHECKS_NAMED))
         for item in differences(baseline, islice(results[1].observations(), _MOST_CHECKS_NAMED)):
             return (f"{item.subject} gave", *contrast(item.recorded, item.printed, 60))
-    return ("stdout was", *contrast(_text(first.stdout), _text(other.stdout), 60))
+    return ("stdout was", *contrast(text_of(first.stdout), text_of(other.stdout), 60))

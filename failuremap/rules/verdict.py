@@ -23,7 +23,7 @@ class Inspection:
 
 def inspect(record: Record) -> Inspection:
     digest, about_the_case = case_digest(record)
-    about_sources = [source_digest(stage) for stage in record.stages]
+    about_sources = [source_digest(stage.name, stage.source, stage.sha256) for stage in record.stages]
     return Inspection(
         digest,
         (*filter(None, [about_the_case, *about_sources]), *consistency(record)),

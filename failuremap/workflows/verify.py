@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
 from failuremap.corpus.locator import located
 from failuremap.model.errors import InputError, SandboxError
+from failuremap.model.execution import Execution, Job
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, Runner, RunOptions
 from failuremap.model.record import Record, Rejected
@@ -56,6 +57,16 @@ class Verifier:
         self._repeat = repeat
         self.strict = strict
         self.environment = self._sandbox.environment
+
+    def execute(self, sources: Sequence[bytes]) -> list[Execution]:
+        """One run of each by the reference runner, for a recording to be made of it."""
+        runs: dict[int, Execution] = {}
+        with closing(self._new_pool()) as pool:
+            for position, source in enumerate(sources):
+                pool.submit(Job(source, Runner.SPAWN), partial(runs.__setitem__, position))
+            while len(runs) < len(sources):
+                pool.wait()
+        return [runs[position] for position in range(len(sources))]
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
         with closing(self._new_pool()) as pool:

@@ -8,6 +8,7 @@ from failuremap.model.options import RunOptions
 from tests.support import pythons
 from tests.support.records import (
     PUBLISHED,
+    PUBLISHED_FILES,
     ROOT,
     misbehaving,
     numbered,
@@ -39,7 +40,7 @@ def test_the_published_records_verify_in_one_line():
 
 def test_verbose_lists_every_record_and_examples_need_no_folder(tmp_path):
     lines = fmap("verify", "--examples", "-v", cwd=tmp_path).stdout.splitlines()
-    assert [line.split()[:2] for line in lines[:2]] == [["verified", name] for name in PUBLISHED]
+    assert [line.split()[:2] for line in lines[1:3]] == [["verified", name] for name in PUBLISHED]
     assert "case digest unchecked" in lines[0]
 
 
@@ -132,13 +133,13 @@ def test_a_report_never_replaces_a_record(tmp_path):
 
 def test_output_follows_a_link_and_writes_to_a_device(tmp_path):
     (tmp_path / "link").symlink_to("real")
-    fmap("verify", "records", "-o", tmp_path / "link")
+    fmap("verify", *PUBLISHED_FILES, "-o", tmp_path / "link")
     assert (tmp_path / "link").is_symlink() and "verified" in (tmp_path / "real").read_text()
-    assert "verified" in fmap("verify", "records", "-o", "/dev/stdout").stdout
+    assert "verified" in fmap("verify", *PUBLISHED_FILES, "-o", "/dev/stdout").stdout
 
 
 def test_a_full_disk_is_no_verdict():
-    done = fmap("verify", "records", "-o", "/dev/full")
+    done = fmap("verify", *PUBLISHED_FILES, "-o", "/dev/full")
     assert (done.returncode, "No space left" in done.stderr) == (3, True)
 
 

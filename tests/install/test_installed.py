@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import pythons
-from tests.support.records import PUBLISHED, ROOT, misbehaving, numbered, save
+from tests.support.records import PUBLISHED, PUBLISHED_FILES, ROOT, misbehaving, numbered, save
 
 pytestmark = pytest.mark.install
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -69,9 +69,10 @@ def installed(request, public, sources):
 
 
 @pytest.mark.parametrize("user", USERS)
-def test_the_published_records_verify_and_show(installed, user, runner):
+def test_the_published_records_verify_and_show(installed, user, runner, public):
     version, fmap = installed
-    done = fmap(user, "verify", "--examples", "--runner", runner, "--strict", "--format", "json")
+    files = [shutil.copy(file, public) for file in PUBLISHED_FILES]
+    done = fmap(user, "verify", *files, "--runner", runner, "--strict", "--format", "json")
     assert done.returncode == 0, done.stdout + done.stderr
     result = json.loads(done.stdout)
     assert result["environment"]["python"].startswith(version) and result["environment"]["confined"]
@@ -91,3 +92,12 @@ def test_any_user_is_confined_and_cleaned_up_after(installed, user, public):
     assert [[finding["code"] for finding in row["findings"]] for row in rows] == [[], ["output-limit"]]
     assert set(Path("/tmp").glob("fmap-*")) <= before
     assert fmap(user, "doctor").returncode == 0
+
+
+def test_the_package_holds_its_template(installed, public):
+    _, fmap = installed
+    user = next(iter(USERS))
+    assert [fmap(user, *words).returncode for words in (["new", "case"], ["pack", "case", "-o", "-"])] == [
+        0,
+        0,
+    ]

@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from tests.support.records import misbehaving, numbered, published, recorded, save, script, set_source
+from tests.support.records import (
+    PUBLISHED_FILES,
+    misbehaving,
+    numbered,
+    published,
+    recorded,
+    save,
+    script,
+    set_source,
+)
 from tests.support.running import fmap
 from tests.support.terminal import on_terminal
 
@@ -58,7 +67,7 @@ def test_the_bar_gives_the_total_the_rate_and_the_time_left(tmp_path):
 
 
 def test_the_bar_stays_out_of_piped_results():
-    session = on_terminal("verify", "records", "-v", pipe_stdout=True)
+    session = on_terminal("verify", *PUBLISHED_FILES, "-v", pipe_stdout=True)
     assert b"Verifying" in session.raw
     assert b"\x1b" not in session.piped and session.piped.startswith(b"verified FA-")
 

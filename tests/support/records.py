@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PUBLISHED = ("FA-86501", "FA-99646")
+PUBLISHED_FILES = [ROOT / "records" / f"{name}.json" for name in PUBLISHED]
+OURS = [json.loads(path.read_bytes()) for path in sorted(ROOT.glob("records/FX-*.json"))]
 
 PRELUDE = """\
 import json

@@ -16,6 +16,7 @@ from tests.support import pythons
 from tests.support.records import (
     EPILOGUE,
     PRELUDE,
+    PUBLISHED_FILES,
     ROOT,
     misbehaving,
     numbered,
@@ -394,7 +395,7 @@ def test_a_sandbox_that_cannot_start_is_an_error(tmp_path):
     wrapper.write_text(f'#!/bin/sh\n{sys.executable} "$@" | sed "s|{sys.executable}|{broken}|"\n')
     for program in (broken, wrapper):
         program.chmod(0o755)
-    status, result = report(ROOT / "records", "--python", wrapper)
+    status, result = report(*PUBLISHED_FILES, "--python", wrapper)
     assert (status, result["summary"]["errors"]) == (3, 2)
     assert result["records"][0]["findings"][0]["code"] == "sandbox"
     assert "no such luck" in result["records"][0]["findings"][0]["message"]

@@ -10,6 +10,7 @@ from tests.support import pythons
 from tests.support.records import (
     EPILOGUE,
     PUBLISHED,
+    PUBLISHED_FILES,
     ROOT,
     line_of,
     misbehaving,
@@ -33,7 +34,7 @@ def edited(old, new):
 
 @pytest.mark.parametrize("version", ["3.9", "3.11", "3.12", "3.13"])
 def test_the_published_records_verify(version, runner):
-    result = failuremap.verify(ROOT / "records", python=pythons.python(version), runner=runner, strict=True)
+    result = failuremap.verify(PUBLISHED_FILES, python=pythons.python(version), runner=runner, strict=True)
     assert result.environment.python.startswith(version)
     rows = {row.id: (row.status, row.case_digest, row.findings) for row in result.records}
     assert [rows[name] for name in PUBLISHED] == [("verified", "unchecked", ())] * 2

@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from failuremap.cli.options import GATE_REPEAT, record_output_option, run_options, running_options
+
+
+@click.command("import")
+@click.argument("page", type=click.Path(readable=False))
+@record_output_option
+@running_options
+def importing(page: str, output: str, **running: Any) -> None:
+    """Make a record from the text of a case page, if its scripts do what the page says.
+
+    \b
+    Example:
+      fmap import FA-11651.txt -o records/FA-11651.json
+    """
+    from failuremap.cli.saving import save
+    from failuremap.corpus.cases.page import read_page
+    from failuremap.workflows.importing import import_page
+    from failuremap.workflows.verify import Verifier
+
+    options, draft = run_options(**running), read_page(page)
+    verifier = Verifier(options, repeat=GATE_REPEAT)
+    save(lambda: import_page(draft, verifier), draft, verifier.environment, output)

@@ -1,0 +1,93 @@
+"""Reading a case folder."""
+
+from __future__ import annotations
+
+import json
+import os
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from failuremap.corpus.cases.includes import with_includes
+from failuremap.corpus.cases.text import read_limited, read_text
+from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.piece import Piece
+from failuremap.model.draft import Draft
+from failuremap.model.errors import InputError, RefusedError
+from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS, Origin
+from failuremap.model.values import MAX_DEPTH, pointer, too_deep
+
+FORMAT_KEY, FORMAT = "case_format", 1
+FIELDS_FILE = "case.toml"
+EXTRA_FILE = "extra.json"  # for what TOML cannot hold, such as null
+
+
+def read_folder(folder: str) -> Draft:
+    """Raises `InputError` if it is no case folder, and `RefusedError` if a file in it is faulty."""
+    for name in (FIELDS_FILE, "broken.py", "attempt.py"):
+        if not os.path.isfile(os.path.join(folder, name)):
+            raise InputError(f"{folder} is no case folder: it lacks {name}; `fmap new` makes one")
+    places = {"": os.path.join(folder, FIELDS_FILE)}
+    data = _merged(_fields(places[""]), _extra(os.path.join(folder, EXTRA_FILE)))
+    for stage in KNOWN_STAGES:
+        if os.path.lexists(path := os.path.join(folder, f"{stage}.py")):
+            data = _merged(data, {"implementations": {stage: {"source": _source(path)}}})
+            places |= {pointer(section, stage): path for section in STAGE_SECTIONS}
+    return Draft(data, places)
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in over if isinstance(base.get(key), dict) and isinstance(over[key], dict))
+    return base | over | {key: _merged(base[key], over[key]) for key in both}
+
+
+def _fields(path: str) -> dict[str, Any]:
+    try:
+        fields = tomllib.loads(read_text(path))
+    except ValueError as error:
+        raise RefusedError(f"{path}: not TOML: {error}") from None
+    except RecursionError:
+        fields = None
+    if fields is None or too_deep(fields):
+        raise RefusedError(f"{path}: values are nested more than {MAX_DEPTH} levels deep, which is the limit")
+    if (version := fields.pop(FORMAT_KEY, FORMAT)) != FORMAT:
+        raise InputError(f"{path}: {FORMAT_KEY} is {version!r:.20}, but this fmap reads only {FORMAT}")
+    if place := next(_dates(fields), None):
+        raise RefusedError(f"{path}: {place} is a date or a time, which JSON lacks; put it in quotes")
+    return fields
+
+
+def _dates(value: Any, *steps: str | int) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _dates(member, *steps, key)
+    elif not isinstance(value, str | int | float):
+        yield ".".join(map(str, steps))
+
+
+def _extra(path: str) -> dict[str, Any]:
+    if not os.path.lexists(path):
+        return {}
+    document = parse(Piece(Origin(path), read_text(path).encode()))
+    if not isinstance(document, Document):
+        raise RefusedError(f"{path}: {document.findings[0].message}")
+    if not isinstance(document.data, dict):
+        raise RefusedError(f"{path}: expected an object, found {json.dumps(document.data):.40}")
+    return document.data
+
+
+def _source(path: str) -> str:
+    def read(name: str) -> str | None:
+        included = os.path.join(os.path.dirname(path), name)
+        return _script(included).removeprefix("\ufeff") if os.path.isfile(included) else None
+
+    return with_includes(_script(path), read)
+
+
+def _script(path: str) -> str:
+    """Byte for byte, since a digest is taken of it."""
+    try:
+        return read_limited(path).decode()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RefusedError(f"{path}:{line}: a script must be UTF-8 text; save it so") from None

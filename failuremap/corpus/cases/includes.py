@@ -1,0 +1,64 @@
+"""The line by which stages share a file. Python runs that file there, and packing puts its text there."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Callable, Mapping
+
+from failuremap.model.record import KNOWN_STAGES
+
+_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
+# A formatter may break the line in two, and change its quotes.
+_INCLUDE = re.compile(
+    r"^(?P<bom>\ufeff?)import pathlib(?:; *|(?:\r?\n)+)exec\(pathlib\.Path\(__file__\)\.with_name\("
+    r"""["'](?P<name>[\w-]+\.py)["']\)\.read_bytes\(\)\)[ \t]*(?:#.*)?(?:\r?\n|\Z)""",
+    re.MULTILINE,
+)
+_SHARED_FILES = ("shared.py", "checks.py")
+
+
+def with_includes(source: str, read: Callable[[str], str | None]) -> str:
+    """A line that names a stage, or no file at all, is left as it is."""
+
+    def included(match: re.Match[str]) -> str:
+        text = None if match["name"].removesuffix(".py") in KNOWN_STAGES else read(match["name"])
+        return match[0] if text is None else match["bom"] + text + ("" if text.endswith("\n") else "\n")
+
+    return _INCLUDE.sub(included, source)
+
+
+def factored(scripts: Mapping[str, str]) -> dict[str, str]:
+    """The same files, with what all have before `solve` in `shared.py`, and after it in `checks.py`."""
+    parts = {name: _around_solve(source) for name, source in scripts.items()}
+    shared = {}
+    for position, file in zip((0, 2), _SHARED_FILES, strict=True):
+        texts = {part[position] for part in parts.values()}
+        if len(texts) == 1 and (text := texts.pop()).endswith("\n") and text.strip():
+            shared[file] = text
+            for part in parts.values():
+                part[position] = _LINE.format(file)
+    stages = {name: "".join(part) for name, part in parts.items()}
+    is_lossless = all(with_includes(stages[name], shared.get) == scripts[name] for name in scripts)
+    return stages | shared if is_lossless else dict(scripts)
+
+
+def _around_solve(source: str) -> list[str]:
+    """The blank lines on either side stay with the function."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(source.encode()).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        statements = []
+    lines = [line.decode() for line in source.encode().splitlines(keepends=True)]
+    for node in statements:
+        if isinstance(node, ast.FunctionDef) and node.name == "solve":
+            start = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)]) - 1
+            end = node.end_lineno or node.lineno
+            while start and not lines[start - 1].strip():
+                start -= 1
+            while end < len(lines) and not lines[end].strip():
+                end += 1
+            return ["".join(part) for part in (lines[:start], lines[start:end], lines[end:])]
+    return ["", source, ""]

@@ -1,0 +1,86 @@
+"""Writing a case folder: a new one, or one from a record."""
+
+from __future__ import annotations
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from failuremap.corpus.cases.folder import EXTRA_FILE, FIELDS_FILE, FORMAT, FORMAT_KEY
+from failuremap.corpus.cases.includes import factored
+from failuremap.model.errors import InputError
+from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS
+
+_TEMPLATE = Path(__file__).with_name("template")
+_FIRST = (
+    *("id", "title", "abstract", "category", "family", "evaluation_group"),
+    *("contract", "contract_signature", "root_cause", "failed_approach", "repair"),
+)
+
+
+def new_files(record_id: str, family: str) -> dict[str, str]:
+    files = {path.stem: path.read_text(encoding="utf-8") for path in sorted(_TEMPLATE.glob("*.txt"))}
+    return files | {FIELDS_FILE: files[FIELDS_FILE].format(id=record_id, family=family)}
+
+
+def files_of(data: Mapping[str, Any], *, shared: bool) -> dict[str, str]:
+    """`data` is a draft's. Further stages, and whatever TOML would change, go to `extra.json`."""
+    scripts, others = {}, dict(data["implementations"])
+    for stage in filter(others.__contains__, KNOWN_STAGES):
+        others[stage] = dict(others[stage])
+        scripts[f"{stage}.py"] = others[stage].pop("source")
+        if not others[stage]:
+            del others[stage]
+    rest = {key: data[key] for key in (*_FIRST, *data) if key in data and key not in STAGE_SECTIONS}
+    fields, extra = _parted(rest)
+    if FORMAT_KEY in rest:
+        fields.pop(FORMAT_KEY, None)
+        extra[FORMAT_KEY] = rest[FORMAT_KEY]
+    sections = {"implementations": others, "verification": data.get("verification")}
+    extra |= {name: members for name, members in sections.items() if members}
+    files = factored(scripts) if shared else scripts
+    files[FIELDS_FILE] = tomli_w.dumps({FORMAT_KEY: FORMAT} | fields)
+    return files | ({EXTRA_FILE: json.dumps(extra, indent=2) + "\n"} if extra else {})
+
+
+def _parted(members: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    fields, extra = {}, {}
+    for key, value in members.items():
+        if _survives({key: value}):
+            fields[key] = value
+        elif isinstance(value, dict) and _survives({key: {}}):
+            fields[key], extra[key] = _parted(value)
+        else:
+            extra[key] = value
+    return fields, extra
+
+
+def _survives(fields: dict[str, Any]) -> bool:
+    try:
+        back = tomllib.loads(tomli_w.dumps(fields).encode().decode())
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return json.dumps(back, sort_keys=True) == json.dumps(fields, sort_keys=True)
+
+
+def create(folder: str, files: Mapping[str, str]) -> None:
+    """All of the files or none, and never over another. A stray stage would join the case, so it counts."""
+    for name in (*files, EXTRA_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
+        if os.path.lexists(path := os.path.join(folder, name)):
+            raise InputError(f"{path} exists, and nothing is overwritten; name another folder")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with ExitStack() as undo:
+            for name in sorted(files, key=lambda name: name == FIELDS_FILE):  # it makes the folder a case
+                with open(path := os.path.join(folder, name), "xb") as file:
+                    undo.callback(os.unlink, path)
+                    file.write(files[name].encode())
+            undo.pop_all()
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None

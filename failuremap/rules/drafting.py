@@ -1,0 +1,82 @@
+"""From a draft and its runs to a record, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from failuremap.model.execution import Execution
+from failuremap.model.record import Record, stage_names
+from failuremap.rules.digests import SCHEME, seal, sha256_of
+from failuremap.rules.reproduction import text_of
+from failuremap.rules.result import find_result
+
+_OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
+_DERIVED = ("checks", "verified", "sha256", "digest_scheme")
+_ABOUT_THE_RUN = ("python", "generated_at")
+_ABOUT_THE_REPAIR = ("repair", "harness")
+
+
+def printed(run: Execution) -> dict[str, str]:
+    return {"stdout": text_of(run.stdout), "stderr": text_of(run.stderr)}
+
+
+def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str) -> dict[str, Any]:
+    """Each run has a result. No date or timing goes in, so the same case gives the same digest."""
+    scripts, recordings = dict(data["implementations"]), dict(_object(data.get("verification")))
+    for name, run in runs.items():
+        result = find_result(text_of(run.stdout))
+        assert result is not None
+        scripts[name] = scripts[name] | {"sha256": sha256_of(scripts[name]["source"].encode())}
+        observed = {"exit_code": run.exit_code, "passed": result.passed, "observations": result.items}
+        recordings[name] = _object(recordings.get(name)) | observed | printed(run)
+    provenance = data.get("provenance", {})
+    return _without(
+        data, "implementations", "verification", *(["member_only"] if "fixed" in runs else [])
+    ) | {
+        "provenance": provenance | {"python": python} if isinstance(provenance, dict) else provenance,
+        "checks": len(recordings["broken"]["observations"]),
+        "verified": True,
+        "implementations": scripts,
+        "verification": recordings,
+    }
+
+
+def sealed(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises `ValueError` for a value that RFC 8785 cannot write."""
+    unsealed = _without(data, "sha256") | {"digest_scheme": SCHEME}
+    return unsealed | {"sha256": seal(unsealed)}
+
+
+def open_form(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the repair, and saying so."""
+    withheld = ["implementations.fixed", "verification.fixed", *filter(data.__contains__, _ABOUT_THE_REPAIR)]
+    note = "The repair and its recorded checks are withheld."
+    return _without(data, *_ABOUT_THE_REPAIR) | {
+        "implementations": _without(data["implementations"], "fixed"),
+        "verification": _without(data["verification"], "fixed"),
+        "member_only": data.get("member_only") or {"stages": ["fixed"], "fields": withheld, "note": note},
+    }
+
+
+def as_draft(record: Record) -> dict[str, Any]:
+    """Without all that packing makes anew. A digest that cannot be made again is kept as `derived_from`."""
+    scripts, recordings = dict(record.data["implementations"]), dict(record.data["verification"])
+    for name in stage_names(scripts, having="source"):
+        scripts[name] = _without(scripts[name], "sha256")
+    for name in stage_names(recordings, having="stdout"):
+        if further := _without(recordings.pop(name), *_OBSERVED):
+            recordings[name] = further
+    provenance = _without(record.get("provenance") or {}, *_ABOUT_THE_RUN)
+    if record.get("digest_scheme") != SCHEME:
+        provenance["derived_from"] = record.data["sha256"]
+    parts = {"provenance": provenance, "implementations": scripts, "verification": recordings}
+    return _without(record.data, *_DERIVED) | parts
+
+
+def _without(members: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key not in keys}
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

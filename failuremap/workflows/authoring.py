@@ -1,0 +1,44 @@
+"""Starting a case folder: from the template, or from a record."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+
+from failuremap.corpus.cases.writing import create, files_of, new_files
+from failuremap.corpus.loader import validated
+from failuremap.corpus.locator import located
+from failuremap.corpus.lookup import ID, find_by_id, find_one
+from failuremap.model.errors import InputError
+from failuremap.model.record import Rejected, stage_names
+from failuremap.rules.digests import source_digest
+from failuremap.rules.drafting import as_draft
+
+
+def new_case(folder: str, record_id: str | None, records: str | None) -> str:
+    """Returns the id. The default is random, so that contributors on two branches seldom draw the same."""
+    if record_id is not None and not ID.fullmatch(record_id):
+        raise InputError(f"an id is capital letters, a hyphen and digits, such as FX-12; not {record_id!r}")
+    while taken := find_by_id(chosen := record_id or f"FX-{100_000 + secrets.randbelow(900_000)}", records):
+        if record_id:
+            raise InputError(f"{record_id} is already used by {taken.origin}")
+    family = "-".join(re.findall(r"[^\W_]+", os.path.basename(os.path.abspath(folder)).lower()))
+    create(folder, new_files(chosen, family or chosen.lower()))
+    return chosen
+
+
+def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str | Rejected:
+    """Returns the id. A source that fails its digest is refused: packing would give it a good one."""
+    record = validated(find_one(name, records))
+    if isinstance(record, Rejected):
+        return record
+    scripts = record.data["implementations"]
+    mismatches = (
+        source_digest(stage, scripts[stage]["source"], scripts[stage]["sha256"])
+        for stage in stage_names(scripts, having="source")
+    )
+    if findings := list(filter(None, mismatches)):
+        return Rejected(record.id, record.origin, located(findings, record.text, record.origin.line))
+    create(folder, files_of(as_draft(record), shared=shared))
+    return record.id

@@ -1,0 +1,30 @@
+"""A case page as a record, if its claims hold."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from failuremap.model.draft import Draft
+from failuremap.model.finding import Code
+from failuremap.rules.digests import source_digest
+from failuremap.rules.drafting import printed
+from failuremap.workflows.recording import Outcome, first_runs, verified
+from failuremap.workflows.verify import Verifier
+
+
+def import_page(draft: Draft, verifier: Verifier) -> Outcome:
+    """The tables and exit statuses stay as the page has them, so that the verifier tests the page."""
+    scripts = draft.data["implementations"].items()
+    mismatches = (source_digest(name, script["source"], script["sha256"]) for name, script in scripts)
+    if findings := list(filter(None, mismatches)):
+        return Outcome.refused(findings)
+    runs = first_runs(draft.data, verifier)
+    if isinstance(runs, Outcome):
+        return runs
+    recordings = {name: claims | printed(runs[name]) for name, claims in draft.data["verification"].items()}
+    record = {**draft.data, "verified": True, "verification": recordings}
+    row = verified(record, verifier)
+    # A false row also disagrees with the stdout that we supplied, which would say the same thing again.
+    refuted = {finding.stage for finding in row.findings if finding.code is Code.OBSERVATION}
+    kept = (item for item in row.findings if item.code is not Code.INCONSISTENT or item.stage not in refuted)
+    return Outcome.of(replace(row, findings=tuple(kept)), record)

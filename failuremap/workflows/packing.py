@@ -1,0 +1,46 @@
+"""A case folder as a sealed record."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from failuremap.corpus.loader import first_record
+from failuremap.model.draft import Draft
+from failuremap.model.errors import InputError
+from failuremap.model.finding import Code, Finding
+from failuremap.model.values import brief
+from failuremap.rules.drafting import open_form, recorded, sealed
+from failuremap.rules.revision import as_the_gate_judges
+from failuremap.workflows.recording import Outcome, first_runs, verified
+from failuremap.workflows.verify import Verifier
+
+
+def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: str) -> Outcome:
+    """A repair is verified even if it is then withheld."""
+    if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
+        raise InputError("--withhold-fixed needs a fixed.py to withhold")
+    runs = first_runs(draft.data, verifier)
+    if isinstance(runs, Outcome):
+        return runs
+    try:
+        record = sealed(recorded(draft.data, runs, verifier.environment.python))
+    except ValueError as error:
+        cause = f"a field, or a script's output, has no RFC 8785 form to seal: {brief(str(error), 100)}"
+        return Outcome.refused([Finding(Code.CASE_DIGEST, cause)])
+    outcome = Outcome.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
+    if outcome.record is None:
+        return outcome
+    if withhold_fixed:
+        record = sealed(open_form(record))
+    return replace(outcome, record=_with_the_old_digest(record, replacing))
+
+
+def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
+    """Another version of Python that prints the same is no change to the record."""
+    if (old := first_record(path)) and (python := old.get("provenance", "python")) and python.isascii():
+        as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
+        if as_before["sha256"] == old.get("sha256"):
+            return as_before
+    return record

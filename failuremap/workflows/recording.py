@@ -1,0 +1,56 @@
+"""What packing and importing share: running a draft's scripts, then verifying what was made of them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from failuremap.corpus.loader import load_content
+from failuremap.model.execution import Execution
+from failuremap.model.finding import Code, Finding
+from failuremap.model.record import MOST_STAGES, stage_names
+from failuremap.model.report import Row, Status
+from failuremap.model.values import pointer
+from failuremap.rules.reproduction import lack_of_a_result
+from failuremap.rules.verdict import status
+from failuremap.workflows.verify import Verifier
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """There is a `record` only if it verifies. It may still have warnings."""
+
+    status: Status
+    findings: tuple[Finding, ...]
+    record: Mapping[str, Any] | None = None
+
+    @classmethod
+    def refused(cls, findings: Sequence[Finding]) -> Outcome:
+        return cls(status(findings, strict=True), tuple(findings))
+
+    @classmethod
+    def of(cls, row: Row, record: Mapping[str, Any]) -> Outcome:
+        return cls(row.status, row.findings, record if row.status is Status.VERIFIED else None)
+
+
+def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Execution] | Outcome:
+    """A run of each stage, or why some stage gave no result."""
+    sources = {}
+    for name in stage_names(data["implementations"], having="source")[: MOST_STAGES + 1]:
+        try:
+            sources[name] = str.encode(data["implementations"][name]["source"])
+        except (TypeError, UnicodeEncodeError):
+            return Outcome.refused(
+                [Finding(Code.SCHEMA, "a source must be text", pointer("implementations", name))]
+            )
+    runs = dict(zip(sources, verifier.execute(list(sources.values())), strict=True))
+    findings = [finding for name, run in runs.items() if (finding := lack_of_a_result(name, run))]
+    return Outcome.refused(findings) if findings else runs
+
+
+def verified(record: Mapping[str, Any], verifier: Verifier) -> Row:
+    """As it will be read from its file, so that the limits hold too."""
+    (row,) = verifier.rows([load_content(json.dumps(record, indent=2).encode())])
+    return row

@@ -1,0 +1,51 @@
+"""The corpus in `records/`."""
+
+import json
+
+import pytest
+
+import failuremap
+from tests.support import pythons
+from tests.support.records import OURS, ROOT
+from tests.support.running import execute
+
+RECORDS = list(failuremap.load(ROOT / "records"))
+
+
+def test_ours_are_whole_and_say_who_wrote_them_and_published_ones_have_no_repair():
+    assert len({record["family"] for record in OURS}) == len(OURS) >= 12
+    for record in RECORDS:
+        is_ours = record.id.startswith("FX-")
+        assert record.origin.path.endswith(f"/{record.id}.json") and bool(record.stage("fixed")) == is_ours
+        assert ("model-written" if is_ours else "Failure Map") in record.get("provenance", "created_by")
+
+
+@pytest.mark.parametrize("record", OURS, ids=lambda record: record["id"])
+def test_every_variant_tells_the_same_story_with_other_values(record):
+    sources = [
+        script["source"].replace("\nN = 1\n", f"\nN = {n}\n")
+        for n in range(2, 6)
+        for script in record["implementations"].values()
+    ]
+    results = [*record["verification"].values(), *(json.loads(run.stdout) for run in execute(sources))]
+    expected = set()
+    for start in range(0, 15, 3):
+        broken, attempt, fixed = (result["observations"] for result in results[start : start + 3])
+        assert [all(item["passed"] for item in stage) for stage in (broken, attempt, fixed)] == [
+            False,
+            False,
+            True,
+        ]
+        assert broken != attempt and any(
+            a["passed"] and b["passed"] for a, b in zip(broken, attempt, strict=True)
+        )
+        (values,) = {json.dumps([item["expected"] for item in stage]) for stage in (broken, attempt, fixed)}
+        expected.add(values)
+    assert len(expected) == 5
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+def test_the_corpus_passes_five_repeats(version):
+    result = failuremap.verify(RECORDS, python=pythons.python(version), repeat=5, strict=True)
+    assert result.summary.verified == len(RECORDS)
