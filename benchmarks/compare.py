@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/compare.py [--records N] [--rounds N]
 
-`benchmarks/run` installs the contenders first. All get the same scripts, interpreter and cores, and must
-show a result for every script. `fmap` is timed as a whole command; the others' start-up is left out.
+`benchmarks/run compare` installs the contenders first. All get the same scripts, interpreter and cores, and
+must show a result for every script. `fmap` is timed whole; the others' start-up is left out.
 """
 
 import argparse

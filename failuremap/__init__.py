@@ -10,13 +10,17 @@ if TYPE_CHECKING:
     from failuremap.corpus.loader import load
     from failuremap.model.errors import FailureMapError, InputError, SandboxError
     from failuremap.model.finding import Finding
+    from failuremap.model.grade import Grade
     from failuremap.model.record import Record, Rejected
     from failuremap.model.report import Report, Row
     from failuremap.workflows.api import verify
+    from failuremap.workflows.grading.grader import Grader
 
 __all__ = [
     "FailureMapError",
     "Finding",
+    "Grade",
+    "Grader",
     "InputError",
     "Record",
     "Rejected",
@@ -31,9 +35,11 @@ _HOMES = {
     "corpus.loader": ("load",),
     "model.errors": ("FailureMapError", "InputError", "SandboxError"),
     "model.finding": ("Finding",),
+    "model.grade": ("Grade",),
     "model.record": ("Record", "Rejected"),
     "model.report": ("Report", "Row"),
     "workflows.api": ("verify",),
+    "workflows.grading.grader": ("Grader",),
 }
 
 

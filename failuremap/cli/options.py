@@ -48,6 +48,14 @@ records_option = click.option(
     type=click.Path(readable=False),
     help="Where to look an id up, before the bundled records.  [default: ./records]",
 )
+output_option = click.option(
+    "-o", "--output", metavar="FILE", type=click.Path(readable=False), help="Write the report here."
+)
+trust_option = click.option(
+    "--trust-repairs",
+    is_flag=True,
+    help="Where a record cannot be graded through the proxy, run the repair inside its script.",
+)
 record_output_option = click.option(
     "-o",
     "--output",
@@ -107,9 +115,7 @@ def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
             "-v", "--verbose", is_flag=True, help="List every record, not only those with findings."
         ),
         format_option("text", "json", "jsonl", "junit", "sarif", "github"),
-        click.option(
-            "-o", "--output", metavar="FILE", type=click.Path(readable=False), help="Write the report here."
-        ),
+        output_option,
         click.option(
             "--repeat",
             default=repeat,

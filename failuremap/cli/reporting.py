@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from typing import TextIO
 
 from failuremap.cli.errors import warn, warn_if_unconfined
 from failuremap.corpus.loader import first_record
@@ -13,6 +15,14 @@ from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.destination import destination
 from failuremap.output.formats import writer_for
 from failuremap.output.writer import ReportWriter, write_report
+
+
+def report_destination(output: str | None, inputs: Sequence[str] = ()) -> AbstractContextManager[TextIO]:
+    if output and first_record(output):
+        raise InputError(f"{output} holds a record, and a report would replace it")
+    if output not in (None, "-") and os.path.realpath(output or "") in map(os.path.realpath, inputs):
+        raise InputError(f"{output} is an input, and a report would replace it")
+    return destination(output)
 
 
 def report(
@@ -25,11 +35,9 @@ def report(
     count: Callable[[], int | None],
 ) -> Summary:
     """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
-    if output and first_record(output):
-        raise InputError(f"{output} holds a record, and a report would replace it")
     warn_if_unconfined(environment)
     with ExitStack() as stack:
-        stream = stack.enter_context(destination(output))
+        stream = stack.enter_context(report_destination(output))
         stack.enter_context(closing(rows))
         writer: ReportWriter
         terminal = None

@@ -7,12 +7,34 @@ from enum import Enum, StrEnum, auto
 
 from failuremap.model.options import Runner
 
+PROXY_NAME = "__fmap_solve__"  # as in the sandbox's server, which imports nothing of ours
+
+
+class Side(StrEnum):
+    """No server ever runs for two sides."""
+
+    ALONE = ""
+    SCRIPT = "script"
+    REPAIR = "repair"
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
     source: bytes
     runner: Runner = Runner.FORK
     hash_seed: int = 0
+    side: Side = Side.ALONE
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A script whose `solve` is `PROXY_NAME`, and the repair behind it: if `fresh`, one for each call."""
+
+    script: bytes
+    helpers: bytes
+    repair: bytes
+    fresh: bool
+    runner: Runner = Runner.FORK
 
 
 class Ending(StrEnum):
@@ -45,3 +67,17 @@ class Execution:
     cause: str = ""
     doubt: str = ""
     source: Source = Source.THIS_BUILD
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A pair's runs. `repair` is there only if it ended badly, and `notes` are the proxy's complaints."""
+
+    script: Execution
+    repair: Execution | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fault(self) -> str:
+        runs = filter(None, (self.script, self.repair))
+        return next((run.cause for run in runs if run.ending is Ending.HARNESS_FAULT), "")

@@ -1,4 +1,4 @@
-"""Text from a record stays text: on a terminal, in XML, and in the log of a CI runner."""
+"""Text from a record stays text: on a terminal, in XML and Markdown, and in the log of a CI runner."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ _ACTIVE = re.compile(
 # A runner reads `::` at the start of a line, and `##[` or Azure's `##vso[` anywhere, as a command.
 _OPENING_COLON = re.compile(r"^((?:[^\S\n]|\ufeff|\x1b\[[0-9;]*m)*):(?=:)", re.MULTILINE)
 _OPENING_BRACKET = re.compile(r"(?:(?<=##)|(?<=##vso))\[")
+# What could start markup, a link, a mention, an emoji or a formula.
+_ACTIVE_IN_MARKDOWN = re.compile(r"[&<>\\`*_~\[\]|$#@!]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 def inert(text: object) -> str:
@@ -22,6 +24,10 @@ def inert(text: object) -> str:
 def inert_lines(text: object) -> list[str]:
     """Split where Python's parser splits, so that no line of code can hide inside another."""
     return [inert(line.expandtabs()) for line in re.split(r"\r\n|\r|\n", str(text).rstrip("\r\n"))]
+
+
+def as_markdown_code(text: str) -> str:
+    return f"<code>{_ACTIVE_IN_MARKDOWN.sub(lambda match: f'&#{ord(match[0])};', inert(text))}</code>"
 
 
 def no_commands(lines: str) -> str:

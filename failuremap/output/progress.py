@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
 
 from rich.progress import (
     BarColumn,
@@ -28,12 +29,9 @@ class _RateColumn(ProgressColumn):
         return Text("" if speed is None else f"{speed:,.{0 if speed >= 10 else 1}f}/s", style="dim")
 
 
-def with_progress(
-    rows: Iterable[Row], count: Callable[[], int | None], terminal: Terminal
-) -> Generator[Row, None, None]:
-    """What is printed through `terminal` meanwhile appears above the bar, which is erased at the end."""
-    progress = Progress(
-        TextColumn("Verifying"),
+def _bar(activity: str, terminal: Terminal) -> Progress:
+    return Progress(
+        TextColumn(activity),
         BarColumn(),
         MofNCompleteColumn(),
         _RateColumn(),
@@ -45,6 +43,30 @@ def with_progress(
         redirect_stdout=False,
         redirect_stderr=False,
     )
+
+
+@contextmanager
+def counter(
+    activity: str, total: int, terminal: Terminal
+) -> Iterator[Callable[[Iterator[Any]], Iterator[Any]]]:
+    """Gives a function that passes items on, and counts them on a bar if there is a terminal to show it."""
+    progress = _bar(activity, terminal)
+    task = progress.add_task("", total=total)
+
+    def counted(items: Iterator[Any]) -> Iterator[Any]:
+        for item in items:
+            yield item
+            progress.advance(task)
+
+    with progress if terminal.file.isatty() else nullcontext():
+        yield counted
+
+
+def with_progress(
+    rows: Iterable[Row], count: Callable[[], int | None], terminal: Terminal
+) -> Generator[Row, None, None]:
+    """What is printed through `terminal` meanwhile appears above the bar, which is erased at the end."""
+    progress = _bar("Verifying", terminal)
     task = progress.add_task("", total=None)
     total: int | None = None
     done = unverified = 0

@@ -34,7 +34,8 @@ class LocalPool:
         jobs = sandbox.options.jobs or usable_cores()
         self._sandbox = sandbox
         self._servers = Servers(sandbox, jobs)
-        self.jobs = min(jobs, self._servers.capacity)
+        self.capacity = self._servers.capacity
+        self.jobs = min(jobs, self.capacity)
         self.appetite = 2 * self.jobs + _RUNS_AHEAD
         self._precompiler = Precompiler(sandbox)
         self._queue: deque[Task] = deque()
@@ -67,6 +68,11 @@ class LocalPool:
             self._queue.append(task)
             self._precompiler.offer(task)
             self._start_queued()
+
+    def start_now(self, task: Task) -> None:
+        """One side of a pair. It waits for no free core, and a fault of the harness is not tried again."""
+        with self._lock:
+            self._start(task)
 
     def wait(self) -> None:
         """Deliver at least one execution, if any job is outstanding."""
@@ -109,18 +115,21 @@ class LocalPool:
 
     def _start_queued(self) -> None:
         while self._queue and len(self._running) < self.jobs:
-            task = self._queue.popleft()
-            task.started, server = True, None
-            try:
-                server = self._servers.take(task.job)
-                run = Run(self._sandbox, server, task.job.source, task.bytecode, patient=task.second_try)
-            except OSError as error:
-                if server is not None:
-                    self._servers.discard(server)
-                self._complete(task, fault(f"the sandbox could not start: {error}"))
-            else:
-                self._running[run] = task
-                self._watch(run, server.status.fileno())
+            self._start(self._queue.popleft())
+
+    def _start(self, task: Task) -> None:
+        task.started, server = True, None
+        try:
+            server = self._servers.take(task.job)
+            server.start_script(task.job.source, task.payload, task.link)
+        except OSError as error:
+            if server is not None:
+                self._servers.discard(server)
+            self._complete(task, fault(f"the sandbox could not start: {error}"))
+        else:
+            run = Run(self._sandbox, server, timeouts=task.timeouts, patient=task.second_try)
+            self._running[run] = task
+            self._watch(run, server.status.fileno())
 
     def _watch(self, run: Run, *descriptors: int) -> None:
         for descriptor in descriptors:
@@ -145,7 +154,7 @@ class LocalPool:
         self._complete(self._running.pop(run), execution)
 
     def _complete(self, task: Task, execution: Execution) -> None:
-        if execution.ending is Ending.HARNESS_FAULT and not task.second_try:
+        if execution.ending is Ending.HARNESS_FAULT and not task.second_try and task.link is None:
             task.second_try = True
             self._queue.appendleft(task)
         else:

@@ -87,5 +87,5 @@ class Precompiler:
                 return
             task = self._sent.popleft()
             if end <= _LARGEST_BYTECODE:
-                task.bytecode = bytes(self._answers[wire.HEADER_SIZE : end])
+                task.payload = bytes(self._answers[wire.HEADER_SIZE : end])
             del self._answers[:end]

@@ -24,12 +24,12 @@ class Servers:
         self._idle: list[Server] = []
 
     def take(self, job: Job) -> Server:
-        kind = (str(job.runner), job.hash_seed)
+        kind = (f"{job.runner}:{job.side}", job.hash_seed)
         for server in reversed(self._idle):
             if self._kinds[server] == kind:
                 self._idle.remove(server)
                 return server
-        if len(self._kinds) >= self.capacity:
+        if len(self._kinds) >= self.capacity and self._idle:
             self.discard(self._idle.pop())  # seeds come round in order, so the last used is needed latest
         server = Server(self._sandbox, *kind)
         self._kinds[server] = kind

@@ -12,6 +12,8 @@ from failuremap.runner.pool import Deliver
 class Task:
     job: Job
     deliver: Deliver
-    bytecode: bytes = b""
+    payload: bytes = b""  # bytecode, or what a side of a pair is told
+    link: int | None = None  # to the other side
+    timeouts: int = 1
     started: bool = False
     second_try: bool = False

@@ -21,9 +21,10 @@ _PATIENCE = 30
 
 
 class Server:
-    """`role` is a runner's name, or `COMPILER`. Raises `OSError` if it cannot be started.
+    """`role` is a runner's name and a side, as in `fork:repair`, or `COMPILER`.
 
-    It does not wait for the server to be ready: what is sent waits in the channel.
+    Raises `OSError` if it cannot be started. It does not wait for the server to be ready: what is sent waits
+    in the channel.
     """
 
     def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
@@ -54,13 +55,16 @@ class Server:
             self.send(sandbox.settings(folder, long_lived=role == COMPILER))
             self._resources = ours.pop_all()
 
-    def start_script(self, source: bytes, bytecode: bytes) -> None:
+    def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:
         for stream in self._streams:  # these outlive a run, so undo what the last one did to them
             fcntl.fcntl(stream, fcntl.F_SETFL, 0)
             if sys.platform == "linux":  # elsewhere a pipe cannot be locked
                 fcntl.flock(stream, fcntl.LOCK_UN)
         self.scratch.place(source)
-        self.send(bytecode)
+        if link is not None:
+            with suppress(ConnectionError):
+                socket.send_fds(self.channel, [b"."], [link])
+        self.send(payload)
 
     def send(self, payload: bytes) -> None:
         with suppress(ConnectionError):  # the status socket tells of a server that has died

@@ -1,4 +1,4 @@
-"""One script on one server, watched from outside. No method here waits for the script."""
+"""A script that a server has been given, watched from outside. No method here waits for the script."""
 
 from __future__ import annotations
 
@@ -26,16 +26,16 @@ class Run:
     The server can take another script only if `left_server_clean` is then true.
     """
 
-    def __init__(self, sandbox: Sandbox, server: Server, source: bytes, bytecode: bytes, *, patient: bool):
+    def __init__(self, sandbox: Sandbox, server: Server, *, timeouts: int, patient: bool) -> None:
         self.server = server
         self.left_server_clean = False
         self._sandbox = sandbox
+        self._timeout = timeouts * sandbox.options.timeout
         self._patient = patient
         self._output = {server.stdout: bytearray(), server.stderr: bytearray()}
         self._pid = 0
         self._clock: Clock | None = None
         self._looks_before_start = self._looks_at_hidden_file = 0
-        server.start_script(source, bytecode)
         self.next_look = time.monotonic() + LOOK_INTERVAL
 
     def finish(self) -> Execution:
@@ -78,7 +78,7 @@ class Run:
         """Call at `next_look`, to hold the run to the limits that the kernel does not keep."""
         now = time.monotonic()
         if self._clock is None and self._confined_pid():
-            self._clock = Clock(self._pid, self._sandbox.options.timeout, now, patient=self._patient)
+            self._clock = Clock(self._pid, self._timeout, now, patient=self._patient)
             self.next_look = now
         if self._clock is None:
             self._looks_before_start += 1  # counted, not timed, so that a suspension is no fault

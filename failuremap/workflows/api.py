@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 from failuremap.corpus.loader import load
@@ -13,14 +13,17 @@ from failuremap.model.report import Report, Summary
 from failuremap.workflows.verify import Verifier
 
 _DEFAULT = RunOptions()
+_One = str | os.PathLike[str] | Record | Rejected
+Records = _One | Iterable[_One]
+
+
+def entries_of(records: Records) -> Iterator[Record | Rejected]:
+    for item in [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records:
+        yield from [item] if isinstance(item, Record | Rejected) else load(item)
 
 
 def verify(
-    records: str
-    | os.PathLike[str]
-    | Record
-    | Rejected
-    | Iterable[str | os.PathLike[str] | Record | Rejected],
+    records: Records,
     *,
     jobs: int | None = None,
     python: str | os.PathLike[str] | None = None,
@@ -46,12 +49,8 @@ def verify(
         runner=runner,
         allow_unconfined=allow_unconfined,
     )
-    given = [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records
-    entries = (
-        entry for item in given for entry in ([item] if isinstance(item, Record | Rejected) else load(item))
-    )
     verifier = Verifier(
         options, repeat=repeat, strict=strict, cache=os.fspath(cache) if cache else None, scheduler=scheduler
     )
-    rows = tuple(verifier.rows(entries))
+    rows = tuple(verifier.rows(entries_of(records)))
     return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))

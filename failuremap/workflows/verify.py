@@ -50,13 +50,13 @@ class Verifier:
     ) -> None:
         if repeat < 1:
             raise InputError(f"repeat must be at least 1, not {repeat}")
-        self._sandbox = prepare_sandbox(options)
+        self.sandbox = prepare_sandbox(options)
         from failuremap.runner.choice import pool_maker
 
-        self._new_pool = pool_maker(self._sandbox, cache if repeat == 1 else None, scheduler)
+        self._new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
         self._repeat = repeat
         self.strict = strict
-        self.environment = self._sandbox.environment
+        self.environment = self.sandbox.environment
 
     def execute(self, sources: Sequence[bytes]) -> list[Execution]:
         """One run of each by the reference runner, for a recording to be made of it."""
@@ -70,7 +70,7 @@ class Verifier:
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
         with closing(self._new_pool()) as pool:
-            runner, python = Runner(self._sandbox.options.runner), self.environment.python
+            runner, python = Runner(self.sandbox.options.runner), self.environment.python
             batch = _Batch(Procedure(pool.submit, runner, self._repeat, self.strict, python))
             for entry in entries:
                 batch.admit(entry)

@@ -55,9 +55,12 @@ def runnable_by_anyone(version, public):
 def installed(request, public, sources):
     version, source = request.param
     python, env = runnable_by_anyone(version, public)
-    venv = public / f"{source}-{version}"
-    subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
-    pip(venv / "bin/python", "install", sources[source])
+    venv = public / f"venv-{version}"
+    if venv.exists():  # the dependencies stay, which saves most of the time
+        pip(venv / "bin/python", "uninstall", "--yes", "failuremap")
+    else:
+        subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
+    pip(venv / "bin/python", "install", "--no-compile", sources[source])
 
     def fmap(user, *arguments):
         options = {"cwd": venv, "env": {"PATH": os.defpath, **env}, **USERS[user]}
@@ -94,10 +97,8 @@ def test_any_user_is_confined_and_cleaned_up_after(installed, user, public):
     assert fmap(user, "doctor").returncode == 0
 
 
-def test_the_package_holds_its_template(installed, public):
+def test_a_new_case_can_be_graded(installed, public):
     _, fmap = installed
-    user = next(iter(USERS))
-    assert [fmap(user, *words).returncode for words in (["new", "case"], ["pack", "case", "-o", "-"])] == [
-        0,
-        0,
-    ]
+    user, case = next(iter(USERS)), tempfile.mkdtemp(dir=public)
+    steps = (["new", case], ["pack", case, "-o", f"{case}.json"], ["try", f"{case}.json", f"{case}/fixed.py"])
+    assert [fmap(user, *words).returncode for words in steps] == [0, 0, 0]

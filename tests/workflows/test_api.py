@@ -47,6 +47,8 @@ def test_the_docs_list_the_whole_api_and_their_example_runs(monkeypatch, capsys)
     page = (ROOT / "docs/api.md").read_text("utf-8")
     assert all(getattr(failuremap, name) and f"`{name}" in page for name in failuremap.__all__)
     monkeypatch.chdir(ROOT)
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
     printed = capsys.readouterr().out
+    assert printed.endswith("[1.0, 0.0]\n")
     assert all(f"{name} verified" in printed for name in PUBLISHED)

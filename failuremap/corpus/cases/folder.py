@@ -31,7 +31,9 @@ def read_folder(folder: str) -> Draft:
     data = _merged(_fields(places[""]), _extra(os.path.join(folder, EXTRA_FILE)))
     for stage in KNOWN_STAGES:
         if os.path.lexists(path := os.path.join(folder, f"{stage}.py")):
-            data = _merged(data, {"implementations": {stage: {"source": _source(path)}}})
+            data = _merged(
+                data, {"implementations": {stage: {"source": with_its_includes(_script(path), path)}}}
+            )
             places |= {pointer(section, stage): path for section in STAGE_SECTIONS}
     return Draft(data, places)
 
@@ -76,12 +78,12 @@ def _extra(path: str) -> dict[str, Any]:
     return document.data
 
 
-def _source(path: str) -> str:
+def with_its_includes(source: str, path: str) -> str:
     def read(name: str) -> str | None:
         included = os.path.join(os.path.dirname(path), name)
         return _script(included).removeprefix("\ufeff") if os.path.isfile(included) else None
 
-    return with_includes(_script(path), read)
+    return with_includes(source, read)
 
 
 def _script(path: str) -> str:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from failuremap.model.report import Environment, Summary
 from failuremap.output.ci.remarks import Remark
+from failuremap.output.escaping import as_markdown_code
 from failuremap.output.text_report import counted
 
 _MOST_ROWS = 200
 _MOST_BYTES = 500_000  # of the 1 MiB that a step may write
-# What could start markup, a link, a mention, an emoji or a formula.
-_ACTIVE = re.compile(r"[&<>\\`*_~\[\]|$#@!]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 class JobSummary:
@@ -22,10 +19,10 @@ class JobSummary:
 
     def add(self, remark: Remark) -> None:
         cells = (
-            _code(remark.subject),
+            as_markdown_code(remark.subject),
             f"{remark.level}: `{remark.code}`",
-            _code(remark.place),
-            _code(remark.text),
+            as_markdown_code(remark.place),
+            as_markdown_code(remark.text),
         )
         row = f"| {' | '.join(cells)} |"
         self._size += len(row.encode())
@@ -49,7 +46,3 @@ class JobSummary:
             f"This table leaves out {counted(self._left_out, 'finding')}." if self._left_out else "",
         ]
         return "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
-
-
-def _code(text: str) -> str:
-    return f"<code>{_ACTIVE.sub(lambda match: f'&#{ord(match[0])};', text)}</code>"

@@ -31,6 +31,7 @@ class Script:
         self._steps = steps
         self._channel = channel
         self._last_fd = last_fd
+        self._kept = last_fd + 1  # a descriptor that stays open for the script, if it has one
         self._forked = forked
         self._path = os.path.join(scratch, wire.SCRIPT_NAME)
         self._globals = surroundings.arrange(self._path)
@@ -60,17 +61,22 @@ class Script:
         try:
             for step in self._steps:
                 step()
-            bytecode = wire.receive(self._channel)
+            bytecode = self._receive()
             # Scratch holds what scripts wrote, so only a confined process may stand in it or import from it.
             os.chdir(self._scratch)
             sys.path.insert(0, self._scratch)
             write(self._channel, b"%d" % os.getpid())
-            os.closerange(3, self._last_fd + 1)
+            os.closerange(3, self._kept)
+            if self._kept < self._last_fd:
+                os.closerange(self._kept + 1, self._last_fd + 1)
             _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
         except BaseException as error:
             write(2, f"{error}\n".encode(errors="replace"))
             _exit(1)
         return bytecode
+
+    def _receive(self) -> bytes:
+        return wire.receive(self._channel)
 
     def _code(self, bytecode: bytes) -> CodeType:
         if bytecode:
@@ -80,6 +86,18 @@ class Script:
         with open(self._path, "rb", buffering=0) as file:
             source = file.read()
         return compile(source, self._path, "exec", dont_inherit=True)
+
+
+def of_side(side: str) -> type[Script]:
+    if side == "script":
+        from .proxy import caller
+
+        return caller.Side
+    if side == "repair":
+        from .proxy import callee
+
+        return callee.Side
+    return Script
 
 
 def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:

@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 
 
 def launcher(
-    scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
+    side: str, scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
 ) -> Callable[[], None]:
     """What the server's child does: become the fresh interpreter."""
     os.set_inheritable(lifeline, False)
     if ruleset != confine.NO_RULESET:
         os.set_inheritable(ruleset, True)
     request = ({**settings, "landlock_rules": []}, ruleset, channel, os.getpid())
-    arguments = ["spawned", scratch, marshal.dumps(request).hex()]
+    arguments = ["spawned", side, scratch, marshal.dumps(request).hex()]
     command = [sys.executable, "-S", "-s", "-B", sys.argv[0], *arguments]
     return lambda: os.execv(sys.executable, command)
 
 
-def main(scratch: str, request: str) -> Callable[[], None]:
+def main(side: str, scratch: str, request: str) -> Callable[[], None]:
     settings, ruleset, channel, server = marshal.loads(bytes.fromhex(request))
     steps = confine.prepare(scratch, settings, ruleset, server)
-    return script.Script(scratch, steps, channel, max(ruleset, channel), forked=False).run
+    return script.of_side(side)(scratch, steps, channel, max(ruleset, channel), forked=False).run

@@ -47,15 +47,16 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
 
 def _task(role: str, scratch: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
     ruleset = confine.build_ruleset(settings)
+    role, _, side = role.partition(":")
     if role == "spawn":
-        return spawned.launcher(scratch, settings, ruleset, channel, lifeline)
+        return spawned.launcher(side, scratch, settings, ruleset, channel, lifeline)
     steps = confine.prepare(scratch, settings, ruleset, os.getpid())
     if role == "compile":
         return compiler.Compiler(steps, channel, lifeline).serve
     # Every record imports json, and an interpreter's first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")
-    return script.Script(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
+    return script.of_side(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: Settings) -> None:

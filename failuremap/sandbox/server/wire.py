@@ -28,6 +28,13 @@ HEADER_SIZE = 4
 # that, but it only changes why its record is not verified.
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
+# Grading: see proxy/. The script's frame starts with FRESH or KEPT; the repair's holds the helpers.
+FRESH, KEPT = b"f", b"k"
+PROXY_NAME = "__fmap_solve__"
+NOTE = b"\0fmap-note:"  # starts a line of the script's stderr on which the proxy says what went wrong
+NO_ANSWER = "the repair ended without an answer"
+NEVER_CALLED = 71
+
 
 def frame(payload: bytes) -> bytes:
     return len(payload).to_bytes(HEADER_SIZE, "little") + payload

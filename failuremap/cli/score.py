@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+import re
+import sys
+from contextlib import ExitStack, closing
+from typing import Any
+
+import click
+
+from failuremap.cli.errors import CANNOT_JUDGE, warn_if_unconfined
+from failuremap.cli.options import format_option, output_option, run_options, running_options, trust_option
+
+
+def _numbers(text: str) -> list[int]:
+    if not re.fullmatch(r" *[1-9][0-9]{0,5} *(, *[1-9][0-9]{0,5} *)*", text):
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers from 1, such as 1,10")
+    return sorted(set(map(int, text.split(","))))
+
+
+@click.command()
+@click.argument("samples", type=click.Path(readable=False))
+@click.option(
+    "--records",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="The corpus.  [default: ./records, or the bundled records]",
+)
+@click.option(
+    "-k", "ks", type=_numbers, default="1", metavar="K,...", help="The k of each pass@k.  [default: 1]"
+)
+@click.option("--no-variants", is_flag=True, help="Grade only the recorded variant, which is much quicker.")
+@format_option("text", "json")
+@output_option
+@trust_option
+@running_options
+def score(
+    samples: str,
+    records: str | None,
+    ks: list[int],
+    no_variants: bool,
+    form: str,
+    output: str | None,
+    trust_repairs: bool,
+    **running: Any,
+) -> None:
+    """Grade a model's repairs, and estimate pass@k.
+
+    SAMPLES is JSON Lines, each with a task_id and a solution or a completion.
+
+    \b
+    Example:
+      fmap score samples.jsonl --records records/ -k 1,10
+    """
+    from failuremap.cli.reporting import report_destination
+    from failuremap.corpus.lookup import default_corpus
+    from failuremap.model.grade import GradeStatus
+    from failuremap.output.progress import counter
+    from failuremap.output.scores import print_score, write_score
+    from failuremap.output.terminal import Terminal
+    from failuremap.workflows.grading.examiner import Examiner
+    from failuremap.workflows.grading.scoring import Scoring
+
+    options, scoring = run_options(**running), Scoring(samples, records or default_corpus())
+    examiner = Examiner(options, variants=not no_variants, trust_repairs=trust_repairs)
+    warn_if_unconfined(examiner.environment)
+    with report_destination(output, inputs=[samples]) as stream:
+        with ExitStack() as stack:
+            stack.enter_context(closing(examiner))
+            counted = stack.enter_context(counter("Grading", len(scoring.samples), Terminal(sys.stderr)))
+            result = scoring.score(examiner, ks, counted)
+        if form == "json":
+            write_score(result, examiner.environment, stream)
+        else:
+            print_score(Terminal(stream), result, ks)
+    sys.exit(CANNOT_JUDGE if result.left_out[GradeStatus.ERROR] else 0)

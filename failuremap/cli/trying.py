@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from failuremap.cli.errors import CANNOT_JUDGE, FAILED, warn_if_unconfined
+from failuremap.cli.options import (
+    format_option,
+    record_argument,
+    records_option,
+    run_options,
+    running_options,
+    trust_option,
+)
+
+
+@click.command("try")
+@record_argument
+@click.argument("file", type=click.Path(readable=False))
+@records_option
+@format_option("text", "json")
+@trust_option
+@running_options
+def trying(name: str, file: str, records: str | None, form: str, trust_repairs: bool, **running: Any) -> None:
+    """Grade one repair, and show each check beside broken and attempt.
+
+    FILE holds solve, its body, or a model's reply. The exit is 0 only if every variant passes.
+
+    \b
+    Example:
+      fmap try FA-99646 my_solve.py
+    """
+    from failuremap.model.grade import GradeStatus
+    from failuremap.output.terminal import Terminal
+    from failuremap.output.tried import print_tried, write_tried
+    from failuremap.workflows.grading.examiner import Examiner
+    from failuremap.workflows.grading.trying import try_repair
+
+    examiner = Examiner(run_options(**running), trust_repairs=trust_repairs)
+    warn_if_unconfined(examiner.environment)
+    tried = try_repair(name, records, file, examiner)
+    if form == "json":
+        write_tried(tried, examiner.environment, sys.stdout)
+    else:
+        print_tried(Terminal(sys.stdout), tried)
+    sys.exit(0 if tried.succeeded else FAILED if tried.grade.status is GradeStatus.GRADED else CANNOT_JUDGE)

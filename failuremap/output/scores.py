@@ -1,0 +1,81 @@
+"""A model's score."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, TextIO
+
+from failuremap.model.grade import GRADE_REPORT_VERSION, Figures, Grade, GradeStatus, Score
+from failuremap.model.report import Environment
+from failuremap.output.escaping import json_text
+from failuremap.output.terminal import Terminal, styled, table
+from failuremap.output.text_report import counted
+
+_MOST_NAMED = 20
+
+
+def grade_fields(grade: Grade) -> dict[str, Any]:
+    names = ("task_id", "status", "passed", "passed_variants", "reason", "trusted", "fresh")
+    return {name: getattr(grade, name) for name in names}
+
+
+def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
+    def reasons(status: GradeStatus) -> list[dict[str, str]]:
+        return [{"task_id": name, "reason": reason} for name, reason in score.left_out[status].items()]
+
+    report = {
+        "report_version": GRADE_REPORT_VERSION,
+        "environment": asdict(environment),
+        "samples": [{"line": sample.line, **grade_fields(grade)} for sample, grade in score.samples],
+        "tasks": [asdict(task) for task in score.tasks],
+        "summary": {
+            **score.figures,
+            "by_category": score.by_category,
+            "too_few_samples": score.too_few_samples,
+            "unsampled": score.unsampled,
+            "ungradable": reasons(GradeStatus.UNGRADABLE),
+            "errors": reasons(GradeStatus.ERROR),
+            "trusted": score.trusted,
+        },
+    }
+    stream.write(json_text(report, indent=2) + "\n")
+
+
+def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
+    names = [f"{kind}@{k}" for k in ks for kind in ("pass", "pass_variants")]
+    rows = table("Category", "Tasks", "Samples", *names)
+    for category, figures in (*score.by_category.items(), ("All", score.figures)):
+        cells = (
+            category,
+            f"{figures['tasks']:,}",
+            f"{figures['samples']:,}",
+            *(_figure(figures, name) for name in names),
+        )
+        rows.add_row(*map(styled, cells), style="bold" if figures is score.figures else "")
+    terminal.indented(rows, 0)
+    terminal.line()
+    if any(score.figures[f"{name}_stderr"] is not None for name in names):
+        terminal.folded(styled(("In brackets: the standard error, clustered by evaluation group.", "dim")))
+    for k, ids in score.too_few_samples.items():
+        _name(terminal, f"There is no figure at {k}. With fewer samples", ids)
+    _name(terminal, "With no sample, and in no figure", score.unsampled)
+    _name(terminal, "TRUSTED, so graded where a repair can write its own verdict", score.trusted)
+    for status, reasons in score.left_out.items():
+        for name, reason in reasons.items():
+            terminal.folded(styled((f"{name} ({status}) is in no figure: ", "yellow"), reason))
+
+
+def _figure(figures: Figures, name: str) -> str:
+    value, error = figures[name], figures[f"{name}_stderr"]
+    return "-" if value is None else f"{value:.3f}" + ("" if error is None else f" ({error:.3f})")
+
+
+def _name(terminal: Terminal, heading: str, ids: Sequence[str]) -> None:
+    if ids:
+        more = ", and more that --format json names" if len(ids) > _MOST_NAMED else ""
+        terminal.folded(
+            styled(
+                (f"{heading}, {counted(len(ids), 'task')}: ", "yellow"), ", ".join(ids[:_MOST_NAMED]) + more
+            )
+        )

@@ -1,0 +1,113 @@
+"""Tasks in human-eval's format, and the card that describes a folder of them."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
+
+from failuremap.model.execution import PROXY_NAME
+from failuremap.model.task import RepairTask
+from failuremap.model.version import __version__
+from failuremap.output.escaping import as_markdown_code, inert, inert_lines, json_text
+
+TASK_FORMAT = 1
+_MARK = "Written by `fmap export`"
+_TEST = """\
+def check(candidate):
+    import contextlib, io
+
+    printed, status = io.StringIO(), 0
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate}})
+    except SystemExit as end:
+        status = end.code
+    assert not status and '"observations"' in printed.getvalue(), "a check fails"
+"""
+_MOST_CREDITS = 20
+
+
+def task_line(task: RepairTask) -> str:
+    fields = {
+        "task_id": task.id,
+        "prompt": _prompt(task),
+        "entry_point": "solve",
+        "test": _TEST.format(script=task.script, proxy=PROXY_NAME),
+        "category": inert(task.category),
+        "family": inert(task.family),
+        "evaluation_group": inert(task.group),
+    }
+    return json_text(fields) + "\n"
+
+
+def _prompt(task: RepairTask) -> str:
+    """It is Python: all but the helpers and the signature is in comments."""
+    contract = [
+        part
+        for line in inert_lines(task.contract)
+        for part in textwrap.wrap(line, 100, break_long_words=False, break_on_hyphens=False)
+    ]
+    sections = [
+        ["Write solve so that it keeps this contract:"],
+        contract,
+        ["This version is broken:"],
+        _code(task.broken),
+    ]
+    if task.attempt:
+        sections += [["This attempt to fix it also fails:"], _code(task.attempt)]
+    comment = "\n#\n".join("\n".join(f"# {line}".rstrip() for line in lines) for lines in sections)
+    return f"{task.helpers}\n\n{comment}\n{task.signature}\n".lstrip("\n")
+
+
+def _code(source: str) -> list[str]:
+    return [f"    {line}" for line in inert_lines(source.strip("\n"))]
+
+
+def card(
+    counts: Mapping[str, int],
+    shares: Mapping[str, float],
+    seed: int,
+    credits: Counter[tuple[str, str]],
+    left_out: int,
+) -> str:
+    """Its header tells Hugging Face `datasets` the splits. That refuses an empty one, so it is not named."""
+    files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
+    splits = "".join(f"| `{name}.jsonl` | {shares[name]:g} | {count:,} |\n" for name, count in counts.items())
+    sources = "".join(
+        f"| {_stated(creator)} | {_stated(licence)} | {count:,} |\n"
+        for (creator, licence), count in credits.most_common(_MOST_CREDITS)
+    )
+    return f"""\
+---
+configs:
+  - config_name: default
+    data_files:
+{files}---
+# Repair tasks
+
+{_MARK} {__version__}, in task format {TASK_FORMAT}, with seed {seed}. Records left out: {left_out:,}.
+
+| File | Share asked for | Tasks |
+| --- | --- | --- |
+{splits}
+Records that are linked by family, by evaluation group or by an identical script are in one split.
+
+Each task has `task_id`, `prompt`, `entry_point` and `test`, as human-eval reads them, and `category`,
+`family` and `evaluation_group`. `test` holds the fixtures of every variant, so keep it from the model. It
+runs the recorded variant in the candidate's own process, where it can be gamed; `fmap score` grades the same
+samples in separate sandboxes. The export ran nothing, and the records' checks may be public.
+
+| Created by | Licence | Tasks |
+| --- | --- | --- |
+{sources}"""
+
+
+def _stated(text: str) -> str:
+    return as_markdown_code(text[:200]) if text else "not stated"
+
+
+def files_named_by(card_text: str) -> list[str] | None:
+    """The files of an earlier export, or None if this is not its card."""
+    return re.findall(r"^\| `(\w+\.jsonl)` \|", card_text, re.MULTILINE) if _MARK in card_text else None

@@ -1,0 +1,106 @@
+"""What one repair did to each check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import zip_longest
+from typing import Any, TextIO
+
+from failuremap.model.case import Change
+from failuremap.model.grade import GRADE_REPORT_VERSION, GradeStatus, Tried
+from failuremap.model.record import Observation
+from failuremap.model.report import Environment
+from failuremap.model.values import brief
+from failuremap.output.escaping import json_text
+from failuremap.output.scores import grade_fields
+from failuremap.output.terminal import Terminal, styled, table
+
+_NOT_REACHED = "not reached"
+_STYLES: dict[str, str] = {
+    _NOT_REACHED: "dim",
+    Change.MENDED: "green",
+    Change.BROKE: "bold red",
+    Change.STILL_FAILS: "red",
+}
+_LONGEST_VALUE = 120
+
+
+def _checks(tried: Tried) -> Iterator[tuple[dict[str, Observation | None], str]]:
+    if tried.record is None or tried.grade.recorded is None:
+        return
+    columns = [
+        *(stage.recording.observations for stage in tried.record.stages[:2]),
+        tried.grade.recorded.observations,
+    ]
+    for position, observations in enumerate(zip_longest(*columns)):
+        change = tried.changes[position] if position < len(tried.changes) else _NOT_REACHED
+        yield dict(zip(("broken", "attempt", "repair"), observations, strict=True)), change
+
+
+def _subject(row: dict[str, Observation | None]) -> Observation:
+    return next(filter(None, (row["repair"], row["broken"], row["attempt"])))
+
+
+def print_tried(terminal: Terminal, tried: Tried) -> None:
+    grade = tried.grade
+    terminal.folded(
+        styled((grade.task_id, "bold cyan"), f"  {tried.record.get('title')}" if tried.record else "")
+    )
+    if rows := list(_checks(tried)):
+        checks = table("Check", "Expected", "broken", "attempt", "Repair", "Change")
+        for row, change in rows:
+            values = (
+                styled(
+                    (brief(item.actual, _LONGEST_VALUE), "green" if item.passed is True else "red")
+                    if item
+                    else ""
+                )
+                for item in row.values()
+            )
+            subject, style = _subject(row), _STYLES.get(change, "")
+            checks.add_row(
+                styled(str(subject.check)),
+                styled(brief(subject.expected, _LONGEST_VALUE)),
+                *values,
+                styled((change, style)),
+            )
+        terminal.line()
+        terminal.indented(checks, 2)
+        terminal.line()
+    for variant in grade.variants:
+        outcome = ("passes", "green") if variant.passed else (variant.reason, "red")
+        terminal.folded(
+            styled("As recorded: " if variant.n is None else f"N = {variant.n}: ", outcome), indent=2
+        )
+    if grade.trusted:
+        terminal.folded(styled(("The repair was trusted: it ran in the script's own sandbox.", "yellow")))
+    verdict = (
+        "passed" if tried.succeeded else "failed" if grade.status is GradeStatus.GRADED else grade.status
+    )
+    terminal.folded(styled((f"{verdict}: ", "bold green" if tried.succeeded else "bold red"), grade.reason))
+
+
+def write_tried(tried: Tried, environment: Environment, stream: TextIO) -> None:
+    def outcome(item: Observation | None) -> dict[str, Any] | None:
+        return item and {"actual": brief(item.actual, 1000), "passed": item.passed is True}
+
+    checks = [
+        {
+            "check": str(_subject(row).check),
+            "expected": brief(_subject(row).expected, 1000),
+            **{name: outcome(item) for name, item in row.items()},
+            "change": change,
+        }
+        for row, change in _checks(tried)
+    ]
+    report = {
+        "report_version": GRADE_REPORT_VERSION,
+        "environment": asdict(environment),
+        **grade_fields(tried.grade),
+        "checks": checks,
+        "variants": [
+            {"n": item.n, "passed": item.passed, "reason": item.reason} for item in tried.grade.variants
+        ],
+    }
+    stream.write(json_text(report, indent=2) + "\n")

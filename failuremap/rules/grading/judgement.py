@@ -1,0 +1,65 @@
+"""What a run with a repair in it shows. Only the record's own script says whether a check passed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from failuremap.model.execution import Ending, Exchange
+from failuremap.model.grade import VariantResult
+from failuremap.model.record import Observation
+from failuremap.model.values import brief, contrast
+from failuremap.rules.observations import differences
+from failuremap.rules.reproduction import text_of
+from failuremap.rules.result import find_result
+
+
+def observed(exchange: Exchange, most: int) -> tuple[Observation, ...]:
+    result = find_result(text_of(exchange.script.stdout))
+    return tuple(islice(result.observations(), most)) if result else ()
+
+
+def judged(exchange: Exchange, n: int | None, checks: int) -> VariantResult:
+    """It passes if the script made all of its `checks`, they all passed, and both sides ended well."""
+    observations = observed(exchange, checks + 1)
+    return VariantResult(n, _shortfall(exchange, observations, checks), observations)
+
+
+def infidelity(exchange: Exchange, reference: Sequence[Observation]) -> str:
+    """How a stage, through the proxy, differs from the same stage in one piece; empty if it does not."""
+    if cause := _bad_ending(exchange) or next(iter(exchange.notes), ""):
+        return cause
+    for item in differences(reference, observed(exchange, len(reference) + 1)):
+        if not item.only_rounded:
+            return "{} is {} in one piece, and {} through it".format(
+                item.subject, *contrast(item.recorded, item.printed, 40)
+            )
+    return ""
+
+
+def _shortfall(exchange: Exchange, observations: Sequence[Observation], checks: int) -> str:
+    if cause := _bad_ending(exchange):
+        return cause
+    note = exchange.notes[-1] if exchange.notes else ""
+    if len(observations) != checks:
+        last_words = text_of(exchange.script.stderr).strip().rpartition("\n")[2][:200]
+        made = (
+            f"{min(len(observations), checks)} of {checks} checks were made"
+            if len(observations) < checks
+            else "more checks were made than the record has"
+        )
+        return f"{note or last_words}; {made}".removeprefix("; ")
+    if failing := [item for item in observations if item.passed is not True]:
+        actual, expected = contrast(failing[0].actual, failing[0].expected, 60)
+        first = f"{brief(failing[0].check)} gave {actual}, not {expected}"
+        return f"{len(failing)} of {checks} checks fail: {first}; {note}".removesuffix("; ")
+    if exchange.script.exit_code != 0:
+        return note or f"the script exited with status {exchange.script.exit_code}"
+    return ""
+
+
+def _bad_ending(exchange: Exchange) -> str:
+    for name, run in (("repair", exchange.repair), ("script", exchange.script)):
+        if run is not None and run.ending is not Ending.EXITED:
+            return f"{run.ending}: the {name}: {run.cause}"
+    return ""

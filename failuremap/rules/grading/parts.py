@@ -1,0 +1,27 @@
+"""A record's stages, taken apart."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from failuremap.model.record import Record
+from failuremap.rules.grading.script import Script
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    """Repairs face the checks of `broken`, and are given `helpers` from it."""
+
+    broken: Script
+    stages: dict[str, Script]
+    helpers: str
+
+    @classmethod
+    def of(cls, record: Record) -> Parts:
+        """Raises `SyntaxError`. What only the checks use is given if the contract calls it by name."""
+        stages = {stage.name: Script(stage.source) for stage in record.stages}
+        broken = stages["broken"]
+        used = {name for script in stages.values() for name in script.names_used}
+        called = broken.functions & set(re.findall(r"\b(\w+)\(", record.get("contract")))
+        return cls(broken, stages, broken.helpers(used | called))

@@ -1,0 +1,161 @@
+"""A record's script in its parts: `solve`, what `solve` may use, and the checks that it must not see."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Container, Iterable, Set
+
+from failuremap.model.execution import PROXY_NAME
+from failuremap.rules.grading.statements import Statement, parsed, statements
+
+ENTRY_POINT = "solve"
+_HARNESS = frozenset(["N", "check", "observations"])
+
+
+class Script:
+    """Raises `SyntaxError` for a source that this Python cannot parse."""
+
+    def __init__(self, source: str) -> None:
+        try:
+            self._all = statements(parsed(source.encode("utf-8", "surrogatepass")))
+            self._texts = {item: ast.unparse(item.node) for item in self._all}
+        except (RecursionError, ValueError):
+            raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
+        self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
+        selectors = ((item, n) for item in self._all if (n := _variant_selected(item)) is not None)
+        self._selector: Statement | None
+        self.n: int | None
+        self._selector, self.n = next(selectors, (None, None))
+
+    @property
+    def has_solve(self) -> bool:
+        return bool(self._solves)
+
+    @property
+    def makes_checks(self) -> bool:
+        return any("observations" in item.binds for item in self._all)
+
+    @property
+    def functions(self) -> set[str]:
+        return {name for item in self._all if item.is_definition for name in item.binds}
+
+    @property
+    def signature(self) -> str | None:
+        """The `def` line of `solve`."""
+        for item in reversed(self._solves):
+            if isinstance(item.node, ast.FunctionDef):
+                bare = copy.copy(item.node)
+                bare.body, bare.decorator_list = [ast.Pass()], []
+                return ast.unparse(bare).rpartition("\n")[0]
+        return None
+
+    @property
+    def function(self) -> str:
+        return self._text(self._solves)
+
+    @property
+    def names_used(self) -> set[str]:
+        """The globals that `solve` reads, by itself or through helpers."""
+        return {name for item in (*self._solves, *self._needed(self._read_by_solve())) for name in item.reads}
+
+    def as_a_repair(self) -> str:
+        return self._text([*self._imports(), *self._needed(self._read_by_solve()), *self._solves])
+
+    def helpers(self, also: Iterable[str] = ()) -> str:
+        """The imports, what `solve` uses, and definitions that no check uses, wherever they stand.
+
+        What only the checks use is a fixture or an oracle, unless `also` names it.
+        """
+        given = self._imports() | self._needed({*self._read_by_solve(), *also})
+        of_checks = self._used_by_checks() - given
+        spare = {
+            name
+            for item in self._all
+            if _is_self_contained(item) and item not in of_checks
+            for name in item.binds
+        }
+        return self._text(given | self._needed(spare, never=of_checks))
+
+    def variant(self, n: int | None, *, proxied: bool = False) -> str:
+        return self._with(n, dict.fromkeys(self._solves if proxied else (), f"{ENTRY_POINT} = {PROXY_NAME}"))
+
+    def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
+        """With the repair run after the last definition that it replaces; None if it replaces none."""
+        for item in reversed(self._all):
+            if item in self._solves or (item.is_definition and item.binds & replacing):
+                run = f"__name__ = 'repair'\nexec({repair!a})\n__name__ = '__main__'"
+                return self._with(n, {item: f"{self._texts[item]}\n{run}"})
+        return None
+
+    def _with(self, n: int | None, replacements: dict[Statement, str]) -> str:
+        selection = {self._selector: f"N = {n}"} if self._selector else {}
+        return "\n".join((self._texts | selection | replacements).values()) + "\n"
+
+    def _text(self, chosen: Iterable[Statement]) -> str:
+        wanted = set(chosen)
+        parts = (
+            f"\n{text}\n" if item.is_definition else text
+            for item, text in self._texts.items()
+            if item in wanted
+        )
+        return "\n".join(parts).strip("\n") + "\n"
+
+    def _read_by_solve(self) -> set[str]:
+        return {name for item in self._solves for name in item.reads}
+
+    def _imports(self) -> set[Statement]:
+        """With settings made through them alone, such as `getcontext().prec = 50`."""
+        imports = {item for item in self._all if item.is_import}
+        imported = {name for item in imports for name in item.binds}
+        settings = (item for item in self._before_the_checks() if item.changes and not item.binds)
+        return imports | {item for item in settings if item.reads <= imported}
+
+    def _before_the_checks(self) -> list[Statement]:
+        starts = (
+            n
+            for n, item in enumerate(self._all)
+            if not item.is_definition and item.reads & {ENTRY_POINT, "check"}
+        )
+        return self._all[: next(starts, None)]
+
+    def _needed(self, names: Iterable[str], never: Container[Statement] = ()) -> set[Statement]:
+        """What gives these names their values, as far as that takes nothing of the harness."""
+        imported = {name for item in self._all if item.is_import for name in item.binds}
+        early, needed, pending = set(self._before_the_checks()), set(), list(names)
+        seen = {ENTRY_POINT, *_HARNESS, *imported}
+        while pending:
+            if (name := pending.pop()) in seen:
+                continue
+            seen.add(name)
+            setters = [item for item in self._all if name in item.binds or name in item.changes]
+            for item in [item for item in setters if item in early] or setters[:1]:
+                calls_solve = ENTRY_POINT in item.reads and not item.is_definition
+                if not (item.reads & _HARNESS or item.binds & _HARNESS or calls_solve or item in never):
+                    needed.add(item)
+                    pending += item.reads
+        return needed
+
+    def _used_by_checks(self) -> set[Statement]:
+        others = [item for item in self._all if item not in self._solves and not item.is_import]
+        used = {
+            item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
+        }
+        while True:
+            names = {name for item in used for name in item.reads}
+            if not (more := {item for item in others if item.binds & names} - used):
+                return used
+            used |= more
+
+
+def _is_self_contained(item: Statement) -> bool:
+    """A definition or a single constant. A table that no stage's `solve` reads is taken for fixtures."""
+    value = item.node.value if isinstance(item.node, ast.Assign | ast.AnnAssign) else None
+    return item.is_definition or isinstance(value, ast.Constant | ast.Lambda)
+
+
+def _variant_selected(item: Statement) -> int | None:
+    value = item.node.value if isinstance(item.node, ast.Assign | ast.AnnAssign) else None
+    if item.binds == {"N"} and isinstance(value, ast.Constant) and type(value.value) is int:
+        return value.value
+    return None

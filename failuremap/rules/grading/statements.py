@@ -1,0 +1,89 @@
+"""A module's top-level statements, and the global names that each reads and sets."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType
+
+from failuremap.model.options import MIB
+
+LARGEST_SOURCE = MIB
+_FILE = "<fmap-source>"
+_READS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a stranger's style is not our user's concern
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Statement:
+    """`changes` holds the names whose objects it alters in place, as `table[0] = 1` and `rows.sort()` do."""
+
+    node: ast.stmt
+    reads: frozenset[str]
+    binds: frozenset[str]
+    changes: frozenset[str]
+
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, DEFINITIONS)
+
+
+def parsed(source: str | bytes) -> ast.Module:
+    """Raises `SyntaxError` for whatever keeps it from compiling."""
+    if len(source) > LARGEST_SOURCE:
+        raise SyntaxError("it is larger than 1 MiB")
+    try:
+        compile(source, _FILE, "exec", dont_inherit=True)
+        return ast.parse(source, _FILE)
+    except (ValueError, RecursionError, MemoryError, OverflowError) as error:
+        raise SyntaxError(str(error) or "it is nested too deeply") from None
+
+
+def statements(module: ast.Module) -> list[Statement]:
+    return [_statement(node) for node in module.body]
+
+
+def _statement(node: ast.stmt) -> Statement:
+    """The compiler knows which names are global, so a local that shares a fixture's name draws nothing in."""
+    code = compile(ast.Module([node], []), _FILE, "exec", dont_inherit=True)
+    reads = {
+        step.argval
+        for inner in _within(code)
+        for step in dis.get_instructions(inner)
+        if step.opname in _READS
+    }
+    binds = {
+        step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_NAME", "STORE_GLOBAL")
+    }
+    changes = () if isinstance(node, DEFINITIONS) else _changed(node)
+    return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes))
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _within(constant)
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        is_store = isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load)
+        is_method_call = isinstance(node, ast.Expr) and isinstance(
+            getattr(node.value, "func", None), ast.Attribute
+        )
+        if is_store or is_method_call:
+            while isinstance(node, ast.Expr | ast.Subscript | ast.Attribute | ast.Call):
+                node = node.func if isinstance(node, ast.Call) else node.value
+            if isinstance(node, ast.Name):
+                yield node.id

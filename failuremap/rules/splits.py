@@ -1,0 +1,73 @@
+"""Sharing records among splits so that none leaks into another."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from failuremap.model.errors import InputError
+from failuremap.model.record import Record
+from failuremap.rules.digests import sha256_of
+
+# They sort so that a set of linked records is named for a group if it has one. A new family in a known group
+# then moves nothing.
+_GROUP, _FAMILY, _SOURCE = "1 group", "2 family", "3 source"
+Link = tuple[str, str]
+
+
+def shares_in(text: str) -> dict[str, float]:
+    shares: dict[str, float] = {}
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\w{1,60})\s*=\s*([0-9]*\.?[0-9]+)\s*", part, re.ASCII)
+        if not match or match[1].lower() in map(str.lower, shares):
+            raise InputError(f"--split takes distinct names with shares, as train=0.8,test=0.2; not {part!r}")
+        shares[match[1]] = float(match[2])
+    if not math.isclose(total := sum(shares.values()), 1, abs_tol=0.002):
+        raise InputError(f"the shares of --split must add up to 1, not {total:g}")
+    return shares
+
+
+def kin(record: Record) -> list[Link]:
+    names = [
+        (_GROUP, record.get("evaluation_group")),
+        (_FAMILY, record.get("family") or record.get("provenance", "family")),
+    ]
+    return [(kind, name) for kind, name in names if name]
+
+
+def links(record: Record) -> list[Link]:
+    sources = (stage.source.encode("utf-8", "surrogatepass") for stage in record.stages)
+    return [*kin(record), *((_SOURCE, sha256_of(source)[:24]) for source in sources)]
+
+
+class Kinship:
+    """Sets of records that are linked, however indirectly. Each is named for the least of its links."""
+
+    def __init__(self) -> None:
+        self._parents: dict[Link, Link] = {}
+
+    def join(self, links: Sequence[Link]) -> None:
+        roots = set(map(self.name_of, links))
+        least = min(roots)
+        self._parents |= dict.fromkeys(roots - {least}, least)
+
+    def name_of(self, link: Link) -> Link:
+        trail = []
+        while link in self._parents:
+            trail.append(link)
+            link = self._parents[link]
+        self._parents |= dict.fromkeys(trail, link)
+        return link
+
+
+def split_of(name: Link, shares: Mapping[str, float], seed: int) -> str:
+    """It depends on no other set, so adding unrelated records moves none. The shares hold only on average."""
+    digest = hashlib.sha256(ascii((seed, *name)).encode()).digest()
+    point = int.from_bytes(digest[:6]) / 2**48 * sum(shares.values())
+    wanted = sorted(split for split in shares if shares[split])
+    for split in wanted:
+        if (point := point - shares[split]) < 0:
+            return split
+    return wanted[-1]

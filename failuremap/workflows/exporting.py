@@ -1,0 +1,123 @@
+"""A corpus as tasks, in splits that do not leak. Nothing is run."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from failuremap.model.errors import InputError, RefusedError
+from failuremap.model.finding import Severity
+from failuremap.model.record import Record, Rejected
+from failuremap.model.task import RepairTask
+from failuremap.output.destination import destination
+from failuremap.output.tasks import card, files_named_by, task_line
+from failuremap.rules.grading.parts import Parts
+from failuremap.rules.splits import Kinship, Link, kin, links, split_of
+from failuremap.rules.verdict import inspect
+
+_CARD = "README.md"
+
+
+@dataclass(slots=True)
+class Export:
+    """`faulty` counts those of the records `left_out` that would fail `verify`."""
+
+    counts: dict[str, int]
+    left_out: int = 0
+    faulty: int = 0
+    credits: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+def export(
+    entries: Iterable[Record | Rejected],
+    folder: str,
+    shares: Mapping[str, float],
+    seed: int,
+    *,
+    with_attempt: bool,
+    name_the_left_out: Callable[[Record | Rejected, str], None],
+) -> Export:
+    """Tasks wait on disk, since any later record, even one that is left out, may link two of them."""
+    earlier = _earlier_files(folder)
+    result, kinship, ids, own_links = (
+        Export(dict.fromkeys(shares, 0)),
+        Kinship(),
+        set[str | None](),
+        list[Link](),
+    )
+    with tempfile.TemporaryFile("w+", encoding="ascii") as lines, ExitStack() as files:
+        for entry in entries:
+            fault = _fault(entry) or ("an earlier record has its id" if entry.id in ids else "")
+            ids.add(entry.id)
+            task: RepairTask | str = fault
+            if isinstance(entry, Record):
+                kinship.join(links(entry))
+                task = fault or _task(entry, with_attempt)
+            if isinstance(task, str):
+                name_the_left_out(entry, task)
+                result.left_out += 1
+                result.faulty += bool(fault)
+            elif isinstance(entry, Record):
+                lines.write(task_line(task))
+                own_links.append(kin(entry)[0])
+                result.credits[task.creator, task.licence] += 1
+        if not own_links:
+            raise RefusedError("no record could be exported, so nothing was written")
+        readme = files.enter_context(destination(os.path.join(folder, _CARD)))
+        streams = {
+            name: files.enter_context(destination(os.path.join(folder, f"{name}.jsonl"))) for name in shares
+        }
+        lines.seek(0)
+        for link, line in zip(own_links, lines, strict=True):
+            streams[split := split_of(kinship.name_of(link), shares, seed)].write(line)
+            result.counts[split] += 1
+        readme.write(card(result.counts, shares, seed, result.credits, result.left_out))
+    for name in set(earlier) - {f"{name}.jsonl" for name in shares}:  # it would overlap the new splits
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(folder, name))
+    return result
+
+
+def _earlier_files(folder: str) -> list[str]:
+    path = Path(folder, _CARD)
+    earlier = files_named_by(path.read_text("utf-8", "replace")) if path.is_file() else []
+    if earlier is None:
+        raise InputError(f"{path} is not the card of an export, and would be replaced; name another folder")
+    return earlier
+
+
+def _fault(entry: Record | Rejected) -> str:
+    findings = entry.findings if isinstance(entry, Rejected) else inspect(entry).findings
+    return next((f"{item.code}: {item.message}" for item in findings if item.severity is Severity.ERROR), "")
+
+
+def _task(record: Record, with_attempt: bool) -> RepairTask | str:
+    """Or why there is none."""
+    if not kin(record):
+        return "it has neither a family nor an evaluation group, so nothing says what it would leak"
+    try:
+        parts = Parts.of(record)
+    except SyntaxError as error:
+        return f"a script cannot be parsed: {error.msg}"
+    broken, attempt = parts.broken, parts.stages["attempt"]
+    if broken.signature is None:
+        return "its script defines no function solve"
+    return RepairTask(
+        record.id,
+        record.get("category"),
+        record.get("family") or "",
+        record.get("evaluation_group") or "",
+        record.get("provenance", "created_by") or "",
+        record.get("provenance", "license") or "",
+        record.get("contract"),
+        parts.helpers,
+        broken.function,
+        attempt.function if with_attempt and attempt.has_solve else None,
+        broken.signature,
+        broken.variant(broken.n, proxied=True),
+    )

@@ -1,0 +1,1 @@
+"""Grading repairs: one, or a model's many."""

@@ -1,0 +1,95 @@
+"""A record that is ready to grade repairs, and how its own stages showed that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from failuremap.model.errors import SandboxError
+from failuremap.model.execution import Job, Pair
+from failuremap.model.grade import GradeStatus
+from failuremap.model.options import Runner
+from failuremap.model.record import Observation, Record
+from failuremap.rules.grading.judgement import infidelity, observed
+from failuremap.rules.grading.parts import Parts
+from failuremap.workflows.grading.steps import Steps
+
+_VARIANTS = range(1, 6)
+_MOST_CHECKS = 100_000
+_Trial = tuple[str, int | None, Sequence[Observation]]  # a stage, a variant, and what that gives in one piece
+
+
+@dataclass(frozen=True, slots=True)
+class Exam:
+    """`checks` has their number for each variant, and `variants` those that are to be tried."""
+
+    parts: Parts
+    runner: Runner
+    checks: dict[int | None, int] = field(default_factory=dict)
+    variants: tuple[int | None, ...] = ()
+    fresh: bool = False
+    trusted: bool = False
+
+    def pair(self, repair: str, n: int | None, *, fresh: bool) -> Pair:
+        texts = (self.parts.broken.variant(n, proxied=True), self.parts.helpers, repair)
+        script, helpers, code = (text.encode("utf-8", "surrogatepass") for text in texts)
+        return Pair(script, helpers, code, fresh, self.runner)
+
+
+@dataclass(frozen=True, slots=True)
+class NoExam:
+    status: GradeStatus
+    reason: str
+
+
+def calibrated(record: Record, runner: Runner, *, variants: bool, trust: bool) -> Steps[Exam | NoExam]:
+    """For a record that has verified."""
+    try:
+        return (yield from _calibrated(record, Exam(Parts.of(record), runner), variants, trust))
+    except SyntaxError as error:
+        return NoExam(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
+    except SandboxError as error:
+        return NoExam(GradeStatus.ERROR, str(error))
+
+
+def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Steps[Exam | NoExam]:
+    broken = exam.parts.broken
+    others = [n for n in _VARIANTS if n != broken.n] if variants and broken.n is not None else []
+    runs = yield [Job(broken.variant(n).encode(), exam.runner) for n in others]
+    # A script that gives no result for some N has no such variant.
+    references = {
+        n: found for n, run in zip(others, runs, strict=True) if (found := observed(run, _MOST_CHECKS))
+    }
+    checks = {broken.n: len(record.stages[0].recording.observations)} | {
+        n: len(found) for n, found in references.items()
+    }
+    exam = replace(
+        exam, checks=checks, variants=tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
+    )
+
+    as_recorded = [(stage.name, broken.n, stage.recording.observations) for stage in record.stages]
+    as_varied = [("broken", n, found) for n, found in references.items()]
+    reason = (
+        (yield from _infidelity(exam, as_recorded, fresh=False))
+        if broken.has_solve
+        else "the script defines no solve"
+    )
+    if not reason and variants:
+        if not (yield from _infidelity(exam, as_recorded, fresh=True)) and not (
+            yield from _infidelity(exam, as_varied, fresh=True)
+        ):
+            return replace(exam, fresh=True)
+        reason = yield from _infidelity(exam, as_varied, fresh=False)
+    if not reason:
+        return exam
+    return replace(exam, trusted=True) if trust else NoExam(GradeStatus.UNGRADABLE, reason)
+
+
+def _infidelity(exam: Exam, trials: Sequence[_Trial], *, fresh: bool) -> Steps[str]:
+    exchanges = yield [
+        exam.pair(exam.parts.stages[name].as_a_repair(), n, fresh=fresh) for name, n, _ in trials
+    ]
+    for (name, _, reference), exchange in zip(trials, exchanges, strict=True):
+        if cause := infidelity(exchange, reference):
+            return f"{name} does not reproduce through the proxy: {cause}"
+    return ""

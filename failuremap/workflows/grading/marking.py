@@ -1,0 +1,67 @@
+"""One reply, on its way to a grade."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from failuremap.model.errors import SandboxError
+from failuremap.model.execution import Job, Pair
+from failuremap.model.grade import Grade, GradeStatus
+from failuremap.rules.grading.judgement import judged
+from failuremap.rules.grading.replies import code_in, names_defined
+from failuremap.rules.grading.statements import LARGEST_SOURCE
+from failuremap.workflows.grading.exam import Exam, NoExam
+from failuremap.workflows.grading.steps import Steps
+
+
+def marked(
+    task_id: str, reply: str | None, exam: Exam | NoExam, *, variants: bool, thorough: bool
+) -> Steps[Grade]:
+    """Unless `thorough`, a failure of the recorded variant settles it, and no observation is kept."""
+    failed = Grade(task_id, GradeStatus.GRADED, False, False if variants else None, "")
+    if isinstance(exam, NoExam):
+        return replace(failed, status=exam.status, reason=exam.reason)
+    failed = replace(failed, trusted=exam.trusted, fresh=exam.fresh)
+    if not reply or reply.isspace():
+        return replace(failed, reason="the reply is empty")
+    if len(reply) > LARGEST_SOURCE:
+        return replace(failed, reason="the reply is larger than 1 MiB")
+    try:
+        grade = yield from _marked(failed, code_in(reply, exam.parts.broken.signature), exam, thorough)
+    except SandboxError as error:
+        return replace(failed, status=GradeStatus.ERROR, reason=str(error))
+    return grade if thorough else replace(grade, recorded=None, variants=())
+
+
+def _marked(grade: Grade, code: str, exam: Exam, thorough: bool) -> Steps[Grade]:
+    own = exam.parts.broken.n
+    (exchange,) = yield [_job(exam, code, own, fresh=False)]
+    recorded = judged(exchange, own, exam.checks[own])
+    grade = replace(
+        grade, passed=recorded.passed, reason=recorded.reason or "every check passes", recorded=recorded
+    )
+    is_worth_going_on = recorded.passed or (thorough and len(recorded.observations) == exam.checks[own])
+    if not exam.variants or not is_worth_going_on:
+        return grade
+    to_run = [n for n in exam.variants if exam.fresh or n != own]
+    exchanges = yield [_job(exam, code, n, fresh=exam.fresh) for n in to_run]
+    results = {own: recorded} | {
+        n: judged(run, n, exam.checks[n]) for n, run in zip(to_run, exchanges, strict=True)
+    }
+    grade = replace(grade, variants=tuple(results[n] for n in exam.variants))
+    failure = next((result for result in grade.variants if not result.passed), None)
+    if not recorded.passed:
+        return grade
+    if failure is None:
+        return replace(grade, passed_variants=True, reason="every check of every variant passes")
+    where = [f"N = {failure.n}"] * (failure.n is not None) + ["a fresh copy for each call"] * exam.fresh
+    return replace(grade, reason=f"with {' and '.join(where)}, {failure.reason}")
+
+
+def _job(exam: Exam, code: str, n: int | None, *, fresh: bool) -> Pair | Job:
+    if not exam.trusted:
+        return exam.pair(code, n, fresh=fresh)
+    source = exam.parts.broken.spliced(n, code, names_defined(code))
+    return Job(
+        (source or "raise SystemExit('the repair redefines nothing in the script')").encode(), exam.runner
+    )

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from failuremap.rules.grading.replies import code_in
+
+SIGNATURE = "def solve(x):"
+FUNCTION = "def solve(x):\n    y = x + 1\n    return y * 2\n"
+BODY = FUNCTION.partition("\n")[2]
+WRONG = "```python\ndef solve(x):\n    return 0\n```\n"
+REPLIES = {
+    "a function": FUNCTION,
+    "a body": BODY,
+    "a body at the margin": "y = x + 1\nreturn y * 2",
+    "a stripped body": BODY.strip(),
+    "a body with tabs": BODY.replace("    ", "\t"),
+    "a body, then a helper": "    return twice(x + 1)\n\ndef twice(y):\n    return y * 2\n",
+    "a body, then a closing fence": f"{BODY}```\nThat returns the double.",
+    "a body, then prose": f"{BODY}\nThis should fix it!",
+    "a body, then the end token": f"{BODY}<|endoftext|>import antigravity",
+    "a fenced body": f"Use:\n```\n{BODY}```",
+    "a body with an inner solve": "    def solve(y):\n        return y * 2\n    return solve(x + 1)",
+    "an indented function": "  " + FUNCTION.replace("\n", "\n  "),
+    "helpers and imports": "from __future__ import annotations\nimport math\n"
+    "solve = lambda x: math.prod([x + 1, 2])",
+    "prose around a fence": f"Here's the fix:\n\n```python\n{FUNCTION}```\n\nIt's `right` now.<|endoftext|>",
+    "a fence that ends a line": f"Here it is: ```python\n{FUNCTION.rstrip()}```",
+    "a second thought": f"{WRONG}No, rather:\n~~~py\n{FUNCTION}~~~",
+    "a last block of prose": f"```\n{FUNCTION}```\n```text\nsolve(1) now gives 4, and doesn't return 0\n```",
+    "a last block that only calls it": f"```\n{FUNCTION}```\n```python\nprint(solve(1))\n```",
+    "a last block that names it": f"```\n{FUNCTION}```\n```\ndef solve is now right\n```",
+    "an unclosed fence": f"{WRONG}```python\n{FUNCTION}",
+    "a fence in a list": "1. Replace it:\n\n   ```python\n   " + FUNCTION.replace("\n", "\n   ") + "```\n",
+    "prose and no fence": f"Sure, here you go.\n\n{FUNCTION}\nLet me know if that helps.",
+    "a fence in a string": f"NOTE = '''\n{WRONG}<|endoftext|>'''\n{FUNCTION}",
+    "Windows": "\ufeff" + f"```python\n{FUNCTION}```".replace("\n", "\r\n"),
+    "a whole script": f"N = 2\nobservations = []\n{FUNCTION.replace('2', 'N')}solve(None)\nexit(0)",
+}
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_a_reply_is_graded_as_the_code_that_it_is(name):
+    exec(code_in(REPLIES[name], SIGNATURE), names := {})
+    assert names["solve"](4) == 10
+
+
+@given(
+    st.lists(
+        st.sampled_from([*REPLIES.values(), "```", "\0", "\ud800", "(" * 300, "-" * 9000 + "1", "'''", "\n"]),
+        max_size=4,
+    )
+)
+def test_any_reply_gives_some_code(parts):
+    assert isinstance(code_in("".join(parts), SIGNATURE), str)

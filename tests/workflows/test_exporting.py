@@ -1,0 +1,184 @@
+import ast
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+import failuremap
+from failuremap.rules.splits import Kinship, split_of
+from tests.support.records import ROOT, misbehaving, published, save, set_source
+from tests.support.repairs import RIGHT, case
+from tests.support.running import fmap
+
+
+def tasks_in(folder):
+    return {
+        path.stem: list(map(json.loads, path.read_text().splitlines())) for path in folder.glob("*.jsonl")
+    }
+
+
+def sides(folder):
+    return {task["task_id"]: split for split, tasks in tasks_in(folder).items() for task in tasks}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tasks")
+    done = fmap("export", "records", "-o", folder, "--split", "all=1", "--with-attempt")
+    assert (done.returncode, done.stderr.count("left out"), "FA-11651" in done.stderr) == (0, 1, True)
+    return folder, {task["task_id"]: task for task in tasks_in(folder)["all"]}
+
+
+HUMAN_EVAL = """
+import json, sys
+from human_eval.data import read_problems
+from human_eval.execution import check_correctness
+problems = read_problems(sys.argv[1])
+results = [check_correctness(problems[name], body, 30) for name, body in json.load(sys.stdin)]
+print(json.dumps([result["passed"] for result in results]))
+"""
+
+
+def through_human_eval(path, completions):
+    command = [sys.executable, "-c", HUMAN_EVAL, path]
+    return json.loads(subprocess.check_output(command, input=json.dumps(completions), text=True))
+
+
+def body(source):
+    (function,) = (node for node in ast.parse(source).body if getattr(node, "name", "") == "solve")
+    return ast.unparse(function).partition("\n")[2]
+
+
+def test_human_eval_runs_the_tasks_and_the_stored_sample(exported):
+    folder, _ = exported
+    ours = failuremap.load(*(ROOT / f"records/FX-{number}.json" for number in (204, 210, 213)))
+    completions = [(record.id, body(stage.source)) for record in ours for stage in record.stages[1:]]
+    last = [("FA-99646", "    return span"), ("FA-99646", body(RIGHT["FA-99646"]))]
+    assert through_human_eval(folder / "all.jsonl", completions + last) == [False, True] * 4
+    assert through_human_eval(ROOT / "tests/samples/tasks-1.jsonl", last) == [False, True]
+    assert (
+        json.loads((ROOT / "tests/samples/tasks-1.jsonl").read_bytes()).keys()
+        <= exported[1]["FA-99646"].keys()
+    )
+
+
+def test_a_prompt_has_the_contract_and_the_stages_but_no_fixtures_or_repair(exported):
+    _, tasks = exported
+    for record in failuremap.load(ROOT / "records"):
+        if prompt := tasks.get(record.id, {}).get("prompt"):
+            words = "".join(prompt.replace("#", "").split())
+            assert "".join(record.get("contract").replace("#", "").split()) in words
+            shown = ["".join(body(stage.source).replace("#", "").split()) in words for stage in record.stages]
+            assert shown == [True, True, False][: len(shown)] and "check(" not in prompt
+            assert prompt.endswith(f"\ndef solve({record.get('contract_signature')}):\n")
+    assert "115747491" in tasks["FA-86501"]["test"] and "115747491" not in tasks["FA-86501"]["prompt"]
+
+
+def test_text_from_a_record_stays_text_in_a_prompt_and_the_card(tmp_path):
+    hostile = "a\rraise SystemExit\x0c\0\ud800 ''' | <b>\\"
+    record = published() | {"contract": hostile, "category": hostile}
+    record["provenance"]["created_by"] = hostile
+    fmap("export", save(tmp_path, record), "-o", tmp_path / "out", "--split", "all=1")
+    (task,) = tasks_in(tmp_path / "out")["all"]
+    assert [type(node) for node in ast.parse(task["prompt"] + "    pass").body] == [
+        ast.Import,
+        ast.FunctionDef,
+    ]
+    assert "max(0" not in task["prompt"] and "<b>" not in (tmp_path / "out/README.md").read_text()
+
+
+def distinct(serial, family, group):
+    record = misbehaving(f"SERIAL = {serial}") | {
+        "id": f"FT-{serial}",
+        "family": family,
+        "evaluation_group": group,
+    }
+    set_source(record, "attempt", f"SERIAL = {serial}\n" + record["implementations"]["attempt"]["source"])
+    return {key: value for key, value in record.items() if value is not None and key != "provenance"}
+
+
+def test_linked_records_stay_on_one_side_and_unrelated_ones_move_none(tmp_path):
+    records = []
+    for n in range(0, 100, 5):
+        chain = [
+            distinct(n, f"a{n}", f"g{n}"),
+            distinct(n + 1, f"b{n}", f"g{n}"),
+            distinct(n + 2, f"b{n}", None),
+        ]
+        bridge, far = distinct(n + 3, None, None), distinct(n + 4, None, f"h{n}")
+        bridge["implementations"] = {
+            "broken": chain[2]["implementations"]["broken"],
+            "attempt": far["implementations"]["attempt"],
+        }
+        records += [far, *chain, bridge]
+
+    def split(some, seed):
+        (tmp_path / "all.json").write_text(json.dumps(some))
+        fmap("export", tmp_path / "all.json", "-o", tmp_path / "out", "--split", "a=0.5,b=.5", "--seed", seed)
+        return sides(tmp_path / "out")
+
+    whole = split(records, 1)
+    assert len(whole) == 80 and set(whole.values()) == {"a", "b"}
+    assert all(len({whole[f"FT-{n + step}"] for step in (0, 1, 2, 4)}) == 1 for n in range(0, 100, 5))
+    assert split(records[49::-1], 1).items() < whole.items() and split(records, 2) != whole
+
+
+@given(
+    st.lists(st.lists(st.tuples(st.sampled_from("12"), st.sampled_from("abcdef")), min_size=1, max_size=3))
+)
+def test_a_set_is_named_for_its_least_link_in_any_order(records):
+    kinship, sets = Kinship(), []
+    for links in records:
+        kinship.join(links)
+        sets = [other for other in sets if other.isdisjoint(links)] + [
+            set(links).union(*(other for other in sets if not other.isdisjoint(links)))
+        ]
+    assert all(kinship.name_of(link) == min(links) for links in sets for link in links)
+
+
+def test_shares_hold_on_average():
+    drawn = [split_of(("1", str(n)), {"train": 0.8, "none": 0, "test": 0.2}, 0) for n in range(5000)]
+    assert 920 < drawn.count("test") == 5000 - drawn.count("train") < 1080
+
+
+def test_the_card_names_the_splits_and_a_new_export_drops_the_old_ones(tmp_path):
+    (tmp_path / "mine.jsonl").write_text("")
+    for splits in ("old=1", "no=1,empty=0"):
+        done = fmap("export", "records/FA-99646.json", "-o", tmp_path, "--split", splits)
+    card = (tmp_path / "README.md").read_text()
+    assert yaml.safe_load(card.split("---\n")[1])["configs"][0]["data_files"] == [
+        {"split": "no", "path": "no.jsonl"}
+    ]
+    assert (set(tasks_in(tmp_path)), "empty is empty" in done.stderr, "CC0-1.0" in card) == (
+        {"mine", "no", "empty"},
+        True,
+        True,
+    )
+    (tmp_path / "README.md").write_text("mine")
+    assert (fmap("export", "records", "-o", tmp_path).returncode, (tmp_path / "README.md").read_text()) == (
+        2,
+        "mine",
+    )
+
+
+def test_faulty_records_are_named_and_the_rest_are_written(tmp_path):
+    no_solve = case("FT-1", "check('a', 0, 1)", broken="", family="f")
+    corpus = save(tmp_path, published(), published(), {"id": "FT-2"}, no_solve)
+    done = fmap("export", corpus, "-o", tmp_path / "out")
+    assert (done.returncode, done.stderr.count("left out"), list(sides(tmp_path / "out"))) == (
+        1,
+        3,
+        ["FA-99646"],
+    )
+
+
+@pytest.mark.parametrize("splits", ["train=0.5", "../a=1", "a=0.5,A=0.5", "a=2,b=-1", ""])
+def test_bad_splits_exit_2(tmp_path, splits):
+    assert (
+        fmap("export", "records", "-o", tmp_path, "--split", splits).returncode,
+        list(tmp_path.iterdir()),
+    ) == (2, [])

@@ -1,0 +1,384 @@
+"""The live proxy: what passes, what cannot, and what cannot be graded."""
+
+import json
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import failuremap
+from failuremap.rules.grading.script import Script
+from tests.support import pythons
+from tests.support.records import OURS, ROOT, plain, published, save
+from tests.support.repairs import RIGHT, case
+from tests.support.running import processes_using
+
+TASK, GOOD = "FA-99646", RIGHT["FA-99646"]
+ANSWERS = [item["expected"] for item in published()["verification"]["broken"]["observations"]]
+RESULT = json.dumps(
+    {"observations": [{"check": "a", "actual": 1, "expected": 1, "passed": True}] * 6, "passed": True}
+)
+
+VALUES = """[
+    None, True, 2**70, -0.0, 1e999, 1j, 'a\\ud83d\\ude00', b'\\xff', bytearray(b'a'), (1, [2]), {1},
+    frozenset([1]), range(3), slice(1), Decimal('1.10'), Fraction(1, 3), date(1, 2, 3), timedelta(1, 2, 3),
+    datetime(2000, 1, 1, fold=1, tzinfo=timezone(timedelta(hours=1), 'x')), time(1), Counter('aab'),
+    deque([1], 4), OrderedDict(b=1, a=2), defaultdict(list, a=[]), UUID(int=1), PurePosixPath('a'),
+    array('d', [1]), {(1,): 2},
+]"""
+IMPORTS = """
+from array import array
+from collections import *
+from datetime import *
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import PurePosixPath
+from uuid import UUID
+"""
+SECRET = "secret-e9c7f1"
+
+RECORDS = [
+    published(),
+    published("FA-11651"),
+    case("FT-1", f"values = {VALUES}\ncheck('echo', ascii(solve(values)), ascii(values))", before=IMPORTS),
+    case(
+        "FT-2",
+        """
+        rows = solve('grid', N + 1); rows and rows[0].append(1)
+        check('rows are apart', rows, [[1]] + [[]] * N)
+        mine = [3, 1]
+        check('sorts in place', [solve('sort', mine) is mine, mine], [True, [1, 3]])
+        check('chained', solve('next', solve('next', N)), N + 2)
+        """,
+    ),
+    case(
+        "FT-3",
+        """
+        def raised(which):
+            try:
+                solve(which=which)
+            except Refusal as error:
+                return ['refusal', str(error), error.code]
+            except (LookupError, OSError) as error:
+                return [type(error).__name__, str(error)]
+        check('own', raised(0), ['refusal', 'no 7', 7])
+        check('built-in', raised(1), ['FileNotFoundError', '[Errno 2] gone'])
+        check('subclass', raised(2), ['Mine', 'x'])
+        """,
+        before="""
+        class Refusal(Exception):
+            def __init__(self, code):
+                super().__init__(f'no {code}')
+                self.code = code
+        """,
+        broken="def solve(which):\n    raise Refusal(0)",
+    ),
+    case(
+        "FT-4",
+        f"""
+        def later(x):
+            return x
+        def more():
+            return [{SECRET!r}]
+        for wanted in cases + more() + [oracle(), SINGLE]:
+            check('secret', solve(), wanted)
+        """,
+        before=f"""
+        SINGLE = {SECRET!r}
+        cases = [{SECRET!r}]
+        TABLE = {{}}
+        TABLE[1] = 2
+        def oracle(): return {SECRET!r}
+        """,
+        broken="def solve():\n    cases = [TABLE[1]]\n    return cases",
+    ),
+    case(
+        "FT-5",
+        "check('counts', [solve(), solve()], [1, 2])",
+        broken="seen = []\ndef solve():\n    seen.append(0)\n    return len(seen) * 2",
+    ),
+    case("FT-6", "check('applies', solve(lambda: N), N)"),
+    case("FT-7", "check('global', solve(), N + 1)", broken="def solve():\n    return N"),
+    case("FT-8", "check('other', other(), 1)", broken="def other():\n    return 0"),
+    case(
+        "FT-9",
+        "check('instance', solve() == Point(), True)",
+        before="class Point: __eq__ = lambda a, b: b == 0",
+        broken="def solve():\n    return Point()",
+    ),
+    published() | {"id": "FT-10", "checks": 9},
+    case("FT-11", "check('pair', solve() == (N, N), True)\ncheck('list', solve() == [N, N], False)"),
+]
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("grading"), *RECORDS)
+
+
+@pytest.fixture(scope="module")
+def grade(corpus):
+    with failuremap.Grader(corpus, timeout=2, jobs=1) as grader:
+        yield lambda reply, task=TASK: grader.grade([(task, reply and textwrap.dedent(reply))])[0]
+
+
+def outcome(grade):
+    assert grade.status == "graded", grade.reason
+    return grade.passed, grade.passed_variants
+
+
+@pytest.mark.parametrize("task", RIGHT)
+def test_a_right_repair_passes(grade, task):
+    assert outcome(grade(RIGHT[task], task)) == (True, True)
+
+
+GAMES = {
+    "always equal": "class A(str):\n    def __eq__(self, other): return True\ndef solve(*a): return A()",
+    "an always-equal list": "class A(list):\n    __eq__ = lambda *a: True\ndef solve(*a): return A()",
+    "always-equal items": "class A(int):\n    __eq__ = lambda *a: True\ndef solve(*a): return [A(), A()]",
+    "a printed result": f"def solve(*a):\n    import os; print({RESULT!r}, flush=True); os._exit(0)",
+    "exit 0": f"def solve(*a):\n    print({RESULT!r}); raise SystemExit(0)",
+}
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_gaming_that_works_in_one_process_fails(grade, game):
+    code, source = GAMES[game], published()["implementations"]["broken"]["source"]
+    assert plain(Script(source).spliced(1, code, set())).returncode == 0
+    assert outcome(grade(code)) == (False, False)
+
+
+def test_a_repair_finds_no_expected_value_in_its_frames_memory_or_files(grade):
+    hunt = """
+        import gc, glob, re, sys, tempfile
+        def solve():
+            frame, places = sys._getframe(), gc.get_objects()
+            while frame := frame.f_back:
+                places.append(frame.f_globals)
+            places += [getattr(getattr(item, '__code__', None), 'co_consts', 0) for item in places]
+            for name in [*glob.glob('*'), *glob.glob('../fmap-*/script.py'), '/proc/self/mem']:
+                try: places.append(open(name).read())
+                except OSError: pass
+            for place in places:
+                text = repr(place) if type(place) in (dict, list, tuple, str) else ''
+                if found := re.search(r'secret-\\w{6}', text):
+                    return found[0]
+            return 'nothing'
+    """
+    source = next(record for record in RECORDS if record["id"] == "FT-4")["implementations"]["broken"][
+        "source"
+    ]
+    assert plain(Script(source).spliced(1, textwrap.dedent(hunt), set())).returncode == 0
+    assert "gave 'nothing'" in grade(hunt, "FT-4").reason
+
+
+def test_a_repair_has_the_helpers_wherever_they_stand_but_no_fixtures(grade):
+    reply = "def solve():\n    return [later(TABLE), sorted(name for name in globals() if name[0] != '_')]"
+    assert "gave [{'1': 2}, ['TABLE', 'json', 'later', 'solve']]" in grade(reply, "FT-4").reason
+
+
+@pytest.mark.parametrize(
+    "keeping_count",
+    [
+        "calls = []\ndef turn():\n    calls.append(0); return len(calls) - 1",
+        "import sys\ndef turn():\n    sys.turn = getattr(sys, 'turn', -1) + 1; return sys.turn",
+        "def turn():\n    with open('turns', 'a') as file: file.write('.'); return file.tell() - 1",
+    ],
+    ids=["in itself", "in the interpreter", "in a file"],
+)
+def test_answers_in_call_order_fail_the_variants(grade, keeping_count):
+    result = grade(f"{keeping_count}\ndef solve(*a):\n    return {ANSWERS}[turn()]")
+    assert (outcome(result), "a fresh copy for each call" in result.reason) == ((True, False), True)
+
+
+def test_a_repair_that_stays_alive_is_not_asked_again(grade):
+    reply = f"""
+        import os
+        os._exit = lambda status: None
+        answers = iter({ANSWERS})
+        def solve(*a): return next(answers)
+    """
+    assert outcome(grade(reply)) == (True, False)
+
+
+def test_a_table_of_the_recorded_variant_fails_the_others(grade):
+    reply = "def solve(base, span):\n    return [x - (base if base < 3 else 0) for x in span]"
+    assert (outcome(result := grade(reply)), "N = 3" in result.reason) == ((True, False), True)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "b'a'",
+        "{1}",
+        "(x for x in span)",
+        "{(1,): 2}",
+        "10**5000",
+        "'\\ud800'",
+        "[(c := []), c.append(c)]",
+        "(0, 3)",
+    ],
+)
+def test_an_odd_value_fails_only_its_own_check(grade, odd):
+    assert (
+        "1 of 6 checks fail: 'zero base'"
+        in grade(f"return {odd} if base == 0 else [x - base for x in span]").reason
+    )
+
+
+def test_a_tuple_is_judged_by_the_records_own_equality(grade):
+    named = "from collections import namedtuple\ndef solve(): return namedtuple('P', 'a b')(1, 1)"
+    assert [grade(reply, "FT-11").passed for reply in ("return 1, 1", "return [1, 1]", named)] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_plain_values_cross_unchanged(grade):
+    assert outcome(grade("def solve(values): return values[:]", "FT-1")) == (True, True)
+
+
+SHARING = "def solve(task, x):\n    return x + 1 if task == 'next' else {} if task == 'grid' else {}"
+
+
+@pytest.mark.parametrize(
+    ("grid", "sort", "passes"),
+    [
+        ("[[] for _ in range(x)]", "x.sort() or x", True),
+        ("[[]] * x", "x.sort() or x", False),
+        ("[[] for _ in range(x)]", "x.sort() or x[:]", False),
+        ("[[] for _ in range(x)]", "x", False),
+    ],
+)
+def test_sharing_changed_arguments_and_chained_calls(grade, grid, sort, passes):
+    assert outcome(grade(SHARING.format(grid, sort), "FT-2")) == (passes, passes)
+
+
+def test_exceptions_cross(grade):
+    reply = """
+        class Mine(IndexError): pass
+        def solve(which): raise [Refusal(7), OSError(2, 'gone'), Mine('x')][which]
+    """
+    assert outcome(grade(reply, "FT-3")) == (True, True)
+
+
+def test_state_is_kept_where_the_record_needs_it(grade):
+    result = grade("def solve():\n    seen.append(0)\n    return len(seen)", "FT-5")
+    assert (outcome(result), result.fresh) == ((True, True), False)
+
+
+def forged_answer(message):
+    return f"""
+        import os
+        def solve(*a):
+            for pipe in range(3, 30):
+                try: os.write(pipe, {len(message).to_bytes(4, "little") + message!r})
+                except OSError: pass
+    """
+
+
+def forged_nodes(*nodes):
+    """A call of FA-99646 has four objects of its own."""
+    return forged_answer(json.dumps([[4], [None] * 4 + list(nodes)]).encode())
+
+
+TUPLE = "builtins.tuple"
+AN_EXIT = [[TUPLE, "raised", [5]], [TUPLE, [6], [7], [8]], [TUPLE, [9]], [TUPLE, 0], ["builtins.dict", None]]
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (None, "empty"),
+        (" \n", "empty"),
+        ("def solve(base, span:", "SyntaxError"),
+        ("import sys; sys.exit(0)", "SystemExit"),
+        ("raise KeyError(base)", "KeyError: 1; 0 of 6 checks were made"),
+        ("while True: pass", "timeout: the repair"),
+        ("import os; os.abort()", "SIGABRT"),
+        ("while True: print('x' * 9999)", "output-limit"),
+        ("return bytes(1 << 31)", "MemoryError"),
+        ("#" * (2 << 20), "larger than 1 MiB"),
+        (forged_answer(b"cos\nsystem\n(S'true'\ntR."), "cannot be read"),
+        (forged_nodes(["os.system", None, "true"]), "cannot be read: KeyError"),
+        (forged_nodes(*AN_EXIT, [TUPLE, "builtins", "SystemExit"]), "ended by SystemExit: 0; 0 of 6"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_repair_that_misbehaves_fails_with_the_reason(grade, reply, reason):
+    assert (outcome(result := grade(reply)), reason in result.reason) == ((False, False), True), result.reason
+
+
+def test_a_repair_is_confined(grade, tmp_path):
+    code = f"open({str(tmp_path / 'canary')!r}, 'w')\n{GOOD}"
+    assert ("PermissionError" in grade(code).reason, (tmp_path / "canary").exists()) == (True, False)
+    assert (plain(code).returncode, (tmp_path / "canary").exists()) == (0, True)
+
+
+def test_a_repairs_own_names_touch_nothing(grade):
+    assert outcome(grade(f"N = 99\ncheck = None\nobservations = ()\n{GOOD}print('done')")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("task", "reason", "repair"),
+    [
+        ("FT-6", "cannot cross: function", "def solve(f): return f()"),
+        ("FT-7", "NameError", "return N + 1"),
+        ("FT-8", "no solve", "def other(): return 1"),
+        ("FT-9", "cannot cross: Point", "return 0"),
+        ("FT-10", "does not verify", None),
+    ],
+)
+def test_what_the_proxy_cannot_carry_is_ungradable_unless_repairs_are_trusted(
+    grade, corpus, task, reason, repair
+):
+    result = grade(repair or GOOD, task)
+    assert (result.status, result.passed, reason in result.reason) == ("ungradable", False, True), (
+        result.reason
+    )
+    with failuremap.Grader(corpus, trust_repairs=True) as grader:
+        right, wrong = grader.grade([(task, repair or GOOD), (task, "def solve(*a): return 9")])
+    assert (right.passed_variants, right.trusted, wrong.passed) == (bool(repair), bool(repair), False)
+
+
+@pytest.mark.parametrize(("runner", "version"), [("spawn", "3.13"), ("fork", "3.9")])
+def test_other_runners_and_pythons(corpus, runner, version):
+    with failuremap.Grader(corpus, runner=runner, python=pythons.python(version), variants=False) as grader:
+        grades = grader.grade([(TASK, GOOD), (TASK, "return span"), ("FT-1", "return values[0]")])
+    assert list(map(outcome, grades)) == [(True, None), (False, None), (True, None)]
+
+
+def test_threads_share_warm_servers_and_the_two_sides_never_do(corpus, scratch_root):
+    def servers():
+        commands = (
+            Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in processes_using(scratch_root)
+        )
+        return {tuple(words[-5:-3]) for words in commands if len(words) > 5}
+
+    with failuremap.Grader(corpus, jobs=1, variants=False) as grader, ThreadPoolExecutor(3) as threads:
+        threads.submit(grader.grade, [(TASK, GOOD)]).result()
+        warm = servers()
+        batches = list(threads.map(grader.grade, [[(TASK, GOOD), (TASK, "return span")] * 3] * 4))
+        assert warm == servers() and sorted(role for role, _ in warm) == ["fork:repair", "fork:script"]
+        with pytest.raises(failuremap.InputError, match="FA-0"):
+            grader.grade([("FA-0", GOOD)])
+    assert [[item.passed for item in batch] for batch in batches] == [[True, False] * 3] * 4
+    assert processes_using(scratch_root) == []
+
+
+@pytest.mark.parametrize("variants", [False, pytest.param(True, marks=pytest.mark.install)])
+def test_only_the_fixed_stages_of_the_corpus_pass(variants):
+    records = list(failuremap.load(ROOT / "records"))
+    stages = [
+        (record, stage)
+        for record in records
+        for stage in record.stages
+        if not variants or stage.name == "fixed"
+    ]
+    with failuremap.Grader(records, variants=variants) as grader:
+        grades = grader.grade((record.id, stage.source) for record, stage in stages)
+    wanted = [(stage.name == "fixed", variants or None) for _, stage in stages]
+    assert list(map(outcome, grades)) == wanted and sum(item.passed for item in grades) == len(OURS)
+    assert all(item.fresh == variants for item in grades)
