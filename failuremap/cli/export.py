@@ -29,10 +29,12 @@ def export(paths: tuple[str, ...], output: str, split: str, seed: int, with_atte
     Example:
       fmap export records/ -o tasks/ --split train=0.8,test=0.2 --seed 1
     """
+    from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import load
     from failuremap.rules.splits import shares_in
     from failuremap.workflows import exporting
 
+    refuse_output_within(paths, output)
     result = exporting.export(
         load(*paths),
         output,

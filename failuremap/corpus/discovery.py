@@ -37,6 +37,15 @@ def find_files(paths: Sequence[str]) -> Iterator[str]:
     return files if len(paths) == 1 else _once_each(files)
 
 
+def refuse_output_within(paths: Sequence[str], folder: str) -> None:
+    """What is written there would be read as records the next time."""
+    target = os.path.realpath(folder)
+    for path in filter(os.path.isdir, paths):
+        steps = os.path.relpath(target, os.path.realpath(path)).split(os.sep)
+        if steps == [os.curdir] or not any(map(is_hidden, steps)):  # `..` counts as hidden
+            raise InputError(f"{folder} is inside the corpus {path}; name a folder outside it")
+
+
 def _once_each(files: Iterator[str]) -> Iterator[str]:
     """Paths that overlap must not make a record its own duplicate."""
     seen: set[str] = set()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from failuremap.model.grid import Grid
 
 
 class Code(StrEnum):
@@ -67,7 +69,7 @@ class Finding:
     """One fault, at the JSON `pointer` of a record, which stands on `line` of its file.
 
     Where a run differs from its recording, `recorded` and `observed` quote the two values, and `check`
-    is the label of the check that they belong to.
+    is the label of the check that they belong to. If both are grids, `grids` holds them whole, to be drawn.
     """
 
     code: Code
@@ -79,3 +81,4 @@ class Finding:
     check: str | None = None
     recorded: str | None = None
     observed: str | None = None
+    grids: tuple[Grid, Grid] | None = field(default=None, repr=False)

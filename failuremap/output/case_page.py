@@ -7,21 +7,14 @@ import shlex
 from failuremap.model.case import Case, Change
 from failuremap.model.finding import Code
 from failuremap.model.record import Record, Stage
-from failuremap.model.report import CaseDigest
 from failuremap.model.values import brief, literal
+from failuremap.output.case_words import DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES
 from failuremap.output.escaping import inert_lines
 from failuremap.output.findings import print_findings
 from failuremap.output.source_view import print_diff, print_source
 from failuremap.output.terminal import Terminal, styled, table
 
-_STAGE_TITLES = {"broken": "The failure", "attempt": "The unsuccessful fix", "fixed": "The repair"}
-_STAGE_PROSE = {"attempt": "failed_approach", "fixed": "repair"}
 _CHANGE_STYLES = {Change.MENDED: "green", Change.BROKE: "bold red", Change.STILL_FAILS: "red"}
-_DIGEST_NOTES = {
-    CaseDigest.OK: "It matches the record.",
-    CaseDigest.MISMATCH: "It does not match the record.",
-    CaseDigest.UNCHECKED: "It is unchecked: only an fmap-1 digest can be recomputed.",
-}
 _LONGEST_VALUE = 400
 
 
@@ -63,11 +56,11 @@ class CasePage:
 
     def _stage(self, number: int, stage: Stage) -> None:
         terminal, recording = self._terminal, stage.recording
-        title = _STAGE_TITLES.get(stage.name, "A further stage")
+        title = STAGE_TITLES.get(stage.name, "A further stage")
         failing = sum(not observation.passed for observation in recording.observations)
         self._heading(f"{number} / {title} ({stage.name})")
-        if stage.name in _STAGE_PROSE:
-            self._paragraphs(self._record.get(_STAGE_PROSE[stage.name]))
+        if stage.name in STAGE_PROSE:
+            self._paragraphs(self._record.get(STAGE_PROSE[stage.name]))
         self._paragraphs(
             f"Exit {recording.exit_code}; {failing} of {len(recording.observations)} checks fail."
         )
@@ -120,11 +113,13 @@ class CasePage:
             _labelled("Recorded {}", recorded),
             _labelled("Family: {}", get("family")),
             _labelled("Evaluation group: {}", get("evaluation_group")),
+            _labelled("Derived from {}", get("provenance", "derived_from")),
+            get("provenance", "note"),
         )
         if digest := get("sha256"):
             self._heading("Case digest")
             self._terminal.whole((str(digest), "dim"), indent=2)
-            self._paragraphs(_DIGEST_NOTES[self._case.case_digest])
+            self._paragraphs(DIGEST_NOTES[self._case.case_digest])
 
     def _heading(self, title: str) -> None:
         self._terminal.line()

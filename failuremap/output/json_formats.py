@@ -11,6 +11,7 @@ from failuremap.model.record import Origin, Record
 from failuremap.model.report import REPORT_VERSION, Environment, Row, Summary
 from failuremap.output.escaping import json_text
 
+_OF_A_FINDING = ("code", "message", "pointer", "stage", "severity", "line", "check", "recorded", "observed")
 _LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
@@ -26,7 +27,7 @@ def _row_text(row: Row) -> str:
             "status": row.status,
             "case_digest": row.case_digest,
             "cached": row.cached,
-            "findings": [asdict(finding) for finding in row.findings],
+            "findings": [{name: getattr(item, name) for name in _OF_A_FINDING} for item in row.findings],
         }
     )
 

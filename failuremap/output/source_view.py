@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
-
 from rich.text import Text
 
+from failuremap.output.case_words import diff_lines
 from failuremap.output.escaping import inert_lines
 from failuremap.output.folding import folds, is_long
 from failuremap.output.terminal import Terminal
@@ -32,7 +31,7 @@ def print_source(terminal: Terminal, source: str, *, full: bool) -> None:
 
 
 def print_diff(terminal: Terminal, before: str, after: str) -> None:
-    lines = list(difflib.unified_diff(inert_lines(before), inert_lines(after), n=2, lineterm=""))[2:]
+    lines = diff_lines(before, after)
     for line in lines:
         style = _DIFF_STYLES.get(line[0], "")
         gutter, text = ("", line) if line[0] == "@" else (line[0] + " ", line[1:])

@@ -9,6 +9,7 @@ from typing import Any
 
 from failuremap.model.execution import Ending, Execution
 from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.grid import as_grid
 from failuremap.model.record import Record, Stage
 from failuremap.model.values import brief, contrast, pointer
 from failuremap.rules.observations import differences
@@ -141,7 +142,9 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
     message = "{}: recorded {}, observed {}".format(subject, *contrast(recorded, observed, 60))
     left, right = contrast(recorded, observed, 240 if code is Code.OBSERVATION else 90)
     place = pointer("verification", stage.name, subject)
-    return Finding(code, message, place, stage.name, recorded=left, observed=right)
+    old, new = as_grid(recorded), as_grid(observed)
+    grids = (old, new) if old and new and old != new else None
+    return Finding(code, message, place, stage.name, recorded=left, observed=right, grids=grids)
 
 
 def _flaky(stage: Stage, first: Execution, other: Execution, seed: int) -> Finding:

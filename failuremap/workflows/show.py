@@ -22,15 +22,15 @@ def read_case(name: str, records: str | None) -> Case | Rejected:
     entry = validated(document)
     if isinstance(entry, Record):
         inspection = inspect(entry)
-        return _case(
+        return as_case(
             entry, inspection.case_digest, located(inspection.findings, entry.text, entry.origin.line)
         )
     if stages_are_well_formed(document.data):
-        return _case(as_record(document), CaseDigest.UNCHECKED, entry.findings)
+        return as_case(as_record(document), CaseDigest.UNCHECKED, entry.findings)
     return entry
 
 
-def _case(record: Record, digest: CaseDigest, findings: tuple[Finding, ...]) -> Case:
+def as_case(record: Record, digest: CaseDigest, findings: tuple[Finding, ...]) -> Case:
     broken, *later = record.stages
     baseline = broken.recording.observations
     changed = {stage.name: changes(baseline, stage.recording.observations) for stage in later}

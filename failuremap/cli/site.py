@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from failuremap.cli.errors import warn
+from failuremap.cli.options import cache_option, run_options, running_options, scheduler_option
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="Write the site here.",
+)
+@click.option("--title", default="Failure records", show_default=True, help="The site's name.")
+@cache_option
+@scheduler_option
+@running_options
+def site(
+    paths: tuple[str, ...], output: str, title: str, cache: str | None, scheduler: str | None, **running: Any
+) -> None:
+    """Verify records, and publish them with their verdicts as a static site.
+
+    The site is written whatever the verdicts, and the exit status is verify's.
+
+    \b
+    Example:
+      fmap site records/ -o public/ --cache .fmap-cache
+    """
+    from failuremap.cli.reporting import report
+    from failuremap.corpus.discovery import refuse_output_within
+    from failuremap.corpus.loader import count_records, load
+    from failuremap.output.site.writer import SiteWriter
+    from failuremap.workflows.site import published_rows
+    from failuremap.workflows.verify import Verifier
+
+    refuse_output_within(paths, output)
+    options, entries = run_options(**running), load(*paths)
+    verifier = Verifier(options, cache=cache, scheduler=scheduler)
+    summary = report(
+        published_rows(entries, verifier, SiteWriter(output, title, verifier.environment)),
+        verifier.environment,
+        form="text",
+        output=None,
+        verbose=False,
+        count=lambda: count_records(paths, None),
+    )
+    warn(f"wrote the site; open {os.path.join(output, 'index.html')}")
+    sys.exit(summary.exit_code)

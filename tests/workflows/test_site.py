@@ -1,0 +1,153 @@
+"""The site's files. `test_site_in_a_browser.py` uses them."""
+
+import html
+import json
+import re
+import shutil
+
+import pytest
+
+from failuremap.model.grid import as_grid
+from tests.support.records import ROOT, misbehaving, numbered, published, save
+from tests.support.running import fmap, watched
+from tests.support.site import varied_corpus
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
+
+
+def statuses(site):
+    return {
+        page.stem: re.search(r'<main data-status="(\w+)"', page.read_text("utf-8"))[1]
+        for page in site.glob("cases/*.html")
+    }
+
+
+def test_every_entry_has_a_page_with_its_real_verdict_and_nothing_is_remote_or_outside(tmp_path):
+    corpus, site = varied_corpus(tmp_path), tmp_path / "deep/er/site"
+    before = files_in(tmp_path).keys()
+    assert fmap("site", corpus, "-o", site).returncode == 1
+    found = statuses(site)
+    (nameless,) = (stem for stem in found if stem.startswith("entry-"))
+    assert found == dict.fromkeys(["FA-99646", "FA-86501", "FX-204"], "verified") | dict.fromkeys(
+        ["FA-1", "FT-1", "FT-2", nameless], "failed"
+    )
+    assert all(name.startswith("deep/er/site/") for name in files_in(tmp_path).keys() - before)
+    for page in site.rglob("*.html"):
+        links = re.findall(r'(?:href|src)="([^"#]+)', page.read_text("utf-8"))
+        assert all(link == "data:," or (page.parent / link).is_file() for link in links)
+        assert str(tmp_path) not in page.read_text("utf-8")
+
+
+def test_a_page_has_all_that_the_published_page_has(tmp_path):
+    fmap("site", "records/FA-11651.json", "-o", tmp_path)
+    text = html.unescape(re.sub(r"<[^>]+>", "", (tmp_path / "cases/FA-11651.html").read_text("utf-8")))
+    record = published("FA-11651")
+    prose = [
+        record[name]
+        for name in (
+            "title",
+            "abstract",
+            "category",
+            "root_cause",
+            "failed_approach",
+            "contract",
+            "relevance",
+            "limitations",
+            "sha256",
+        )
+    ]
+    scripts = [value for stage in record["implementations"].values() for value in stage.values()]
+    rest = [
+        "Variant 1",
+        "7 checks",
+        "Exit 1",
+        "rook returns",
+        "3.12.14",
+        "2026-09-29T14:38",
+        record["member_only"]["note"],
+    ]
+    assert [
+        item
+        for item in (*prose, *scripts, *rest, "fmap verify FA-11651.json", "+    return initial and")
+        if item not in text
+    ] == []
+
+
+def test_a_record_that_cannot_be_judged_and_a_duplicate(tmp_path):
+    corpus = save(tmp_path, published(), published(), misbehaving("bytes(900 << 20)") | {"id": "FT-1"})
+    assert (
+        fmap("site", corpus, "-o", tmp_path / "site", prefix=["prlimit", f"--as={700 << 20}"]).returncode == 3
+    )
+    assert statuses(tmp_path / "site") == {"FA-99646": "verified", "FA-99646.2": "failed", "FT-1": "error"}
+
+
+def test_a_rebuild_drops_what_is_gone_keeps_what_is_not_ours_and_uses_the_cache(tmp_path):
+    corpus, site = save(tmp_path, *numbered([published()] * 3)), tmp_path / "site"
+    arguments = ["site", corpus, "-o", site, "--cache", tmp_path / "cache"]
+    fmap(*arguments)
+    assert "cached" not in (site / "cases/FT-0.html").read_text("utf-8")
+    for name in ("CNAME", "cases/FT-9.html", "assets/logo.png"):
+        (site / name).write_text("mine")
+    (corpus / "00002.json").unlink()
+    written = (site / "cases/FT-0.zip").stat().st_mtime_ns
+    done, started = watched("subprocess.Popen", *arguments)
+    page = (site / "cases/FT-0.html").read_text("utf-8")
+    assert (done.returncode, any("supervisor" in line for line in started), "was cached" in page) == (
+        0,
+        False,
+        True,
+    )
+    assert ('href="FT-1.html"' in page, "FT-2" in page, (site / "cases/FT-0.zip").stat().st_mtime_ns) == (
+        True,
+        False,
+        written,
+    )
+    assert {name for name in files_in(site) if "FT-2" in name} == set()
+    assert sum(path.read_bytes() == b"mine" for path in files_in(site).values()) == 3
+
+
+@pytest.mark.parametrize("name", ["index.html", "assets/site.css", "cases/FA-99646.json", ".fmap-site.json"])
+def test_a_file_in_the_way_is_not_replaced(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    done = fmap("site", "records/FA-99646.json", "-o", tmp_path)
+    assert (done.returncode, list(files_in(tmp_path)), (tmp_path / name).read_text()) == (2, [name], "mine")
+
+
+def test_no_link_or_manifest_leads_outside(tmp_path):
+    site, outside = tmp_path / "site", tmp_path / "outside.html"
+    outside.write_text("mine")
+    fmap("site", "records/FA-99646.json", "-o", site)
+    (site / "index.html").unlink()
+    (site / "index.html").symlink_to(outside)
+    assert fmap("site", "records/FA-99646.json", "-o", site).returncode == 0
+    (site / ".fmap-site.json").write_text(json.dumps({"site_format": 1, "cases": {"../../outside": "html"}}))
+    assert (fmap("site", "records/FA-99646.json", "-o", site).returncode, outside.read_text()) == (2, "mine")
+    assert fmap("site", tmp_path, "-o", tmp_path / "inside").returncode == 2
+
+
+def test_the_stored_manifest_is_still_understood(tmp_path):
+    shutil.copy(ROOT / "tests/samples/site-1.json", tmp_path / ".fmap-site.json")
+    (tmp_path / "cases").mkdir()
+    for name in ("index.html", "cases/FA-1.zip", "cases/entry-0123456789ab.html"):
+        (tmp_path / name).write_text("old")
+    assert fmap("site", "records/FA-99646.json", "-o", tmp_path).returncode == 0
+    assert b"old" not in [path.read_bytes() for path in files_in(tmp_path).values()]
+
+
+@pytest.mark.parametrize(
+    ("value", "is_grid"),
+    [
+        (["#.", ".#"], True),
+        ([[0, 1], [True, None]], True),
+        (["TypeError", "TypeError"], False),
+        (["#.", "#"], False),
+        (["##"], False),
+        ([[[1], [2]], [[3], [4]]], False),
+        ([[123456, 1], [2, 3]], False),
+    ],
+)
+def test_what_is_a_grid(value, is_grid):
+    assert bool(as_grid(value)) == is_grid
