@@ -53,7 +53,6 @@ def score(
     """
     from failuremap.cli.reporting import report_destination
     from failuremap.corpus.lookup import default_corpus
-    from failuremap.model.grade import GradeStatus
     from failuremap.output.progress import counter
     from failuremap.output.scores import print_score, write_score
     from failuremap.output.terminal import Terminal
@@ -72,4 +71,4 @@ def score(
             write_score(result, examiner.environment, stream)
         else:
             print_score(Terminal(stream), result, ks)
-    sys.exit(CANNOT_JUDGE if result.left_out[GradeStatus.ERROR] else 0)
+    sys.exit(CANNOT_JUDGE if result.errors else 0)

@@ -81,7 +81,11 @@ Figures = Mapping[str, float | None]
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """Tasks that are `left_out`, by status and with the reason, or `unsampled`, are in no figure."""
+    """Tasks that are `left_out`, by status and with the reason, or `unsampled`, are in no figure.
+
+    An `unjudged` task has a sample that met a fault of the machine. That counts as failed: were the task left
+    out, a repair could raise the score by overloading the machine.
+    """
 
     samples: list[tuple[Sample, Grade]]
     tasks: list[TaskScore]
@@ -89,5 +93,10 @@ class Score:
     by_category: Mapping[str, Figures]
     too_few_samples: Mapping[int, list[str]]
     left_out: Mapping[GradeStatus, Mapping[str, str]]
+    unjudged: Mapping[str, str]
     trusted: list[str]
     unsampled: list[str]
+
+    @property
+    def errors(self) -> dict[str, str]:
+        return {**self.left_out[GradeStatus.ERROR], **self.unjudged}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
 
@@ -21,8 +21,8 @@ def grade_fields(grade: Grade) -> dict[str, Any]:
 
 
 def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
-    def reasons(status: GradeStatus) -> list[dict[str, str]]:
-        return [{"task_id": name, "reason": reason} for name, reason in score.left_out[status].items()]
+    def reasons(by_task: Mapping[str, str]) -> list[dict[str, str]]:
+        return [{"task_id": name, "reason": reason} for name, reason in by_task.items()]
 
     report = {
         "report_version": GRADE_REPORT_VERSION,
@@ -34,8 +34,8 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
             "by_category": score.by_category,
             "too_few_samples": score.too_few_samples,
             "unsampled": score.unsampled,
-            "ungradable": reasons(GradeStatus.UNGRADABLE),
-            "errors": reasons(GradeStatus.ERROR),
+            "ungradable": reasons(score.left_out[GradeStatus.UNGRADABLE]),
+            "errors": reasons(score.errors),
             "trusted": score.trusted,
         },
     }
@@ -43,19 +43,16 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
 
 
 def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
-    names = [f"{kind}@{k}" for k in ks for kind in ("pass", "pass_variants")]
-    rows = table("Category", "Tasks", "Samples", *names)
-    for category, figures in (*score.by_category.items(), ("All", score.figures)):
-        cells = (
-            category,
-            f"{figures['tasks']:,}",
-            f"{figures['samples']:,}",
-            *(_figure(figures, name) for name in names),
-        )
-        rows.add_row(*map(styled, cells), style="bold" if figures is score.figures else "")
-    terminal.indented(rows, 0)
-    terminal.line()
-    if any(score.figures[f"{name}_stderr"] is not None for name in names):
+    for k in ks:
+        names = (f"pass@{k}", f"pass_variants@{k}")
+        rows = table("Category", "Tasks", "Samples", *names)
+        for category, figures in (*score.by_category.items(), ("All", score.figures)):
+            counts = (f"{figures[name]:,}" for name in ("tasks", "samples"))
+            cells = (category, *counts, *(_figure(figures, name) for name in names))
+            rows.add_row(*map(styled, cells), style="bold" if figures is score.figures else "")
+        terminal.indented(rows, 0)
+        terminal.line()
+    if any(score.figures[f"pass@{k}_stderr"] is not None for k in ks):
         terminal.folded(styled(("In brackets: the standard error, clustered by evaluation group.", "dim")))
     for k, ids in score.too_few_samples.items():
         _name(terminal, f"There is no figure at {k}. With fewer samples", ids)
@@ -64,6 +61,12 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
     for status, reasons in score.left_out.items():
         for name, reason in reasons.items():
             terminal.folded(styled((f"{name} ({status}) is in no figure: ", "yellow"), reason))
+    for name, reason in score.unjudged.items():
+        terminal.folded(
+            styled(
+                (f"{name} has a sample that could not be graded, and counts as failed: ", "yellow"), reason
+            )
+        )
 
 
 def _figure(figures: Figures, name: str) -> str:

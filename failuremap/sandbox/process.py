@@ -30,6 +30,7 @@ class Server:
     def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
         folder = os.path.join(os.path.realpath(tempfile.gettempdir()), f"fmap-{os.urandom(8).hex()}")
         self.scratch = Scratch(folder)
+        self.is_paired = bool(role.partition(":")[2])
         with ExitStack() as ours, ExitStack() as theirs:
             self.channel, channel = _socket_pair(ours, theirs)
             self.status, status = _socket_pair(ours, theirs)

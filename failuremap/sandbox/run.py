@@ -12,6 +12,7 @@ from failuremap.sandbox import endings, procfs
 from failuremap.sandbox.clock import Clock, Reading
 from failuremap.sandbox.interpreter import last_line
 from failuremap.sandbox.process import Server
+from failuremap.sandbox.server.wire import EXHAUSTED
 from failuremap.sandbox.setup import Sandbox
 
 LOOK_INTERVAL = 0.02
@@ -54,6 +55,8 @@ class Run:
         if excess := not untouched and server.scratch.excess():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
+        if server.is_paired:  # else a repair could pass its failure off as the machine's
+            stderr = stderr.replace(EXHAUSTED[0], b"\0 ")
         execution = endings.ended(self._sandbox, server.scratch, wait_status, stdout, stderr)
         if not untouched:
             server.scratch.clear()

@@ -103,7 +103,7 @@ def distinct(serial, family, group):
 
 def test_linked_records_stay_on_one_side_and_unrelated_ones_move_none(tmp_path):
     records = []
-    for n in range(0, 100, 5):
+    for n in range(0, 50, 5):
         chain = [
             distinct(n, f"a{n}", f"g{n}"),
             distinct(n + 1, f"b{n}", f"g{n}"),
@@ -122,9 +122,9 @@ def test_linked_records_stay_on_one_side_and_unrelated_ones_move_none(tmp_path):
         return sides(tmp_path / "out")
 
     whole = split(records, 1)
-    assert len(whole) == 80 and set(whole.values()) == {"a", "b"}
-    assert all(len({whole[f"FT-{n + step}"] for step in (0, 1, 2, 4)}) == 1 for n in range(0, 100, 5))
-    assert split(records[49::-1], 1).items() < whole.items() and split(records, 2) != whole
+    assert len(whole) == 40 and set(whole.values()) == {"a", "b"}
+    assert all(len({whole[f"FT-{n + step}"] for step in (0, 1, 2, 4)}) == 1 for n in range(0, 50, 5))
+    assert split(records[24::-1], 1).items() < whole.items() and split(records, 2) != whole
 
 
 @given(

@@ -41,7 +41,11 @@ SECRET = "secret-e9c7f1"
 RECORDS = [
     published(),
     published("FA-11651"),
-    case("FT-1", f"values = {VALUES}\ncheck('echo', ascii(solve(values)), ascii(values))", before=IMPORTS),
+    case(
+        "FT-1",
+        f"values = {VALUES}\ncheck('echo', ascii(solve(values)) == ascii(values), True)",
+        before=IMPORTS,
+    ),
     case(
         "FT-2",
         """
@@ -104,7 +108,7 @@ RECORDS = [
     case(
         "FT-9",
         "check('instance', solve() == Point(), True)",
-        before="class Point: __eq__ = lambda a, b: b == 0",
+        before="class Point: __eq__ = lambda a, b: type(b) is int",
         broken="def solve():\n    return Point()",
     ),
     published() | {"id": "FT-10", "checks": 9},
@@ -300,6 +304,8 @@ AN_EXIT = [[TUPLE, "raised", [5]], [TUPLE, [6], [7], [8]], [TUPLE, [9]], [TUPLE,
         ("import os; os.abort()", "SIGABRT"),
         ("while True: print('x' * 9999)", "output-limit"),
         ("return bytes(1 << 31)", "MemoryError"),
+        ("raise OSError(122, 'Disk quota exceeded')", "ended by OSError"),
+        ("import os; os.write(2, b'\\0fmap-exhausted:threads\\0'); os._exit(1)", "without an answer"),
         ("#" * (2 << 20), "larger than 1 MiB"),
         (forged_answer(b"cos\nsystem\n(S'true'\ntR."), "cannot be read"),
         (forged_nodes(["os.system", None, "true"]), "cannot be read: KeyError"),

@@ -107,7 +107,7 @@ def test_markup_in_every_field_stays_text(site, visit):
     pages = [site / "index.html", site / "cases/FT-1.html", *site.glob("cases/entry-*.html")]
     for page in map(partial(visit, bypass_csp=True), pages):
         assert (page.evaluate("window.hit"), page.locator("img, main script").count()) == (None, 0)
-        assert MARKUP[:-3] in page.locator("main").inner_text()
+        assert "<img src=x onerror=window.hit=1>" in page.locator("main").inner_text()
 
 
 def test_a_seam_is_marked(site, visit):

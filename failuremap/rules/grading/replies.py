@@ -12,6 +12,7 @@ from failuremap.rules.grading.statements import DEFINITIONS, parsed
 
 _END_OF_TEXT = re.compile(r"<\|(?:endoftext|end_of_text|im_end|eot_id|end)\|>|</s>\s*\Z")
 _FENCE = re.compile(r"```|~~~")
+_FENCE_AFTER_TEXT = re.compile(r"(?<=[^\s`]) *+(```\w*)$", re.MULTILINE)
 _DEFINES_IT = re.compile(rf"^[ \t]*(?:(?:async )?def {ENTRY_POINT}\b|{ENTRY_POINT} *=[^=])", re.MULTILINE)
 _CODE_STARTS = re.compile(r"^(?:def |class |import |from \S+ import |@)", re.MULTILINE)
 _INDENT = "    "
@@ -41,9 +42,7 @@ def _block(text: str) -> str:
     from markdown_it import MarkdownIt
 
     tokens = (
-        MarkdownIt("zero")
-        .enable(["fence", "list", "blockquote"])
-        .parse(re.sub(r"(?m)(?<=[^\s`])(```\w*)$", r"\n\1", text))
+        MarkdownIt("zero").enable(["fence", "list", "blockquote"]).parse(_FENCE_AFTER_TEXT.sub(r"\n\1", text))
     )
     blocks = [token.content for token in tokens if token.type == "fence"]
     before = _FENCE.split(text)[0]

@@ -16,6 +16,7 @@ from failuremap.model.grade import Grade, GradeStatus, Sample, Score, TaskScore
 from failuremap.model.record import Record, Rejected
 from failuremap.model.values import brief
 from failuremap.rules.grading.estimates import figures
+from failuremap.workflows.grading.exam import NoExam
 from failuremap.workflows.grading.examiner import Examiner
 
 _RECORDS_AT_ONCE = 64
@@ -45,6 +46,7 @@ class Scoring:
         grades: dict[int, Grade] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
+        unjudged: dict[str, str] = {}
         sampled = self._sampled()
         while entries := dict(islice(sampled, _RECORDS_AT_ONCE)):
             exams = dict(zip(entries, examiner.exams(list(entries.values())), strict=True))
@@ -54,10 +56,11 @@ class Scoring:
             grades.update(zip(positions, examiner.grades(replies), strict=True))
             for name, entry in entries.items():
                 own = [grades[position] for position in self._positions[name]]
-                if spoiled := next((grade for grade in own if grade.status is not GradeStatus.GRADED), None):
-                    left_out[spoiled.status][name] = spoiled.reason
+                if isinstance(exam := exams[name], NoExam):
+                    left_out[exam.status][name] = exam.reason
                 elif isinstance(entry, Record):
                     tasks.append(_task(entry, own))
+                    unjudged |= {name: grade.reason for grade in own if grade.status is GradeStatus.ERROR}
         by_category = defaultdict(list)
         for task in tasks:
             by_category[task.category].append(task)
@@ -68,6 +71,7 @@ class Scoring:
             {category: figures(by_category[category], ks) for category in sorted(by_category)},
             {k: short for k in ks if (short := [task.task_id for task in tasks if task.samples < k])},
             left_out,
+            unjudged,
             list(dict.fromkeys(grade.task_id for grade in grades.values() if grade.trusted)),
             [name for name in self._ids if name not in self._positions],
         )

@@ -33,9 +33,8 @@ class Side(Script):
             except EOFError:
                 os._exit(0)
             call = Call(exact=False)
-            link.send(
-                replies, call.dumps(("failed", fault) if fault else _outcome(solve, *call.loads(request)))
-            )
+            arguments = call.loads(request)
+            link.send(replies, call.dumps(("failed", fault) if fault else _outcome(solve, *arguments)))
 
     def _receive(self) -> bytes:
         (self._kept,) = link.receive_descriptors(self._channel)

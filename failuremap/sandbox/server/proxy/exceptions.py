@@ -23,7 +23,7 @@ def rebuilt(ancestry: Any, arguments: Any, attributes: Any) -> Exception:
     error: Exception = kind.__new__(kind, *arguments)
     error.args = arguments
     initialiser = kind.__init__  # type: ignore[misc]
-    if getattr(initialiser, "__objclass__", type).__module__ == "builtins":
+    if hasattr(initialiser, "__objclass__") and initialiser.__objclass__.__module__ == "builtins":
         try:
             initialiser(error, *arguments)  # it fills in fields such as errno
         except TypeError:
