@@ -35,7 +35,7 @@ with tempfile.TemporaryDirectory() as folder:
     ).stdout
 
 console = Console(file=io.StringIO(), record=True, width=COLUMNS)
-console.print(Text(f"$ {' '.join(COMMAND)}\n", "bold") + Text.from_ansi(printed.rstrip()))
+console.print(Text(f"$ {' '.join(COMMAND)}\n") + Text.from_ansi(printed.rstrip()))
 picture = console.export_svg(title="", unique_id="fmap")
 # rich links to a web font, and to its own site.
 (DOCS / "verify.svg").write_text(

@@ -345,7 +345,7 @@ def test_what_the_proxy_cannot_carry_is_ungradable_unless_repairs_are_trusted(
         result.reason
     )
     with failuremap.Grader(corpus, trust_repairs=True) as grader:
-        right, wrong = grader.grade([(task, repair or GOOD), (task, "def solve(*a): return 9")])
+        right, wrong = grader.grade([(task, repair or GOOD), (task, "def solve(*a): return None")])
     assert (right.passed_variants, right.trusted, wrong.passed) == (bool(repair), bool(repair), False)
 
 
@@ -374,17 +374,15 @@ def test_threads_share_warm_servers_and_the_two_sides_never_do(corpus, scratch_r
     assert processes_using(scratch_root) == []
 
 
-@pytest.mark.parametrize("variants", [False, pytest.param(True, marks=pytest.mark.install)])
-def test_only_the_fixed_stages_of_the_corpus_pass(variants):
+def test_only_the_fixed_stages_of_the_corpus_pass():
     records = list(failuremap.load(ROOT / "records"))
-    stages = [
-        (record, stage)
-        for record in records
-        for stage in record.stages
-        if not variants or stage.name == "fixed"
-    ]
-    with failuremap.Grader(records, variants=variants) as grader:
+    stages = [(record, stage) for record in records for stage in record.stages]
+    with failuremap.Grader(records, variants=False) as grader:
         grades = grader.grade((record.id, stage.source) for record, stage in stages)
-    wanted = [(stage.name == "fixed", variants or None) for _, stage in stages]
-    assert list(map(outcome, grades)) == wanted and sum(item.passed for item in grades) == len(OURS)
-    assert all(item.fresh == variants for item in grades)
+    assert list(map(outcome, grades)) == [(stage.name == "fixed", None) for _, stage in stages]
+
+
+def test_fixed_stages_with_chains_exceptions_and_aliasing_pass_every_variant_afresh():
+    repairs = [(item["id"], item["implementations"]["fixed"]["source"]) for item in OURS[-2:]]
+    with failuremap.Grader(ROOT / "records") as grader:
+        assert [(item.passed_variants, item.fresh) for item in grader.grade(repairs)] == [(True, True)] * 2

@@ -40,6 +40,8 @@ def drawings(grids: Sequence[tuple[str, Grid]]) -> list[Drawing]:
         ]
         count = sum(cell.differs for row in rows for cell in row)
         note = "1 cell differs" if count == 1 else f"{count or 'no'} cells differ"
+        if grids[0][0] not in ("Expected", "Recorded"):
+            note += f" from {grids[0][0]}"
         if not position or size(grid) != size(reference):
             note = size(grid) + (f", not {size(reference)}" if position else "")
         found.append(Drawing(caption, rows, note, any(len(symbol) > 1 for symbol in symbols)))

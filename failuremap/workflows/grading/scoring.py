@@ -60,7 +60,7 @@ class Scoring:
                     left_out[exam.status][name] = exam.reason
                 elif isinstance(entry, Record):
                     tasks.append(_task(entry, own))
-                    unjudged |= {name: grade.reason for grade in own if grade.status is GradeStatus.ERROR}
+                    unjudged.update((name, item.reason) for item in own if item.status is GradeStatus.ERROR)
         by_category = defaultdict(list)
         for task in tasks:
             by_category[task.category].append(task)
