@@ -5,18 +5,12 @@ import sys
 import click
 
 from failuremap.cli.errors import FAILED, say, warn
+from failuremap.cli.options import folder_output_option, paths_argument
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="DIR",
-    type=click.Path(file_okay=False),
-    help="Write the splits here.",
-)
+@paths_argument
+@folder_output_option
 @click.option(
     "--split", default="train=0.8,test=0.2", show_default=True, metavar="NAME=SHARE,...", help="The splits."
 )

@@ -35,7 +35,7 @@ def gate(
     \b
     Examples:
       fmap gate --base origin/main
-      fmap gate --base HEAD cases/ --format junit -o gate.xml
+      fmap gate --base HEAD corpus/ --format junit -o gate.xml
     """
     from failuremap.cli.reporting import report
     from failuremap.corpus.lookup import DEFAULT_CORPUS

@@ -56,6 +56,26 @@ trust_option = click.option(
     is_flag=True,
     help="Where a record cannot be graded through the proxy, run the repair inside its script.",
 )
+paths_argument = click.argument(
+    "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)
+)
+
+
+def _a_folder(_: click.Context, __: click.Parameter, name: str) -> str:
+    if name in ("", "-"):
+        raise click.BadParameter(f"{name!r} is not the name of a folder")
+    return name
+
+
+folder_output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    callback=_a_folder,
+    help="The folder to write to.",
+)
 record_output_option = click.option(
     "-o",
     "--output",

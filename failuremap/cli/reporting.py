@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TextIO
 
 from failuremap.cli.errors import warn, warn_if_unconfined
-from failuremap.corpus.loader import first_record
+from failuremap.corpus.loader import leading_records
 from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
-from failuremap.output.destination import destination
+from failuremap.output.destination import destination, refuse_to_replace
 from failuremap.output.formats import writer_for
 from failuremap.output.writer import ReportWriter, write_report
 
 
 def report_destination(output: str | None, inputs: Sequence[str] = ()) -> AbstractContextManager[TextIO]:
-    if output and first_record(output):
+    if output and leading_records(output, 1):
         raise InputError(f"{output} holds a record, and a report would replace it")
-    if output not in (None, "-") and os.path.realpath(output or "") in map(os.path.realpath, inputs):
-        raise InputError(f"{output} is an input, and a report would replace it")
+    refuse_to_replace(output, inputs)
     return destination(output)
 
 

@@ -6,27 +6,38 @@ import sys
 from collections.abc import Callable
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
+from failuremap.corpus.loader import leading_records
 from failuremap.model.draft import Draft
-from failuremap.model.finding import Severity
+from failuremap.model.errors import InputError
+from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.report import Environment, Status
-from failuremap.output.destination import destination
+from failuremap.output.destination import destination, refuse_to_replace
 from failuremap.output.escaping import json_text
 from failuremap.workflows.recording import Outcome
 
 
 def save(make: Callable[[], Outcome], draft: Draft, environment: Environment, output: str) -> None:
     """A place that cannot be written is refused before `make` runs anything."""
+    refuse_to_replace(output, draft.inputs)
+    if len(leading_records(output, 2)) > 1:
+        raise InputError(f"{output} holds several records, and one would replace them all")
     warn_if_unconfined(environment)
     with destination(output) as stream:
         outcome = make()
-        for finding in outcome.findings:
-            level = " (warning)" if finding.severity is Severity.WARNING else ""
-            field = f" at {finding.pointer}" if finding.code == "schema" and finding.pointer else ""
-            warn(f"{draft.place_of(finding)}: {finding.code}{level}{field}: {finding.message}")
+        for line in dict.fromkeys(_described(finding, draft) for finding in outcome.findings):
+            warn(line)
         if outcome.record is None:
             warn(f"{output} was not written")
             sys.exit(CANNOT_JUDGE if outcome.status is Status.ERROR else FAILED)
         stream.write(json_text(outcome.record, indent=2) + "\n")
     if stream is not sys.stdout:
         record = outcome.record
-        say(f"wrote {output}: {record['id']}, with {', '.join(record['implementations'])}, verified")
+        say(
+            f"wrote {output}: {record['id']} verifies, with the stages {', '.join(record['implementations'])}"
+        )
+
+
+def _described(finding: Finding, draft: Draft) -> str:
+    level = " (warning)" if finding.severity is Severity.WARNING else ""
+    field = f" at {finding.pointer}" if finding.code is Code.SCHEMA and finding.pointer else ""
+    return f"{draft.place_of(finding)}: {finding.code}{level}{field}: {finding.message}"

@@ -7,19 +7,19 @@ from typing import Any
 import click
 
 from failuremap.cli.errors import warn
-from failuremap.cli.options import cache_option, run_options, running_options, scheduler_option
+from failuremap.cli.options import (
+    cache_option,
+    folder_output_option,
+    paths_argument,
+    run_options,
+    running_options,
+    scheduler_option,
+)
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="DIR",
-    type=click.Path(file_okay=False),
-    help="Write the site here.",
-)
+@paths_argument
+@folder_output_option
 @click.option("--title", default="Failure records", show_default=True, help="The site's name.")
 @cache_option
 @scheduler_option

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
@@ -62,11 +62,10 @@ def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
     return count
 
 
-def first_record(path: str) -> Record | None:
-    """What a file that is about to be replaced starts with, if that is a record."""
-    first = next(read_pieces([path]), None) if path != STDIN and os.path.isfile(path) else None
-    entry = first and validated(parse(first))
-    return entry if isinstance(entry, Record) else None
+def leading_records(path: str, most: int) -> list[Record]:
+    """The records among the first entries of a file that is about to be replaced."""
+    pieces = islice(read_pieces([path]), most) if path != STDIN and os.path.isfile(path) else []
+    return [entry for entry in map(validated, map(parse, pieces)) if isinstance(entry, Record)]
 
 
 def load_content(content: bytes) -> Record | Rejected:

@@ -81,4 +81,5 @@ class Finding:
     check: str | None = None
     recorded: str | None = None
     observed: str | None = None
+    script_line: int | None = field(default=None, repr=False)  # where a traceback ends
     grids: tuple[Grid, Grid] | None = field(default=None, repr=False)

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from failuremap.model.errors import InputError
+
+
+def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
+    if path and path != "-" and os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise InputError(f"{path} is an input, and would be replaced")
 
 
 @contextmanager
@@ -17,6 +22,8 @@ def destination(path: str | None) -> Iterator[TextIO]:
     if path is None or path == "-":
         yield sys.stdout
         return
+    if not os.path.basename(path):
+        raise InputError(f"cannot write {path!r}: it is not the name of a file")
     import shutil
     import tempfile
 

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from failuremap.model.execution import Execution
+from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Record, stage_names
-from failuremap.rules.digests import SCHEME, seal, sha256_of
+from failuremap.model.values import brief, pointer
+from failuremap.rules.digests import SCHEME, seal, sealed_part, sha256_of
 from failuremap.rules.reproduction import text_of
 from failuremap.rules.result import find_result
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
 _DERIVED = ("checks", "verified", "sha256", "digest_scheme")
 _ABOUT_THE_RUN = ("python", "generated_at")
@@ -42,20 +47,42 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
     }
 
 
+def unsealable(data: Mapping[str, Any]) -> Iterator[Finding]:
+    """The values that RFC 8785 cannot write."""
+    pending: list[tuple[str, Any]] = [("", sealed_part(data))]
+    while pending:
+        place, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [
+                (place + pointer(key), part) for key, member in value.items() for part in (key, member)
+            ]
+        elif isinstance(value, list):
+            pending += [(place + pointer(index), member) for index, member in enumerate(value)]
+        elif isinstance(value, str) and _SURROGATE.search(value):
+            yield Finding(
+                Code.CASE_DIGEST, f"{place} has no RFC 8785 form to seal: it is not UTF-8 text", place
+            )
+        elif isinstance(value, int | float) and not abs(value) < (
+            math.inf if isinstance(value, float) else 2**53
+        ):
+            yield Finding(
+                Code.CASE_DIGEST, f"{place} has no RFC 8785 form to seal: put {brief(value)} in quotes", place
+            )
+
+
 def sealed(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises `ValueError` for a value that RFC 8785 cannot write."""
     unsealed = _without(data, "sha256") | {"digest_scheme": SCHEME}
     return unsealed | {"sha256": seal(unsealed)}
 
 
-def open_form(data: Mapping[str, Any]) -> dict[str, Any]:
+def open_form(data: Mapping[str, Any], member_only: Any) -> dict[str, Any]:
     """Without the repair, and saying so."""
     withheld = ["implementations.fixed", "verification.fixed", *filter(data.__contains__, _ABOUT_THE_REPAIR)]
     note = "The repair and its recorded checks are withheld."
     return _without(data, *_ABOUT_THE_REPAIR) | {
         "implementations": _without(data["implementations"], "fixed"),
         "verification": _without(data["verification"], "fixed"),
-        "member_only": data.get("member_only") or {"stages": ["fixed"], "fields": withheld, "note": note},
+        "member_only": {"stages": ["fixed"], "fields": withheld, "note": note} | _object(member_only),
     }
 
 
@@ -69,6 +96,8 @@ def as_draft(record: Record) -> dict[str, Any]:
             recordings[name] = further
     provenance = _without(record.get("provenance") or {}, *_ABOUT_THE_RUN)
     if record.get("digest_scheme") != SCHEME:
+        if "derived_from" in provenance:
+            provenance["itself_derived_from"] = provenance["derived_from"]
         provenance["derived_from"] = record.data["sha256"]
     parts = {"provenance": provenance, "implementations": scripts, "verification": recordings}
     return _without(record.data, *_DERIVED) | parts

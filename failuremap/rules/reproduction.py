@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -21,6 +22,7 @@ _CODE_OF_ENDING = {
     Ending.MEMORY: Code.MEMORY,
     Ending.OUTPUT_LIMIT: Code.OUTPUT_LIMIT,
 }
+_IN_A_TRACEBACK = re.compile(rb'File "script\.py", line ([0-9]{1,9})')
 _MOST_CHECKS_NAMED = 10_000
 _MISMATCHES = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.CRASH)
 # No difference between the runners explains these, and waiting for them twice is costly.
@@ -105,7 +107,8 @@ def _no_result(stage: str, run: Execution) -> Finding:
     last_words = text_of(run.stderr).strip().rpartition("\n")[2]
     cause = f"exited with status {run.exit_code} and printed no result"
     cause += f"; stderr ends with {brief(last_words, 200)}" if last_words else ""
-    return _about_the_script(Code.CRASH, stage, cause)
+    lines = _IN_A_TRACEBACK.findall(run.stderr)
+    return replace(_about_the_script(Code.CRASH, stage, cause), script_line=int(lines[-1]) if lines else None)
 
 
 def _mismatches(stage: Stage, run: Execution) -> list[Finding]:

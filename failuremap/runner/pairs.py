@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import marshal
 import socket
+import sys
+import warnings
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from failuremap.model.execution import Ending, Exchange, Execution, Job, Pair, Side
 from failuremap.runner.local import LocalPool
 from failuremap.runner.task import Task
 from failuremap.sandbox.server import wire
+from failuremap.sandbox.server.compiler import bytecode_of
 from failuremap.sandbox.setup import Sandbox
 
 # A script mostly waits for the repair, whose own clock can tell a busy machine from a slow repair. So the
 # script's is set to outlast that: on a first try, and on a patient second one.
 _SCRIPT_TIMEOUTS = {False: 2, True: 12}
+_FILE = "<fmap-pair>"
+warnings.filterwarnings("ignore", module=_FILE)
+
+
+@lru_cache(maxsize=64)
+def _bytecode(source: bytes) -> bytes:
+    """One script faces many repairs, and one repair many fresh starts."""
+    return bytecode_of(source, _FILE)
 
 
 class PairPool:
@@ -24,6 +37,7 @@ class PairPool:
     def __init__(self, sandbox: Sandbox) -> None:
         self._local = LocalPool(sandbox)
         self.jobs = max(1, min(self._local.jobs, self._local.capacity // 2))
+        self._compile = _bytecode if sandbox.interpreter.build == sys.version else lambda _: b""
         self._queue: deque[tuple[Pair, Callable[[Exchange], None], bool]] = deque()
         self._running: set[_Session] = set()
 
@@ -44,7 +58,7 @@ class PairPool:
 
     def _start_queued(self) -> None:
         while self._queue and len(self._running) < self.jobs:
-            self._running.add(_Session(self._local, *self._queue.popleft(), self._finish))
+            self._running.add(_Session(self._local, self._compile, *self._queue.popleft(), self._finish))
 
     def _finish(self, session: _Session, exchange: Exchange) -> None:
         self._running.remove(session)
@@ -61,6 +75,7 @@ class _Session:
     def __init__(
         self,
         pool: LocalPool,
+        bytecode: Callable[[bytes], bytes],
         pair: Pair,
         deliver: Callable[[Exchange], None],
         second_try: bool,
@@ -71,13 +86,18 @@ class _Session:
         self._script: Execution | None = None
         self._repair: Execution | None = None
         self._repair_is_running = False
+        programs = (pair.helpers, bytecode(pair.helpers), bytecode(pair.repair))
+        self._for_the_repair = marshal.dumps(programs, wire.MARSHAL_VERSION)
         scripts_end, self._repairs_end = socket.socketpair()
         with scripts_end:
             scripts_end.setblocking(True)
             self._repairs_end.setblocking(True)
             job = Job(pair.script, pair.runner, side=Side.SCRIPT)
             task = Task(
-                job, self._script_ended, wire.FRESH if pair.fresh else wire.KEPT, link=scripts_end.fileno()
+                job,
+                self._script_ended,
+                (wire.FRESH if pair.fresh else wire.KEPT) + bytecode(pair.script),
+                link=scripts_end.fileno(),
             )
             pool.start_now(replace(task, timeouts=_SCRIPT_TIMEOUTS[second_try]))
         self._start_repair()
@@ -88,7 +108,7 @@ class _Session:
     def _start_repair(self) -> None:
         self._repair_is_running = True
         job = Job(self.pair.repair, self.pair.runner, side=Side.REPAIR)
-        task = Task(job, self._repair_ended, self.pair.helpers, link=self._repairs_end.fileno())
+        task = Task(job, self._repair_ended, self._for_the_repair, link=self._repairs_end.fileno())
         self._pool.start_now(replace(task, second_try=self.second_try))
 
     def _repair_ended(self, execution: Execution) -> None:

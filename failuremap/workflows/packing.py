@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from failuremap.corpus.loader import first_record
+from failuremap.corpus.loader import leading_records
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
-from failuremap.model.finding import Code, Finding
-from failuremap.model.values import brief
-from failuremap.rules.drafting import open_form, recorded, sealed
+from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
 from failuremap.rules.revision import as_the_gate_judges
 from failuremap.workflows.recording import Outcome, first_runs, verified
 from failuremap.workflows.verify import Verifier
@@ -24,23 +23,25 @@ def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: s
     runs = first_runs(draft.data, verifier)
     if isinstance(runs, Outcome):
         return runs
-    try:
-        record = sealed(recorded(draft.data, runs, verifier.environment.python))
-    except ValueError as error:
-        cause = f"a field, or a script's output, has no RFC 8785 form to seal: {brief(str(error), 100)}"
-        return Outcome.refused([Finding(Code.CASE_DIGEST, cause)])
+    unsealed = recorded(draft.data, runs, verifier.environment.python)
+    if findings := list(islice(unsealable({"member_only": draft.data.get("member_only")} | unsealed), 10)):
+        return Outcome.refused(findings)
+    record = sealed(unsealed)
     outcome = Outcome.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
     if outcome.record is None:
         return outcome
     if withhold_fixed:
-        record = sealed(open_form(record))
+        record = sealed(open_form(record, draft.data.get("member_only")))
     return replace(outcome, record=_with_the_old_digest(record, replacing))
 
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
     """Another version of Python that prints the same is no change to the record."""
-    if (old := first_record(path)) and (python := old.get("provenance", "python")) and python.isascii():
-        as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
-        if as_before["sha256"] == old.get("sha256"):
+    for old in leading_records(path, 1):
+        python = old.get("provenance", "python") or ""
+        as_before = python.isascii() and sealed(
+            record | {"provenance": record["provenance"] | {"python": python}}
+        )
+        if as_before and as_before["sha256"] == old.get("sha256"):
             return as_before
     return record

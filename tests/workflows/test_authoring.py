@@ -19,6 +19,7 @@ from tests.support.records import ROOT, plain, published, recorded, save, script
 from tests.support.running import environment, fmap
 from tests.support.values import JSON_VALUES
 
+INCLUDE = (ROOT / "tests/samples/case-1/broken.py").read_text().splitlines()[-1]
 STAGES = ("broken", "attempt", "fixed")
 
 
@@ -122,7 +123,10 @@ def test_files_as_windows_saves_them(case, encoding):
         ("fixed.py", "-(-items // per_page)", "1", "fixed.py: outcome: fixed must pass"),
         ("broken.py", "items // per_page", "list({'a', 'b', 'c', 'd'})", "broken.py: flaky"),
         ("attempt.py", "checks.py", "other.py", "attempt.py: fixtures-differ"),
-        ("broken.py", "return", "retrun", "broken.py: crash: exited with status 1 and printed no result"),
+        ("broken.py", "return", "retrun", "broken.py:2: crash: exited with status 1 and printed no result"),
+        ("checks.py", "N = 1", "N = 1 / 0", "checks.py:3: crash"),
+        ("checks.py", "import json", INCLUDE, "cannot include another"),
+        ("case.toml", "[provenance]", "[provenance]\nseed = 9007199254740992", "/provenance/seed has no RFC"),
         ("broken.py", "def", "import time; time.sleep(60)\ndef", "broken.py: timeout"),
         ("broken.py", "def", "import os; os.write(1, b'\\xff')\ndef", "no RFC 8785 form"),
         ("case.toml", "title =", "titel =", "case.toml: schema: the field 'title' is missing"),
@@ -159,6 +163,16 @@ def test_pack_runs_scripts_confined_or_not_at_all(case, tmp_path):
     assert canary.exists()
 
 
+def test_pack_replaces_neither_its_input_nor_a_file_of_many(case):
+    (case / "all.json").write_text(json.dumps([published()] * 2))
+    before = contents(case)
+    targets = (case / "checks.py", case / "all.json", f"{case}/new/")
+    assert ([fmap("pack", case, "-o", target).returncode for target in targets], contents(case)) == (
+        [2] * 3,
+        before,
+    )
+
+
 def test_wrong_usage_of_pack_exits_2(case):
     (case / "fixed.py").unlink()
     assert fmap("pack", case, "-o", "-", "--withhold-fixed").returncode == 2
@@ -168,7 +182,9 @@ def test_wrong_usage_of_pack_exits_2(case):
 
 
 def test_the_open_form_holds_no_trace_of_a_repair_that_was_still_verified(case):
+    edit(case / "case.toml", "[provenance]", "[member_only]\nnote = 'Ask us.'\n[provenance]")
     record = packed(case, "--withhold-fixed")
+    assert record["member_only"]["note"] == "Ask us."
     assert "round up" not in json.dumps(record) and "-(-items" not in json.dumps(record)
     assert record["member_only"]["fields"] == ["implementations.fixed", "verification.fixed", "repair"]
     (row,) = failuremap.verify(case.parent / "record.json", strict=True).records
@@ -195,8 +211,7 @@ def test_a_published_record_survives_unpacking_and_packing(tmp_path, options):
 
 
 def test_odd_sources_stages_and_fields_survive(tmp_path):
-    include = (ROOT / "tests/samples/case-1/broken.py").read_text().splitlines()[-1]
-    original = recorded("\ufeff" + script(f"'''é\u2028\f\n{include}\n'''").replace("\n", "\r\n").rstrip())
+    original = recorded("\ufeff" + script(f"'''é\u2028\f\n{INCLUDE}\n'''").replace("\n", "\r\n").rstrip())
     for section in ("implementations", "verification"):
         stages = original[section]
         stages |= {"../more": stages["attempt"], "note": [None], "broken": stages["broken"] | {"own": 1.0}}

@@ -13,7 +13,9 @@ from tests.support.running import fmap, report
 SAMPLE = ROOT / "tests/samples/FA-11651.txt"
 PAGE = SAMPLE.read_text("utf-8")
 CLEAN = read_page(str(SAMPLE)).data
-MENU = "Skip to content\nFailure Map\nCases  Method  Sign in\nFA-1 / A related case / Open access\n1 / 5\n\n"
+MENU = (
+    "Skip to content\nFailure Map\nCases  Method  Sign in\nFA-1 / A related case / Open access\nRoot cause\n"
+)
 
 
 def saved(tmp_path, content):

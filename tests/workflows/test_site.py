@@ -125,7 +125,8 @@ def test_no_link_or_manifest_leads_outside(tmp_path):
     assert fmap("site", "records/FA-99646.json", "-o", site).returncode == 0
     (site / ".fmap-site.json").write_text(json.dumps({"site_format": 1, "cases": {"../../outside": "html"}}))
     assert (fmap("site", "records/FA-99646.json", "-o", site).returncode, outside.read_text()) == (2, "mine")
-    assert fmap("site", tmp_path, "-o", tmp_path / "inside").returncode == 2
+    for folder in ("inside", "", "-"):
+        assert fmap("site", ".", "-o", folder, cwd=tmp_path).returncode == 2
 
 
 def test_the_stored_manifest_is_still_understood(tmp_path):

@@ -6,9 +6,10 @@ import json
 import os
 import tomllib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from failuremap.corpus.cases.includes import with_includes
+from failuremap.corpus.cases.includes import parts_of, with_includes
 from failuremap.corpus.cases.text import read_limited, read_text
 from failuremap.corpus.parsing import Document, parse
 from failuremap.corpus.piece import Piece
@@ -29,13 +30,23 @@ def read_folder(folder: str) -> Draft:
             raise InputError(f"{folder} is no case folder: it lacks {name}; `fmap new` makes one")
     places = {"": os.path.join(folder, FIELDS_FILE)}
     data = _merged(_fields(places[""]), _extra(os.path.join(folder, EXTRA_FILE)))
+    lines = {}
     for stage in KNOWN_STAGES:
         if os.path.lexists(path := os.path.join(folder, f"{stage}.py")):
+            parts = list(parts_of(_script(path), partial(_shared, folder)))
             data = _merged(
-                data, {"implementations": {stage: {"source": with_its_includes(_script(path), path)}}}
+                data, {"implementations": {stage: {"source": "".join(text for _, _, text in parts)}}}
             )
             places |= {pointer(section, stage): path for section in STAGE_SECTIONS}
-    return Draft(data, places)
+            lines[stage] = [
+                f"{os.path.join(folder, name) if name else path}:{first + below}"
+                for name, first, text in parts
+                for below in range(text.count("\n"))
+            ]
+    inputs = [
+        name for name in os.listdir(folder) if name.endswith(".py") or name in (FIELDS_FILE, EXTRA_FILE)
+    ]
+    return Draft(data, places, [os.path.join(folder, name) for name in inputs], lines)
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -79,11 +90,16 @@ def _extra(path: str) -> dict[str, Any]:
 
 
 def with_its_includes(source: str, path: str) -> str:
-    def read(name: str) -> str | None:
-        included = os.path.join(os.path.dirname(path), name)
-        return _script(included).removeprefix("\ufeff") if os.path.isfile(included) else None
+    return with_includes(source, partial(_shared, os.path.dirname(path)))
 
-    return with_includes(source, read)
+
+def _shared(folder: str, name: str) -> str | None:
+    if not os.path.isfile(path := os.path.join(folder, name)):
+        return None
+    text = _script(path).removeprefix("\ufeff")
+    if with_includes(text, lambda inner: "" if os.path.isfile(os.path.join(folder, inner)) else None) != text:
+        raise RefusedError(f"{path}: a shared file cannot include another; include both from each stage")
+    return text
 
 
 def _script(path: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from failuremap.model.record import KNOWN_STAGES
 
@@ -20,13 +20,22 @@ _SHARED_FILES = ("shared.py", "checks.py")
 
 
 def with_includes(source: str, read: Callable[[str], str | None]) -> str:
-    """A line that names a stage, or no file at all, is left as it is."""
+    return "".join(text for _, _, text in parts_of(source, read))
 
-    def included(match: re.Match[str]) -> str:
+
+def parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
+    """Each run of text, after the file that it is included from, if any, and its first line there.
+
+    A line that names a stage, or no file at all, is left as it is.
+    """
+    start = 0
+    for match in _INCLUDE.finditer(source):
         text = None if match["name"].removesuffix(".py") in KNOWN_STAGES else read(match["name"])
-        return match[0] if text is None else match["bom"] + text + ("" if text.endswith("\n") else "\n")
-
-    return _INCLUDE.sub(included, source)
+        if text is not None:
+            yield None, source.count("\n", 0, start) + 1, source[start : match.start()]
+            yield match["name"], 1, match["bom"] + text + ("" if text.endswith("\n") else "\n")
+            start = match.end()
+    yield None, source.count("\n", 0, start) + 1, source[start:]
 
 
 def factored(scripts: Mapping[str, str]) -> dict[str, str]:

@@ -31,10 +31,10 @@ _CASE_DIGEST = r"Case digest ?/ ?([0-9a-fA-F]{64})"
 def read_page(path: str) -> Draft:
     """Raises `RefusedError` for text that is no case page."""
     page = PageText(path, read_text(path))
-    body = page.require("(?i)root cause", "its ROOT CAUSE")
-    top = page.require(_BREADCRUMB, "a line such as `FA-1 / Category / Open access`", reversed(range(body)))
-    end = page.require(_CASE_DIGEST, "its `Case digest` line; it may be cut off", range(body, len(page)))
-    counts = page.require(_COUNTS, "its number of checks per implementation", range(top, body))
+    end = page.require(_CASE_DIGEST, "its `Case digest` line; it may be cut off")
+    counts = page.require(_COUNTS, "its number of checks per implementation", range(end))
+    top = page.require(_BREADCRUMB, "a line such as `FA-1 / Category / Open access`", reversed(range(counts)))
+    body = page.require("(?i)root cause", "its ROOT CAUSE", range(counts, end))
     spans = dict(_stage_spans(page, body, end))
     last = max(span.stop for span in spans.values())
     recorded = page.find(_RECORDED, range(last, end))
@@ -69,7 +69,7 @@ def read_page(path: str) -> Draft:
         )
         for index, line in enumerate(stage.rows):
             places[pointer("verification", name, "observations", index)] = page.place(line)
-    return Draft({key: value for key, value in data.items() if value not in ("", None)}, places)
+    return Draft({key: value for key, value in data.items() if value not in ("", None)}, places, [path])
 
 
 def _stage_spans(page: PageText, start: int, end: int) -> Iterator[tuple[str, range]]:

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from failuremap.model.errors import InputError
@@ -42,6 +43,9 @@ class SiteFolder:
     def claim(self, cases: Mapping[str, str]) -> None:
         """Before any is written, so that a build that is killed leaves nothing that the next one disowns."""
         self._refuse_foreign(_files(cases, but_not=self._earlier))
+        self._refuse_foreign(
+            name for name in chain(_SHARED_FILES, _files(cases, {})) if os.path.isdir(self._root / name)
+        )
         kept = {stem: endings for stem, endings in self._earlier.items() if endings == WITH_DOWNLOADS}
         self._write_manifest({**self._earlier, **cases, **kept})
 

@@ -33,14 +33,14 @@ class Compiler:
         with open(self._channel, "wb") as answers:
             while True:
                 sources = marshal.loads(wire.receive(self._channel))
-                answers.write(b"".join(wire.frame(_bytecode(source)) for source in sources))
+                answers.write(b"".join(wire.frame(bytecode_of(source)) for source in sources))
                 answers.flush()
 
 
-def _bytecode(source: bytes) -> bytes:
+def bytecode_of(source: bytes, name: str = wire.SCRIPT_NAME) -> bytes:
     """Empty where the run must compile for itself: an error or a warning belongs on its stderr."""
     try:
-        code = compile(source, wire.SCRIPT_NAME, "exec", dont_inherit=True)
+        code = compile(source, name, "exec", dont_inherit=True, optimize=0)
         return b"" if _has_constant_set(code) else marshal.dumps(code)
     except Exception:
         return b""

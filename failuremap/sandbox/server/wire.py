@@ -28,7 +28,8 @@ HEADER_SIZE = 4
 # that, but it only changes why its record is not verified.
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
-# Grading: see proxy/. The script's frame starts with FRESH or KEPT; the repair's holds the helpers.
+# Grading: see proxy/. The script's frame starts with FRESH or KEPT, and bytecode may follow.
+# The repair's is a marshalled triple: the helpers, their bytecode, and its own.
 FRESH, KEPT = b"f", b"k"
 PROXY_NAME = "__fmap_solve__"
 NOTE = b"\0fmap-note:"  # starts a line of the script's stderr on which the proxy says what went wrong

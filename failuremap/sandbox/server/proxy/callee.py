@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 import sys
 
@@ -17,14 +18,14 @@ if TYPE_CHECKING:
 
 class Side(Script):
     def run(self) -> None:
-        helpers = self._enter()
+        programs = marshal.loads(self._enter())
         pipes = link.receive_descriptors(self._kept)
         os.close(self._kept)
         if not pipes:
             os._exit(wire.NEVER_CALLED)
         requests, replies = pipes
         try:
-            solve, fault = self._load(helpers), ""
+            solve, fault = self._load(*programs), ""
         except BaseException as error:
             solve, fault = None, f"the repair cannot be loaded: {type(error).__name__}: {error}"
         while True:
@@ -40,12 +41,15 @@ class Side(Script):
         (self._kept,) = link.receive_descriptors(self._channel)
         return super()._receive()
 
-    def _load(self, helpers: bytes) -> Any:
+    def _load(self, helpers: bytes, helpers_bytecode: bytes, bytecode: bytes) -> Any:
         """Not as `__main__`: a reply often ends with a demonstration."""
         module = sys.modules[exceptions.REPAIR_MODULE] = type(sys)(exceptions.REPAIR_MODULE)
         module.__file__ = self._path
-        exec(compile(helpers, "<helpers>", "exec", dont_inherit=True), vars(module))
-        exec(self._code(b""), vars(module))
+        if helpers_bytecode:
+            exec(marshal.loads(helpers_bytecode), vars(module))
+        else:
+            exec(compile(helpers, "<helpers>", "exec", dont_inherit=True), vars(module))
+        exec(self._code(bytecode), vars(module))
         return module.solve
 
 
