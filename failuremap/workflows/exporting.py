@@ -107,6 +107,8 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | str:
     broken, attempt = parts.broken, parts.stages["attempt"]
     if broken.signature is None:
         return "its script defines no function solve"
+    if broken.reads_fixtures:
+        return "its solve reads the fixtures"
     return RepairTask(
         record.id,
         record.get("category"),

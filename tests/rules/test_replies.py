@@ -33,6 +33,17 @@ REPLIES = {
     "a fence in a list": "1. Replace it:\n\n   ```python\n   " + FUNCTION.replace("\n", "\n   ") + "```\n",
     "prose and no fence": f"Sure, here you go.\n\n{FUNCTION}\nLet me know if that helps.",
     "a fence in a string": f"NOTE = '''\n{WRONG}<|endoftext|>'''\n{FUNCTION}",
+    "thinking aloud": f"<think>{WRONG}</think>\n{FUNCTION}",
+    "a correction": f"def solve(x):\n    return 0\n\nWait, that's wrong. Corrected:\n\n{FUNCTION}",
+    "a body, then a block of prose": f"```\n{BODY}```\n```\nIt must return the double\n```",
+    "a last block of diff": f"```\n{FUNCTION}```\n```diff\n def solve(x):\n-    return 0\n```",
+    "cut off in a test": f"{BODY}\ndef test():\n    assert solve([2,",
+    "a helper in an earlier block": "```\ndef f(x): return x * 2\n```\n```\nsolve = lambda x: f(x + 1)\n```",
+    "prose, then a body": f"Here is the body:\n\n{BODY}",
+    "prose, then a constant": f"Here is the fix:\n\nK = 2\n{FUNCTION.replace('2', 'K')}",
+    "a last word": f"{FUNCTION}\nDone\n",
+    "a fence in a docstring": f'```python\n{SIGNATURE}\n    """\n    ```\n    """\n{BODY}```',
+    "tags": f"<answer>{FUNCTION}</answer><end_of_turn>",
     "Windows": "\ufeff" + f"```python\n{FUNCTION}```".replace("\n", "\r\n"),
     "a whole script": f"N = 2\nobservations = []\n{FUNCTION.replace('2', 'N')}solve(None)\nexit(0)",
 }
@@ -46,7 +57,9 @@ def test_a_reply_is_graded_as_the_code_that_it_is(name):
 
 @given(
     st.lists(
-        st.sampled_from([*REPLIES.values(), "```", "\0", "\ud800", "(" * 300, "-" * 9000 + "1", "'''", "\n"]),
+        st.sampled_from(
+            [*REPLIES.values(), "```", "\0", "\ud800", "(" * 300, "-" * 9000 + "1", '"""' * 60, "'''", "\n"]
+        ),
         max_size=4,
     )
 )

@@ -262,8 +262,8 @@ def test_sharing_changed_arguments_and_chained_calls(grade, grid, sort, passes):
 
 def test_exceptions_cross(grade):
     reply = """
-        class Mine(IndexError): pass
-        def solve(which): raise [Refusal(7), OSError(2, 'gone'), Mine('x')][which]
+        class Mine(IndexError): __str__ = lambda self: 'x'
+        def solve(which): raise [Refusal(7), OSError(2, 'gone'), Mine()][which]
     """
     assert outcome(grade(reply, "FT-3")) == (True, True)
 
@@ -289,7 +289,13 @@ def forged_nodes(*nodes):
 
 
 TUPLE = "builtins.tuple"
-AN_EXIT = [[TUPLE, "raised", [5]], [TUPLE, [6], [7], [8]], [TUPLE, [9]], [TUPLE, 0], ["builtins.dict", None]]
+AN_EXIT = [
+    [TUPLE, "raised", [5]],
+    [TUPLE, [6], [7], [8], "0"],
+    [TUPLE, [9]],
+    [TUPLE, 0],
+    ["builtins.dict", None],
+]
 
 
 @pytest.mark.parametrize(
@@ -321,6 +327,22 @@ def test_a_repair_is_confined(grade, tmp_path):
     code = f"open({str(tmp_path / 'canary')!r}, 'w')\n{GOOD}"
     assert ("PermissionError" in grade(code).reason, (tmp_path / "canary").exists()) == (True, False)
     assert (plain(code).returncode, (tmp_path / "canary").exists()) == (0, True)
+
+
+def graded_once(tmp_path, record, *replies):
+    with failuremap.Grader(save(tmp_path, record)) as grader:
+        return [outcome(item) for item in grader.grade((record["id"], reply) for reply in replies)]
+
+
+def test_a_variant_on_which_broken_crashes_still_counts(tmp_path):
+    record = case("FT-1", "check('a', solve(N), 2 * N)", broken="def solve(x): return [0, 1][x]")
+    assert graded_once(tmp_path, record, "return 2", "return 2 * x") == [(True, False), (True, True)]
+
+
+def test_a_repair_may_reach_more_checks_but_no_stand_in_passes_one(tmp_path):
+    checks = "rows = solve()\ncheck('some', bool(rows), True)\nif rows == [1]: check('more', 1, 1)"
+    replies = ("return [1]", "return type('Empty', (list,), {})()")
+    assert graded_once(tmp_path, case("FT-1", checks), *replies) == [(True, True), (False, False)]
 
 
 def test_a_repairs_own_names_touch_nothing(grade):

@@ -13,6 +13,8 @@ from failuremap.rules.observations import differences
 from failuremap.rules.reproduction import text_of
 from failuremap.rules.result import find_result
 
+MOST_CHECKS = 100_000
+
 
 def observed(exchange: Exchange, most: int) -> tuple[Observation, ...]:
     result = find_result(text_of(exchange.script.stdout))
@@ -20,8 +22,8 @@ def observed(exchange: Exchange, most: int) -> tuple[Observation, ...]:
 
 
 def judged(exchange: Exchange, n: int | None, checks: int) -> VariantResult:
-    """It passes if the script made all of its `checks`, they all passed, and both sides ended well."""
-    observations = observed(exchange, checks + 1)
+    """It passes if the script made at least so many `checks`, they all passed, and both sides ended well."""
+    observations = observed(exchange, max(checks, MOST_CHECKS))
     return VariantResult(n, _shortfall(exchange, observations, checks), observations)
 
 
@@ -41,21 +43,16 @@ def _shortfall(exchange: Exchange, observations: Sequence[Observation], checks: 
     if cause := _bad_ending(exchange):
         return cause
     note = exchange.notes[-1] if exchange.notes else ""
-    if len(observations) != checks:
+    if len(observations) < checks:
         last_words = text_of(exchange.script.stderr).strip().rpartition("\n")[2][:200]
-        made = (
-            f"{min(len(observations), checks)} of {checks} checks were made"
-            if len(observations) < checks
-            else "more checks were made than the record has"
-        )
-        return f"{note or last_words}; {made}".removeprefix("; ")
+        return f"{note or last_words}; {len(observations)} of {checks} checks were made".removeprefix("; ")
     if failing := [item for item in observations if item.passed is not True]:
         actual, expected = contrast(failing[0].actual, failing[0].expected, 60)
         first = f"{brief(failing[0].check)} gave {actual}, not {expected}"
-        return f"{len(failing)} of {checks} checks fail: {first}; {note}".removesuffix("; ")
+        return f"{len(failing)} of {len(observations)} checks fail: {first}; {note}".removesuffix("; ")
     if exchange.script.exit_code != 0:
         return note or f"the script exited with status {exchange.script.exit_code}"
-    return ""
+    return note  # a stand-in for a value can pass a check such as `!=`, which the value itself would fail
 
 
 def _bad_ending(exchange: Exchange) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from failuremap.model.record import Record
@@ -19,9 +18,8 @@ class Parts:
 
     @classmethod
     def of(cls, record: Record) -> Parts:
-        """Raises `SyntaxError`. What only the checks use is given if the contract calls it by name."""
+        """Raises `SyntaxError`. What only the checks use is given if the contract names it."""
         stages = {stage.name: Script(stage.source) for stage in record.stages}
         broken = stages["broken"]
         used = {name for script in stages.values() for name in script.names_used}
-        called = broken.functions & set(re.findall(r"\b(\w+)\(", record.get("contract")))
-        return cls(broken, stages, broken.helpers(used | called))
+        return cls(broken, stages, broken.helpers(used | broken.named_in(record.get("contract"))))

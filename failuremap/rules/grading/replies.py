@@ -8,13 +8,30 @@ import textwrap
 from collections.abc import Iterator
 
 from failuremap.rules.grading.script import ENTRY_POINT, Script
-from failuremap.rules.grading.statements import DEFINITIONS, parsed
+from failuremap.rules.grading.statements import DEFINITIONS, LARGEST_SOURCE, parsed
 
-_END_OF_TEXT = re.compile(r"<\|(?:endoftext|end_of_text|im_end|eot_id|end)\|>|</s>\s*\Z")
+_END_OF_THOUGHT = re.compile(r"</think(?:ing)?>|<\|channel\|>final<\|message\|>")
+_END_OF_TEXT = re.compile(
+    r"<[|\uff5c](?:endoftext|end_of_text|im_end|eot_id|end|return|end.of.sentence)[|\uff5c]>"
+    r"|<end_of_turn>|</s>\s*\Z"
+)
+_WRAPPER = re.compile(r"</?(?:answer|code|solution)>")
 _FENCE = re.compile(r"```|~~~")
-_FENCE_AFTER_TEXT = re.compile(r"(?<=[^\s`]) *+(```\w*)$", re.MULTILINE)
-_DEFINES_IT = re.compile(rf"^[ \t]*(?:(?:async )?def {ENTRY_POINT}\b|{ENTRY_POINT} *=[^=])", re.MULTILINE)
-_CODE_STARTS = re.compile(r"^(?:def |class |import |from \S+ import |@)", re.MULTILINE)
+# Models do not keep to Markdown's rules: a fence may share a line with code, or stand at another indent.
+_BLOCK = re.compile(
+    r"(?<![`~])(?P<fence>`{3,9}|~{3,9}) *+(?P<language>[\w+-]*+)[^`\n]{0,80}\n"
+    r"(?P<code>(?:\"{3}.{0,5000}?\"{3}|.)*?)(?:(?P=fence)|\Z)",
+    re.DOTALL,
+)
+_NOT_PYTHON = ("diff", "patch", "text", "txt", "output", "console", "bash", "sh", "json")
+_DEFINES_IT = re.compile(
+    rf"^[ \t]*(?:(?:async )?def {ENTRY_POINT} *[(\[]|{ENTRY_POINT} *=[^=])", re.MULTILINE
+)
+_RETURNS = re.compile(r"^[ \t]*(?:return|raise)\b|: *return\b", re.MULTILINE)
+_CODE_STARTS = re.compile(
+    r"(?:def|class|import|from|if|for|while|try|with|else|elif|except|return)\b|[@)\]}]|.*="
+)
+_MOST_LINES_OF_PROSE = 200
 _INDENT = "    "
 
 
@@ -22,11 +39,12 @@ def code_in(reply: str, signature: str | None) -> str:
     """What does not parse in any reading is given as it is, for the sandbox's interpreter to judge."""
     reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
     if (module := _module(reply)) and _defines_it(module):
-        return _without_checks(reply, module)
-    text = _block(_END_OF_TEXT.split(reply)[0])
+        return _without_checks(_without_a_last_word(reply, module), module)
+    answer = _WRAPPER.sub("", _END_OF_TEXT.split(_END_OF_THOUGHT.split(reply)[-1])[0])
+    earlier, text = _block(answer)
     for reading in _readings(text, signature):
         if (module := _module(reading)) and (signature is None or _defines_it(module)):
-            return _without_checks(reading, module)
+            return _without_checks(earlier + reading if _module(earlier + reading) else reading, module)
     return f"{signature}\n{text}" if signature and text[:1] in " \t" else text
 
 
@@ -35,23 +53,26 @@ def names_defined(code: str) -> set[str]:
     return {node.name for node in module.body if isinstance(node, DEFINITIONS)} if module else set()
 
 
-def _block(text: str) -> str:
-    """The last fenced block that defines the function; else a body, before a fence or within one."""
-    if not _FENCE.search(text):
-        return text
-    from markdown_it import MarkdownIt
-
-    tokens = (
-        MarkdownIt("zero").enable(["fence", "list", "blockquote"]).parse(_FENCE_AFTER_TEXT.sub(r"\n\1", text))
-    )
-    blocks = [token.content for token in tokens if token.type == "fence"]
+def _block(text: str) -> tuple[str, str]:
+    """Helpers from earlier blocks; and the last block that defines the function, else the last body."""
+    found = list(_BLOCK.finditer(text))
+    blocks = [match["code"] for match in found if match["language"].lower() not in _NOT_PYTHON]
+    blocks = blocks or [match["code"] for match in found]
     before = _FENCE.split(text)[0]
     defining = [block for block in blocks if _DEFINES_IT.search(block)]
-    sound = [block for block in defining if _module(textwrap.dedent(block)) or "return" in block]
-    bodies = [
-        block for block in (*blocks, before if before.lstrip("\n")[:1].isspace() else "") if "return" in block
-    ]
-    return (sound or defining or ([before] if _DEFINES_IT.search(before) else bodies) or blocks or [text])[-1]
+    if not defining:
+        is_code = _DEFINES_IT.search(before) or (
+            before.lstrip("\n")[:1].isspace() and _RETURNS.search(before)
+        )
+        return "", before if is_code else (list(filter(_RETURNS.search, blocks)) or blocks or [before])[-1]
+    earlier = map(textwrap.dedent, blocks[: blocks.index(defining[-1])])
+    return "".join(f"{block}\n" for block in earlier if _holds_only_helpers(block)), defining[-1]
+
+
+def _holds_only_helpers(block: str) -> bool:
+    kinds = (*DEFINITIONS, ast.Import, ast.ImportFrom)
+    module = _module(block)
+    return bool(module and not _defines_it(module) and all(isinstance(node, kinds) for node in module.body))
 
 
 def _readings(text: str, signature: str | None) -> Iterator[str]:
@@ -61,19 +82,34 @@ def _readings(text: str, signature: str | None) -> Iterator[str]:
         yield f"{signature}\n{text}"
         yield f"{signature}\n{textwrap.indent(text, _INDENT)}"
         yield f"{signature}\n{_INDENT}{text.lstrip()}"  # the reply was stripped
-        yield _up_to_prose(f"{signature}\n{text}")
-    if start := _CODE_STARTS.search(text):
-        yield _up_to_prose(text[start.start() :])
+    yield _without_prose(text)
+    if signature:
+        yield _without_prose(f"{signature}\n{text}")
 
 
-def _up_to_prose(text: str) -> str:
-    """Cut at the first line that does not parse, if that line is outside any block."""
-    try:
-        parsed(text)
-    except SyntaxError as error:
-        lines, bad = text.split("\n"), (error.lineno or 1) - 1
-        if bad < len(lines) and not lines[bad][:1].isspace() and not _CODE_STARTS.match(lines[bad]):
-            return "\n".join(lines[:bad]) + "\n"
+def _without_prose(text: str) -> str:
+    """Without lines at the margin that are no code, and without a last definition that was cut off."""
+    lines = text.split("\n")
+    for _ in range(min(_MOST_LINES_OF_PROSE, 1 + LARGEST_SOURCE // (len(text) + 1))):
+        try:
+            return _without_a_last_word("\n".join(lines), parsed("\n".join(lines)))
+        except SyntaxError as error:
+            bad = min(error.lineno or 1, len(lines)) - 1
+        margin = [number for number, line in enumerate(lines) if line[:1].strip()]
+        if bad in margin and not _CODE_STARTS.match(lines[bad]):
+            del lines[bad]
+        elif margin and 0 < margin[-1] <= bad and not _DEFINES_IT.match(lines[margin[-1]]):
+            del lines[margin[-1] :]
+        else:
+            break
+    return text
+
+
+def _without_a_last_word(text: str, module: ast.Module) -> str:
+    """`Done` parses, but is prose."""
+    match module.body[-1:]:
+        case [ast.Expr(ast.Name(), col_offset=0) as word]:
+            return "\n".join(text.split("\n")[: word.lineno - 1])
     return text
 
 

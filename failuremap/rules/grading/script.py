@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 from collections.abc import Container, Iterable, Set
 
 from failuremap.model.execution import PROXY_NAME
@@ -11,6 +12,7 @@ from failuremap.rules.grading.statements import Statement, parsed, statements
 
 ENTRY_POINT = "solve"
 _HARNESS = frozenset(["N", "check", "observations"])
+_LOOKING_NAMES_UP = frozenset(["globals", "vars", "dir", "eval", "getattr"])
 
 
 class Script:
@@ -23,6 +25,7 @@ class Script:
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
         self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
+        self._fixture_tables = self._tables_looped_over()
         selectors = ((item, n) for item in self._all if (n := _variant_selected(item)) is not None)
         self._selector: Statement | None
         self.n: int | None
@@ -37,8 +40,19 @@ class Script:
         return any("observations" in item.binds for item in self._all)
 
     @property
-    def functions(self) -> set[str]:
-        return {name for item in self._all if item.is_definition for name in item.binds}
+    def reads_fixtures(self) -> bool:
+        return bool(self.names_used & self._fixture_tables)
+
+    @property
+    def captures_prints(self) -> bool:
+        return any("redirect_stdout" in text or "sys.stdout =" in text for text in self._texts.values())
+
+    def named_in(self, contract: str) -> set[str]:
+        """Functions that it calls, as in `coin(x)`, and capitalised names, as in `LIMIT`."""
+        names = {name for item in self._all for name in item.binds}
+        functions = {name for item in self._all if item.is_definition for name in item.binds}
+        capitalised = {word for word in re.findall(r"\b_?[A-Z]\w+", contract) if word in names}
+        return capitalised | functions.intersection(re.findall(r"\b(\w+)\(", contract))
 
     @property
     def signature(self) -> str | None:
@@ -60,7 +74,15 @@ class Script:
         return {name for item in (*self._solves, *self._needed(self._read_by_solve())) for name in item.reads}
 
     def as_a_repair(self) -> str:
-        return self._text([*self._imports(), *self._needed(self._read_by_solve()), *self._solves])
+        """With decorated definitions that precede `solve`, which may have put themselves in a registry."""
+        before = self._all[: self._all.index(self._solves[0])] if self._solves else []
+        needed = self._needed(self._read_by_solve())
+        given = {name for item in needed for name in item.binds}
+        registries = {
+            name for item in before if item.is_definition and item.reads & given for name in item.binds
+        }
+        registered = {name for item in before if _decorators(item) & registries for name in item.binds}
+        return self._text([*self._imports(), *needed, *self._needed(registered), *self._solves])
 
     def helpers(self, also: Iterable[str] = ()) -> str:
         """The imports, what `solve` uses, and definitions that no check uses, wherever they stand.
@@ -75,6 +97,8 @@ class Script:
             if _is_self_contained(item) and item not in of_checks
             for name in item.binds
         }
+        if any(item.reads & _LOOKING_NAMES_UP for item in of_checks):  # then the checks could use anything
+            spare.clear()
         return self._text(given | self._needed(spare, never=of_checks))
 
     def variant(self, n: int | None, *, proxied: bool = False) -> str:
@@ -105,11 +129,28 @@ class Script:
         return {name for item in self._solves for name in item.reads}
 
     def _imports(self) -> set[Statement]:
-        """With settings made through them alone, such as `getcontext().prec = 50`."""
+        """With settings made through them, such as `getcontext().prec = DIGITS`."""
         imports = {item for item in self._all if item.is_import}
-        imported = {name for item in imports for name in item.binds}
-        settings = (item for item in self._before_the_checks() if item.changes and not item.binds)
-        return imports | {item for item in settings if item.reads <= imported}
+        own = {name for item in self._all if item not in imports for name in item.binds}
+        early = [
+            item for item in self._before_the_checks() if not item.is_definition and not item.reads & own
+        ]
+        constants = {name for item in early if _is_self_contained(item) for name in item.binds} - _HARNESS
+        handles = {name for item in early if _holds_the_decimal_context(item) for name in item.binds}
+        settings = {
+            item
+            for item in self._before_the_checks()
+            if item.changes and not item.binds and item.reads & own <= constants | handles
+        }
+        return imports | settings | self._needed(name for item in settings for name in item.reads)
+
+    def _tables_looped_over(self) -> set[str]:
+        """The data that a loop of checks runs through."""
+        data = {
+            name for item in self._all if not (item.is_definition or item.is_import) for name in item.binds
+        }
+        loops = (node for item in self._all for node in ast.walk(item.node) if isinstance(node, ast.For))
+        return data & {name for loop in loops if "check" in _names_in(loop) for name in _names_in(loop.iter)}
 
     def _before_the_checks(self) -> list[Statement]:
         starts = (
@@ -123,7 +164,7 @@ class Script:
         """What gives these names their values, as far as that takes nothing of the harness."""
         imported = {name for item in self._all if item.is_import for name in item.binds}
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
-        seen = {ENTRY_POINT, *_HARNESS, *imported}
+        seen = {ENTRY_POINT, *_HARNESS, *imported, *self._fixture_tables}
         while pending:
             if (name := pending.pop()) in seen:
                 continue
@@ -138,9 +179,11 @@ class Script:
 
     def _used_by_checks(self) -> set[Statement]:
         others = [item for item in self._all if item not in self._solves and not item.is_import]
+        own = {name for item in others for name in item.binds}
         used = {
             item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
         }
+        used |= {item for item in others if _decorators(item) & own}  # it may have registered as a fixture
         while True:
             names = {name for item in used for name in item.reads}
             if not (more := {item for item in others if item.binds & names} - used):
@@ -148,10 +191,26 @@ class Script:
             used |= more
 
 
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _decorators(item: Statement) -> set[str]:
+    return {name for node in getattr(item.node, "decorator_list", ()) for name in _names_in(node)}
+
+
 def _is_self_contained(item: Statement) -> bool:
     """A definition or a single constant. A table that no stage's `solve` reads is taken for fixtures."""
     value = item.node.value if isinstance(item.node, ast.Assign | ast.AnnAssign) else None
-    return item.is_definition or isinstance(value, ast.Constant | ast.Lambda)
+    is_arithmetic = isinstance(value, ast.UnaryOp | ast.BinOp) and not any(
+        isinstance(part, ast.Name | ast.List | ast.Tuple | ast.Dict | ast.Set) for part in ast.walk(value)
+    )
+    return item.is_definition or is_arithmetic or isinstance(value, ast.Constant | ast.Lambda)
+
+
+def _holds_the_decimal_context(item: Statement) -> bool:
+    value = item.node.value if isinstance(item.node, ast.Assign) else None
+    return isinstance(value, ast.Call) and "getcontext" in ast.unparse(value.func)
 
 
 def _variant_selected(item: Statement) -> int | None:

@@ -31,7 +31,8 @@ class Statement:
 
     @property
     def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
+        nodes = self.node.body if isinstance(self.node, ast.Try | ast.If) else [self.node]
+        return all(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
 
     @property
     def is_definition(self) -> bool:
@@ -50,7 +51,18 @@ def parsed(source: str | bytes) -> ast.Module:
 
 
 def statements(module: ast.Module) -> list[Statement]:
-    return [_statement(node) for node in module.body]
+    return [_statement(part) for node in module.body for part in _separated(node)]
+
+
+def _separated(node: ast.stmt) -> list[ast.stmt]:
+    """`a, b = 1, 2` as two statements, so that one can be given without the other."""
+    match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values) as whole) if len(targets) == len(values):
+            is_literal = not any(isinstance(part, ast.Name | ast.Starred) for part in ast.walk(whole))
+            if is_literal and all(isinstance(target, ast.Name) for target in targets):
+                pairs = zip(targets, values, strict=True)
+                return [ast.copy_location(ast.Assign([target], value), node) for target, value in pairs]
+    return [node]
 
 
 def _statement(node: ast.stmt) -> Statement:
@@ -65,6 +77,8 @@ def _statement(node: ast.stmt) -> Statement:
     binds = {
         step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_NAME", "STORE_GLOBAL")
     }
+    if isinstance(node, ast.For):  # its variable is its own, though another loop may have one so named
+        reads -= {part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)}
     changes = () if isinstance(node, DEFINITIONS) else _changed(node)
     return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes))
 

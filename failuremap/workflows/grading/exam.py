@@ -10,18 +10,18 @@ from failuremap.model.execution import Job, Pair
 from failuremap.model.grade import GradeStatus
 from failuremap.model.options import Runner
 from failuremap.model.record import Observation, Record
-from failuremap.rules.grading.judgement import infidelity, observed
+from failuremap.rules.grading.judgement import MOST_CHECKS, infidelity, observed
 from failuremap.rules.grading.parts import Parts
+from failuremap.rules.grading.script import Script
 from failuremap.workflows.grading.steps import Steps
 
 _VARIANTS = range(1, 6)
-_MOST_CHECKS = 100_000
 _Trial = tuple[str, int | None, Sequence[Observation]]  # a stage, a variant, and what that gives in one piece
 
 
 @dataclass(frozen=True, slots=True)
 class Exam:
-    """`checks` has their number for each variant, and `variants` those that are to be tried."""
+    """`checks` has their least number for each variant, and `variants` those that are to be tried."""
 
     parts: Parts
     runner: Runner
@@ -56,24 +56,21 @@ def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Step
     broken = exam.parts.broken
     others = [n for n in _VARIANTS if n != broken.n] if variants and broken.n is not None else []
     runs = yield [Job(broken.variant(n).encode(), exam.runner) for n in others]
-    # A script that gives no result for some N has no such variant.
     references = {
-        n: found for n, run in zip(others, runs, strict=True) if (found := observed(run, _MOST_CHECKS))
+        n: found for n, run in zip(others, runs, strict=True) if (found := observed(run, MOST_CHECKS))
     }
-    checks = {broken.n: len(record.stages[0].recording.observations)} | {
-        n: len(found) for n, found in references.items()
-    }
+    # With no result for some N, either `broken` itself crashed, or the script has no such variant.
+    crashed = {n: 1 for n, run in zip(others, runs, strict=True) if b", in solve\n" in run.script.stderr}
+    checks: dict[int | None, int] = {broken.n: len(record.stages[0].recording.observations)}
+    checks.update(crashed.items())
+    checks |= {n: len(found) for n, found in references.items()}
     exam = replace(
         exam, checks=checks, variants=tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
     )
 
     as_recorded = [(stage.name, broken.n, stage.recording.observations) for stage in record.stages]
     as_varied = [("broken", n, found) for n, found in references.items()]
-    reason = (
-        (yield from _infidelity(exam, as_recorded, fresh=False))
-        if broken.has_solve
-        else "the script defines no solve"
-    )
+    reason = _unfit(broken) or (yield from _infidelity(exam, as_recorded, fresh=False))
     if not reason and variants:
         if not (yield from _infidelity(exam, as_recorded, fresh=True)) and not (
             yield from _infidelity(exam, as_varied, fresh=True)
@@ -83,6 +80,12 @@ def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Step
     if not reason:
         return exam
     return replace(exam, trusted=True) if trust else NoExam(GradeStatus.UNGRADABLE, reason)
+
+
+def _unfit(script: Script) -> str:
+    if not script.has_solve:
+        return "the script defines no solve"
+    return "the script captures what solve prints, which does not cross" if script.captures_prints else ""
 
 
 def _infidelity(exam: Exam, trials: Sequence[_Trial], *, fresh: bool) -> Steps[str]:

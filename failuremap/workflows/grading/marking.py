@@ -40,7 +40,7 @@ def _marked(grade: Grade, code: str, exam: Exam, thorough: bool) -> Steps[Grade]
     grade = replace(
         grade, passed=recorded.passed, reason=recorded.reason or "every check passes", recorded=recorded
     )
-    is_worth_going_on = recorded.passed or (thorough and len(recorded.observations) == exam.checks[own])
+    is_worth_going_on = recorded.passed or (thorough and len(recorded.observations) >= exam.checks[own])
     if not exam.variants or not is_worth_going_on:
         return grade
     to_run = [n for n in exam.variants if exam.fresh or n != own]
@@ -53,7 +53,8 @@ def _marked(grade: Grade, code: str, exam: Exam, thorough: bool) -> Steps[Grade]
     if not recorded.passed:
         return grade
     if failure is None:
-        return replace(grade, passed_variants=True, reason="every check of every variant passes")
+        tried = "the script's one variant" if own is None else f"N = {', '.join(map(str, exam.variants))}"
+        return replace(grade, passed_variants=True, reason=f"every check passes, with {tried}")
     where = [f"N = {failure.n}"] * (failure.n is not None) + ["a fresh copy for each call"] * exam.fresh
     return replace(grade, reason=f"with {' and '.join(where)}, {failure.reason}")
 

@@ -13,13 +13,15 @@ REPAIR_MODULE = "repair"
 
 def described(error: Exception) -> tuple[Any, ...]:
     ancestry = [(str(kind.__module__), kind.__name__) for kind in type(error).__mro__]
-    return ancestry, error.args, dict(vars(error))
+    return ancestry, error.args, dict(vars(error)), str(error)
 
 
-def rebuilt(ancestry: Any, arguments: Any, attributes: Any) -> Exception:
+def rebuilt(ancestry: Any, arguments: Any, attributes: Any, text: Any) -> Exception:
     """Of a class that the script already has, or a bare subclass of one. It is never `SystemExit`."""
     known = [_loaded(module, name) for module, name in ancestry]
-    kind = known[0] or type(ancestry[0][1], (next(filter(None, known), Exception),), {})
+    kind = known[0] or type(
+        ancestry[0][1], (next(filter(None, known), Exception),), {"__str__": lambda _: str(text)}
+    )
     error: Exception = kind.__new__(kind, *arguments)
     error.args = arguments
     initialiser = kind.__init__  # type: ignore[misc]

@@ -1,0 +1,48 @@
+"""What of a script a repair is given."""
+
+import pytest
+
+from failuremap.rules.grading.script import Script
+from tests.support.records import PRELUDE
+
+
+def helpers(before, body="0", checks="check('a', solve(), 0)", contract=""):
+    script = Script(f"{PRELUDE}N = 1\n{before}\ndef solve(): return {body}\n{checks}\n")
+    return script.helpers(script.named_in(contract))
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "checks"),
+    [
+        ("T = {}\nfor k in (1,): T[k] = k\nc = []\nfor k in (1,): c.append(7771)", "T", "check('a', 0, c)"),
+        ("SCALE, WANT = 2, 7771", "SCALE", "check('a', solve(), WANT)"),
+        ("rows = [7771]", "0", "def main():\n    check('a', solve(), rows)\nmain()"),
+        ("def cases_1(): return 7771", "0", "check('a', solve(), globals()[f'cases_{N}']())"),
+        ("C = []\nadd = C.append\n@add\ndef one(): return 7771", "0", "check('a', solve(), C[0]())"),
+        ("import random\nrows = [7771]\nrandom.shuffle(rows)", "random", "check('a', solve(), rows)"),
+        ("rows = [7771]", "len(rows)", "for row in rows: check('a', solve(), row)"),
+    ],
+)
+def test_no_fixture_is_given(before, body, checks):
+    exec(given := helpers(before, body, checks), {})
+    assert "7771" not in given
+
+
+@pytest.mark.parametrize(
+    ("before", "contract", "wanted"),
+    [
+        ("from decimal import *\ngetcontext().prec = 3", "", "prec = 3"),
+        (
+            "import decimal\nP = 3\nc = decimal.getcontext()\nc.prec = P",
+            "",
+            "P = 3\nc = decimal.getcontext()",
+        ),
+        ("try:\n    from math import isqrt\nexcept ImportError:\n    isqrt = None", "", "import isqrt"),
+        ("MISSING = -1", "", "MISSING = -1"),
+        ("RATES = {'a': 2}", "Look it up in RATES.", "RATES ="),
+        ("class Overdraft(Exception): pass\nprint(Overdraft)", "Raise Overdraft.", "class Overdraft"),
+        ("def coin(): pass\nprint(coin)", "Use coin().", "def coin"),
+    ],
+)
+def test_what_a_right_repair_needs_is_given(before, contract, wanted):
+    assert wanted in helpers(before, contract=contract)
