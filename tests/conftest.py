@@ -1,5 +1,7 @@
+import compileall
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,8 +14,9 @@ settings.load_profile("seeded")
 # The suite may itself run in a git hook or on a CI runner, and must write to neither's files.
 for name in [name for name in os.environ if name.startswith(("GITHUB_", "GIT_DIR", "GIT_INDEX", "GIT_WORK"))]:
     del os.environ[name]
-# Else each of some hundreds of commands would compile the package again.
+# Else each of some hundreds of commands, and each server, would compile its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+compileall.compile_dir(Path(__file__).parents[1] / "failuremap", quiet=1)
 
 
 @pytest.fixture(params=["fork", "spawn"])

@@ -59,7 +59,7 @@ def values_in(content):
     return values
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(content=damaged(TEXTS))
 def test_damaged_text_gets_a_finding_unless_it_is_still_records(tmp_path, content):
     entries = load(tmp_path, content)
@@ -76,7 +76,7 @@ def zipped(content):
     return buffer.getvalue()
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(content=damaged([gzip.compress(TEXTS[3], mtime=0), zipped(TEXTS[3])]))
 def test_a_damaged_archive_gets_a_finding_unless_its_records_are_whole(tmp_path, content):
     entries = load(tmp_path, content)

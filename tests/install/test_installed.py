@@ -27,6 +27,8 @@ def public():
     """A folder that any user can enter, as pytest's own is not."""
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o755)
+        os.mkdir(f"{name}/tmp")
+        os.chmod(f"{name}/tmp", 0o1777)
         yield Path(name)
 
 
@@ -63,7 +65,11 @@ def installed(request, public, sources):
     pip(venv / "bin/python", "install", "--no-compile", sources[source])
 
     def fmap(user, *arguments):
-        options = {"cwd": venv, "env": {"PATH": os.defpath, **env}, **USERS[user]}
+        options = {
+            "cwd": venv,
+            "env": {"PATH": os.defpath, "TMPDIR": str(public / "tmp"), **env},
+            **USERS[user],
+        }
         return subprocess.run(
             [venv / "bin/fmap", *arguments], capture_output=True, encoding="utf-8", **options
         )
@@ -89,11 +95,10 @@ def test_any_user_is_confined_and_cleaned_up_after(installed, user, public):
     _, fmap = installed
     locked = "import os; os.mkdir('a', 0o300); os.mkdir('a/b', 0); open('a/c', 'w').truncate({})\n"
     bodies = [locked.format(1), locked.format(60 << 20) + "open('d', 'w').truncate(60 << 20)"]
-    before = set(Path("/tmp").glob("fmap-*"))
     done = fmap(user, "verify", save(public, *numbered(map(misbehaving, bodies))), "--format", "jsonl")
     rows = map(json.loads, done.stdout.splitlines())
     assert [[finding["code"] for finding in row["findings"]] for row in rows] == [[], ["output-limit"]]
-    assert set(Path("/tmp").glob("fmap-*")) <= before
+    assert os.listdir(public / "tmp") == []
     assert fmap(user, "doctor").returncode == 0
 
 

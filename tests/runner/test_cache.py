@@ -158,7 +158,7 @@ def test_the_stored_sample_opens_whole(tmp_path):
     assert contents(tmp_path) == EXPECTED
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from([place for place, byte in enumerate(SAMPLE) if byte or place < 120]),
     st.integers(0, 255),

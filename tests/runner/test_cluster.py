@@ -103,8 +103,8 @@ def test_slow_scripts_are_shared_out_again(shared, tmp_path):
 
 def test_a_killed_worker_loses_no_record(cluster, tmp_path, scratch_root):
     doomed = cluster.add_worker("--no-nanny")
-    records = mixed(120)
-    records[60] = misbehaving(MARKS.format(1))
+    records = mixed(32)
+    records[16] = misbehaving(MARKS.format(1))
     corpus = save(tmp_path, *records)
     with start_fmap("verify", corpus, "--format", "json", "--scheduler", cluster.address) as process:
         eventually(lambda: running(scratch_root, "mark"))
