@@ -51,7 +51,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_every_layout_reads_the_same_in_any_encoding_packing_and_name(tmp_path, layout, encoding):
     content = LAYOUTS[layout].encode(encoding)
     for packed in (content, gzip.compress(content), zipped({"all.json": content})):

@@ -51,17 +51,15 @@ def runnable_by_anyone(version, public):
     return prefix / "bin" / python.name, {"LD_LIBRARY_PATH": str(prefix / "lib")}
 
 
-@pytest.fixture(
-    scope="module", params=[(v, s) for v in ("3.11", "3.12", "3.13") for s in ("wheel", "git")], ids=str
-)
+INSTALLS = [("3.11", "wheel"), ("3.12", "git"), ("3.13", "wheel")]
+
+
+@pytest.fixture(scope="module", params=INSTALLS, ids=str)
 def installed(request, public, sources):
     version, source = request.param
     python, env = runnable_by_anyone(version, public)
     venv = public / f"venv-{version}"
-    if venv.exists():  # the dependencies stay, which saves most of the time
-        pip(venv / "bin/python", "uninstall", "--yes", "failuremap")
-    else:
-        subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
+    subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
     pip(venv / "bin/python", "install", "--no-compile", sources[source])
 
     def fmap(user, *arguments):

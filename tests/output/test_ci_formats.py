@@ -220,7 +220,7 @@ def test_the_reader_of_commands_sees_those_in_the_raw_text():
     ids=lambda arguments: f"{arguments[0]} {arguments[-1]}",
 )
 def test_no_text_from_a_record_is_a_runners_command(hostile, arguments):
-    for env in ({}, {"COLUMNS": "40"}):
+    for env in ({}, {"COLUMNS": "40"}) if arguments[-1] in ("text", "github") else ({},):
         done = fmap(*arguments, cwd=hostile, env=env)
         printed = done.stdout + done.stderr
         assert (

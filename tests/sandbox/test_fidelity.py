@@ -44,7 +44,9 @@ def test_the_scripts_themselves_work():
     assert raising == meant_to_fail
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize(
+    ("version", "runner"), [("3.9", "fork"), ("3.11", "fork"), ("3.11", "spawn"), ("3.13", "fork")]
+)
 def test_same_as_a_plain_interpreter(version, runner):
     python = pythons.python(version)
     assert differences(python, execute(list(SCRIPTS.values()), runner, python=python)) == {}

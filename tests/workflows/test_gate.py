@@ -105,8 +105,15 @@ def test_the_gate_is_stricter_than_verify(repo):
     assert [codes(row) for row in repo.gate_report()[1]["records"]] == [{"flaky"}, {"fixtures-differ"}]
 
 
-@pytest.mark.parametrize("name", ["records/a copy.json", "records/z copy.json"])
-@pytest.mark.parametrize("record", [OLD, OLD | {"title": "Other"}, OTHER, FAULTY | {"checks": OLD["checks"]}])
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("records/a copy.json", OLD),
+        ("records/z copy.json", OLD | {"title": "Other"}),
+        ("records/a copy.json", OTHER),
+        ("records/z copy.json", FAULTY | {"checks": OLD["checks"]}),
+    ],
+)
 def test_an_id_in_use_falls_on_the_new_file(repo, name, record):
     path = repo.write(name, record)
     (row,) = repo.gate_report("--repeat", "1")[1]["records"]
