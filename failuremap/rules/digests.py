@@ -32,6 +32,13 @@ def source_digest(stage: str, text: str, digest: str) -> Finding | None:
     return Finding(Code.SOURCE_DIGEST, cause, pointer("implementations", stage, "sha256"), stage)
 
 
+def source_mismatches(scripts: Mapping[str, Any]) -> list[Finding]:
+    """For every stage in `implementations`, whether or not it has a recording."""
+    stages = stage_names(scripts, having="source")
+    found = (source_digest(name, scripts[name]["source"], scripts[name]["sha256"]) for name in stages)
+    return list(filter(None, found))
+
+
 def _accident(source: bytes, digest: str) -> str | None:
     """An edit that tools make unasked, if undoing it restores the digest."""
     with_lf = source.replace(b"\r\n", b"\n")

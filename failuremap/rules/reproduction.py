@@ -76,6 +76,10 @@ def text_of(output: bytes) -> str:
     return output.decode("utf-8", "surrogateescape")
 
 
+def last_words(run: Execution) -> str:
+    return text_of(run.stderr).strip().rpartition("\n")[2]
+
+
 def _prints_and_exits_as_recorded(stage: Stage, run: Execution) -> bool:
     return run.exit_code == stage.recording.exit_code and text_of(run.stdout) == stage.recording.stdout
 
@@ -104,9 +108,9 @@ def lack_of_a_result(stage: str, run: Execution) -> Finding | None:
 def _no_result(stage: str, run: Execution) -> Finding:
     if run.ending is not Ending.EXITED:
         return _about_the_script(_CODE_OF_ENDING[run.ending], stage, run.cause)
-    last_words = text_of(run.stderr).strip().rpartition("\n")[2]
+    said = last_words(run)
     cause = f"exited with status {run.exit_code} and printed no result"
-    cause += f"; stderr ends with {brief(last_words, 200)}" if last_words else ""
+    cause += f"; stderr ends with {brief(said, 200)}" if said else ""
     lines = _IN_A_TRACEBACK.findall(run.stderr)
     return replace(_about_the_script(Code.CRASH, stage, cause), script_line=int(lines[-1]) if lines else None)
 

@@ -98,8 +98,9 @@ class _Session:
                 self._script_ended,
                 (wire.FRESH if pair.fresh else wire.KEPT) + bytecode(pair.script),
                 link=scripts_end.fileno(),
+                timeouts=_SCRIPT_TIMEOUTS[second_try],
             )
-            pool.start_now(replace(task, timeouts=_SCRIPT_TIMEOUTS[second_try]))
+            pool.start_now(task)
         self._start_repair()
 
     def hang_up(self) -> None:
@@ -108,8 +109,14 @@ class _Session:
     def _start_repair(self) -> None:
         self._repair_is_running = True
         job = Job(self.pair.repair, self.pair.runner, side=Side.REPAIR)
-        task = Task(job, self._repair_ended, self._for_the_repair, link=self._repairs_end.fileno())
-        self._pool.start_now(replace(task, second_try=self.second_try))
+        task = Task(
+            job,
+            self._repair_ended,
+            self._for_the_repair,
+            link=self._repairs_end.fileno(),
+            second_try=self.second_try,
+        )
+        self._pool.start_now(task)
 
     def _repair_ended(self, execution: Execution) -> None:
         """By now its process is dead and its scratch folder is empty, so the next one starts from nothing."""

@@ -11,8 +11,8 @@ from failuremap.corpus.loader import validated
 from failuremap.corpus.locator import located
 from failuremap.corpus.lookup import ID, find_by_id, find_one
 from failuremap.model.errors import InputError
-from failuremap.model.record import Rejected, stage_names
-from failuremap.rules.digests import source_digest
+from failuremap.model.record import Rejected
+from failuremap.rules.digests import source_mismatches
 from failuremap.rules.drafting import as_draft
 
 
@@ -33,12 +33,7 @@ def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str 
     record = validated(find_one(name, records))
     if isinstance(record, Rejected):
         return record
-    scripts = record.data["implementations"]
-    mismatches = (
-        source_digest(stage, scripts[stage]["source"], scripts[stage]["sha256"])
-        for stage in stage_names(scripts, having="source")
-    )
-    if findings := list(filter(None, mismatches)):
+    if findings := source_mismatches(record.data["implementations"]):
         return Rejected(record.id, record.origin, located(findings, record.text, record.origin.line))
     create(folder, files_of(as_draft(record), shared=shared))
     return record.id

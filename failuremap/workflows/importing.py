@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from failuremap.model.draft import Draft
 from failuremap.model.finding import Code
-from failuremap.rules.digests import source_digest
+from failuremap.rules.digests import source_mismatches
 from failuremap.rules.drafting import printed
 from failuremap.workflows.recording import Outcome, first_runs, verified
 from failuremap.workflows.verify import Verifier
@@ -14,9 +14,7 @@ from failuremap.workflows.verify import Verifier
 
 def import_page(draft: Draft, verifier: Verifier) -> Outcome:
     """The tables and exit statuses stay as the page has them, so that the verifier tests the page."""
-    scripts = draft.data["implementations"].items()
-    mismatches = (source_digest(name, script["source"], script["sha256"]) for name, script in scripts)
-    if findings := list(filter(None, mismatches)):
+    if findings := source_mismatches(draft.data["implementations"]):
         return Outcome.refused(findings)
     runs = first_runs(draft.data, verifier)
     if isinstance(runs, Outcome):

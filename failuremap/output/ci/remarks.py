@@ -30,14 +30,16 @@ class Remark:
 
 def remarks(row: Row) -> list[Remark]:
     """Warnings that failed a record under `--strict` are errors: a failure must show as one."""
-    origin = row.origin
+    if not row.findings:
+        return []
+    origin, name, file = row.origin, subject(row), file_in_checkout(row)
     only_warnings = all(finding.severity is Severity.WARNING for finding in row.findings)
     return [
         Remark(
             finding.code,
             Severity.ERROR if only_warnings and row.status is Status.FAILED else finding.severity,
-            subject(row),
-            file_in_checkout(row),
+            name,
+            file,
             None if origin.packed else finding.line,
             inert(f"{origin.file}:{finding.line}"),
             _text(finding),

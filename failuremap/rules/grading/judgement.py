@@ -10,7 +10,7 @@ from failuremap.model.grade import VariantResult
 from failuremap.model.record import Observation
 from failuremap.model.values import brief, contrast
 from failuremap.rules.observations import differences
-from failuremap.rules.reproduction import text_of
+from failuremap.rules.reproduction import last_words, text_of
 from failuremap.rules.result import find_result
 
 MOST_CHECKS = 100_000
@@ -44,8 +44,8 @@ def _shortfall(exchange: Exchange, observations: Sequence[Observation], checks: 
         return cause
     note = exchange.notes[-1] if exchange.notes else ""
     if len(observations) < checks:
-        last_words = text_of(exchange.script.stderr).strip().rpartition("\n")[2][:200]
-        return f"{note or last_words}; {len(observations)} of {checks} checks were made".removeprefix("; ")
+        cause = note or last_words(exchange.script)[:200]
+        return f"{cause}; {len(observations)} of {checks} checks were made".removeprefix("; ")
     if failing := [item for item in observations if item.passed is not True]:
         actual, expected = contrast(failing[0].actual, failing[0].expected, 60)
         first = f"{brief(failing[0].check)} gave {actual}, not {expected}"

@@ -12,9 +12,12 @@ from failuremap.rules.grading.script import Script
 class Parts:
     """Repairs face the checks of `broken`, and are given `helpers` from it."""
 
-    broken: Script
     stages: dict[str, Script]
     helpers: str
+
+    @property
+    def broken(self) -> Script:
+        return self.stages["broken"]
 
     @classmethod
     def of(cls, record: Record) -> Parts:
@@ -22,4 +25,4 @@ class Parts:
         stages = {stage.name: Script(stage.source) for stage in record.stages}
         broken = stages["broken"]
         used = {name for script in stages.values() for name in script.names_used}
-        return cls(broken, stages, broken.helpers(used | broken.named_in(record.get("contract"))))
+        return cls(stages, broken.helpers(used | broken.named_in(record.get("contract"))))
