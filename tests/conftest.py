@@ -1,6 +1,5 @@
 import compileall
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -30,5 +29,4 @@ def scratch_root(tmp_path, monkeypatch):
     root = tmp_path / "scratch"
     root.mkdir()
     monkeypatch.setenv("TMPDIR", str(root))
-    monkeypatch.setattr(tempfile, "tempdir", str(root))
     return root

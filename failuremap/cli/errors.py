@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -19,6 +20,7 @@ FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
 class HandlingGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        sys.unraisablehook = _repeat_lost_interrupt
         try:
             try:
                 return super().invoke(ctx)
@@ -37,6 +39,8 @@ class HandlingGroup(click.Group):
         except (SandboxError, OSError) as error:
             _stop(CANNOT_JUDGE, str(error))
         except Exception as error:
+            if isinstance(error.__context__, KeyboardInterrupt):  # it caught a library halfway
+                _stop(INTERRUPTED, "interrupted")
             # Python would exit 1, and that is a verdict.
             if os.environ.get("FMAP_DEBUG"):
                 sys.excepthook(type(error), error, error.__traceback__)
@@ -64,6 +68,14 @@ def warn_of(rejected: Rejected) -> None:
     for finding in rejected.findings:
         place = f" at {finding.pointer}" if finding.pointer else ""
         warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
+
+
+def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
+    """Python prints and drops a Ctrl-C that lands in a finalizer. One raised here is dropped too."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        _thread.start_new_thread(_thread.interrupt_main, ())
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _stop(status: int, message: str = "") -> NoReturn:

@@ -7,11 +7,10 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack, suppress
 
 from failuremap.sandbox.interpreter import BOOT
-from failuremap.sandbox.scratch import Scratch
+from failuremap.sandbox.scratch import Scratch, fresh_path
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.setup import Sandbox, script_environment
 
@@ -28,7 +27,7 @@ class Server:
     """
 
     def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
-        folder = os.path.join(os.path.realpath(tempfile.gettempdir()), f"fmap-{os.urandom(8).hex()}")
+        folder = fresh_path()
         self.scratch = Scratch(folder)
         self.is_paired = bool(role.partition(":")[2])
         with ExitStack() as ours, ExitStack() as theirs:

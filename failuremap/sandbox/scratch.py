@@ -16,6 +16,13 @@ _MOST_OPEN_FOLDERS = 200
 _TOO_TANGLED = f"made a tree in its scratch folder that branches at more than {_MOST_OPEN_FOLDERS} levels"
 
 
+def fresh_path() -> str:
+    """Not by `tempfile.gettempdir`: it tries a folder out with a file, which a signal can leave behind."""
+    named = os.environ.get("TMPDIR", "")
+    parent = named if os.access(os.path.join(named, ""), os.W_OK | os.X_OK) else "/tmp"
+    return os.path.join(os.path.realpath(parent), f"fmap-{os.urandom(8).hex()}")
+
+
 class Scratch:
     """The script's file is kept from run to run while nothing else appears: making one is slow."""
 

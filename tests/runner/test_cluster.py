@@ -62,7 +62,7 @@ def test_the_verdicts_are_the_local_ones(shared, tmp_path):
     flaky = recorded(script("check('order', list({'a', 'b', 'c', 'd'}), [])"), id="FU-9")
     records = [misbehaving(body) | {"id": f"FU-{number}"} for number, body in enumerate(odd)]
     arguments = [save(tmp_path, *mixed(20), *records, flaky), "--timeout", "1", "--repeat", "2"]
-    status, remote = report(*arguments, "--scheduler", shared.address, env={"TMPDIR": "/nonexistent"})
+    status, remote = report(*arguments, "--scheduler", shared.address)
     assert (status, remote) == report(*arguments)
     assert [codes(row) for row in remote["records"][-5:]] == [
         {"crash"},

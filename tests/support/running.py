@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import time
 from functools import partial
 from pathlib import Path
@@ -42,17 +43,18 @@ def start_fmap(*arguments, **options):
     return subprocess.Popen([*FMAP, *map(str, arguments)], env=environment(), text=True, **pipes | options)
 
 
-def watched(event, *arguments, **options):
-    """The finished command, and the arguments of each audit event of this kind that it raised."""
-    program = (
-        "import sys; from failuremap.cli.main import main\n"
-        f"sys.addaudithook(lambda name, args: name == {event!r} and "
-        "print('seen', *args[:2], file=sys.stderr))\n"
-        "main()"
-    )
-    done = subprocess.run(
+def fmap_after(preamble, *arguments, **options):
+    """The command, in an interpreter that has first run `preamble`."""
+    program = f"import sys; from failuremap.cli.main import main\n{textwrap.dedent(preamble)}\nmain()"
+    return subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def watched(event, *arguments, **options):
+    """The finished command, and the arguments of each audit event of this kind that it raised."""
+    hook = f"lambda name, args: name == {event!r} and print('seen', *args[:2], file=sys.stderr)"
+    done = fmap_after(f"sys.addaudithook({hook})", *arguments, **options)
     return done, [line[5:] for line in done.stderr.splitlines() if line.startswith("seen ")]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import failuremap
 from tests.support.records import ROOT, misbehaving, numbered, published, save
-from tests.support.running import eventually, fmap, processes_using, report, start_fmap
+from tests.support.running import eventually, fmap, fmap_after, processes_using, report, start_fmap, watched
 
 NO_LANDLOCK = {"FMAP_LANDLOCK_ABI": "0"}
 STUBBORN = """
@@ -53,6 +53,37 @@ def test_a_signal_at_any_moment_leaves_nothing_behind(tmp_path, scratch_root, nu
             assert "Traceback" not in process.communicate()[1]
         assert process.returncode in (130, -signal.SIGKILL)
         eventually(lambda: not processes_using(scratch_root) and not list(scratch_root.iterdir()))
+
+
+def test_only_scratch_folders_are_made_in_the_temporary_folder(scratch_root):
+    """Nobody would remove any other file after a kill, however briefly it was meant to exist."""
+    done, opened = watched("open", "verify", ROOT / "records/FA-86501.json")
+    inside = [path for path in opened if path.startswith(f"{scratch_root}/")]
+    assert done.returncode == 0 and inside
+    assert [path for path in inside if not path.startswith(f"{scratch_root}/fmap-")] == []
+
+
+@pytest.mark.parametrize("name", ["missing", "file", ""])
+def test_a_temporary_folder_that_cannot_be_used_gives_way_to_tmp(tmp_path, monkeypatch, name):
+    (tmp_path / "file").touch(0o777)
+    monkeypatch.setenv("TMPDIR", name and str(tmp_path / name))
+    done, made = watched("os.mkdir", "verify", ROOT / "records/FA-86501.json")
+    assert done.returncode == 0 and any(path.startswith("/tmp/fmap-") for path in made)
+
+
+@pytest.mark.parametrize("function", ["Popen.__del__", "Condition._acquire_restore"])
+def test_ctrl_c_is_heard_where_python_would_drop_or_disguise_it(tmp_path, scratch_root, function):
+    preamble = f"""
+        import signal
+        def interrupt(frame, event, _):
+            if (event, frame.f_code.co_qualname) == ("call", {function!r}):
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGINT)
+        sys.setprofile(interrupt)
+    """
+    done = fmap_after(preamble, "verify", save(tmp_path, *numbered([published()] * 50)))
+    assert (done.returncode, done.stderr) == (130, "fmap: interrupted\n")
+    assert list(scratch_root.iterdir()) == []
 
 
 def test_nothing_runs_without_landlock(tmp_path):
