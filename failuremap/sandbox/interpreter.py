@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import ast
 import os
 import shutil
 import subprocess
@@ -46,8 +46,8 @@ def survey(python: str | None) -> Interpreter:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SandboxError(f"{program} cannot run scripts: {error}") from None
     try:
-        interpreter = Interpreter(**json.loads(answer.stdout))
-    except (ValueError, TypeError):
+        interpreter = Interpreter(**ast.literal_eval(answer.stdout.decode()))
+    except (SyntaxError, ValueError, TypeError):
         cause = last_line(answer.stderr) or "it does not answer as a Python interpreter does"
         raise SandboxError(f"{program} cannot run scripts: {cause}") from None
     if interpreter.implementation != "cpython":

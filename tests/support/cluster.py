@@ -33,14 +33,11 @@ class Cluster:
 
     def add_worker(self, *arguments, **env):
         """By default it runs under a nanny, which refuses it `multiprocessing` children."""
-        before = self.workers()
-        worker = self._start("worker", self.address, "--nthreads", "1", *arguments, **env)
-        eventually(lambda: self.workers() - before, 60)
-        return worker
-
-    def workers(self):
         with Client(self.address, set_as_default=False) as client:
-            return set(client.nthreads())
+            before = set(client.nthreads())
+            worker = self._start("worker", self.address, "--nthreads", "1", *arguments, **env)
+            eventually(lambda: set(client.nthreads()) - before, 60, pause=0.1)
+        return worker
 
     def kill(self, process):
         if process.poll() is None:

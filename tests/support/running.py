@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from failuremap.model.execution import Job
 from failuremap.model.options import RunOptions
 from failuremap.runner.local import LocalPool
 from failuremap.sandbox.setup import prepare
+from tests.support import forked
 from tests.support.records import ROOT, save
 
 FMAP = [str(Path(sys.executable).with_name("fmap"))]
@@ -25,15 +27,14 @@ def environment(**changes):
 
 
 def fmap(*arguments, env=None, cwd=ROOT, prefix=(), **options):
-    done = subprocess.run(
-        [*prefix, *FMAP, *map(str, arguments)],
-        cwd=cwd,
-        env=environment(**env or {}),
-        capture_output=True,
-        encoding="utf-8",
-        timeout=120,
-        **options,
-    )
+    """Forked for speed, unless the test sets something that only a new interpreter would take in."""
+    words, common = list(map(str, arguments)), {"cwd": cwd, "env": environment(**env or {}), "timeout": 120}
+    if prefix or options or any(name.startswith(("PYTHON", "LANG", "LC_", "LD_")) for name in env or ()):
+        done = subprocess.run(
+            [*prefix, *FMAP, *words], capture_output=True, encoding="utf-8", **common, **options
+        )
+    else:
+        done = forked.run(words, **common)
     assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
     return done
 
@@ -112,9 +113,19 @@ def parent_of(pid):
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
-def eventually(condition, seconds=30):
+def children():
+    """The pids of this process's children, living or not yet waited for."""
+    found = set()
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if parent_of(entry.name) == os.getpid():
+                found.add(int(entry.name))
+    return found
+
+
+def eventually(condition, seconds=30, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value

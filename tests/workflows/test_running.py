@@ -29,6 +29,7 @@ from tests.support.records import (
     set_source,
 )
 from tests.support.running import (
+    children,
     codes,
     eventually,
     execute,
@@ -122,11 +123,11 @@ def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
     ids=["sleep", "deaf and mute", "stopped", "a thread that stays"],
 )
 def test_timeout_is_by_the_wall_clock(tmp_path, scratch_root, runner, body):
+    before = children()
     row = verify_one(tmp_path, misbehaving(body), timeout=0.4, runner=runner)
     assert (row.status, codes(row)) == ("failed", {"timeout"})
     assert processes_using(scratch_root) == list(scratch_root.iterdir()) == []
-    with pytest.raises(ChildProcessError):
-        os.waitpid(-1, os.WNOHANG)
+    assert children() <= before, "a zombie is left"
 
 
 def test_full_pipes_do_not_deadlock(tmp_path, runner):

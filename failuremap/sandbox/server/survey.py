@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 import sys
 from contextlib import suppress
@@ -30,7 +29,7 @@ def main() -> Callable[[], None]:
     }
     if sys.platform == "linux":
         facts.update(_kernel_support(), libraries=_libraries())
-    return lambda: print(json.dumps(facts))
+    return lambda: print(ascii(facts))  # importing json would take a third as long again
 
 
 def _kernel_support() -> dict[str, object]:
