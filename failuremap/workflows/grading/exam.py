@@ -54,32 +54,41 @@ def calibrated(record: Record, runner: Runner, *, variants: bool, trust: bool) -
 
 def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Steps[Exam | NoExam]:
     broken = exam.parts.broken
-    others = [n for n in _VARIANTS if n != broken.n] if variants and broken.n is not None else []
-    runs = yield [Job(broken.variant(n).encode(), exam.runner) for n in others]
-    references = {
-        n: found for n, run in zip(others, runs, strict=True) if (found := observed(run, MOST_CHECKS))
-    }
-    # With no result for some N, either `broken` itself crashed, or the script has no such variant.
-    crashed = {n: 1 for n, run in zip(others, runs, strict=True) if b", in solve\n" in run.script.stderr}
+    others = (yield from _other_variants(broken, exam.runner)) if variants else {}
     checks: dict[int | None, int] = {broken.n: len(record.stages[0].recording.observations)}
-    checks.update(crashed.items())
-    checks |= {n: len(found) for n, found in references.items()}
-    exam = replace(
-        exam, checks=checks, variants=tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
-    )
+    checks.update((n, max(1, len(found))) for n, found in others.items())
+    to_try = tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
+    exam = replace(exam, checks=checks, variants=to_try)
 
     as_recorded = [(stage.name, broken.n, stage.recording.observations) for stage in record.stages]
-    as_varied = [("broken", n, found) for n, found in references.items()]
+    as_varied = [("broken", n, found) for n, found in others.items() if found]
     reason = _unfit(broken) or (yield from _infidelity(exam, as_recorded, fresh=False))
     if not reason and variants:
-        if not (yield from _infidelity(exam, as_recorded, fresh=True)) and not (
-            yield from _infidelity(exam, as_varied, fresh=True)
-        ):
+        if not (yield from _needs_state(exam, as_recorded, as_varied)):
             return replace(exam, fresh=True)
         reason = yield from _infidelity(exam, as_varied, fresh=False)
     if not reason:
         return exam
     return replace(exam, trusted=True) if trust else NoExam(GradeStatus.UNGRADABLE, reason)
+
+
+def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[Observation]]]:
+    """What `broken` observes for each other N that has fixtures: nothing, where its `solve` crashes."""
+    numbers = [n for n in _VARIANTS if n != broken.n] if broken.n is not None else []
+    runs = yield [Job(broken.variant(n).encode(), runner) for n in numbers]
+    return {
+        n: found or ()
+        for n, run in zip(numbers, runs, strict=True)
+        if (found := observed(run, MOST_CHECKS)) or b", in solve\n" in run.script.stderr
+    }
+
+
+def _needs_state(exam: Exam, *groups: Sequence[_Trial]) -> Steps[bool]:
+    """Whether some stage acts otherwise when each call gets a fresh copy of it."""
+    for trials in groups:
+        if (yield from _infidelity(exam, trials, fresh=True)):
+            return True
+    return False
 
 
 def _unfit(script: Script) -> str:
