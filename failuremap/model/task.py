@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+REPAIRS_GLOBALS = "__fmap_repair__"
+
 
 @dataclass(frozen=True, slots=True)
 class RepairTask:
-    """`script` makes the recorded variant's checks, on whatever is named `PROXY_NAME`."""
+    """`script` makes the recorded variant's checks, on whatever is named `PROXY_NAME`.
+
+    It takes the classes that it shares with `helpers` from the dict `REPAIRS_GLOBALS`.
+    """
 
     id: str
     category: str

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from failuremap.model.execution import PROXY_NAME
-from failuremap.model.task import RepairTask
+from failuremap.model.task import REPAIRS_GLOBALS, RepairTask
 from failuremap.model.version import __version__
 from failuremap.output.escaping import as_markdown_code, inert, inert_lines, json_text
 
@@ -21,7 +21,7 @@ def check(candidate):
     printed, status = io.StringIO(), 0
     try:
         with contextlib.redirect_stdout(printed):
-            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate}})
+            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate, {repair!a}: globals()}})
     except SystemExit as end:
         status = end.code
     assert not status and '"observations"' in printed.getvalue(), "a check fails"
@@ -34,7 +34,7 @@ def task_line(task: RepairTask) -> str:
         "task_id": task.id,
         "prompt": _prompt(task),
         "entry_point": "solve",
-        "test": _TEST.format(script=task.script, proxy=PROXY_NAME),
+        "test": _TEST.format(script=task.script, proxy=PROXY_NAME, repair=REPAIRS_GLOBALS),
         "category": inert(task.category),
         "family": inert(task.family),
         "evaluation_group": inert(task.group),

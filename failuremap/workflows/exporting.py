@@ -43,7 +43,7 @@ def export(
     name_the_left_out: Callable[[Record | Rejected, str], None],
 ) -> Export:
     """Tasks wait on disk, since any later record, even one that is left out, may link two of them."""
-    earlier = _earlier_files(folder)
+    earlier = _earlier_files(folder, [f"{name}.jsonl" for name in shares])
     result, kinship, ids, own_links = (
         Export(dict.fromkeys(shares, 0)),
         Kinship(),
@@ -83,11 +83,15 @@ def export(
     return result
 
 
-def _earlier_files(folder: str) -> list[str]:
+def _earlier_files(folder: str, to_write: Iterable[str]) -> list[str]:
+    """The splits of an earlier export. Nothing else in the folder is ours to replace."""
     path = Path(folder, _CARD)
     earlier = files_named_by(path.read_text("utf-8", "replace")) if path.is_file() else []
     if earlier is None:
         raise InputError(f"{path} is not the card of an export, and would be replaced; name another folder")
+    for name in to_write:
+        if name not in earlier and os.path.lexists(file := os.path.join(folder, name)):
+            raise InputError(f"{file} is not from an export, and would be replaced; name another folder")
     return earlier
 
 
@@ -108,7 +112,7 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | str:
     if broken.signature is None:
         return "its script defines no function solve"
     if broken.reads_fixtures:
-        return "its solve reads the fixtures"
+        return "its solve reads N or the fixtures"
     return RepairTask(
         record.id,
         record.get("category"),
@@ -121,5 +125,5 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | str:
         broken.function,
         attempt.function if with_attempt and attempt.has_solve else None,
         broken.signature,
-        broken.variant(broken.n, proxied=True),
+        broken.as_a_test(parts.helpers),
     )

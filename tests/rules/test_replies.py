@@ -39,6 +39,18 @@ REPLIES = {
     "a last block of diff": f"```\n{FUNCTION}```\n```diff\n def solve(x):\n-    return 0\n```",
     "cut off in a test": f"{BODY}\ndef test():\n    assert solve([2,",
     "a helper in an earlier block": "```\ndef f(x): return x * 2\n```\n```\nsolve = lambda x: f(x + 1)\n```",
+    "a constant in an earlier block": "```\nimport math\nK = math.isqrt(4)\n```\n"
+    f"```\n{FUNCTION.replace('2', 'K')}```",
+    "an import, then a body": "```\nimport math\n```\n```\n    return math.prod([x + 1, 2])\n```",
+    "an import, then a future one": "```\nfrom math import *\n```\n"
+    "```\nfrom __future__ import annotations\ndef solve(x: Unknown): return prod([x + 1, 2])\n```",
+    "an import beside a first try": "```\nimport math\ndef solve(x): return 0\n```\n"
+    "```\ndef solve(x): return math.prod([x + 1, 2])\n```",
+    "a helper in a later block": "```\nsolve = lambda x: f(x + 1)\n```\n```\ndef f(x): return x * 2\n```",
+    "a body, then a fenced helper": "```\nreturn f(x + 1)\n```\n```\ndef f(x): return x * 2\n```",
+    "quoted lines and an example": "```\nimport absent\ny = x - 1\n```\n"
+    f"```\n{FUNCTION}```\n```\nprint(solve(None))\n```",
+    "a fence in a comment": f"```python\n{SIGNATURE}\n    # not the ``` marker\n{BODY}```",
     "prose, then a body": f"Here is the body:\n\n{BODY}",
     "prose, then a constant": f"Here is the fix:\n\nK = 2\n{FUNCTION.replace('2', 'K')}",
     "a last word": f"{FUNCTION}\nDone\n",
@@ -53,6 +65,16 @@ REPLIES = {
 def test_a_reply_is_graded_as_the_code_that_it_is(name):
     exec(code_in(REPLIES[name], SIGNATURE), names := {})
     assert names["solve"](4) == 10
+
+
+@pytest.mark.parametrize(
+    "frame", ["{}", "It's this:\n```python\ndef solve(x):\n{}```", "<answer>\n{}</answer>"]
+)
+@pytest.mark.parametrize("quote", ["'", '"', "'''"])
+@pytest.mark.parametrize("text", ["<code>a</code>", "```", "a ~~~ b", "</think>", "<|endoftext|>"])
+def test_markup_in_a_string_is_kept(frame, quote, text):
+    exec(code_in(frame.format(f"    return {quote}{text}{quote}\n"), SIGNATURE), names := {})
+    assert names["solve"](4) == text
 
 
 @given(

@@ -20,6 +20,12 @@ def helpers(before, body="0", checks="check('a', solve(), 0)", contract=""):
         ("def cases_1(): return 7771", "0", "check('a', solve(), globals()[f'cases_{N}']())"),
         ("C = []\nadd = C.append\n@add\ndef one(): return 7771", "0", "check('a', solve(), C[0]())"),
         ("import random\nrows = [7771]\nrandom.shuffle(rows)", "random", "check('a', solve(), rows)"),
+        ("WANT_1 = 7771", "0", "check('a', solve(), locals()[f'WANT_{N}'])"),
+        (
+            "import pathlib\npathlib.Path('g').write_text('7771')",
+            "0",
+            "check('a', solve(), open('g').read())",
+        ),
         ("rows = [7771]", "len(rows)", "for row in rows: check('a', solve(), row)"),
     ],
 )
@@ -46,3 +52,14 @@ def test_no_fixture_is_given(before, body, checks):
 )
 def test_what_a_right_repair_needs_is_given(before, contract, wanted):
     assert wanted in helpers(before, contract=contract)
+
+
+def test_a_constant_in_a_loop_of_checks_is_no_table():
+    checks = "for x in (LIMIT - N, LIMIT): check('a', solve(), x)"
+    assert "LIMIT = 10" in helpers("LIMIT = 10", checks=checks, contract="At most LIMIT.")
+    assert "LIMIT" not in helpers("LIMIT = 10", checks=checks)
+
+
+def test_a_local_named_check_makes_no_fixture():
+    before = "W = [3, 1]\ndef digit():\n    check = 0\n    for w in W: check += w\n    return check"
+    assert "W = [3, 1]" in helpers(before, "digit()")

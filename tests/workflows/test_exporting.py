@@ -165,13 +165,35 @@ def test_the_card_names_the_splits_and_a_new_export_drops_the_old_ones(tmp_path)
     )
 
 
+def test_a_file_that_no_export_wrote_is_not_replaced(tmp_path):
+    (corpus := tmp_path / "train.jsonl").write_text(content := json.dumps(published()))
+    done = fmap("export", corpus, "-o", tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir()), corpus.read_text()) == (2, [corpus], content)
+
+
+def test_a_task_catches_the_exception_class_that_its_prompt_defines(tmp_path):
+    checks = "try: check('a', solve(), 'refused')\nexcept Refusal: check('a', 'refused', 'refused')"
+    record = case("FT-1", checks, before="class Refusal(Exception): pass", family="f")
+    fmap(
+        "export",
+        save(tmp_path, record | {"contract": "Raise Refusal."}),
+        "-o",
+        tmp_path / "out",
+        "--split",
+        "a=1",
+    )
+    completions = [("FT-1", "    raise Refusal"), ("FT-1", "    raise ValueError")]
+    assert through_human_eval(tmp_path / "out/a.jsonl", completions) == [True, False]
+
+
 def test_faulty_records_are_named_and_the_rest_are_written(tmp_path):
     no_solve = case("FT-1", "check('a', 0, 1)", broken="", family="f")
-    corpus = save(tmp_path, published(), published(), {"id": "FT-2"}, no_solve)
+    reads_n = case("FT-3", "check('a', solve(), 0)", broken="def solve(): return N", family="f")
+    corpus = save(tmp_path, published(), published(), {"id": "FT-2"}, no_solve, reads_n)
     done = fmap("export", corpus, "-o", tmp_path / "out")
     assert (done.returncode, done.stderr.count("left out"), list(sides(tmp_path / "out"))) == (
         1,
-        3,
+        4,
         ["FA-99646"],
     )
 

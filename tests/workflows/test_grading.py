@@ -334,9 +334,23 @@ def graded_once(tmp_path, record, *replies):
         return [outcome(item) for item in grader.grade((record["id"], reply) for reply in replies)]
 
 
-def test_a_variant_on_which_broken_crashes_still_counts(tmp_path):
-    record = case("FT-1", "check('a', solve(N), 2 * N)", broken="def solve(x): return [0, 1][x]")
+@pytest.mark.parametrize(
+    "body", ["return [0, 1][x]", "return 0 if x == 1 else None", "return 0 if x == 1 else bytes(1 << 40)"]
+)
+def test_a_variant_that_broken_does_not_survive_still_counts(tmp_path, body):
+    record = case("FT-1", "check('a', abs(solve(N)), 2 * N)", broken=f"def solve(x): {body}")
     assert graded_once(tmp_path, record, "return 2", "return 2 * x") == [(True, False), (True, True)]
+
+
+@pytest.mark.parametrize(
+    "checks",
+    ["assert N < 3\ncheck('a', solve(N), 2 * N)", "check('a', solve(N), {1: 2, 2: 4}[N])"],
+    ids=["before any call", "after one"],
+)
+def test_a_variant_with_no_fixtures_is_skipped(tmp_path, checks):
+    replies = ("return 2", "return [2, 4][x - 1]")
+    record = case("FT-1", checks, broken="def solve(x): return 0")
+    assert graded_once(tmp_path, record, *replies) == [(True, False), (True, True)]
 
 
 def test_a_repair_may_reach_more_checks_but_no_stand_in_passes_one(tmp_path):

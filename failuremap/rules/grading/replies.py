@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from failuremap.rules.grading.borrowing import with_helpers
 from failuremap.rules.grading.script import ENTRY_POINT, Script
 from failuremap.rules.grading.statements import DEFINITIONS, LARGEST_SOURCE, parsed
 
@@ -17,10 +18,18 @@ _END_OF_TEXT = re.compile(
 )
 _WRAPPER = re.compile(r"</?(?:answer|code|solution)>")
 _FENCE = re.compile(r"```|~~~")
+_MARKUP = re.compile("|".join(item.pattern for item in (_END_OF_THOUGHT, _END_OF_TEXT, _WRAPPER, _FENCE)))
+_STRING_OR_COMMENT = re.compile(
+    r"""(?<![\w\\])[bfrBFR]{0,2}(?:"(?:\\.|[^"\\\n]){0,500}"|'(?:\\.|[^'\\\n]){0,500}')"""
+    r"|(?<=[ \t])# [^#\n]{0,200}[\w.)]$",
+    re.MULTILINE,
+)
+_LONG_STRING = re.compile(r"""("{3}|'{3}).{0,5000}?\1""", re.DOTALL)
+_SHIELD = "\x1f"
 # Models do not keep to Markdown's rules: a fence may share a line with code, or stand at another indent.
 _BLOCK = re.compile(
     r"(?<![`~])(?P<fence>`{3,9}|~{3,9}) *+(?P<language>[\w+-]*+)[^`\n]{0,80}\n"
-    r"(?P<code>(?:\"{3}.{0,5000}?\"{3}|.)*?)(?:(?P=fence)|\Z)",
+    r"(?P<code>.*?)(?:(?P=fence)|\Z)",
     re.DOTALL,
 )
 _NOT_PYTHON = ("diff", "patch", "text", "txt", "output", "console", "bash", "sh", "json")
@@ -31,6 +40,7 @@ _RETURNS = re.compile(r"^[ \t]*(?:return|raise)\b|: *return\b", re.MULTILINE)
 _CODE_STARTS = re.compile(
     r"(?:def|class|import|from|if|for|while|try|with|else|elif|except|return)\b|[@)\]}]|.*="
 )
+_MOST_BLOCKS = 200
 _MOST_LINES_OF_PROSE = 200
 _INDENT = "    "
 
@@ -40,12 +50,7 @@ def code_in(reply: str, signature: str | None) -> str:
     reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
     if (module := _module(reply)) and _defines_it(module):
         return _without_checks(_without_a_last_word(reply, module), module)
-    answer = _WRAPPER.sub("", _END_OF_TEXT.split(_END_OF_THOUGHT.split(reply)[-1])[0])
-    earlier, text = _block(answer)
-    for reading in _readings(text, signature):
-        if (module := _module(reading)) and (signature is None or _defines_it(module)):
-            return _without_checks(earlier + reading if _module(earlier + reading) else reading, module)
-    return f"{signature}\n{text}" if signature and text[:1] in " \t" else text
+    return _code_among_prose(reply, signature).replace(_SHIELD, "")
 
 
 def names_defined(code: str) -> set[str]:
@@ -53,26 +58,34 @@ def names_defined(code: str) -> set[str]:
     return {node.name for node in module.body if isinstance(node, DEFINITIONS)} if module else set()
 
 
-def _block(text: str) -> tuple[str, str]:
-    """Helpers from earlier blocks; and the last block that defines the function, else the last body."""
+def _code_among_prose(reply: str, signature: str | None) -> str:
+    answer = _END_OF_TEXT.split(_END_OF_THOUGHT.split(_shielded(reply, _STRING_OR_COMMENT))[-1])[0]
+    earlier, text, later = _blocks(_WRAPPER.sub("", _shielded(answer, _LONG_STRING)))
+    for reading in _readings(text, signature):
+        if (module := _module(reading)) and (signature is None or _defines_it(module)):
+            return with_helpers(_without_checks(reading, module), earlier, later)
+    return f"{signature}\n{text}" if signature and text[:1] in " \t" else text
+
+
+def _shielded(text: str, quoted: re.Pattern[str]) -> str:
+    """A fence or a tag within code is the code's own, so it is broken up until the code has been found."""
+    return quoted.sub(lambda code: _MARKUP.sub(lambda mark: _SHIELD.join(mark[0]), code[0]), text)
+
+
+def _blocks(text: str) -> tuple[list[str], str, list[str]]:
+    """The last block that defines the function, else the last body; with the blocks before and after it."""
     found = list(_BLOCK.finditer(text))
     blocks = [match["code"] for match in found if match["language"].lower() not in _NOT_PYTHON]
-    blocks = blocks or [match["code"] for match in found]
+    blocks = (blocks or [match["code"] for match in found])[-_MOST_BLOCKS:]
+    defining = [n for n, block in enumerate(blocks) if _DEFINES_IT.search(block)]
     before = _FENCE.split(text)[0]
-    defining = [block for block in blocks if _DEFINES_IT.search(block)]
-    if not defining:
-        is_code = _DEFINES_IT.search(before) or (
-            before.lstrip("\n")[:1].isspace() and _RETURNS.search(before)
-        )
-        return "", before if is_code else (list(filter(_RETURNS.search, blocks)) or blocks or [before])[-1]
-    earlier = map(textwrap.dedent, blocks[: blocks.index(defining[-1])])
-    return "".join(f"{block}\n" for block in earlier if _holds_only_helpers(block)), defining[-1]
-
-
-def _holds_only_helpers(block: str) -> bool:
-    kinds = (*DEFINITIONS, ast.Import, ast.ImportFrom)
-    module = _module(block)
-    return bool(module and not _defines_it(module) and all(isinstance(node, kinds) for node in module.body))
+    is_code = _DEFINES_IT.search(before) or (before.lstrip("\n")[:1].isspace() and _RETURNS.search(before))
+    if not blocks or (is_code and not defining):
+        return [], before, []
+    returning = [n for n, block in enumerate(blocks) if _RETURNS.search(block)]
+    bodies = [n for n in returning if not _module(textwrap.dedent(blocks[n]))]
+    chosen = (defining or bodies or returning or [len(blocks) - 1])[-1]
+    return blocks[:chosen], blocks[chosen], blocks[chosen + 1 :]
 
 
 def _readings(text: str, signature: str | None) -> Iterator[str]:

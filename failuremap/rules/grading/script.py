@@ -8,11 +8,14 @@ import re
 from collections.abc import Container, Iterable, Set
 
 from failuremap.model.execution import PROXY_NAME
+from failuremap.model.task import REPAIRS_GLOBALS
 from failuremap.rules.grading.statements import Statement, parsed, statements
 
 ENTRY_POINT = "solve"
+SOLVE_WAS_CALLED = 77
 _HARNESS = frozenset(["N", "check", "observations"])
-_LOOKING_NAMES_UP = frozenset(["globals", "vars", "dir", "eval", "getattr"])
+_LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
+_WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
 
 class Script:
@@ -41,7 +44,9 @@ class Script:
 
     @property
     def reads_fixtures(self) -> bool:
-        return bool(self.names_used & self._fixture_tables)
+        """Whether `solve` uses something of the script's that no repair is given."""
+        given = (*self._solves, *self._imports(), *self._needed(self._read_by_solve()))
+        return bool(self.names_used & _bound_by(self._all) - _bound_by(given))
 
     @property
     def captures_prints(self) -> bool:
@@ -49,8 +54,8 @@ class Script:
 
     def named_in(self, contract: str) -> set[str]:
         """Functions that it calls, as in `coin(x)`, and capitalised names, as in `LIMIT`."""
-        names = {name for item in self._all for name in item.binds}
-        functions = {name for item in self._all if item.is_definition for name in item.binds}
+        names = _bound_by(self._all)
+        functions = _bound_by(item for item in self._all if item.is_definition)
         capitalised = {word for word in re.findall(r"\b_?[A-Z]\w+", contract) if word in names}
         return capitalised | functions.intersection(re.findall(r"\b(\w+)\(", contract))
 
@@ -77,11 +82,9 @@ class Script:
         """With decorated definitions that precede `solve`, which may have put themselves in a registry."""
         before = self._all[: self._all.index(self._solves[0])] if self._solves else []
         needed = self._needed(self._read_by_solve())
-        given = {name for item in needed for name in item.binds}
-        registries = {
-            name for item in before if item.is_definition and item.reads & given for name in item.binds
-        }
-        registered = {name for item in before if _decorators(item) & registries for name in item.binds}
+        given = _bound_by(needed)
+        registries = _bound_by(item for item in before if item.is_definition and item.reads & given)
+        registered = _bound_by(item for item in before if _decorators(item) & registries)
         return self._text([*self._imports(), *needed, *self._needed(registered), *self._solves])
 
     def helpers(self, also: Iterable[str] = ()) -> str:
@@ -91,18 +94,27 @@ class Script:
         """
         given = self._imports() | self._needed({*self._read_by_solve(), *also})
         of_checks = self._used_by_checks() - given
-        spare = {
-            name
-            for item in self._all
-            if _is_self_contained(item) and item not in of_checks
-            for name in item.binds
-        }
+        spare = _bound_by(item for item in self._all if _is_self_contained(item) and item not in of_checks)
         if any(item.reads & _LOOKING_NAMES_UP for item in of_checks):  # then the checks could use anything
             spare.clear()
         return self._text(given | self._needed(spare, never=of_checks))
 
     def variant(self, n: int | None, *, proxied: bool = False) -> str:
         return self._with(n, dict.fromkeys(self._solves if proxied else (), f"{ENTRY_POINT} = {PROXY_NAME}"))
+
+    def until_solve_is_called(self, n: int) -> str:
+        stop = f"{ENTRY_POINT} = lambda *_, **__: __import__('os')._exit({SOLVE_WAS_CALLED})"
+        return self._with(n, dict.fromkeys(self._solves, stop))
+
+    def as_a_test(self, helpers: str) -> str:
+        """For a repair in the same process, whose classes must be the ones that the checks catch."""
+        given = {node.name for node in parsed(helpers).body if isinstance(node, ast.ClassDef)}
+        shared = {
+            item: f"{self._texts[item]}\n{name} = {REPAIRS_GLOBALS}.get({name!r}, {name})"
+            for item in self._all
+            if isinstance(item.node, ast.ClassDef) and (name := item.node.name) in given
+        }
+        return self._with(self.n, shared | dict.fromkeys(self._solves, f"{ENTRY_POINT} = {PROXY_NAME}"))
 
     def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
         """With the repair run after the last definition that it replaces; None if it replaces none."""
@@ -131,25 +143,25 @@ class Script:
     def _imports(self) -> set[Statement]:
         """With settings made through them, such as `getcontext().prec = DIGITS`."""
         imports = {item for item in self._all if item.is_import}
-        own = {name for item in self._all if item not in imports for name in item.binds}
+        own = _bound_by(item for item in self._all if item not in imports)
         early = [
             item for item in self._before_the_checks() if not item.is_definition and not item.reads & own
         ]
-        constants = {name for item in early if _is_self_contained(item) for name in item.binds} - _HARNESS
-        handles = {name for item in early if _holds_the_decimal_context(item) for name in item.binds}
+        constants = _bound_by(filter(_is_self_contained, early)) - _HARNESS
+        handles = _bound_by(filter(_holds_the_decimal_context, early))
         settings = {
             item
             for item in self._before_the_checks()
             if item.changes and not item.binds and item.reads & own <= constants | handles
+            if not _WRITES.search(self._texts[item])  # a file may hold expected values
         }
         return imports | settings | self._needed(name for item in settings for name in item.reads)
 
     def _tables_looped_over(self) -> set[str]:
         """The data that a loop of checks runs through."""
-        data = {
-            name for item in self._all if not (item.is_definition or item.is_import) for name in item.binds
-        }
-        loops = (node for item in self._all for node in ast.walk(item.node) if isinstance(node, ast.For))
+        data = _bound_by(item for item in self._all if not (_is_self_contained(item) or item.is_import))
+        checking = (item.node for item in self._all if "check" in item.reads)
+        loops = (node for top in checking for node in ast.walk(top) if isinstance(node, ast.For))
         return data & {name for loop in loops if "check" in _names_in(loop) for name in _names_in(loop.iter)}
 
     def _before_the_checks(self) -> list[Statement]:
@@ -162,7 +174,7 @@ class Script:
 
     def _needed(self, names: Iterable[str], never: Container[Statement] = ()) -> set[Statement]:
         """What gives these names their values, as far as that takes nothing of the harness."""
-        imported = {name for item in self._all if item.is_import for name in item.binds}
+        imported = _bound_by(item for item in self._all if item.is_import)
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
         seen = {ENTRY_POINT, *_HARNESS, *imported, *self._fixture_tables}
         while pending:
@@ -179,7 +191,7 @@ class Script:
 
     def _used_by_checks(self) -> set[Statement]:
         others = [item for item in self._all if item not in self._solves and not item.is_import]
-        own = {name for item in others for name in item.binds}
+        own = _bound_by(others)
         used = {
             item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
         }
@@ -189,6 +201,10 @@ class Script:
             if not (more := {item for item in others if item.binds & names} - used):
                 return used
             used |= more
+
+
+def _bound_by(items: Iterable[Statement]) -> set[str]:
+    return {name for item in items for name in item.binds}
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -10,9 +10,9 @@ from failuremap.model.execution import Job, Pair
 from failuremap.model.grade import GradeStatus
 from failuremap.model.options import Runner
 from failuremap.model.record import Observation, Record
-from failuremap.rules.grading.judgement import MOST_CHECKS, infidelity, observed
+from failuremap.rules.grading.judgement import MOST_CHECKS, failed_to_look_n_up, infidelity, observed
 from failuremap.rules.grading.parts import Parts
-from failuremap.rules.grading.script import Script
+from failuremap.rules.grading.script import SOLVE_WAS_CALLED, Script
 from failuremap.workflows.grading.steps import Steps
 
 _VARIANTS = range(1, 6)
@@ -73,14 +73,14 @@ def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Step
 
 
 def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[Observation]]]:
-    """What `broken` observes for each other N that has fixtures: nothing, where its `solve` crashes."""
+    """What `broken` observes for each other N that has fixtures: nothing, where its bug ends the script."""
     numbers = [n for n in _VARIANTS if n != broken.n] if broken.n is not None else []
-    runs = yield [Job(broken.variant(n).encode(), runner) for n in numbers]
-    return {
-        n: found or ()
-        for n, run in zip(numbers, runs, strict=True)
-        if (found := observed(run, MOST_CHECKS)) or b", in solve\n" in run.script.stderr
-    }
+    runs = dict(zip(numbers, (yield [Job(broken.variant(n).encode(), runner) for n in numbers]), strict=True))
+    found = {n: observations for n, run in runs.items() if (observations := observed(run, MOST_CHECKS))}
+    in_doubt = [n for n, run in runs.items() if n not in found and not failed_to_look_n_up(run)]
+    probes = yield [Job(broken.until_solve_is_called(n).encode(), runner) for n in in_doubt]
+    called = [n for n, run in zip(in_doubt, probes, strict=True) if run.script.exit_code == SOLVE_WAS_CALLED]
+    return {**dict.fromkeys(called, ()), **found}
 
 
 def _needs_state(exam: Exam, *groups: Sequence[_Trial]) -> Steps[bool]:
