@@ -22,8 +22,18 @@ _ABOUT_THE_RUN = ("python", "generated_at")
 _ABOUT_THE_REPAIR = ("repair", "harness")
 
 
-def printed(run: Execution) -> dict[str, str]:
+def _printed(run: Execution) -> dict[str, str]:
     return {"stdout": text_of(run.stdout), "stderr": text_of(run.stderr)}
+
+
+def as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
+    """A page's claims, with what a page cannot show: the output, and the white space in labels."""
+    result = find_result(text_of(run.stdout))
+    rows = list(claims["observations"])
+    for index, (row, seen) in enumerate(zip(rows, result.observations() if result else (), strict=False)):
+        if isinstance(seen.check, str) and seen.check.split() == row["check"].split():
+            rows[index] = row | {"check": seen.check}
+    return {**claims, "observations": rows, **_printed(run)}
 
 
 def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str) -> dict[str, Any]:
@@ -34,7 +44,7 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
         assert result is not None
         scripts[name] = scripts[name] | {"sha256": sha256_of(scripts[name]["source"].encode())}
         observed = {"exit_code": run.exit_code, "passed": result.passed, "observations": result.items}
-        recordings[name] = _object(recordings.get(name)) | observed | printed(run)
+        recordings[name] = _object(recordings.get(name)) | observed | _printed(run)
     provenance = data.get("provenance", {})
     return _without(
         data, "implementations", "verification", *(["member_only"] if "fixed" in runs else [])

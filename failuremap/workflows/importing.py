@@ -7,7 +7,7 @@ from dataclasses import replace
 from failuremap.model.draft import Draft
 from failuremap.model.finding import Code
 from failuremap.rules.digests import source_mismatches
-from failuremap.rules.drafting import printed
+from failuremap.rules.drafting import as_claimed
 from failuremap.workflows.recording import Outcome, first_runs, verified
 from failuremap.workflows.verify import Verifier
 
@@ -19,7 +19,7 @@ def import_page(draft: Draft, verifier: Verifier) -> Outcome:
     runs = first_runs(draft.data, verifier)
     if isinstance(runs, Outcome):
         return runs
-    recordings = {name: claims | printed(runs[name]) for name, claims in draft.data["verification"].items()}
+    recordings = {name: as_claimed(claims, runs[name]) for name, claims in draft.data["verification"].items()}
     record = {**draft.data, "verified": True, "verification": recordings}
     row = verified(record, verifier)
     # A false row also disagrees with the stdout that we supplied, which would say the same thing again.

@@ -53,8 +53,14 @@ def test_a_page_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read_page(saved(tmp_path, content)).data == CLEAN
 
 
-def test_cells_are_python_literals(tmp_path):
-    source = script("check('a `b`', [None, {'k': -1e999}, float('nan')], 'é\\t`')")
+def test_prose_that_looks_like_a_heading_is_prose(tmp_path):
+    page = PAGE.replace("\n\nWhy this case", "\n1 / 2 of it.\n\nWhy this case")
+    assert read_page(saved(tmp_path, page)).data == CLEAN | {"contract": CLEAN["contract"] + "\n1 / 2 of it."}
+
+
+@pytest.mark.parametrize("label", ["a `b`", " padded ", ""])
+def test_cells_are_labels_and_python_literals(label):
+    source = script(f"check({label!r}, [None, {{'k': -1e999}}, float('nan')], 'é\\t`')")
     rows = [
         "\t".join([o["check"], f"`{o['actual']!r}`", f"`{o['expected']!r}`", "Failed"])
         for o in recording(source)["observations"]
@@ -64,7 +70,8 @@ def test_cells_are_python_literals(tmp_path):
     page = PAGE[: PAGE.index("1 / The failure")].replace("7 checks", "2 checks")
     page += f"1 / The failure\n{stage}\n2 / The unsuccessful fix\n{stage}\n" + PAGE[PAGE.index("HELD IN") :]
     done = fmap("import", "-", "-o", "-", input=page)
-    assert json.loads(done.stdout)["verification"]["attempt"]["observations"][0]["expected"] == "é\t`"
+    first = json.loads(done.stdout)["verification"]["attempt"]["observations"][0]
+    assert (first["check"], first["expected"]) == (label, "é\t`")
 
 
 def line(text):

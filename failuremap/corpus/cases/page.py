@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from failuremap.corpus.cases.page_stage import STAGE_END, read_stage
+from failuremap.corpus.cases.page_stage import EXIT, STAGE_END, read_stage
 from failuremap.corpus.cases.page_text import PageText
 from failuremap.corpus.cases.text import read_text
 from failuremap.model.draft import Draft
@@ -78,6 +78,8 @@ def _stage_spans(page: PageText, start: int, end: int) -> Iterator[tuple[str, ra
         if name == "fixed" and page.find(STAGE_END, range(start, end)) is None:
             return
         first = page.require(heading, f"the heading of stage {number}", range(start, end))
+        if exit_line := page.find(EXIT, range(first, end)):  # prose before it may look like a heading
+            first = page.find(heading, range(exit_line, first, -1)) or first
         start = page.require(STAGE_END, f"the SHA-256 of stage {number}", range(first, end)) + 1
         yield name, range(first, start)
 

@@ -15,7 +15,7 @@ from failuremap.model.errors import RefusedError
 from failuremap.model.values import allow_long_integers
 
 STAGE_END = r"SHA-256 ?/ ?([0-9a-fA-F]{64})"
-_EXIT = r"(?:[123] / .*)?Exit (-?[0-9]{1,9})"
+EXIT = r"(?:[123] / .*)?Exit (-?[0-9]{1,9})"
 _TABLE_HEAD = r"(?i)Boundary fixture Actual Expected Outcome"
 _BETWEEN_QUOTED_CELLS = re.compile(r"(?<!\s)\s+`|`\s+`?")  # for a page whose tabs have become spaces
 
@@ -28,13 +28,13 @@ class PageStage:
 
 
 def read_stage(page: PageText, span: range) -> PageStage:
-    exit_line = page.require(_EXIT, f"the exit status under line {span.start + 1}", span)
+    exit_line = page.require(EXIT, f"the exit status under line {span.start + 1}", span)
     table = page.require(_TABLE_HEAD, f"the table of checks above line {span.stop}", reversed(span))
     (digest,) = page.groups(STAGE_END, span[-1])
     rows = [line for line in range(table + 1, span[-1]) if page.plain[line]]
     observations = [_observation(page, line) for line in rows]
     claims = {
-        "exit_code": int(page.groups(_EXIT, exit_line)[0]),
+        "exit_code": int(page.groups(EXIT, exit_line)[0]),
         "passed": bool(observations) and all(item["passed"] for item in observations),
         "observations": observations,
     }
@@ -54,7 +54,7 @@ def _source(shown: str, digest: str) -> str:
 
 
 def _observation(page: PageText, line: int) -> dict[str, Any]:
-    row = page.lines[line].strip()
+    row = page.lines[line].rstrip()  # a label may be empty
     cells = [
         cell.strip() for cell in (row.rsplit("\t", 3) if "\t" in row else _BETWEEN_QUOTED_CELLS.split(row))
     ]
