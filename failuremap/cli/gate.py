@@ -42,7 +42,7 @@ def gate(
     from failuremap.workflows.gate import Gate
     from failuremap.workflows.verify import Verifier
 
-    options, change = run_options(**running), Gate(base, paths or [DEFAULT_CORPUS])
+    options, change = run_options(**running), Gate(base, paths or [DEFAULT_CORPUS], output)
     verifier = Verifier(options, repeat=repeat, strict=strict)
     changed, gone = len(change.changed), len(change.gone)
     warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
@@ -51,6 +51,7 @@ def gate(
         verifier.environment,
         form=form,
         output=output,
+        inputs=paths,
         verbose=verbose,
         count=lambda: changed + (0 if allow_removals else gone),
     )

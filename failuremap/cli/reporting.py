@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TextIO
 
 from failuremap.cli.errors import warn, warn_if_unconfined
-from failuremap.corpus.loader import leading_records
+from failuremap.corpus.loader import records_at_stake
 from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.destination import destination, refuse_to_replace
@@ -17,7 +17,7 @@ from failuremap.output.writer import ReportWriter, write_report
 
 
 def report_destination(output: str | None, inputs: Sequence[str] = ()) -> AbstractContextManager[TextIO]:
-    if output and leading_records(output, 1):
+    if output and records_at_stake(output, 1):
         raise InputError(f"{output} holds a record, and a report would replace it")
     refuse_to_replace(output, inputs)
     return destination(output)
@@ -29,13 +29,14 @@ def report(
     *,
     form: str,
     output: str | None,
+    inputs: Sequence[str] = (),
     verbose: bool,
     count: Callable[[], int | None],
 ) -> Summary:
     """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
     warn_if_unconfined(environment)
     with ExitStack() as stack:
-        stream = stack.enter_context(report_destination(output))
+        stream = stack.enter_context(report_destination(output, inputs))
         stack.enter_context(closing(rows))
         writer: ReportWriter
         terminal = None

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
-from failuremap.corpus.loader import leading_records
+from failuremap.corpus.loader import records_at_stake
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding, Severity
@@ -19,7 +19,7 @@ from failuremap.workflows.recording import Outcome
 def save(make: Callable[[], Outcome], draft: Draft, environment: Environment, output: str) -> None:
     """A place that cannot be written is refused before `make` runs anything."""
     refuse_to_replace(output, draft.inputs)
-    if len(leading_records(output, 2)) > 1:
+    if len(records_at_stake(output, 2)) > 1:
         raise InputError(f"{output} holds several records, and one would replace them all")
     warn_if_unconfined(environment)
     with destination(output) as stream:

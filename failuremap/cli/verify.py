@@ -58,7 +58,7 @@ def verify(
     if examples:
         paths += (str(bundled("records")),)
     part = None if shard is None else Shard.named(shard)
-    options, entries = run_options(**running), load_shard(paths, part)
+    options, entries = run_options(**running), load_shard(paths, part, output)
     verifier = Verifier(options, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used")
@@ -67,7 +67,8 @@ def verify(
         verifier.environment,
         form=form,
         output=output,
+        inputs=paths,
         verbose=verbose,
-        count=lambda: count_records(paths, part),
+        count=lambda: count_records(paths, part, output),
     )
     sys.exit(summary.exit_code)

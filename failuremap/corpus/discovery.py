@@ -24,16 +24,20 @@ def has_record_ending(path: str) -> bool:
     return name.endswith((*_PLAIN_ENDINGS, ".zip"))
 
 
-def find_files(paths: Sequence[str]) -> Iterator[str]:
+def find_files(paths: Sequence[str], report: str | None = None) -> Iterator[str]:
     """Each named file, and the record files below each named folder, in order of name.
 
-    What cannot be listed or followed is given as a file, so that reading it reports the cause.
+    What cannot be listed or followed is given as a file, so that reading it reports the cause. The
+    file that `report` is to replace is left out.
     """
     for path in paths:
         if path != STDIN and not os.path.lexists(path):
             raise InputError(f"{path}: no such file or folder")
     visited: set[str] = set()
     files = (file for path in paths for file in _walk(path, visited))
+    if report and os.path.isfile(report) and report not in paths:
+        name, real = os.path.basename(report), os.path.realpath(report)
+        files = (file for file in files if not (file.endswith(name) and os.path.realpath(file) == real))
     return files if len(paths) == 1 else _once_each(files)
 
 

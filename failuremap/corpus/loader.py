@@ -9,8 +9,10 @@ from itertools import chain, islice
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
-from failuremap.corpus.locator import located
+from failuremap.corpus.layout import RECORD_KEY
+from failuremap.corpus.locator import line_of, located
 from failuremap.corpus.parsing import Document, likely_id, parse
+from failuremap.corpus.piece import Piece
 from failuremap.corpus.reading import HEAD, pieces_of, read_pieces
 from failuremap.corpus.schema import schema_findings
 from failuremap.corpus.sharding import Shard
@@ -28,6 +30,8 @@ from failuremap.model.record import (
     stage_names,
 )
 
+_MOST_SEARCHED = 1_000
+
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
     """The records in these files and folders, one at a time. Bad input is a `Rejected`, in its place.
@@ -37,19 +41,21 @@ def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
     return load_shard([os.fspath(path) for path in paths], None)
 
 
-def load_shard(paths: Sequence[str], shard: Shard | None) -> Iterator[Record | Rejected]:
+def load_shard(
+    paths: Sequence[str], shard: Shard | None, report: str | None = None
+) -> Iterator[Record | Rejected]:
     """A shard may be empty, so long as the paths are not."""
-    pieces = read_pieces(find_files(paths))
+    pieces = read_pieces(find_files(paths, report))
     if (first := next(pieces, None)) is None:
         raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
     pieces = chain([first], pieces)
     return map(validated, shard.documents(pieces) if shard else map(parse, pieces))
 
 
-def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
+def count_records(paths: Sequence[str], shard: Shard | None, report: str | None = None) -> int | None:
     """About how many entries there are, without parsing any. None where counting would use up the input."""
     count = 0
-    for file in find_files(paths):
+    for file in find_files(paths, report):
         is_regular = file != STDIN and os.path.isfile(file)
         if not is_regular and (file == STDIN or os.path.exists(file)):
             return None
@@ -62,10 +68,10 @@ def count_records(paths: Sequence[str], shard: Shard | None) -> int | None:
     return count
 
 
-def leading_records(path: str, most: int) -> list[Record]:
-    """The records among the first entries of a file that is about to be replaced."""
-    pieces = islice(read_pieces([path]), most) if path != STDIN and os.path.isfile(path) else []
-    return [entry for entry in map(validated, map(parse, pieces)) if isinstance(entry, Record)]
+def records_at_stake(path: str, most: int) -> list[Piece]:
+    """What looks like a record, even a faulty one, early in a file that is about to be replaced."""
+    pieces = islice(read_pieces([path]), _MOST_SEARCHED) if path != STDIN and os.path.isfile(path) else []
+    return list(islice((item for item in pieces if isinstance(item, Piece) and RECORD_KEY in item.raw), most))
 
 
 def load_content(content: bytes) -> Record | Rejected:
@@ -76,7 +82,9 @@ def validated(document: Document | Rejected) -> Record | Rejected:
     if isinstance(document, Rejected):
         return document
     if findings := schema_findings(document.data) or _too_many_stages(document.data):
-        return Rejected(document.id, document.origin, located(findings, document.text, document.origin.line))
+        text, origin = document.text, document.origin
+        id_line = line_of("/id", text, origin.line) if document.id else None
+        return Rejected(document.id, origin, located(findings, text, origin.line), id_line)
     return as_record(document)
 
 

@@ -30,6 +30,10 @@ def located(findings: Sequence[Finding], text: str, first_line: int) -> tuple[Fi
     return tuple(replace(item, line=lines[offset]) for item, offset in zip(findings, offsets, strict=True))
 
 
+def line_of(pointer: str, text: str, first_line: int) -> int:
+    return first_line + text.count("\n", 0, _Locator(text).offset(pointer))
+
+
 class _Locator:
     def __init__(self, text: str) -> None:
         self._text = text

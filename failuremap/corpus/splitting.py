@@ -28,6 +28,7 @@ _LINE_FEED = re.compile(rb"\n")
 _END_OF_ELEMENT = re.compile(rb"[,\]\n]")
 _LINE_FEED_BEFORE_OBJECT = re.compile(rb"\n(?=\{|\Z)")
 _GOES_ON = (b"[", b",", b":")  # only after these can a value continue with a bracket
+_NO_ARRAY_OF_RECORDS = re.compile(rb"\[\s*[^\s{]")
 _BOM_START = codecs.BOM_UTF8[:1]
 
 
@@ -101,9 +102,8 @@ class Splitter:
                     break
             follows = cursor.peek()
             is_last_of_many = not follows and (self._count or not is_array)
-            if is_last_of_many or (
-                follows in (b"{", b"[", _BOM_START) and not raw.rstrip().endswith(_GOES_ON)
-            ):
+            goes_on = raw.rstrip().endswith(_GOES_ON) and not _NO_ARRAY_OF_RECORDS.match(raw)
+            if is_last_of_many or (follows in (b"{", b"[", _BOM_START) and not goes_on):
                 return Piece(origin, raw, column)
         cursor.go_back(bytes(held), origin.line, column)
         return None

@@ -35,8 +35,12 @@ class RunOptions:
     allow_unconfined: bool = False
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {self.jobs}")
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs >= 1):
+            raise InputError(f"jobs must be at least 1, not {self.jobs!r}")
+        if not isinstance(self.timeout, int | float):
+            raise InputError(f"timeout must be a number of seconds, not {self.timeout!r}")
+        if not isinstance(self.memory, int):
+            raise InputError(f"memory must be a whole number of bytes, not {self.memory!r}")
         if not 0 < self.timeout <= _LONGEST_TIMEOUT:
             raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
         if not _LEAST_MEMORY <= self.memory <= _MOST_MEMORY:

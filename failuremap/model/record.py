@@ -86,6 +86,7 @@ class Rejected:
     id: str | None
     origin: Origin
     findings: tuple[Finding, ...]
+    id_line: int | None = None
 
 
 def stage_names(members: Mapping[str, Any], having: str) -> list[str]:

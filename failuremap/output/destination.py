@@ -10,16 +10,23 @@ from typing import TextIO
 
 from failuremap.model.errors import InputError
 
+_DESCRIPTORS = ("/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
 
 def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
-    if path and path != "-" and os.path.realpath(path) in map(os.path.realpath, inputs):
+    if (
+        path
+        and path != "-"
+        and os.path.isfile(path)
+        and os.path.realpath(path) in map(os.path.realpath, inputs)
+    ):
         raise InputError(f"{path} is an input, and would be replaced")
 
 
 @contextmanager
 def destination(path: str | None) -> Iterator[TextIO]:
     """Standard output, or a file that is replaced only by a whole report. A bad path is refused at once."""
-    if path is None or path == "-":
+    if path is None or path in ("-", "/dev/stdout"):
         yield sys.stdout
         return
     if not os.path.basename(path):
@@ -28,10 +35,10 @@ def destination(path: str | None) -> Iterator[TextIO]:
     import tempfile
 
     target = os.path.realpath(path)
-    is_special = os.path.exists(path) and not os.path.isfile(path)
+    is_special = path.startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path))
     try:
-        if is_special:  # a pipe or a device is written to, not replaced
-            draft = open(path, "w", encoding="utf-8")  # noqa: SIM115
+        if is_special:  # a pipe, a device or an open log is written to, not replaced
+            draft = open(path, "a", encoding="utf-8")  # noqa: SIM115
         else:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             # It has no name, so a kill leaves nothing behind.

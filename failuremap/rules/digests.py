@@ -13,6 +13,7 @@ from failuremap.model.values import brief, pointer
 
 SCHEME = "fmap-1"
 _OWN_PREFIX = "FX-"
+_BITS_OF_A_FLOAT = 1024
 _UNSEALED = ("elapsed_ms", "observations")  # one is never compared, and `stdout` binds the other
 
 
@@ -85,7 +86,28 @@ def seal(data: Mapping[str, Any]) -> str:
     """The `fmap-1` digest of a record. Raises `ValueError` for values that RFC 8785 cannot write."""
     import rfc8785
 
-    return sha256_of(rfc8785.dumps(sealed_part(data)))
+    try:
+        return sha256_of(rfc8785.dumps(sealed_part(data)))
+    except rfc8785.IntegerDomainError:
+        return sha256_of(rfc8785.dumps(_with_large_floats_restored(sealed_part(data))))
+
+
+def _with_large_floats_restored(value: Any) -> Any:
+    """Node and jq write `1e16` as an integer. One that no float would be written as stays, and is refused."""
+    if isinstance(value, dict):
+        return {key: _with_large_floats_restored(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_large_floats_restored, value))
+    if type(value) is int and value.bit_length() < _BITS_OF_A_FLOAT and as_written(float(value)) == value:
+        return float(value)
+    return value
+
+
+def as_written(whole: float) -> int:
+    """The integer that JSON tools write for a float with no fraction: its shortest digits, then zeros."""
+    from decimal import Decimal
+
+    return int(Decimal(repr(whole)))
 
 
 def sealed_part(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.record import stage_names
 from failuremap.model.report import CaseDigest, Row
-from failuremap.rules.digests import SCHEME, sealed_part
+from failuremap.rules.digests import SCHEME, as_written, sealed_part
 from failuremap.rules.verdict import status
 
 
@@ -57,7 +57,7 @@ def _digest(value: Any) -> bytes:
 def _number(text: str) -> float:
     """jq and Node write `1.0` as `1`."""
     value = float(text)
-    return int(value) if value.is_integer() else value
+    return as_written(value) if value.is_integer() else value
 
 
 def resealing(new: Fingerprint, earlier: Sequence[Fingerprint]) -> Iterator[Finding]:

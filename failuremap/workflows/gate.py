@@ -26,7 +26,7 @@ from failuremap.workflows.verify import Verifier
 class Gate:
     """Making one compares the working tree with the merge base of `base` and HEAD. `rows` judges."""
 
-    def __init__(self, base: str, paths: Sequence[str]) -> None:
+    def __init__(self, base: str, paths: Sequence[str], report: str | None = None) -> None:
         if STDIN in paths:
             raise InputError("the gate reads files in a repository, not standard input")
         repository = Repository.holding(paths)
@@ -34,7 +34,7 @@ class Gate:
         self.merge_base, tip = repository.merge_base_and_tip(base)
         with closing(Objects(repository)) as objects:
             before = committed_files(objects, self.merge_base, paths)
-            now = working_files(repository, paths)
+            now = working_files(repository, paths, report)
             _refuse_mistyped(paths, [*before, *now])
             comparison = compare(before, now)
             self.changed, self._unchanged = comparison.only_now, comparison.unchanged

@@ -7,9 +7,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from failuremap.corpus.loader import leading_records
+from failuremap.corpus.loader import records_at_stake, validated
+from failuremap.corpus.parsing import parse
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
+from failuremap.model.record import Record
 from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
 from failuremap.rules.revision import as_the_gate_judges
 from failuremap.workflows.recording import Outcome, first_runs, verified
@@ -37,7 +39,9 @@ def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: s
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
     """Another version of Python that prints the same is no change to the record."""
-    for old in leading_records(path, 1):
+    for piece in records_at_stake(path, 1):
+        if not isinstance(old := validated(parse(piece)), Record):
+            break
         python = old.get("provenance", "python") or ""
         as_before = python.isascii() and sealed(
             record | {"provenance": record["provenance"] | {"python": python}}

@@ -48,8 +48,8 @@ class Verifier:
         cache: str | None = None,
         scheduler: str | None = None,
     ) -> None:
-        if repeat < 1:
-            raise InputError(f"repeat must be at least 1, not {repeat}")
+        if not isinstance(repeat, int) or repeat < 1:
+            raise InputError(f"repeat must be at least 1, not {repeat!r}")
         self.sandbox = prepare_sandbox(options)
         from failuremap.runner.choice import pool_maker
 
@@ -110,7 +110,7 @@ class _Batch:
         self._admitted += 1
         duplicate = self._claim_id(entry)
         if isinstance(entry, Rejected):
-            findings = (*entry.findings, *located(duplicate, "", entry.origin.line))
+            findings = (*entry.findings, *located(duplicate, "", entry.id_line or entry.origin.line))
             self._rows[position] = Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, findings)
         else:
             self._text_on_trial += len(entry.text)

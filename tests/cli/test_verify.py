@@ -131,6 +131,46 @@ def test_a_report_never_replaces_a_record(tmp_path):
     assert (fmap("verify", path, "-o", path).returncode, json.loads(path.read_bytes())) == (2, published())
 
 
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    "first", [{"id": "FA-1"}, published() | {"title": None}], ids=["no record", "faulty"]
+)
+def test_a_report_replaces_no_file_that_starts_badly(tmp_path, named, first):
+    content = "\n".join(map(json.dumps, [first, published() | {"checks": None}]))
+    (path := tmp_path / "all.jsonl").write_text(content)
+    done = fmap("verify", path if named else PUBLISHED_FILES[0], "-o", path)
+    assert (done.returncode, path.read_text()) == (2, content)
+
+
+def test_a_report_in_the_corpus_is_not_read_by_the_run_that_replaces_it(tmp_path):
+    corpus = save(tmp_path, published())
+    for _ in range(2):
+        assert fmap("verify", corpus, "--format", "json", "-o", corpus / "report.json").returncode == 0
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_output_to_a_descriptor_adds_to_the_log_behind_it(tmp_path, name):
+    (log := tmp_path / "log").write_text("earlier\n")
+    shell = ["bash", "-c", '{ "$@"; echo later; } >> "$0"', log]
+    fmap("verify", PUBLISHED_FILES[0], "--format", "jsonl", "-o", name, prefix=shell)
+    first, row, last = log.read_text().splitlines()
+    assert (first, json.loads(row)["status"], last) == ("earlier", "verified", "later")
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_stream_changes_no_verdict(tmp_path, closing):
+    shell = ["bash", "-c", f'"$@" {closing}', "bash"]
+    assert fmap("verify", PUBLISHED_FILES[0], "-o", tmp_path / "report", prefix=shell).returncode == 0
+    assert "1 verified" in (tmp_path / "report").read_text()
+
+
+def test_a_duplicate_id_is_on_its_line_in_a_record_that_breaks_the_schema(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(published()))
+    (tmp_path / "b.json").write_text('{\n"title": 1,\n"id": "FA-99646"\n}')
+    findings = report(tmp_path)[1]["records"][1]["findings"]
+    assert [item["line"] for item in findings if item["code"] == "duplicate-id"] == [3]
+
+
 def test_output_follows_a_link_and_writes_to_a_device(tmp_path):
     (tmp_path / "link").symlink_to("real")
     fmap("verify", *PUBLISHED_FILES, "-o", tmp_path / "link")

@@ -87,7 +87,8 @@ def test_json_lines_split_on_line_feeds_alone(tmp_path):
 @pytest.mark.parametrize("name", ["all.jsonl", "all.NDJSON", "all"])
 @pytest.mark.parametrize("place", [0, 1, 2])
 @pytest.mark.parametrize(
-    "bad", [LINES[1][:5000].encode(), b'{"id": ', b"{", b"not json", b"[1, 2", b'{"a": "\xe9"}']
+    "bad",
+    [LINES[1][:5000].encode(), b'{"id": ', b"{", b"not json", b"[1, 2", b"[[1,", b"[[[", b'{"a": "\xe9"}'],
 )
 def test_a_bad_line_is_named_and_the_rest_go_on(tmp_path, name, place, bad):
     lines = [LINES[0].encode(), LINES[2].encode()]

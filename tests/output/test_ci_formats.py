@@ -166,6 +166,15 @@ def test_paths_start_at_the_top_of_a_repository(tmp_path):
     assert place["file"] == unquote(uri) == "deep/er/line\nbreak.json"
 
 
+def test_paths_in_a_submodule_start_at_the_top_of_the_checkout(tmp_path):
+    inner, outer = Checkout.new(tmp_path / "inner"), Checkout.new(tmp_path / "outer")
+    inner.write("bad.json", b"{")
+    inner.commit()
+    outer.git("-c", "protocol.file.allow=always", "submodule", "add", inner.root, "records/more")
+    ((_, place, _),) = commands(outer.fmap("verify", "records", "--format", "github").stdout)
+    assert place["file"] == "records/more/bad.json"
+
+
 def test_a_packed_file_and_standard_input_are_named_in_the_text(tmp_path):
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.writestr("in.json", "\n\n{")

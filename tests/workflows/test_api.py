@@ -30,7 +30,19 @@ def test_load_verify_and_read_the_results(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"jobs": 0}, {"timeout": 0}, {"timeout": float("nan")}, {"memory": 1}, {"runner": "x"}, {"repeat": 0}],
+    [
+        {"jobs": 0},
+        {"timeout": 0},
+        {"timeout": float("nan")},
+        {"memory": 1},
+        {"runner": "x"},
+        {"repeat": 0},
+        {"memory": "1G"},
+        {"memory": 1e9},
+        {"timeout": "3"},
+        {"jobs": "2"},
+        {"repeat": "2"},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(failuremap.InputError, match=next(iter(options))):

@@ -255,6 +255,18 @@ def test_the_tutorial(tmp_path):
     )
 
 
+def test_large_floats_keep_their_seal_through_node_but_an_edit_does_not(case):
+    (case / "extra.json").write_text(json.dumps({"scales": [1e16, 1.2345678901234567e20]}))
+    packed(case)
+    path = case.parent / "record.json"
+    rewrite = "console.log(JSON.stringify(JSON.parse(require('fs').readFileSync(0, 'utf8'))))"
+    text = subprocess.check_output([pythons.program("node"), "-e", rewrite], input=path.read_bytes())
+    assert b"10000000000000000" in text
+    for content, status in [(text, 0), (text.replace(b"10000000000000000", b"10000000000000001"), 1)]:
+        path.write_bytes(content)
+        assert fmap("verify", path).returncode == status
+
+
 def test_node_recomputes_the_digest(case):
     awkward = {"10": 1e21, "9": 1.0, "\U0001f600": [1e-7, None], "\uff5e": "\u2028\x7f\n"}
     (case / "extra.json").write_text(json.dumps(awkward))

@@ -261,6 +261,29 @@ def test_links_are_followed_on_both_sides(repo):
     assert repo.gate() == [("FA-1", {"case-digest"}), ("FA-7", {"observation"}), ("FA-6", {"removed"})]
 
 
+@pytest.mark.parametrize("paths", [["data", "alias"], ["records"], ["alias/v[2]", "data"]])
+def test_links_that_overlap_hide_no_copy(tmp_path, paths):
+    repo = Checkout.new(tmp_path)
+    repo.write("data/v[2]/a.json", OLD)
+    (tmp_path / "records").mkdir()
+    for name, target in {
+        "alias": "data/",
+        "records/all": "../alias",
+        "records/latest": "../data/v[2]",
+    }.items():
+        (tmp_path / name).symlink_to(target)
+    repo.commit()
+    assert repo.gate(*paths) == []
+    repo.write("data/v[2]/copy.json", OLD)
+    assert repo.gate(*paths) == [(OLD["id"], {"duplicate-id"})]
+
+
+def test_the_gates_own_report_is_no_new_record(repo):
+    for _ in range(2):
+        done = repo.fmap("gate", "--base", "main", ".", "--format", "json", "-o", "gate.json")
+        assert (done.returncode, json.loads((repo.root / "gate.json").read_bytes())["records"]) == (0, [])
+
+
 def test_the_base_is_read_through_git_lfs(tmp_path):
     pythons.program("git-lfs")
     repo = Checkout.new(tmp_path)

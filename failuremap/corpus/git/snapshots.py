@@ -39,40 +39,59 @@ class File:
 def committed_files(objects: Objects, commit: str, paths: Sequence[str]) -> list[File]:
     """The files that `find_files` would give in a checkout of the commit."""
     files: dict[str, File] = {}
-    walked: set[str] = set()
+    met: set[str] = set()  # where each entry really stands, however many links lead to its folder
     pending = [(path, objects.repository.relative(path) or "", True) for path in reversed(paths)]
     while pending:
         path, inside, is_named = pending.pop()
         found = objects.find(commit, inside)
         if found and not found.is_tree and (is_named or has_record_ending(path)):
             files.setdefault(os.path.abspath(path), File(path, found.oid, objects))
-        elif found and found.is_tree and (is_named or found.oid not in walked):
-            for name, mode, oid in _listing(objects.repository, found.oid, walked):
-                below = os.path.join(path, name)
+        elif found and found.is_tree:
+            folder = _real_folder(objects, commit, inside)
+            for name, mode, oid in _listing(objects.repository, found.oid):
+                below, place = os.path.join(path, name), posixpath.join(folder, name)
+                if place in met:
+                    continue
+                met.add(place)
                 if mode == _LINK:
-                    pending.append((below, posixpath.join(inside, name), False))
+                    pending.append((below, place, False))
                 elif has_record_ending(name):
                     files.setdefault(os.path.abspath(below), File(below, oid, objects))
     return list(files.values())
 
 
-def _listing(repository: Repository, tree: str, walked: set[str]) -> Iterator[tuple[str, str, str]]:
-    walked.add(tree)
-    for entry in repository.entries("ls-tree", "-r", "-t", "-z", "--full-tree", tree):
+def _real_folder(objects: Objects, commit: str, path: str) -> str:
+    """As `realpath`, for a path that git has followed to a folder of the commit."""
+    real, steps = "", path.split("/")[::-1]
+    while steps:
+        if (step := steps.pop()) in ("", ".", ".."):
+            real = posixpath.dirname(real) if step == ".." else real
+            continue
+        place = posixpath.join(real, step)
+        (entry,) = objects.repository.entries("--literal-pathspecs", "ls-tree", "-z", commit, "--", place)
+        mode, _, oid, *_ = entry.split()
+        if mode == _LINK:
+            with objects.opened(oid) as target:
+                steps += os.fsdecode(target.read()).split("/")[::-1]
+        else:
+            real = place
+    return real
+
+
+def _listing(repository: Repository, tree: str) -> Iterator[tuple[str, str, str]]:
+    for entry in repository.entries("ls-tree", "-r", "-z", "--full-tree", tree):
         facts, _, name = entry.partition("\t")
         mode, kind, oid = facts.split()
-        if kind == "tree":
-            walked.add(oid)
-        elif kind == "blob" and not any(map(is_hidden, name.split("/"))):
+        if kind == "blob" and not any(map(is_hidden, name.split("/"))):
             yield name, mode, oid
 
 
-def working_files(repository: Repository, paths: Sequence[str]) -> list[File]:
+def working_files(repository: Repository, paths: Sequence[str], report: str | None) -> list[File]:
     """The files that `find_files` gives, but for those that git ignores and the user did not name."""
     index = _index(repository, paths)
     real_folder = cache(lambda folder: os.path.relpath(os.path.realpath(folder), repository.root))
     files, untracked = [], {}
-    for path in find_files([path for path in paths if os.path.lexists(path)]):
+    for path in find_files([path for path in paths if os.path.lexists(path)], report):
         folder, name = os.path.split(path)
         inside = posixpath.join(real_folder(folder), name).removeprefix("./")
         files.append(File(path, index.get(inside)))

@@ -69,6 +69,10 @@ def file_in_checkout(row: Row) -> str | None:
 @lru_cache(maxsize=64)
 def _from_the_top(folder: str) -> Path:
     real, workspace = Path(folder).resolve(), os.environ.get("GITHUB_WORKSPACE")
+    here = Path.cwd()
+    own = next((top for top in (here, *here.parents) if os.path.exists(top / ".git")), None)
+    if own and real.is_relative_to(own) and os.path.exists(own / ".gitmodules"):
+        return real.relative_to(own)  # a submodule's top is not the checkout's
     for top in (real, *real.parents):
         if os.path.exists(top / ".git") or (workspace and top == Path(workspace).resolve()):
             return real.relative_to(top)
