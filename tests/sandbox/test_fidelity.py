@@ -48,7 +48,7 @@ def test_the_scripts_themselves_work():
     ("version", "runner"), [("3.9", "fork"), ("3.11", "fork"), ("3.11", "spawn"), ("3.13", "fork")]
 )
 def test_same_as_a_plain_interpreter(version, runner):
-    python = pythons.python(version)
+    python = sys.executable if sys.version.startswith(f"{version}.") else pythons.python(version)
     assert differences(python, execute(list(SCRIPTS.values()), runner, python=python)) == {}
 
 
