@@ -35,9 +35,13 @@ def find_files(paths: Sequence[str], report: str | None = None) -> Iterator[str]
             raise InputError(f"{path}: no such file or folder")
     visited: set[str] = set()
     files = (file for path in paths for file in _walk(path, visited))
-    if report and os.path.isfile(report) and report not in paths:
+    if report and os.path.isfile(report):
         name, real = os.path.basename(report), os.path.realpath(report)
-        files = (file for file in files if not (file.endswith(name) and os.path.realpath(file) == real))
+        files = (
+            file
+            for file in files
+            if not file.endswith(name) or os.path.realpath(file) != real or file in paths
+        )
     return files if len(paths) == 1 else _once_each(files)
 
 

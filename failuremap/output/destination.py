@@ -10,7 +10,7 @@ from typing import TextIO
 
 from failuremap.model.errors import InputError
 
-_DESCRIPTORS = ("/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
 
 
 def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
@@ -26,8 +26,8 @@ def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
 @contextmanager
 def destination(path: str | None) -> Iterator[TextIO]:
     """Standard output, or a file that is replaced only by a whole report. A bad path is refused at once."""
-    if path is None or path in ("-", "/dev/stdout"):
-        yield sys.stdout
+    if path is None or path in ("-", "/dev/stdout", "/dev/stderr"):
+        yield sys.stderr if path == "/dev/stderr" else sys.stdout
         return
     if not os.path.basename(path):
         raise InputError(f"cannot write {path!r}: it is not the name of a file")

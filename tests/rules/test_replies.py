@@ -51,6 +51,17 @@ REPLIES = {
     "quoted lines and an example": "```\nimport absent\ny = x - 1\n```\n"
     f"```\n{FUNCTION}```\n```\nprint(solve(None))\n```",
     "a fence in a comment": f"```python\n{SIGNATURE}\n    # not the ``` marker\n{BODY}```",
+    "a quoted call": "```\nmath.prod(y)\n```\n```\nimport math\nsolve = lambda x: math.prod([x + 1, 2])\n```",
+    "a quoted line that shadows a built-in": "```\nsum = a + b\n```\n```\nreturn sum([x, 1]) * 2\n```",
+    "a later block of tests": f"```\n{FUNCTION}```\n```\nfrom solution import *\ndef test(): solve(1)\n```",
+    "the old helper, shown last": "```\ndef f(x): return x * 2\n```\n```\nsolve = lambda x: f(x + 1)\n```\n"
+    "It was:\n```\ndef f(x): return x\n```",
+    "an earlier helper that is wrapped": "```\nimport functools\ndef f(x): return x * 2\n```\n"
+    "```\nf = functools.cache(f)\nsolve = lambda x: f(x + 1)\n```",
+    "quotes in the prose": f'No """ is lost:\n```\n{SIGNATURE}\n    """Doubles."""\n{BODY}```',
+    "a comment, then the end token": f"{BODY.rstrip()}  # fixed<|endoftext|>\n    yield x",
+    "an example's data": "```\ndata = load()\n```\n"
+    f"```\n{FUNCTION}if __name__ == '__main__':\n    solve(data)\n```",
     "prose, then a body": f"Here is the body:\n\n{BODY}",
     "prose, then a constant": f"Here is the fix:\n\nK = 2\n{FUNCTION.replace('2', 'K')}",
     "a last word": f"{FUNCTION}\nDone\n",
@@ -75,6 +86,12 @@ def test_a_reply_is_graded_as_the_code_that_it_is(name):
 def test_markup_in_a_string_is_kept(frame, quote, text):
     exec(code_in(frame.format(f"    return {quote}{text}{quote}\n"), SIGNATURE), names := {})
     assert names["solve"](4) == text
+
+
+def test_a_sketch_of_the_records_own_table_does_not_replace_it():
+    reply = "Given\n```\nTABLE = {...}\n```\nuse\n```\nreturn TABLE[x]\n```"
+    exec((helpers := "TABLE = {4: 10}\n") + code_in(reply, SIGNATURE, helpers), names := {})
+    assert names["solve"](4) == 10
 
 
 @given(

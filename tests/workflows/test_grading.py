@@ -344,8 +344,12 @@ def test_a_variant_that_broken_does_not_survive_still_counts(tmp_path, body):
 
 @pytest.mark.parametrize(
     "checks",
-    ["assert N < 3\ncheck('a', solve(N), 2 * N)", "check('a', solve(N), {1: 2, 2: 4}[N])"],
-    ids=["before any call", "after one"],
+    [
+        "assert N < 3\ncheck('a', solve(N), 2 * N)",
+        "check('a', solve(N), {1: 2, 2: 4}[N])",
+        "check('a', solve(1), 2)\nif N < 3: wanted = 2 * N\ncheck('b', solve(N), wanted)",
+    ],
+    ids=["before any call", "a lookup", "a name"],
 )
 def test_a_variant_with_no_fixtures_is_skipped(tmp_path, checks):
     replies = ("return 2", "return [2, 4][x - 1]")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -15,8 +14,6 @@ from failuremap.rules.reproduction import last_words, text_of
 from failuremap.rules.result import find_result
 
 MOST_CHECKS = 100_000
-_LAST_FRAME_OF_A_LOOKUP = re.compile(rb"\n    (.*)\n(?:[ ~^]+\n)?(?:Index|Key)Error\b.*\n\Z")
-_INDEXED_BY_N = re.compile(rb"[\w\]}]\[[^\[\]]*\bN\b|\)\[N - 1\]")
 
 
 def observed(exchange: Exchange, most: int) -> tuple[Observation, ...]:
@@ -24,11 +21,10 @@ def observed(exchange: Exchange, most: int) -> tuple[Observation, ...]:
     return tuple(islice(result.observations(), most)) if result else ()
 
 
-def failed_to_look_n_up(exchange: Exchange) -> bool:
-    """Whether the script ended as `CASES[N]` does when it has no such variant, and not within `solve`."""
-    stderr = exchange.script.stderr[-100_000:]
-    lookup = b", in solve\n" not in stderr and _LAST_FRAME_OF_A_LOOKUP.search(stderr)
-    return bool(lookup and _INDEXED_BY_N.search(lookup[1]))
+def end_alike(one: Exchange, other: Exchange) -> bool:
+    """Whether two runs that gave no result stopped for one reason."""
+    first, second = ((run.exit_code, last_words(run)) for run in (one.script, other.script))
+    return one.script.ending is Ending.EXITED and first == second
 
 
 def judged(exchange: Exchange, n: int | None, checks: int) -> VariantResult:

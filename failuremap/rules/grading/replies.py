@@ -19,17 +19,14 @@ _END_OF_TEXT = re.compile(
 _WRAPPER = re.compile(r"</?(?:answer|code|solution)>")
 _FENCE = re.compile(r"```|~~~")
 _MARKUP = re.compile("|".join(item.pattern for item in (_END_OF_THOUGHT, _END_OF_TEXT, _WRAPPER, _FENCE)))
-_STRING_OR_COMMENT = re.compile(
-    r"""(?<![\w\\])[bfrBFR]{0,2}(?:"(?:\\.|[^"\\\n]){0,500}"|'(?:\\.|[^'\\\n]){0,500}')"""
-    r"|(?<=[ \t])# [^#\n]{0,200}[\w.)]$",
-    re.MULTILINE,
-)
+_STRING = re.compile(r"""(?<![\w\\])[bfrBFR]{0,2}(?:"(?:\\.|[^"\\\n]){0,500}"|'(?:\\.|[^'\\\n]){0,500}')""")
+_COMMENT = re.compile(r"(?<=[ \t])# [^#\n]{0,200}[\w.)]$", re.MULTILINE)
 _LONG_STRING = re.compile(r"""("{3}|'{3}).{0,5000}?\1""", re.DOTALL)
-_SHIELD = "\x1f"
+_SHIELD = "\x1f\x01\x1f"
 # Models do not keep to Markdown's rules: a fence may share a line with code, or stand at another indent.
 _BLOCK = re.compile(
     r"(?<![`~])(?P<fence>`{3,9}|~{3,9}) *+(?P<language>[\w+-]*+)[^`\n]{0,80}\n"
-    r"(?P<code>.*?)(?:(?P=fence)|\Z)",
+    r"(?P<code>(?:\"{3}.{0,5000}?\"{3}|.)*?)(?:(?P=fence)|\Z)",
     re.DOTALL,
 )
 _NOT_PYTHON = ("diff", "patch", "text", "txt", "output", "console", "bash", "sh", "json")
@@ -45,12 +42,12 @@ _MOST_LINES_OF_PROSE = 200
 _INDENT = "    "
 
 
-def code_in(reply: str, signature: str | None) -> str:
+def code_in(reply: str, signature: str | None, helpers: str = "") -> str:
     """What does not parse in any reading is given as it is, for the sandbox's interpreter to judge."""
     reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
     if (module := _module(reply)) and _defines_it(module):
         return _without_checks(_without_a_last_word(reply, module), module)
-    return _code_among_prose(reply, signature).replace(_SHIELD, "")
+    return _code_among_prose(reply, signature, helpers).replace(_SHIELD, "")
 
 
 def names_defined(code: str) -> set[str]:
@@ -58,18 +55,19 @@ def names_defined(code: str) -> set[str]:
     return {node.name for node in module.body if isinstance(node, DEFINITIONS)} if module else set()
 
 
-def _code_among_prose(reply: str, signature: str | None) -> str:
-    answer = _END_OF_TEXT.split(_END_OF_THOUGHT.split(_shielded(reply, _STRING_OR_COMMENT))[-1])[0]
-    earlier, text, later = _blocks(_WRAPPER.sub("", _shielded(answer, _LONG_STRING)))
+def _code_among_prose(reply: str, signature: str | None, helpers: str) -> str:
+    reply = _shielded(_shielded(reply, _STRING, _MARKUP), _COMMENT, _FENCE)
+    answer = _END_OF_TEXT.split(_END_OF_THOUGHT.split(reply)[-1])[0]
+    earlier, text, later = _blocks(_WRAPPER.sub("", _shielded(answer, _LONG_STRING, _WRAPPER)))
     for reading in _readings(text, signature):
         if (module := _module(reading)) and (signature is None or _defines_it(module)):
-            return with_helpers(_without_checks(reading, module), earlier, later)
+            return with_helpers(_without_checks(reading, module), earlier, later, helpers)
     return f"{signature}\n{text}" if signature and text[:1] in " \t" else text
 
 
-def _shielded(text: str, quoted: re.Pattern[str]) -> str:
+def _shielded(text: str, quoted: re.Pattern[str], markup: re.Pattern[str]) -> str:
     """A fence or a tag within code is the code's own, so it is broken up until the code has been found."""
-    return quoted.sub(lambda code: _MARKUP.sub(lambda mark: _SHIELD.join(mark[0]), code[0]), text)
+    return quoted.sub(lambda code: markup.sub(lambda mark: _SHIELD.join(mark[0]), code[0]), text)
 
 
 def _blocks(text: str) -> tuple[list[str], str, list[str]]:

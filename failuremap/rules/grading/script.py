@@ -9,12 +9,12 @@ from collections.abc import Container, Iterable, Set
 
 from failuremap.model.execution import PROXY_NAME
 from failuremap.model.task import REPAIRS_GLOBALS
-from failuremap.rules.grading.statements import Statement, parsed, statements
+from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
 ENTRY_POINT = "solve"
-SOLVE_WAS_CALLED = 77
 _HARNESS = frozenset(["N", "check", "observations"])
 _LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
+_WILDCARD = "__import__('unittest.mock').mock.MagicMock(**{'return_value.__eq__.return_value': True})"
 _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
 
@@ -46,7 +46,7 @@ class Script:
     def reads_fixtures(self) -> bool:
         """Whether `solve` uses something of the script's that no repair is given."""
         given = (*self._solves, *self._imports(), *self._needed(self._read_by_solve()))
-        return bool(self.names_used & _bound_by(self._all) - _bound_by(given))
+        return bool(self.names_used & bound_by(self._all) - bound_by(given))
 
     @property
     def captures_prints(self) -> bool:
@@ -54,8 +54,8 @@ class Script:
 
     def named_in(self, contract: str) -> set[str]:
         """Functions that it calls, as in `coin(x)`, and capitalised names, as in `LIMIT`."""
-        names = _bound_by(self._all)
-        functions = _bound_by(item for item in self._all if item.is_definition)
+        names = bound_by(self._all)
+        functions = bound_by(item for item in self._all if item.is_definition)
         capitalised = {word for word in re.findall(r"\b_?[A-Z]\w+", contract) if word in names}
         return capitalised | functions.intersection(re.findall(r"\b(\w+)\(", contract))
 
@@ -82,9 +82,9 @@ class Script:
         """With decorated definitions that precede `solve`, which may have put themselves in a registry."""
         before = self._all[: self._all.index(self._solves[0])] if self._solves else []
         needed = self._needed(self._read_by_solve())
-        given = _bound_by(needed)
-        registries = _bound_by(item for item in before if item.is_definition and item.reads & given)
-        registered = _bound_by(item for item in before if _decorators(item) & registries)
+        given = bound_by(needed)
+        registries = bound_by(item for item in before if item.is_definition and item.reads & given)
+        registered = bound_by(item for item in before if _decorators(item) & registries)
         return self._text([*self._imports(), *needed, *self._needed(registered), *self._solves])
 
     def helpers(self, also: Iterable[str] = ()) -> str:
@@ -94,7 +94,7 @@ class Script:
         """
         given = self._imports() | self._needed({*self._read_by_solve(), *also})
         of_checks = self._used_by_checks() - given
-        spare = _bound_by(item for item in self._all if _is_self_contained(item) and item not in of_checks)
+        spare = bound_by(item for item in self._all if _is_self_contained(item) and item not in of_checks)
         if any(item.reads & _LOOKING_NAMES_UP for item in of_checks):  # then the checks could use anything
             spare.clear()
         return self._text(given | self._needed(spare, never=of_checks))
@@ -102,9 +102,9 @@ class Script:
     def variant(self, n: int | None, *, proxied: bool = False) -> str:
         return self._with(n, dict.fromkeys(self._solves if proxied else (), f"{ENTRY_POINT} = {PROXY_NAME}"))
 
-    def until_solve_is_called(self, n: int) -> str:
-        stop = f"{ENTRY_POINT} = lambda *_, **__: __import__('os')._exit({SOLVE_WAS_CALLED})"
-        return self._with(n, dict.fromkeys(self._solves, stop))
+    def with_a_wildcard(self, n: int) -> str:
+        """With a `solve` whose result a script can do almost anything with."""
+        return self._with(n, dict.fromkeys(self._solves, f"{ENTRY_POINT} = {_WILDCARD}"))
 
     def as_a_test(self, helpers: str) -> str:
         """For a repair in the same process, whose classes must be the ones that the checks catch."""
@@ -143,12 +143,12 @@ class Script:
     def _imports(self) -> set[Statement]:
         """With settings made through them, such as `getcontext().prec = DIGITS`."""
         imports = {item for item in self._all if item.is_import}
-        own = _bound_by(item for item in self._all if item not in imports)
+        own = bound_by(item for item in self._all if item not in imports)
         early = [
             item for item in self._before_the_checks() if not item.is_definition and not item.reads & own
         ]
-        constants = _bound_by(filter(_is_self_contained, early)) - _HARNESS
-        handles = _bound_by(filter(_holds_the_decimal_context, early))
+        constants = bound_by(filter(_is_self_contained, early)) - _HARNESS
+        handles = bound_by(filter(_holds_the_decimal_context, early))
         settings = {
             item
             for item in self._before_the_checks()
@@ -159,7 +159,7 @@ class Script:
 
     def _tables_looped_over(self) -> set[str]:
         """The data that a loop of checks runs through."""
-        data = _bound_by(item for item in self._all if not (_is_self_contained(item) or item.is_import))
+        data = bound_by(item for item in self._all if not (_is_self_contained(item) or item.is_import))
         checking = (item.node for item in self._all if "check" in item.reads)
         loops = (node for top in checking for node in ast.walk(top) if isinstance(node, ast.For))
         return data & {name for loop in loops if "check" in _names_in(loop) for name in _names_in(loop.iter)}
@@ -174,7 +174,7 @@ class Script:
 
     def _needed(self, names: Iterable[str], never: Container[Statement] = ()) -> set[Statement]:
         """What gives these names their values, as far as that takes nothing of the harness."""
-        imported = _bound_by(item for item in self._all if item.is_import)
+        imported = bound_by(item for item in self._all if item.is_import)
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
         seen = {ENTRY_POINT, *_HARNESS, *imported, *self._fixture_tables}
         while pending:
@@ -191,7 +191,7 @@ class Script:
 
     def _used_by_checks(self) -> set[Statement]:
         others = [item for item in self._all if item not in self._solves and not item.is_import]
-        own = _bound_by(others)
+        own = bound_by(others)
         used = {
             item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
         }
@@ -201,10 +201,6 @@ class Script:
             if not (more := {item for item in others if item.binds & names} - used):
                 return used
             used |= more
-
-
-def _bound_by(items: Iterable[Statement]) -> set[str]:
-    return {name for item in items for name in item.binds}
 
 
 def _names_in(node: ast.AST) -> set[str]:

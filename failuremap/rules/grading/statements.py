@@ -6,7 +6,7 @@ import ast
 import dis
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from types import CodeType
 
@@ -52,6 +52,10 @@ def parsed(source: str | bytes) -> ast.Module:
 
 def statements(module: ast.Module) -> list[Statement]:
     return [_statement(part) for node in module.body for part in _separated(node)]
+
+
+def bound_by(items: Iterable[Statement]) -> set[str]:
+    return {name for item in items for name in item.binds}
 
 
 def _separated(node: ast.stmt) -> list[ast.stmt]:

@@ -10,9 +10,9 @@ from failuremap.model.execution import Job, Pair
 from failuremap.model.grade import GradeStatus
 from failuremap.model.options import Runner
 from failuremap.model.record import Observation, Record
-from failuremap.rules.grading.judgement import MOST_CHECKS, failed_to_look_n_up, infidelity, observed
+from failuremap.rules.grading.judgement import MOST_CHECKS, end_alike, infidelity, observed
 from failuremap.rules.grading.parts import Parts
-from failuremap.rules.grading.script import SOLVE_WAS_CALLED, Script
+from failuremap.rules.grading.script import Script
 from failuremap.workflows.grading.steps import Steps
 
 _VARIANTS = range(1, 6)
@@ -77,10 +77,10 @@ def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[
     numbers = [n for n in _VARIANTS if n != broken.n] if broken.n is not None else []
     runs = dict(zip(numbers, (yield [Job(broken.variant(n).encode(), runner) for n in numbers]), strict=True))
     found = {n: observations for n, run in runs.items() if (observations := observed(run, MOST_CHECKS))}
-    in_doubt = [n for n, run in runs.items() if n not in found and not failed_to_look_n_up(run)]
-    probes = yield [Job(broken.until_solve_is_called(n).encode(), runner) for n in in_doubt]
-    called = [n for n, run in zip(in_doubt, probes, strict=True) if run.script.exit_code == SOLVE_WAS_CALLED]
-    return {**dict.fromkeys(called, ()), **found}
+    in_doubt = [n for n in numbers if n not in found]
+    probes = yield [Job(broken.with_a_wildcard(n).encode(), runner) for n in in_doubt]
+    # A script that lacks the variant ends in the same way whatever `solve` does.
+    return found | {n: () for n, probe in zip(in_doubt, probes, strict=True) if not end_alike(runs[n], probe)}
 
 
 def _needs_state(exam: Exam, *groups: Sequence[_Trial]) -> Steps[bool]:

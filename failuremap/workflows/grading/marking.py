@@ -27,7 +27,8 @@ def marked(
     if len(reply) > LARGEST_SOURCE:
         return replace(failed, reason="the reply is larger than 1 MiB")
     try:
-        grade = yield from _marked(failed, code_in(reply, exam.parts.broken.signature), exam, thorough)
+        code = code_in(reply, exam.parts.broken.signature, exam.parts.helpers)
+        grade = yield from _marked(failed, code, exam, thorough)
     except SandboxError as error:
         return replace(failed, status=GradeStatus.ERROR, reason=str(error))
     return grade if thorough else replace(grade, recorded=None, variants=())
