@@ -33,9 +33,9 @@ def public():
 
 
 @pytest.fixture(scope="module")
-def sources(public):
+def sources(public, project):
     pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", public, ROOT)
-    return {"wheel": next(public.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}
+    return {"wheel": next(public.glob("*.whl")), "git": f"git+{project.root.as_uri()}"}
 
 
 def runnable_by_anyone(version, public):

@@ -87,19 +87,19 @@ def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(repo):
     assert b"pathz" in complaints(local + "        with: {pathz: cases}\n")
 
 
-def test_the_gitlab_job(repo, runner_temp, tmp_path):
+def test_the_gitlab_job(project, repo, runner_temp, tmp_path):
     repo.write("records/bad.json", BAD)
     repo.commit()
     repo.git("clone", repo.root, tmp_path / "job")
     job = yaml.safe_load(GITLAB)["records"]
-    variables = {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "FMAP_SOURCE": f"git+{ROOT.as_uri()}"}
+    variables = {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "FMAP_SOURCE": f"git+{project.root.as_uri()}"}
     env = environment(PATH=f"{runner_temp}/fmap-action/bin:{os.environ['PATH']}", **variables)
     done = subprocess.run(["bash", "-ec", "\n".join(job["script"])], cwd=tmp_path / "job", env=env)
     (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "job" / job["artifacts"]["reports"]["junit"]))
     assert (done.returncode, [(case.name, case.is_passed) for case in suite]) == (1, [("FA-2", False)])
 
 
-def test_the_hooks(repo, tmp_path):
+def test_the_hooks(project, repo, tmp_path):
     def failed_hooks():
         repo.git("add", "--all")
         env = environment(PRE_COMMIT_HOME=str(tmp_path / "hooks"), **GIT_ENVIRONMENT)
@@ -114,7 +114,7 @@ def test_the_hooks(repo, tmp_path):
         assert done.returncode == bool(failed), done.stdout + done.stderr
         return failed
 
-    config = PRE_COMMIT.replace("URL", str(ROOT)).replace("REF", Checkout(ROOT).git("rev-parse", "HEAD"))
+    config = PRE_COMMIT.replace("URL", str(project.root)).replace("REF", project.git("rev-parse", "HEAD"))
     repo.write(".pre-commit-config.yaml", (config + "      - id: fmap-verify\n").encode())
     repo.write("records/a good one.json", GOOD)
     repo.write("package.json", {})
