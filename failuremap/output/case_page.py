@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import shlex
 
-from failuremap.model.case import Case, Change
+from failuremap.model.case import Case
 from failuremap.model.finding import Code
 from failuremap.model.record import Record, Stage
 from failuremap.model.values import brief, literal
-from failuremap.output.case_words import DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES
+from failuremap.output.case_words import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES
 from failuremap.output.escaping import inert_lines
 from failuremap.output.findings import print_findings
 from failuremap.output.source_view import print_diff, print_source
 from failuremap.output.terminal import Terminal, styled, table
 
-_CHANGE_STYLES = {Change.MENDED: "green", Change.BROKE: "bold red", Change.STILL_FAILS: "red"}
 _LONGEST_VALUE = 400
 
 
@@ -93,7 +92,7 @@ class CasePage:
         if stage.name not in self._case.changes:
             return
         pairs = list(zip(stage.recording.observations, self._case.changes[stage.name], strict=True))
-        for change, style in _CHANGE_STYLES.items():
+        for change, style in CHANGE_STYLES.items():
             labels = [observation.check for observation, found in pairs if found is change]
             heading = (f"{change.capitalize()} ({len(labels)})", style if labels else "")
             self._terminal.folded(styled(heading, f": {'; '.join(labels) or 'none'}"), indent=2)

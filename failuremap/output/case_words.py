@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import difflib
 
+from failuremap.model.case import Change
 from failuremap.model.report import CaseDigest
 from failuremap.output.escaping import inert_lines
 
 STAGE_TITLES = {"broken": "The failure", "attempt": "The unsuccessful fix", "fixed": "The repair"}
 STAGE_PROSE = {"broken": "failure", "attempt": "failed_approach", "fixed": "repair"}
+CHANGE_STYLES = {Change.MENDED: "green", Change.BROKE: "bold red", Change.STILL_FAILS: "red"}
 DIGEST_NOTES = {
     CaseDigest.OK: "It matches the record.",
     CaseDigest.MISMATCH: "It does not match the record.",

@@ -7,22 +7,17 @@ from dataclasses import asdict
 from itertools import zip_longest
 from typing import Any, TextIO
 
-from failuremap.model.case import Change
 from failuremap.model.grade import GRADE_REPORT_VERSION, GradeStatus, Tried
 from failuremap.model.record import Observation
 from failuremap.model.report import Environment
 from failuremap.model.values import brief
+from failuremap.output.case_words import CHANGE_STYLES
 from failuremap.output.escaping import json_text
 from failuremap.output.scores import grade_fields
 from failuremap.output.terminal import Terminal, styled, table
 
 _NOT_REACHED = "not reached"
-_STYLES: dict[str, str] = {
-    _NOT_REACHED: "dim",
-    Change.MENDED: "green",
-    Change.BROKE: "bold red",
-    Change.STILL_FAILS: "red",
-}
+_STYLES: dict[str, str] = dict([*CHANGE_STYLES.items(), (_NOT_REACHED, "dim")])
 _LONGEST_VALUE = 120
 
 

@@ -39,13 +39,8 @@ def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: s
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
     """Another version of Python that prints the same is no change to the record."""
-    for piece in records_at_stake(path, 1):
-        if not isinstance(old := validated(parse(piece)), Record):
-            break
-        python = old.get("provenance", "python") or ""
-        as_before = python.isascii() and sealed(
-            record | {"provenance": record["provenance"] | {"python": python}}
-        )
-        if as_before and as_before["sha256"] == old.get("sha256"):
-            return as_before
-    return record
+    old = next(map(validated, map(parse, records_at_stake(path, 1))), None)
+    if not isinstance(old, Record) or not (python := old.get("provenance", "python") or "").isascii():
+        return record
+    as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
+    return as_before if as_before["sha256"] == old.get("sha256") else record

@@ -100,11 +100,11 @@ class Script:
         return self._text(given | self._needed(spare, never=of_checks))
 
     def variant(self, n: int | None, *, proxied: bool = False) -> str:
-        return self._with(n, dict.fromkeys(self._solves if proxied else (), f"{ENTRY_POINT} = {PROXY_NAME}"))
+        return self._with(n, self._solve_as(PROXY_NAME) if proxied else {})
 
     def with_a_wildcard(self, n: int) -> str:
         """With a `solve` whose result a script can do almost anything with."""
-        return self._with(n, dict.fromkeys(self._solves, f"{ENTRY_POINT} = {_WILDCARD}"))
+        return self._with(n, self._solve_as(_WILDCARD))
 
     def as_a_test(self, helpers: str) -> str:
         """For a repair in the same process, whose classes must be the ones that the checks catch."""
@@ -114,7 +114,7 @@ class Script:
             for item in self._all
             if isinstance(item.node, ast.ClassDef) and (name := item.node.name) in given
         }
-        return self._with(self.n, shared | dict.fromkeys(self._solves, f"{ENTRY_POINT} = {PROXY_NAME}"))
+        return self._with(self.n, shared | self._solve_as(PROXY_NAME))
 
     def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
         """With the repair run after the last definition that it replaces; None if it replaces none."""
@@ -123,6 +123,9 @@ class Script:
                 run = f"__name__ = 'repair'\nexec({repair!a})\n__name__ = '__main__'"
                 return self._with(n, {item: f"{self._texts[item]}\n{run}"})
         return None
+
+    def _solve_as(self, stand_in: str) -> dict[Statement, str]:
+        return dict.fromkeys(self._solves, f"{ENTRY_POINT} = {stand_in}")
 
     def _with(self, n: int | None, replacements: dict[Statement, str]) -> str:
         selection = {self._selector: f"N = {n}"} if self._selector else {}
