@@ -28,8 +28,8 @@ def doctor(python: str | None, form: str) -> None:
 
         write_checkup(checkup, sys.stdout)
     else:
-        from failuremap.output.checkup import print_checkup
-        from failuremap.output.terminal import Terminal
+        from failuremap.output.views.checkup import print_checkup
+        from failuremap.output.views.terminal import Terminal
 
         print_checkup(Terminal(sys.stdout), checkup)
     sys.exit(0 if checkup.healthy else CANNOT_JUDGE)

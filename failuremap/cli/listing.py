@@ -50,8 +50,8 @@ def listing(paths: tuple[str, ...], form: str, **query: str) -> None:
 
         write_listing(readable(), sys.stdout)
     else:
-        from failuremap.output.listing import print_listing
-        from failuremap.output.terminal import Terminal
+        from failuremap.output.views.listing import print_listing
+        from failuremap.output.views.terminal import Terminal
 
         if not print_listing(Terminal(sys.stdout), readable()):
             warn("no record matches")

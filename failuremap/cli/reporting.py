@@ -41,8 +41,8 @@ def report(
         writer: ReportWriter
         terminal = None
         if form == "text":
-            from failuremap.output.terminal import Terminal
-            from failuremap.output.text_report import TextWriter
+            from failuremap.output.views.terminal import Terminal
+            from failuremap.output.views.text_report import TextWriter
 
             terminal = Terminal(stream)
             writer = TextWriter(terminal, environment, verbose=verbose)
@@ -50,8 +50,8 @@ def report(
             writer = writer_for(form, stream, environment, verbose=verbose)
         # A bar can share the screen with the text report, which makes room for it, but not with another.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
-            from failuremap.output.progress import with_progress
-            from failuremap.output.terminal import Terminal
+            from failuremap.output.views.progress import with_progress
+            from failuremap.output.views.terminal import Terminal
 
             screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
             rows = stack.enter_context(closing(with_progress(rows, count, screen)))

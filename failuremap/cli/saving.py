@@ -13,25 +13,25 @@ from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.report import Environment, Status
 from failuremap.output.destination import destination, refuse_to_replace
 from failuremap.output.escaping import json_text
-from failuremap.workflows.recording import Outcome
+from failuremap.workflows.recording import Attestation
 
 
-def save(make: Callable[[], Outcome], draft: Draft, environment: Environment, output: str) -> None:
+def save(make: Callable[[], Attestation], draft: Draft, environment: Environment, output: str) -> None:
     """A place that cannot be written is refused before `make` runs anything."""
     refuse_to_replace(output, draft.inputs)
     if len(records_at_stake(output, 2)) > 1:
         raise InputError(f"{output} holds several records, and one would replace them all")
     warn_if_unconfined(environment)
     with destination(output) as stream:
-        outcome = make()
-        for line in dict.fromkeys(_described(finding, draft) for finding in outcome.findings):
+        attestation = make()
+        for line in dict.fromkeys(_described(finding, draft) for finding in attestation.findings):
             warn(line)
-        if outcome.record is None:
+        if attestation.record is None:
             warn(f"{output} was not written")
-            sys.exit(CANNOT_JUDGE if outcome.status is Status.ERROR else FAILED)
-        stream.write(json_text(outcome.record, indent=2) + "\n")
+            sys.exit(CANNOT_JUDGE if attestation.status is Status.ERROR else FAILED)
+        stream.write(json_text(attestation.record, indent=2) + "\n")
     if stream is not sys.stdout:
-        record = outcome.record
+        record = attestation.record
         say(
             f"wrote {output}: {record['id']} verifies, with the stages {', '.join(record['implementations'])}"
         )

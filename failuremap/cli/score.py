@@ -53,22 +53,22 @@ def score(
     """
     from failuremap.cli.reporting import report_destination
     from failuremap.corpus.lookup import default_corpus
-    from failuremap.output.progress import counter
-    from failuremap.output.scores import print_score, write_score
-    from failuremap.output.terminal import Terminal
-    from failuremap.workflows.grading.examiner import Examiner
+    from failuremap.output.views.progress import counter
+    from failuremap.output.views.scores import print_score, write_score
+    from failuremap.output.views.terminal import Terminal
+    from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.grading.scoring import Scoring
 
     options, scoring = run_options(**running), Scoring(samples, records or default_corpus())
-    examiner = Examiner(options, variants=not no_variants, trust_repairs=trust_repairs)
-    warn_if_unconfined(examiner.environment)
+    engine = Engine(options, variants=not no_variants, trust_repairs=trust_repairs)
+    warn_if_unconfined(engine.environment)
     with report_destination(output, inputs=[samples]) as stream:
         with ExitStack() as stack:
-            stack.enter_context(closing(examiner))
+            stack.enter_context(closing(engine))
             counted = stack.enter_context(counter("Grading", len(scoring.samples), Terminal(sys.stderr)))
-            result = scoring.score(examiner, ks, counted)
+            result = scoring.score(engine, ks, counted)
         if form == "json":
-            write_score(result, examiner.environment, stream)
+            write_score(result, engine.environment, stream)
         else:
             print_score(Terminal(stream), result, ks)
     sys.exit(CANNOT_JUDGE if result.errors else 0)

@@ -33,8 +33,8 @@ def show(name: str, records: str | None, full: bool, form: str) -> None:
 
         write_record(case.record, sys.stdout)
     else:
-        from failuremap.output.case_page import CasePage
-        from failuremap.output.terminal import Terminal
+        from failuremap.output.views.case_page import CasePage
+        from failuremap.output.views.terminal import Terminal
 
         terminal = Terminal(sys.stdout)
         with terminal:

@@ -33,16 +33,16 @@ def trying(name: str, file: str, records: str | None, form: str, trust_repairs: 
       fmap try FA-99646 my_solve.py
     """
     from failuremap.model.grade import GradeStatus
-    from failuremap.output.terminal import Terminal
-    from failuremap.output.tried import print_tried, write_tried
-    from failuremap.workflows.grading.examiner import Examiner
+    from failuremap.output.views.terminal import Terminal
+    from failuremap.output.views.tried import print_tried, write_tried
+    from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.grading.trying import try_repair
 
-    examiner = Examiner(run_options(**running), trust_repairs=trust_repairs)
-    warn_if_unconfined(examiner.environment)
-    tried = try_repair(name, records, file, examiner)
+    engine = Engine(run_options(**running), trust_repairs=trust_repairs)
+    warn_if_unconfined(engine.environment)
+    tried = try_repair(name, records, file, engine)
     if form == "json":
-        write_tried(tried, examiner.environment, sys.stdout)
+        write_tried(tried, engine.environment, sys.stdout)
     else:
         print_tried(Terminal(sys.stdout), tried)
     sys.exit(0 if tried.succeeded else FAILED if tried.grade.status is GradeStatus.GRADED else CANNOT_JUDGE)

@@ -9,13 +9,13 @@ from itertools import chain, islice
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
-from failuremap.corpus.layout import RECORD_KEY
 from failuremap.corpus.locator import line_of, located
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.piece import Piece
-from failuremap.corpus.reading import HEAD, pieces_of, read_pieces
 from failuremap.corpus.schema import schema_findings
 from failuremap.corpus.sharding import Shard
+from failuremap.corpus.streams.layout import RECORD_KEY
+from failuremap.corpus.streams.piece import Piece
+from failuremap.corpus.streams.reading import HEAD, pieces_of, read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import (

@@ -10,7 +10,7 @@ from itertools import islice
 from failuremap.corpus.bundled import bundled
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.reading import read_pieces
+from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.record import Rejected
 

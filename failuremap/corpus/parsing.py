@@ -10,7 +10,7 @@ from typing import Any
 
 from failuremap.corpus.diagnosis import likely_cause, other_format
 from failuremap.corpus.locator import located
-from failuremap.corpus.piece import Gap, Piece
+from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep

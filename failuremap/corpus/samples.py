@@ -6,7 +6,7 @@ import os
 
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, parse
-from failuremap.corpus.reading import read_pieces
+from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.grade import Sample
 from failuremap.model.values import brief

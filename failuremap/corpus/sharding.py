@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.piece import Gap, Piece
+from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.model.errors import InputError
 from failuremap.model.record import Rejected
 

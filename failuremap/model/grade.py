@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from failuremap.model.case import Change
 from failuremap.model.record import Observation, Record
 
 GRADE_REPORT_VERSION = 1
@@ -48,11 +47,10 @@ class Grade:
 
 @dataclass(frozen=True, slots=True)
 class Tried:
-    """`changes` is from `broken` to the repair. There is a `record` only if the repair ran."""
+    """There is a `record` only if the repair ran."""
 
     grade: Grade
     record: Record | None
-    changes: tuple[Change, ...]
 
     @property
     def succeeded(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 
-from failuremap.model.case import Change
+from failuremap.model.pairing import Change
 from failuremap.model.report import CaseDigest
 from failuremap.output.escaping import inert_lines
 

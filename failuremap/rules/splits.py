@@ -14,7 +14,7 @@ from failuremap.rules.digests import sha256_of
 # They sort so that a set of linked records is named for a group if it has one. A new family in a known group
 # then moves nothing.
 _GROUP, _FAMILY, _SOURCE = "1 group", "2 family", "3 source"
-Link = tuple[str, str]
+Tie = tuple[str, str]
 
 
 def shares_in(text: str) -> dict[str, float]:
@@ -29,7 +29,7 @@ def shares_in(text: str) -> dict[str, float]:
     return shares
 
 
-def kin(record: Record) -> list[Link]:
+def kin(record: Record) -> list[Tie]:
     names = [
         (_GROUP, record.get("evaluation_group")),
         (_FAMILY, record.get("family") or record.get("provenance", "family")),
@@ -37,32 +37,32 @@ def kin(record: Record) -> list[Link]:
     return [(kind, name) for kind, name in names if name]
 
 
-def links(record: Record) -> list[Link]:
+def ties(record: Record) -> list[Tie]:
     sources = (stage.source.encode("utf-8", "surrogatepass") for stage in record.stages)
     return [*kin(record), *((_SOURCE, sha256_of(source)[:24]) for source in sources)]
 
 
 class Kinship:
-    """Sets of records that are linked, however indirectly. Each is named for the least of its links."""
+    """Sets of records that are linked, however indirectly. Each is named for the least of its ties."""
 
     def __init__(self) -> None:
-        self._parents: dict[Link, Link] = {}
+        self._parents: dict[Tie, Tie] = {}
 
-    def join(self, links: Sequence[Link]) -> None:
-        roots = set(map(self.name_of, links))
+    def join(self, ties: Sequence[Tie]) -> None:
+        roots = set(map(self.name_of, ties))
         least = min(roots)
         self._parents |= dict.fromkeys(roots - {least}, least)
 
-    def name_of(self, link: Link) -> Link:
+    def name_of(self, tie: Tie) -> Tie:
         trail = []
-        while link in self._parents:
-            trail.append(link)
-            link = self._parents[link]
-        self._parents |= dict.fromkeys(trail, link)
-        return link
+        while tie in self._parents:
+            trail.append(tie)
+            tie = self._parents[tie]
+        self._parents |= dict.fromkeys(trail, tie)
+        return tie
 
 
-def split_of(name: Link, shares: Mapping[str, float], seed: int) -> str:
+def split_of(name: Tie, shares: Mapping[str, float], seed: int) -> str:
     """It depends on no other set, so adding unrelated records moves none. The shares hold only on average."""
     digest = hashlib.sha256(ascii((seed, *name)).encode()).digest()
     point = int.from_bytes(digest[:6]) / 2**48 * sum(shares.values())

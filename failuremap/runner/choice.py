@@ -11,7 +11,7 @@ from failuremap.sandbox.setup import Sandbox
 def pool_maker(sandbox: Sandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
     """Bad options are refused now, before a report has begun. Only what is asked for is imported."""
     if scheduler is not None:
-        from failuremap.runner.cluster.link import check_address
+        from failuremap.runner.cluster.connection import check_address
 
         check_address(scheduler)
     if cache:

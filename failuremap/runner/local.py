@@ -15,7 +15,7 @@ from failuremap.runner.cores import usable_cores
 from failuremap.runner.pool import Deliver
 from failuremap.runner.precompiler import Precompiler
 from failuremap.runner.servers import Servers
-from failuremap.runner.task import Task
+from failuremap.runner.ticket import Ticket
 from failuremap.sandbox.endings import fault
 from failuremap.sandbox.run import LOOK_INTERVAL, Run
 from failuremap.sandbox.setup import Sandbox
@@ -38,9 +38,9 @@ class LocalPool:
         self.jobs = min(jobs, self.capacity)
         self.appetite = 2 * self.jobs + _RUNS_AHEAD
         self._precompiler = Precompiler(sandbox)
-        self._queue: deque[Task] = deque()
-        self._running: dict[Run, Task] = {}
-        self._finished: deque[tuple[Task, Execution]] = deque()
+        self._queue: deque[Ticket] = deque()
+        self._running: dict[Run, Ticket] = {}
+        self._finished: deque[tuple[Ticket, Execution]] = deque()
         self._poll = select.poll()
         self._watched: dict[int, Run] = {}
         self._lock = threading.Lock()
@@ -63,16 +63,16 @@ class LocalPool:
                 self._precompiler.close()
 
     def submit(self, job: Job, deliver: Deliver) -> None:
-        task = Task(job, deliver)
+        ticket = Ticket(job, deliver)
         with self._lock:
-            self._queue.append(task)
-            self._precompiler.offer(task)
+            self._queue.append(ticket)
+            self._precompiler.offer(ticket)
             self._start_queued()
 
-    def start_now(self, task: Task) -> None:
+    def start_now(self, ticket: Ticket) -> None:
         """One side of a pair. It waits for no free core, and a fault of the harness is not tried again."""
         with self._lock:
-            self._start(task)
+            self._start(ticket)
 
     def wait(self) -> None:
         """Deliver at least one execution, if any job is outstanding."""
@@ -82,14 +82,14 @@ class LocalPool:
                 self._turn(min(run.next_look for run in self._running) - time.monotonic())
                 self._start_queued()
         while self._finished:
-            task, execution = self._finished.popleft()
-            task.deliver(execution)
+            ticket, execution = self._finished.popleft()
+            ticket.deliver(execution)
 
     def withdraw_unstarted(self) -> int:
         """Forget the jobs that have had no try yet, and count them."""
         with self._lock:
             waiting = len(self._queue)
-            self._queue = deque(task for task in self._queue if task.started)
+            self._queue = deque(ticket for ticket in self._queue if ticket.started)
             return waiting - len(self._queue)
 
     def _stand_in(self) -> None:
@@ -117,18 +117,18 @@ class LocalPool:
         while self._queue and len(self._running) < self.jobs:
             self._start(self._queue.popleft())
 
-    def _start(self, task: Task) -> None:
-        task.started, server = True, None
+    def _start(self, ticket: Ticket) -> None:
+        ticket.started, server = True, None
         try:
-            server = self._servers.take(task.job)
-            server.start_script(task.job.source, task.payload, task.link)
+            server = self._servers.take(ticket.job)
+            server.start_script(ticket.job.source, ticket.payload, ticket.link)
         except OSError as error:
             if server is not None:
                 self._servers.discard(server)
-            self._complete(task, fault(f"the sandbox could not start: {error}"))
+            self._complete(ticket, fault(f"the sandbox could not start: {error}"))
         else:
-            run = Run(self._sandbox, server, timeouts=task.timeouts, patient=task.second_try)
-            self._running[run] = task
+            run = Run(self._sandbox, server, timeouts=ticket.timeouts, patient=ticket.second_try)
+            self._running[run] = ticket
             self._watch(run, server.status.fileno())
 
     def _watch(self, run: Run, *descriptors: int) -> None:
@@ -153,9 +153,9 @@ class LocalPool:
             self._servers.discard(server)  # only a server can kill its child with no race for the pid
         self._complete(self._running.pop(run), execution)
 
-    def _complete(self, task: Task, execution: Execution) -> None:
-        if execution.ending is Ending.HARNESS_FAULT and not task.second_try and task.link is None:
-            task.second_try = True
-            self._queue.appendleft(task)
+    def _complete(self, ticket: Ticket, execution: Execution) -> None:
+        if execution.ending is Ending.HARNESS_FAULT and not ticket.second_try and ticket.link is None:
+            ticket.second_try = True
+            self._queue.appendleft(ticket)
         else:
-            self._finished.append((task, execution))
+            self._finished.append((ticket, execution))

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from failuremap.model.execution import Ending, Exchange, Execution, Job, Pair, Side
 from failuremap.runner.local import LocalPool
-from failuremap.runner.task import Task
+from failuremap.runner.ticket import Ticket
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.compiler import bytecode_of
 from failuremap.sandbox.setup import Sandbox
@@ -93,14 +93,14 @@ class _Session:
             scripts_end.setblocking(True)
             self._repairs_end.setblocking(True)
             job = Job(pair.script, pair.runner, side=Side.SCRIPT)
-            task = Task(
+            ticket = Ticket(
                 job,
                 self._script_ended,
                 (wire.FRESH if pair.fresh else wire.KEPT) + bytecode(pair.script),
                 link=scripts_end.fileno(),
                 timeouts=_SCRIPT_TIMEOUTS[second_try],
             )
-            pool.start_now(task)
+            pool.start_now(ticket)
         self._start_repair()
 
     def hang_up(self) -> None:
@@ -109,14 +109,14 @@ class _Session:
     def _start_repair(self) -> None:
         self._repair_is_running = True
         job = Job(self.pair.repair, self.pair.runner, side=Side.REPAIR)
-        task = Task(
+        ticket = Ticket(
             job,
             self._repair_ended,
             self._for_the_repair,
             link=self._repairs_end.fileno(),
             second_try=self.second_try,
         )
-        self._pool.start_now(task)
+        self._pool.start_now(ticket)
 
     def _repair_ended(self, execution: Execution) -> None:
         """By now its process is dead and its scratch folder is empty, so the next one starts from nothing."""

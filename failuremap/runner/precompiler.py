@@ -12,7 +12,7 @@ import time
 from collections import deque
 
 from failuremap.model.options import Runner
-from failuremap.runner.task import Task
+from failuremap.runner.ticket import Ticket
 from failuremap.sandbox.process import COMPILER, Server
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.setup import Sandbox
@@ -32,14 +32,14 @@ class Precompiler:
         self._sandbox = sandbox
         self._enabled = not sandbox.support.missing
         self._server: Server | None = None
-        self._offered: deque[Task] = deque(maxlen=_WORTH_STARTING)
-        self._sent: deque[Task] = deque()
+        self._offered: deque[Ticket] = deque(maxlen=_WORTH_STARTING)
+        self._sent: deque[Ticket] = deque()
         self._sent_at = 0.0
         self._answers = bytearray()
 
-    def offer(self, task: Task) -> None:
-        if self._enabled and task.job.runner == Runner.FORK and len(task.job.source) <= _LARGEST_SOURCE:
-            self._offered.append(task)
+    def offer(self, ticket: Ticket) -> None:
+        if self._enabled and ticket.job.runner == Runner.FORK and len(ticket.job.source) <= _LARGEST_SOURCE:
+            self._offered.append(ticket)
 
     def advance(self) -> None:
         """Take in what has been compiled, and ask for more."""
@@ -64,12 +64,12 @@ class Precompiler:
         """Newest first: their turn is furthest off."""
         size = 0
         while self._offered and size + len(self._offered[-1].job.source) <= _LARGEST_REQUEST:
-            if not (task := self._offered.pop()).started:
-                self._sent.append(task)
-                size += len(task.job.source)
+            if not (ticket := self._offered.pop()).started:
+                self._sent.append(ticket)
+                size += len(ticket.job.source)
         if self._sent:
             self._sent_at = time.monotonic()
-            server.send(marshal.dumps([task.job.source for task in self._sent], wire.MARSHAL_VERSION))
+            server.send(marshal.dumps([ticket.job.source for ticket in self._sent], wire.MARSHAL_VERSION))
 
     def _receive(self, server: Server) -> None:
         """Bytecode is passed on unread: only the confined child ever loads it."""
@@ -85,7 +85,7 @@ class Precompiler:
                 raise OSError("the compiler's answer is too long")
             if len(self._answers) < end:
                 return
-            task = self._sent.popleft()
+            ticket = self._sent.popleft()
             if end <= _LARGEST_BYTECODE:
-                task.payload = bytes(self._answers[wire.HEADER_SIZE : end])
+                ticket.payload = bytes(self._answers[wire.HEADER_SIZE : end])
             del self._answers[:end]

@@ -13,9 +13,9 @@ from itertools import chain, groupby
 from typing import Protocol, TypeVar
 
 from failuremap.corpus.git.snapshots import File
-from failuremap.corpus.layout import ending_of
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.piece import Gap, Piece
+from failuremap.corpus.streams.layout import ending_of
+from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.model.options import MIB
 from failuremap.model.record import Origin
 from failuremap.rules.revision import Fingerprint

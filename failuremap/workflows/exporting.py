@@ -17,7 +17,7 @@ from failuremap.model.task import RepairTask
 from failuremap.output.destination import destination
 from failuremap.output.tasks import card, files_named_by, task_line
 from failuremap.rules.grading.parts import Parts
-from failuremap.rules.splits import Kinship, Link, kin, links, split_of
+from failuremap.rules.splits import Kinship, Tie, kin, split_of, ties
 from failuremap.rules.verdict import inspect
 
 _CARD = "README.md"
@@ -44,11 +44,11 @@ def export(
 ) -> Export:
     """Tasks wait on disk, since any later record, even one that is left out, may link two of them."""
     earlier = _earlier_files(folder, [f"{name}.jsonl" for name in shares])
-    result, kinship, ids, own_links = (
+    result, kinship, ids, own_ties = (
         Export(dict.fromkeys(shares, 0)),
         Kinship(),
         set[str | None](),
-        list[Link](),
+        list[Tie](),
     )
     with tempfile.TemporaryFile("w+", encoding="ascii") as lines, ExitStack() as files:
         for entry in entries:
@@ -56,7 +56,7 @@ def export(
             ids.add(entry.id)
             task: RepairTask | str = fault
             if isinstance(entry, Record):
-                kinship.join(links(entry))
+                kinship.join(ties(entry))
                 task = fault or _task(entry, with_attempt)
             if isinstance(task, str):
                 name_the_left_out(entry, task)
@@ -64,17 +64,17 @@ def export(
                 result.faulty += bool(fault)
             elif isinstance(entry, Record):
                 lines.write(task_line(task))
-                own_links.append(kin(entry)[0])
+                own_ties.append(kin(entry)[0])
                 result.credits[task.creator, task.licence] += 1
-        if not own_links:
+        if not own_ties:
             raise RefusedError("no record could be exported, so nothing was written")
         readme = files.enter_context(destination(os.path.join(folder, _CARD)))
         streams = {
             name: files.enter_context(destination(os.path.join(folder, f"{name}.jsonl"))) for name in shares
         }
         lines.seek(0)
-        for link, line in zip(own_links, lines, strict=True):
-            streams[split := split_of(kinship.name_of(link), shares, seed)].write(line)
+        for tie, line in zip(own_ties, lines, strict=True):
+            streams[split := split_of(kinship.name_of(tie), shares, seed)].write(line)
             result.counts[split] += 1
         readme.write(card(result.counts, shares, seed, result.credits, result.left_out))
     for name in set(earlier) - {f"{name}.jsonl" for name in shares}:  # it would overlap the new splits

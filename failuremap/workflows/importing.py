@@ -8,16 +8,16 @@ from failuremap.model.draft import Draft
 from failuremap.model.finding import Code
 from failuremap.rules.digests import source_mismatches
 from failuremap.rules.drafting import as_claimed
-from failuremap.workflows.recording import Outcome, first_runs, verified
+from failuremap.workflows.recording import Attestation, first_runs, verified
 from failuremap.workflows.verify import Verifier
 
 
-def import_page(draft: Draft, verifier: Verifier) -> Outcome:
+def import_page(draft: Draft, verifier: Verifier) -> Attestation:
     """The tables and exit statuses stay as the page has them, so that the verifier tests the page."""
     if findings := source_mismatches(draft.data["implementations"]):
-        return Outcome.refused(findings)
+        return Attestation.refused(findings)
     runs = first_runs(draft.data, verifier)
-    if isinstance(runs, Outcome):
+    if isinstance(runs, Attestation):
         return runs
     recordings = {name: as_claimed(claims, runs[name]) for name, claims in draft.data["verification"].items()}
     record = {**draft.data, "verified": True, "verification": recordings}
@@ -25,4 +25,4 @@ def import_page(draft: Draft, verifier: Verifier) -> Outcome:
     # A false row also disagrees with the stdout that we supplied, which would say the same thing again.
     refuted = {finding.stage for finding in row.findings if finding.code is Code.OBSERVATION}
     kept = (item for item in row.findings if item.code is not Code.INCONSISTENT or item.stage not in refuted)
-    return Outcome.of(replace(row, findings=tuple(kept)), record)
+    return Attestation.of(replace(row, findings=tuple(kept)), record)

@@ -14,27 +14,27 @@ from failuremap.model.errors import InputError
 from failuremap.model.record import Record
 from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
 from failuremap.rules.revision import as_the_gate_judges
-from failuremap.workflows.recording import Outcome, first_runs, verified
+from failuremap.workflows.recording import Attestation, first_runs, verified
 from failuremap.workflows.verify import Verifier
 
 
-def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: str) -> Outcome:
+def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: str) -> Attestation:
     """A repair is verified even if it is then withheld."""
     if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
         raise InputError("--withhold-fixed needs a fixed.py to withhold")
     runs = first_runs(draft.data, verifier)
-    if isinstance(runs, Outcome):
+    if isinstance(runs, Attestation):
         return runs
     unsealed = recorded(draft.data, runs, verifier.environment.python)
     if findings := list(islice(unsealable({"member_only": draft.data.get("member_only")} | unsealed), 10)):
-        return Outcome.refused(findings)
+        return Attestation.refused(findings)
     record = sealed(unsealed)
-    outcome = Outcome.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
-    if outcome.record is None:
-        return outcome
+    attestation = Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
+    if attestation.record is None:
+        return attestation
     if withhold_fixed:
         record = sealed(open_form(record, draft.data.get("member_only")))
-    return replace(outcome, record=_with_the_old_digest(record, replacing))
+    return replace(attestation, record=_with_the_old_digest(record, replacing))
 
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:

@@ -19,7 +19,7 @@ from failuremap.workflows.verify import Verifier
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Attestation:
     """There is a `record` only if it verifies. It may still have warnings."""
 
     status: Status
@@ -27,27 +27,27 @@ class Outcome:
     record: Mapping[str, Any] | None = None
 
     @classmethod
-    def refused(cls, findings: Sequence[Finding]) -> Outcome:
+    def refused(cls, findings: Sequence[Finding]) -> Attestation:
         return cls(status(findings, strict=True), tuple(findings))
 
     @classmethod
-    def of(cls, row: Row, record: Mapping[str, Any]) -> Outcome:
+    def of(cls, row: Row, record: Mapping[str, Any]) -> Attestation:
         return cls(row.status, row.findings, record if row.status is Status.VERIFIED else None)
 
 
-def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Execution] | Outcome:
+def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Execution] | Attestation:
     """A run of each stage, or why some stage gave no result."""
     sources = {}
     for name in stage_names(data["implementations"], having="source")[: MOST_STAGES + 1]:
         try:
             sources[name] = str.encode(data["implementations"][name]["source"])
         except (TypeError, UnicodeEncodeError):
-            return Outcome.refused(
+            return Attestation.refused(
                 [Finding(Code.SCHEMA, "a source must be text", pointer("implementations", name))]
             )
     runs = dict(zip(sources, verifier.execute(list(sources.values())), strict=True))
     findings = [finding for name, run in runs.items() if (finding := lack_of_a_result(name, run))]
-    return Outcome.refused(findings) if findings else runs
+    return Attestation.refused(findings) if findings else runs
 
 
 def verified(record: Mapping[str, Any], verifier: Verifier) -> Row:

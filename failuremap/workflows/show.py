@@ -8,9 +8,9 @@ from failuremap.corpus.lookup import find_one
 from failuremap.corpus.schema import stages_are_well_formed
 from failuremap.model.case import Case
 from failuremap.model.finding import Finding
+from failuremap.model.pairing import changes
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import CaseDigest
-from failuremap.rules.changes import changes
 from failuremap.rules.verdict import inspect
 
 

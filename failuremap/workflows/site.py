@@ -9,7 +9,7 @@ from contextlib import closing
 
 from failuremap.corpus.loader import validated
 from failuremap.corpus.parsing import parse
-from failuremap.corpus.piece import Piece
+from failuremap.corpus.streams.piece import Piece
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Summary
 from failuremap.output.site.writer import SiteWriter

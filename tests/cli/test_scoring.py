@@ -50,6 +50,15 @@ def test_try_exits_0_only_if_every_variant_passes(tmp_path):
     assert fmap("try", "FA-99646", tmp_path / "absent.py").returncode == 2
 
 
+def test_try_pairs_checks_by_label(tmp_path):
+    checks = "if solve() is None: check('says something', 0, 1)\ncheck('two', solve(), 2)"
+    done = tried(tmp_path, "return 2", "--format", "json", task=save(tmp_path, case("FT-1", checks)))
+    assert [(item["check"], item["change"]) for item in json.loads(done.stdout)["checks"]] == [
+        ("says something", "not reached"),
+        ("two", "mended"),
+    ]
+
+
 def samples(tmp_path, *rows):
     (tmp_path / "samples.jsonl").write_text(
         "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)

@@ -1,6 +1,6 @@
 import pytest
 
-from failuremap.output.folding import folds
+from failuremap.output.views.folding import folds
 
 ROWS = "".join(f"    ({n}, 'label'),\n" for n in range(20))
 

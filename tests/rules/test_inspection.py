@@ -6,9 +6,8 @@ import json
 import pytest
 
 import failuremap
-from failuremap.model.case import Change
+from failuremap.model.pairing import Change, changes
 from failuremap.model.record import Observation
-from failuremap.rules.changes import changes
 from failuremap.rules.digests import seal
 from failuremap.rules.verdict import inspect
 from tests.support.records import ROOT, published, save

@@ -167,7 +167,7 @@ def test_no_worker_or_no_scheduler_is_an_error_and_no_hang(cluster, tmp_path, mo
     cluster.scheduler.send_signal(signal.SIGCONT)
     monkeypatch.undo()
     threading.Timer(1, cluster.kill, [cluster.scheduler]).start()
-    monkeypatch.setattr("failuremap.runner.cluster.link._CONNECT_SECONDS", 2)
+    monkeypatch.setattr("failuremap.runner.cluster.connection._CONNECT_SECONDS", 2)
     assert cluster.address in only_error(corpus, cluster.address)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

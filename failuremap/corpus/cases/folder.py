@@ -12,7 +12,7 @@ from typing import Any
 from failuremap.corpus.cases.includes import parts_of, with_includes
 from failuremap.corpus.cases.text import read_limited, read_text
 from failuremap.corpus.parsing import Document, parse
-from failuremap.corpus.piece import Piece
+from failuremap.corpus.streams.piece import Piece
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError, RefusedError
 from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS, Origin

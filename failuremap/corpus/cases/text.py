@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from failuremap.corpus.splitting import MAX_RECORD_BYTES
+from failuremap.corpus.streams.splitting import MAX_RECORD_BYTES
 from failuremap.model.errors import InputError, RefusedError
 from failuremap.model.options import size_text
 

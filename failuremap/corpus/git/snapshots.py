@@ -11,8 +11,8 @@ from functools import cache
 from failuremap.corpus.discovery import find_files, has_record_ending, is_hidden
 from failuremap.corpus.git.objects import Objects
 from failuremap.corpus.git.repository import Repository
-from failuremap.corpus.piece import Gap, Piece
-from failuremap.corpus.reading import pieces_of, read_pieces
+from failuremap.corpus.streams.piece import Gap, Piece
+from failuremap.corpus.streams.reading import pieces_of, read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.record import Origin
 

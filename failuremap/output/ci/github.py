@@ -12,8 +12,8 @@ from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.ci.job_summary import JobSummary
 from failuremap.output.ci.remarks import Remark, remarks
 from failuremap.output.escaping import inert, no_commands
-from failuremap.output.terminal import Terminal
-from failuremap.output.text_report import TextWriter, counted
+from failuremap.output.views.terminal import Terminal
+from failuremap.output.views.text_report import TextWriter, counted
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub drops a step's further ones
 _IN_DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from failuremap.model.report import Environment, Summary
 from failuremap.output.ci.remarks import Remark
 from failuremap.output.escaping import as_markdown_code
-from failuremap.output.text_report import counted
+from failuremap.output.views.text_report import counted
 
 _MOST_ROWS = 200
 _MOST_BYTES = 500_000  # of the 1 MiB that a step may write

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 
-from failuremap.model.case import Case, Change
+from failuremap.model.case import Case
 from failuremap.model.grid import as_grid
+from failuremap.model.pairing import Change, change, paired
 from failuremap.model.record import Observation
 from failuremap.model.values import brief, same
 from failuremap.output.site.grids import Drawing, drawings, size
@@ -17,7 +17,7 @@ _MOST_DRAWN_CELLS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StageCell:
     """`expected` is given only where this stage expects something other than the row's value."""
 
     actual: str
@@ -30,26 +30,24 @@ class Outcome:
 class CheckRow:
     label: str
     expected: str
-    outcomes: dict[str, Outcome]
+    cells: dict[str, StageCell]
     drawings: list[Drawing]
 
 
 def check_rows(case: Case) -> tuple[list[CheckRow], int]:
-    """And how many were left out. Checks pair up by label, and repeated labels by their order."""
-    paired: dict[tuple[str, int], dict[str, tuple[Observation, Change | None]]] = {}
-    for stage in case.record.stages:
-        seen, changes = Counter[str](), case.changes.get(stage.name)
-        for position, item in enumerate(stage.recording.observations):
-            seen[item.check] += 1
-            paired.setdefault((item.check, seen[item.check]), {})[stage.name] = (
-                item,
-                changes[position] if changes else None,
-            )
+    """The rows to show, and how many were left out."""
+    stages = case.record.stages
+    checks = paired(*(stage.recording.observations for stage in stages))
     rows, room = [], _MOST_DRAWN_CELLS
-    for by_stage in list(paired.values())[:_MOST_ROWS]:
+    for items in checks[:_MOST_ROWS]:
+        by_stage = {
+            stage.name: (item, None if stage is stages[0] else change(items[0], item))
+            for stage, item in zip(stages, items, strict=True)
+            if item
+        }
         rows.append(_row(by_stage, may_draw=room > 0))
-        room -= sum(len(cells) for drawing in rows[-1].drawings for cells in drawing.rows)
-    return rows, len(paired) - len(rows)
+        room -= sum(len(line) for drawing in rows[-1].drawings for line in drawing.rows)
+    return rows, len(checks) - len(rows)
 
 
 def _row(by_stage: dict[str, tuple[Observation, Change | None]], *, may_draw: bool) -> CheckRow:
@@ -62,13 +60,13 @@ def _row(by_stage: dict[str, tuple[Observation, Change | None]], *, may_draw: bo
         is_short = len(literal := brief(value, _LONGEST_VALUE)) <= 40
         return f"a grid, {size(grid)}" if grid and not is_short else literal
 
-    outcomes = {
-        name: Outcome(
+    cells = {
+        name: StageCell(
             text(item.actual),
             item.passed,
-            change,
+            since_broken,
             None if same(item.expected, first.expected) else brief(item.expected, _LONGEST_VALUE),
         )
-        for name, (item, change) in by_stage.items()
+        for name, (item, since_broken) in by_stage.items()
     }
-    return CheckRow(first.check, text(first.expected), outcomes, drawings(grids) if grids else [])
+    return CheckRow(first.check, text(first.expected), cells, drawings(grids) if grids else [])

@@ -10,9 +10,9 @@ from typing import Any
 
 from failuremap.model.execution import Ending, Execution, Job, Source
 from failuremap.model.options import MIB
-from failuremap.runner.cluster.link import Link, WorkersKilledError
+from failuremap.runner.cluster.connection import Connection, WorkersKilledError
 from failuremap.runner.pool import Deliver
-from failuremap.runner.task import Task
+from failuremap.runner.ticket import Ticket
 from failuremap.sandbox import identity
 from failuremap.sandbox.endings import fault
 from failuremap.sandbox.setup import Sandbox
@@ -39,9 +39,9 @@ class ClusterPool:
         self._fingerprint = identity.fingerprint(sandbox)
         self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * options.timeout
         self._address = address
-        self._link: Link | None = None
-        self._queue: deque[Task] = deque()
-        self._sent: dict[object, list[Task]] = {}
+        self._connection: Connection | None = None
+        self._queue: deque[Ticket] = deque()
+        self._sent: dict[object, list[Ticket]] = {}
         self._last_news = 0.0
         self._failure = ""
 
@@ -51,35 +51,35 @@ class ClusterPool:
 
     @property
     def _most_sent(self) -> int:
-        return _BATCHES_PER_THREAD * max(1, self._link.threads if self._link else 0)
+        return _BATCHES_PER_THREAD * max(1, self._connection.threads if self._connection else 0)
 
     def submit(self, job: Job, deliver: Deliver) -> None:
-        self._queue.append(Task(job, deliver))
+        self._queue.append(Ticket(job, deliver))
 
     def wait(self) -> None:
-        link = self._link = self._link or Link(self._address)
+        connection = self._connection = self._connection or Connection(self._address)
         appetite = self.appetite
         while self._queue or self._sent:
             if self._failure:
                 self._give_up()
                 return
-            self._dispatch(link)
+            self._dispatch(connection)
             try:
-                ticket, reply = link.answers.get(timeout=_TICK)
+                receipt, reply = connection.answers.get(timeout=_TICK)
             except queue.Empty:
-                self._failure = self._reason_to_give_up(link)
+                self._failure = self._reason_to_give_up(connection)
                 if self.appetite > appetite:
                     return
             else:
                 self._last_news = time.monotonic()
-                self._receive(self._sent.pop(ticket), reply)
+                self._receive(self._sent.pop(receipt), reply)
                 return
 
     def close(self) -> None:
-        if self._link is not None:
-            self._link.close()
+        if self._connection is not None:
+            self._connection.close()
 
-    def _dispatch(self, link: Link) -> None:
+    def _dispatch(self, connection: Connection) -> None:
         """A job on its second try goes alone, so that it takes no other down with it."""
         if not self._sent:
             self._last_news = time.monotonic()
@@ -92,15 +92,15 @@ class ClusterPool:
                     break
                 batch.append(self._queue.popleft())
                 size += len(batch[-1].job.source)
-            self._sent[ticket := object()] = batch
-            jobs = [(task.job.source, str(task.job.runner), task.job.hash_seed) for task in batch]
-            link.send(ticket, self._heading | {"jobs": jobs})
+            self._sent[receipt := object()] = batch
+            jobs = [(ticket.job.source, str(ticket.job.runner), ticket.job.hash_seed) for ticket in batch]
+            connection.send(receipt, self._heading | {"jobs": jobs})
 
-    def _receive(self, batch: list[Task], reply: dict[str, Any] | Exception) -> None:
+    def _receive(self, batch: list[Ticket], reply: dict[str, Any] | Exception) -> None:
         if isinstance(reply, WorkersKilledError) and not batch[0].second_try:
-            for task in reversed(batch):
-                task.second_try = True
-                self._queue.appendleft(task)
+            for ticket in reversed(batch):
+                ticket.second_try = True
+                self._queue.appendleft(ticket)
         elif isinstance(reply, WorkersKilledError):
             _fail(batch, "the workers that were given this run kept dying")
         elif isinstance(reply, Exception):
@@ -110,29 +110,29 @@ class ClusterPool:
         else:
             source = Source.THIS_BUILD if reply["fingerprint"] == self._fingerprint else Source.ANOTHER_BUILD
             results = list(zip(batch, reply["executions"], strict=True))
-            self._queue.extendleft(task for task, fields in reversed(results) if fields is None)
-            for task, fields in results:
+            self._queue.extendleft(ticket for ticket, fields in reversed(results) if fields is None)
+            for ticket, fields in results:
                 if fields is not None:
                     ending, exit_code, stdout, stderr, cause, doubt = fields
-                    task.deliver(Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source))
+                    ticket.deliver(Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source))
 
-    def _reason_to_give_up(self, link: Link) -> str:
+    def _reason_to_give_up(self, connection: Connection) -> str:
         now = time.monotonic()
-        if link.failure:
-            return link.failure
-        if now - link.last_staffed > _NO_WORKER_SECONDS:
+        if connection.failure:
+            return connection.failure
+        if now - connection.last_staffed > _NO_WORKER_SECONDS:
             return f"the scheduler at {self._address} has shown no worker for {_NO_WORKER_SECONDS} s"
         if now - self._last_news > self._longest_silence:
             return f"the workers of {self._address} have finished nothing for {self._longest_silence:.0f} s"
         return ""
 
     def _give_up(self) -> None:
-        tasks = [*(task for batch in self._sent.values() for task in batch), *self._queue]
+        tickets = [*(ticket for batch in self._sent.values() for ticket in batch), *self._queue]
         self._sent.clear()
         self._queue.clear()
-        _fail(tasks, self._failure)
+        _fail(tickets, self._failure)
 
 
-def _fail(tasks: list[Task], cause: str) -> None:
-    for task in tasks:
-        task.deliver(fault(cause))
+def _fail(tickets: list[Ticket], cause: str) -> None:
+    for ticket in tickets:
+        ticket.deliver(fault(cause))

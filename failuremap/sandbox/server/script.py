@@ -23,7 +23,7 @@ globals()["__builtins__"] = dict(vars(builtins))
 _ModuleType = type(sys)
 
 
-class Script:
+class Child:
     def __init__(
         self, scratch: str, steps: list[Callable[[], object]], channel: int, last_fd: int, forked: bool
     ) -> None:
@@ -86,18 +86,6 @@ class Script:
         with open(self._path, "rb", buffering=0) as file:
             source = file.read()
         return compile(source, self._path, "exec", dont_inherit=True)
-
-
-def of_side(side: str) -> type[Script]:
-    if side == "script":
-        from .proxy import caller
-
-        return caller.Side
-    if side == "repair":
-        from .proxy import callee
-
-        return callee.Side
-    return Script
 
 
 def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:

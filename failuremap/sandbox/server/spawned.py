@@ -6,7 +6,7 @@ import marshal
 import os
 import sys
 
-from . import confine, script
+from . import confine, sides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,4 +31,4 @@ def launcher(
 def main(side: str, scratch: str, request: str) -> Callable[[], None]:
     settings, ruleset, channel, server = marshal.loads(bytes.fromhex(request))
     steps = confine.prepare(scratch, settings, ruleset, server)
-    return script.of_side(side)(scratch, steps, channel, max(ruleset, channel), forked=False).run
+    return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel), forked=False).run

@@ -13,7 +13,7 @@ import os
 import resource
 import sys
 
-from . import compiler, confine, folders, script, spawned, wire
+from . import compiler, confine, folders, sides, spawned, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,19 +33,19 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
         _watch(lifeline)
         settings: Settings = marshal.loads(wire.receive(int(channel)))
         _forget_the_caller(settings)
-        task = _task(role, scratch, settings, int(channel), lifeline)
+        duty = _duty(role, scratch, settings, int(channel), lifeline)
         leaves_orphans = not settings["seccomp_program"]
         gc.collect()
         gc.freeze()  # a child's collections then leave the server's pages alone
         while child := os.fork():
             os.write(lifeline, b"%d %d\n" % (child, _wait(child, lifeline, leaves_orphans)))
-        return task
+        return duty
     finally:
         if os.getpid() == server:
             folders.remove(scratch)
 
 
-def _task(role: str, scratch: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
+def _duty(role: str, scratch: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
     ruleset = confine.build_ruleset(settings)
     role, _, side = role.partition(":")
     if role == "spawn":
@@ -56,7 +56,7 @@ def _task(role: str, scratch: str, settings: Settings, channel: int, lifeline: i
     # Every record imports json, and an interpreter's first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")
-    return script.of_side(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
+    return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: Settings) -> None:

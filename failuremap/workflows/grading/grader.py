@@ -1,4 +1,4 @@
-"""`failuremap.Grader`: the examiner, for a program."""
+"""`failuremap.Grader`: the engine, for a program."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.workflows.api import Records, entries_of
-from failuremap.workflows.grading.exam import Exam, NoExam
-from failuremap.workflows.grading.examiner import Examiner
+from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
+from failuremap.workflows.grading.engine import Engine
 
 _DEFAULT = RunOptions()
 
@@ -48,8 +48,8 @@ class Grader:
         self._entries: dict[str | None, Record | Rejected] = {}
         for entry in entries_of(records):
             self._entries.setdefault(entry.id, entry)
-        self._examiner = Examiner(options, variants=variants, trust_repairs=trust_repairs)
-        self._exams: dict[str, Exam | NoExam] = {}
+        self._engine = Engine(options, variants=variants, trust_repairs=trust_repairs)
+        self._calibrations: dict[str, Calibration | Uncalibrated] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -67,17 +67,23 @@ class Grader:
             if not isinstance(reply, str | None):
                 raise InputError(f"a reply is text or None, not {type(reply).__name__}")
         with self._lock:
-            if new := list(dict.fromkeys(task_id for task_id, _ in batch if self._needs_an_exam(task_id))):
-                self._exams.update(
-                    zip(new, self._examiner.exams([self._entries[name] for name in new]), strict=True)
+            if new := list(
+                dict.fromkeys(task_id for task_id, _ in batch if self._needs_calibrating(task_id))
+            ):
+                self._calibrations.update(
+                    zip(new, self._engine.calibrations([self._entries[name] for name in new]), strict=True)
                 )
-            return self._examiner.grades((task_id, reply, self._exams[task_id]) for task_id, reply in batch)
+            return self._engine.grades(
+                (task_id, reply, self._calibrations[task_id]) for task_id, reply in batch
+            )
 
     def close(self) -> None:
         with self._lock:
-            self._examiner.close()
+            self._engine.close()
 
-    def _needs_an_exam(self, task_id: str) -> bool:
+    def _needs_calibrating(self, task_id: str) -> bool:
         """A fault of the machine may have passed."""
-        exam = self._exams.get(task_id)
-        return exam is None or (isinstance(exam, NoExam) and exam.status is GradeStatus.ERROR)
+        calibration = self._calibrations.get(task_id)
+        return calibration is None or (
+            isinstance(calibration, Uncalibrated) and calibration.status is GradeStatus.ERROR
+        )

@@ -9,15 +9,15 @@ from itertools import islice
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.loader import validated
 from failuremap.corpus.parsing import likely_id, parse
-from failuremap.corpus.reading import read_pieces
 from failuremap.corpus.samples import read_samples
+from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
 from failuremap.model.grade import Grade, GradeStatus, Sample, Score, TaskScore
 from failuremap.model.record import Record, Rejected
 from failuremap.model.values import brief
 from failuremap.rules.grading.estimates import figures
-from failuremap.workflows.grading.exam import NoExam
-from failuremap.workflows.grading.examiner import Examiner
+from failuremap.workflows.grading.calibration import Uncalibrated
+from failuremap.workflows.grading.engine import Engine
 
 _RECORDS_AT_ONCE = 64
 
@@ -40,7 +40,7 @@ class Scoring:
             self._positions[sample.task_id].append(position)
 
     def score(
-        self, examiner: Examiner, ks: Sequence[int], counted: Callable[[Iterator[Sample]], Iterator[Sample]]
+        self, engine: Engine, ks: Sequence[int], counted: Callable[[Iterator[Sample]], Iterator[Sample]]
     ) -> Score:
         """Samples pass through `counted` as their turn comes, for a progress bar."""
         grades: dict[int, Grade] = {}
@@ -49,15 +49,15 @@ class Scoring:
         unjudged: dict[str, str] = {}
         sampled = self._sampled()
         while entries := dict(islice(sampled, _RECORDS_AT_ONCE)):
-            exams = dict(zip(entries, examiner.exams(list(entries.values())), strict=True))
+            calibrations = dict(zip(entries, engine.calibrations(list(entries.values())), strict=True))
             positions = [position for name in entries for position in self._positions[name]]
             samples = counted(self.samples[position] for position in positions)
-            replies = ((sample.task_id, sample.reply, exams[sample.task_id]) for sample in samples)
-            grades.update(zip(positions, examiner.grades(replies), strict=True))
+            replies = ((sample.task_id, sample.reply, calibrations[sample.task_id]) for sample in samples)
+            grades.update(zip(positions, engine.grades(replies), strict=True))
             for name, entry in entries.items():
                 own = [grades[position] for position in self._positions[name]]
-                if isinstance(exam := exams[name], NoExam):
-                    left_out[exam.status][name] = exam.reason
+                if isinstance(calibration := calibrations[name], Uncalibrated):
+                    left_out[calibration.status][name] = calibration.reason
                 elif isinstance(entry, Record):
                     tasks.append(_task(entry, own))
                     unjudged.update((name, item.reason) for item in own if item.status is GradeStatus.ERROR)

@@ -7,16 +7,16 @@ import os
 import sys
 
 from .. import wire
-from ..script import Script
+from ..script import Child
 from . import exceptions, link
-from .call import Call
+from .graph import Graph
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-class Side(Script):
+class RepairSide(Child):
     def run(self) -> None:
         programs = marshal.loads(self._enter())
         pipes = link.receive_descriptors(self._kept)
@@ -33,7 +33,7 @@ class Side(Script):
                 request = link.receive(requests)
             except EOFError:
                 os._exit(0)
-            call = Call(exact=False)
+            call = Graph(exact=False)
             arguments = call.loads(request)
             link.send(replies, call.dumps(("failed", fault) if fault else _outcome(solve, *arguments)))
 

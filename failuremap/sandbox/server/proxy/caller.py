@@ -8,9 +8,9 @@ import sys
 from _thread import allocate_lock
 
 from .. import wire
-from ..script import Script
+from ..script import Child
 from . import exceptions, link
-from .call import Call, NotPlainError
+from .graph import Graph, NotPlainError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _LONGEST_SHOWN = 1000
 _dumps = json.dumps
 
 
-class Side(Script):
+class ScriptSide(Child):
     def _receive(self) -> bytes:
         (self._kept,) = link.receive_descriptors(self._channel)
         payload = super()._receive()
@@ -41,7 +41,7 @@ class _Proxy:
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
         """Whatever goes wrong ends the process: a script could catch an exception, and pass a check by it."""
-        call = Call(exact=True)
+        call = Graph(exact=True)
         try:
             with self._lock:
                 outcome, value = call.loads(self._exchange(call.dumps((arguments, keywords))))

@@ -16,11 +16,13 @@ from failuremap.rules.grading.script import Script
 from failuremap.workflows.grading.steps import Steps
 
 _VARIANTS = range(1, 6)
-_Trial = tuple[str, int | None, Sequence[Observation]]  # a stage, a variant, and what that gives in one piece
+_StageRun = tuple[
+    str, int | None, Sequence[Observation]
+]  # a stage, a variant, and what that gives in one piece
 
 
 @dataclass(frozen=True, slots=True)
-class Exam:
+class Calibration:
     """`checks` has their least number for each variant, and `variants` those that are to be tried."""
 
     parts: Parts
@@ -37,39 +39,43 @@ class Exam:
 
 
 @dataclass(frozen=True, slots=True)
-class NoExam:
+class Uncalibrated:
     status: GradeStatus
     reason: str
 
 
-def calibrated(record: Record, runner: Runner, *, variants: bool, trust: bool) -> Steps[Exam | NoExam]:
+def calibrated(
+    record: Record, runner: Runner, *, variants: bool, trust: bool
+) -> Steps[Calibration | Uncalibrated]:
     """For a record that has verified."""
     try:
-        return (yield from _calibrated(record, Exam(Parts.of(record), runner), variants, trust))
+        return (yield from _calibrated(record, Calibration(Parts.of(record), runner), variants, trust))
     except SyntaxError as error:
-        return NoExam(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
+        return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
     except SandboxError as error:
-        return NoExam(GradeStatus.ERROR, str(error))
+        return Uncalibrated(GradeStatus.ERROR, str(error))
 
 
-def _calibrated(record: Record, exam: Exam, variants: bool, trust: bool) -> Steps[Exam | NoExam]:
-    broken = exam.parts.broken
-    others = (yield from _other_variants(broken, exam.runner)) if variants else {}
+def _calibrated(
+    record: Record, calibration: Calibration, variants: bool, trust: bool
+) -> Steps[Calibration | Uncalibrated]:
+    broken = calibration.parts.broken
+    others = (yield from _other_variants(broken, calibration.runner)) if variants else {}
     checks: dict[int | None, int] = {broken.n: len(record.stages[0].recording.observations)}
     checks.update((n, max(1, len(found))) for n, found in others.items())
     to_try = tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
-    exam = replace(exam, checks=checks, variants=to_try)
+    calibration = replace(calibration, checks=checks, variants=to_try)
 
     as_recorded = [(stage.name, broken.n, stage.recording.observations) for stage in record.stages]
     as_varied = [("broken", n, found) for n, found in others.items() if found]
-    reason = _unfit(broken) or (yield from _infidelity(exam, as_recorded, fresh=False))
+    reason = _unfit(broken) or (yield from _infidelity(calibration, as_recorded, fresh=False))
     if not reason and variants:
-        if not (yield from _needs_state(exam, as_recorded, as_varied)):
-            return replace(exam, fresh=True)
-        reason = yield from _infidelity(exam, as_varied, fresh=False)
+        if not (yield from _needs_state(calibration, as_recorded, as_varied)):
+            return replace(calibration, fresh=True)
+        reason = yield from _infidelity(calibration, as_varied, fresh=False)
     if not reason:
-        return exam
-    return replace(exam, trusted=True) if trust else NoExam(GradeStatus.UNGRADABLE, reason)
+        return calibration
+    return replace(calibration, trusted=True) if trust else Uncalibrated(GradeStatus.UNGRADABLE, reason)
 
 
 def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[Observation]]]:
@@ -83,10 +89,10 @@ def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[
     return found | {n: () for n, probe in zip(in_doubt, probes, strict=True) if not end_alike(runs[n], probe)}
 
 
-def _needs_state(exam: Exam, *groups: Sequence[_Trial]) -> Steps[bool]:
+def _needs_state(calibration: Calibration, *groups: Sequence[_StageRun]) -> Steps[bool]:
     """Whether some stage acts otherwise when each call gets a fresh copy of it."""
     for trials in groups:
-        if (yield from _infidelity(exam, trials, fresh=True)):
+        if (yield from _infidelity(calibration, trials, fresh=True)):
             return True
     return False
 
@@ -97,9 +103,10 @@ def _unfit(script: Script) -> str:
     return "the script captures what solve prints, which does not cross" if script.captures_prints else ""
 
 
-def _infidelity(exam: Exam, trials: Sequence[_Trial], *, fresh: bool) -> Steps[str]:
+def _infidelity(calibration: Calibration, trials: Sequence[_StageRun], *, fresh: bool) -> Steps[str]:
     exchanges = yield [
-        exam.pair(exam.parts.stages[name].as_a_repair(), n, fresh=fresh) for name, n, _ in trials
+        calibration.pair(calibration.parts.stages[name].as_a_repair(), n, fresh=fresh)
+        for name, n, _ in trials
     ]
     for (name, _, reference), exchange in zip(trials, exchanges, strict=True):
         if cause := infidelity(exchange, reference):

@@ -38,8 +38,8 @@ def check_address(address: str) -> None:
         raise InputError(f"{address!r} is no scheduler's address, such as tcp://host:8786: {error}") from None
 
 
-class Link:
-    """Each answer is the ticket of a request, with the worker's reply or an exception."""
+class Connection:
+    """Each answer is the receipt of a request, with the worker's reply or an exception."""
 
     def __init__(self, address: str) -> None:
         self.answers: queue.SimpleQueue[tuple[object, dict[str, Any] | Exception]] = queue.SimpleQueue()
@@ -54,9 +54,9 @@ class Link:
         self._thread = threading.Thread(target=self._turn_the_loop, name="fmap-dask", daemon=True)
         self._thread.start()
 
-    def send(self, ticket: object, request: dict[str, Any]) -> None:
+    def send(self, receipt: object, request: dict[str, Any]) -> None:
         with suppress(RuntimeError):  # the loop has closed, and `failure` says why
-            self._loop.call_soon_threadsafe(self._requests.put_nowait, (ticket, request))
+            self._loop.call_soon_threadsafe(self._requests.put_nowait, (receipt, request))
 
     def close(self) -> None:
         with suppress(RuntimeError):
@@ -97,18 +97,18 @@ class Link:
             await asyncio.sleep(_CENSUS_INTERVAL)
         self.failure = f"the connection to the scheduler at {self._address} was lost"
 
-    async def _ask(self, client: Any, ticket: object, request: dict[str, Any]) -> None:
+    async def _ask(self, client: Any, receipt: object, request: dict[str, Any]) -> None:
         from distributed import KilledWorker
 
         try:
-            reply = await client.submit(_task(request), key=f"fmap-{uuid.uuid4().hex}")
+            reply = await client.submit(_remote_function(request), key=f"fmap-{uuid.uuid4().hex}")
         except KilledWorker:
             reply = WorkersKilledError()
         except Exception as error:
             reply = error
         except asyncio.CancelledError:
             reply = ConnectionError("the scheduler dropped the task")
-        self.answers.put((ticket, reply))
+        self.answers.put((receipt, reply))
 
 
 @contextmanager
@@ -126,7 +126,7 @@ def _quiet() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def _task(request: dict[str, Any]) -> Callable[[], Any]:
+def _remote_function(request: dict[str, Any]) -> Callable[[], Any]:
     """A closure travels by value, so the scheduler needs no fmap, and a worker without one can say so."""
 
     def run() -> object:

@@ -20,7 +20,7 @@ from rich.text import Text
 
 from failuremap.model.errors import InputError
 from failuremap.model.report import Row, Status
-from failuremap.output.terminal import Terminal
+from failuremap.output.views.terminal import Terminal
 
 
 class _RateColumn(ProgressColumn):

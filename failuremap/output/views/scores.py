@@ -9,8 +9,8 @@ from typing import Any, TextIO
 from failuremap.model.grade import GRADE_REPORT_VERSION, Figures, Grade, GradeStatus, Score
 from failuremap.model.report import Environment
 from failuremap.output.escaping import json_text
-from failuremap.output.terminal import Terminal, styled, table
-from failuremap.output.text_report import counted
+from failuremap.output.views.terminal import Terminal, styled, table
+from failuremap.output.views.text_report import counted
 
 _MOST_NAMED = 20
 

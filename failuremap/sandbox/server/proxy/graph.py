@@ -37,7 +37,7 @@ class Opaque:
         return f"<{self.name}>"
 
 
-class Call:
+class Graph:
     """Each side has one for each call. An `exact` one refuses to send what would arrive as something else."""
 
     def __init__(self, *, exact: bool) -> None:

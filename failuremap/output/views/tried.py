@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import zip_longest
 from typing import Any, TextIO
 
+from failuremap.model import pairing
 from failuremap.model.grade import GRADE_REPORT_VERSION, GradeStatus, Tried
 from failuremap.model.record import Observation
 from failuremap.model.report import Environment
 from failuremap.model.values import brief
 from failuremap.output.case_words import CHANGE_STYLES
 from failuremap.output.escaping import json_text
-from failuremap.output.scores import grade_fields
-from failuremap.output.terminal import Terminal, styled, table
+from failuremap.output.views.scores import grade_fields
+from failuremap.output.views.terminal import Terminal, styled, table
 
 _NOT_REACHED = "not reached"
 _STYLES: dict[str, str] = dict([*CHANGE_STYLES.items(), (_NOT_REACHED, "dim")])
@@ -28,9 +28,9 @@ def _checks(tried: Tried) -> Iterator[tuple[dict[str, Observation | None], str]]
         *(stage.recording.observations for stage in tried.record.stages[:2]),
         tried.grade.recorded.observations,
     ]
-    for position, observations in enumerate(zip_longest(*columns)):
-        change = tried.changes[position] if position < len(tried.changes) else _NOT_REACHED
-        yield dict(zip(("broken", "attempt", "repair"), observations, strict=True)), change
+    for broken, attempt, repair in pairing.paired(*columns):
+        row = {"broken": broken, "attempt": attempt, "repair": repair}
+        yield row, pairing.change(broken, repair) if repair else _NOT_REACHED
 
 
 def _subject(row: dict[str, Observation | None]) -> Observation:

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from failuremap.model.record import Record
 from failuremap.output.escaping import inert
-from failuremap.output.terminal import Terminal
+from failuremap.output.views.terminal import Terminal
 
 _HEADINGS = ("Id", "Checks", "Category", "Title")
 _ROWS_MEASURED = 200

@@ -9,7 +9,7 @@ from failuremap.runner.pool import Deliver
 
 
 @dataclass(slots=True, eq=False)
-class Task:
+class Ticket:
     job: Job
     deliver: Deliver
     payload: bytes = b""  # bytecode, or what a side of a pair is told

@@ -15,8 +15,8 @@ from itertools import chain
 from typing import cast
 
 from failuremap.corpus.discovery import STDIN
-from failuremap.corpus.layout import is_one_record
-from failuremap.corpus.piece import BrokenStreamError, Gap, Piece
+from failuremap.corpus.streams.layout import is_one_record
+from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece
 from failuremap.model.record import Origin
 
 _CHUNK = 1 << 16
@@ -46,7 +46,7 @@ def pieces_of(stream: BufferedReader, source: Origin) -> Iterator[Piece | Gap]:
     """The first bytes, not the name, say whether the stream is packed."""
     magic = stream.peek(4)
     if magic.startswith(_ZIP):
-        from failuremap.corpus.archive import members
+        from failuremap.corpus.streams.archive import members
 
         for member in members(stream, source):
             yield from [member] if isinstance(member, Gap) else pieces_of(*member)
@@ -65,7 +65,7 @@ def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
         head, rest = _look_ahead(_as_utf8(chain([head], rest or []), encoding))
     if rest is None and is_one_record(head, source.member or source.path):
         return [Piece(source, head)]
-    from failuremap.corpus.splitting import Splitter
+    from failuremap.corpus.streams.splitting import Splitter
 
     return Splitter(chain([head], rest or []), source).pieces()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 
 from failuremap.model.checkup import Checkup
-from failuremap.output.terminal import Terminal, styled
+from failuremap.output.views.terminal import Terminal, styled
 
 _ABSENT = ("unavailable", "red")
 

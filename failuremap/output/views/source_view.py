@@ -6,8 +6,8 @@ from rich.text import Text
 
 from failuremap.output.case_words import diff_lines
 from failuremap.output.escaping import inert_lines
-from failuremap.output.folding import folds, is_long
-from failuremap.output.terminal import Terminal
+from failuremap.output.views.folding import folds, is_long
+from failuremap.output.views.terminal import Terminal
 
 _SHOWN_OF_A_LONG_LINE = 120
 _LARGEST_HIGHLIGHTED = 200_000

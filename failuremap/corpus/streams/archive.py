@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from failuremap.corpus.discovery import has_record_ending, is_hidden
-from failuremap.corpus.piece import Gap
+from failuremap.corpus.streams.piece import Gap
 from failuremap.model.record import Origin
 
 # zipfile unpacks the other methods with no bound on the output of one read.

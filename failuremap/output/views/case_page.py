@@ -10,9 +10,9 @@ from failuremap.model.record import Record, Stage
 from failuremap.model.values import brief, literal
 from failuremap.output.case_words import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES
 from failuremap.output.escaping import inert_lines
-from failuremap.output.findings import print_findings
-from failuremap.output.source_view import print_diff, print_source
-from failuremap.output.terminal import Terminal, styled, table
+from failuremap.output.views.findings import print_findings
+from failuremap.output.views.source_view import print_diff, print_source
+from failuremap.output.views.terminal import Terminal, styled, table
 
 _LONGEST_VALUE = 400
 

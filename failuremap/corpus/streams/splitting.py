@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from failuremap.corpus.cursor import Cursor
-from failuremap.corpus.layout import RECORD_KEY, ending_of
-from failuremap.corpus.piece import BrokenStreamError, Gap, Piece
+from failuremap.corpus.streams.cursor import Cursor
+from failuremap.corpus.streams.layout import RECORD_KEY, ending_of
+from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, size_text
 from failuremap.model.record import Origin

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from failuremap.model.report import Environment, Row, Status, Summary
-from failuremap.output.findings import print_findings
-from failuremap.output.terminal import Terminal
+from failuremap.output.views.findings import print_findings
+from failuremap.output.views.terminal import Terminal
 
 _STYLE = {Status.VERIFIED: "green", Status.FAILED: "bold red", Status.ERROR: "bold magenta"}
 

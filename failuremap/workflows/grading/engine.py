@@ -10,7 +10,7 @@ from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import Runner, RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Status
-from failuremap.workflows.grading.exam import Exam, NoExam, calibrated
+from failuremap.workflows.grading.calibration import Calibration, Uncalibrated, calibrated
 from failuremap.workflows.grading.marking import marked
 from failuremap.workflows.grading.steps import Steps, run_all
 from failuremap.workflows.verify import Verifier
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 
 
-class Examiner:
+class Engine:
     """Its servers stay warm until `close`. One thread at a time."""
 
     def __init__(self, options: RunOptions, *, variants: bool = True, trust_repairs: bool = False) -> None:
@@ -32,13 +32,13 @@ class Examiner:
         self._trust = trust_repairs
         self._pool: PairPool | None = None
 
-    def exams(self, entries: Sequence[Record | Rejected]) -> list[Exam | NoExam]:
+    def calibrations(self, entries: Sequence[Record | Rejected]) -> list[Calibration | Uncalibrated]:
         """For entries whose ids differ."""
         rows = list(self._verifier.rows(entries))
-        return self._run(map(self._exam, entries, rows))
+        return self._run(map(self._calibration, entries, rows))
 
     def grades(
-        self, replies: Iterable[tuple[str, str | None, Exam | NoExam]], *, thorough: bool = False
+        self, replies: Iterable[tuple[str, str | None, Calibration | Uncalibrated]], *, thorough: bool = False
     ) -> list[Grade]:
         return self._run(marked(*reply, variants=self._variants, thorough=thorough) for reply in replies)
 
@@ -47,12 +47,12 @@ class Examiner:
         if pool is not None:
             pool.close()
 
-    def _exam(self, entry: Record | Rejected, row: Row) -> Steps[Exam | NoExam]:
+    def _calibration(self, entry: Record | Rejected, row: Row) -> Steps[Calibration | Uncalibrated]:
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
             return (yield from calibrated(entry, self._runner, variants=self._variants, trust=self._trust))
         chief = next(finding for finding in row.findings if finding.severity is Severity.ERROR)
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
-        return NoExam(status, f"the record does not verify: {chief.code}: {chief.message}")
+        return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
 
     def _run(self, works: Iterable[Steps[_Result]]) -> list[_Result]:
         from failuremap.runner.pairs import PairPool

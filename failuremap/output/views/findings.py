@@ -7,7 +7,7 @@ from itertools import groupby
 
 from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.record import Origin
-from failuremap.output.terminal import Terminal, styled, table
+from failuremap.output.views.terminal import Terminal, styled, table
 
 
 def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Finding]) -> None:

@@ -1,0 +1,17 @@
+"""What a server's children are to be. A server imports only its own side's code."""
+
+from __future__ import annotations
+
+from .script import Child
+
+
+def child_for(side: str) -> type[Child]:
+    if side == "script":
+        from .proxy.caller import ScriptSide
+
+        return ScriptSide
+    if side == "repair":
+        from .proxy.callee import RepairSide
+
+        return RepairSide
+    return Child
