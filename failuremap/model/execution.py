@@ -24,6 +24,7 @@ class Job:
     runner: Runner = Runner.FORK
     hash_seed: int = 0
     side: Side = Side.ALONE
+    timeouts: float = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,9 @@ class Pair:
     repair: bytes
     fresh: bool
     runner: Runner = Runner.FORK
+
+
+Work = Job | Pair
 
 
 class Ending(StrEnum):
@@ -67,17 +71,12 @@ class Execution:
     cause: str = ""
     doubt: str = ""
     source: Source = Source.THIS_BUILD
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """A pair's runs. `repair` is there only if it ended badly, and `notes` are the proxy's complaints."""
-
-    script: Execution
     repair: Execution | None = None
     notes: tuple[str, ...] = ()
 
     @property
     def fault(self) -> str:
-        runs = filter(None, (self.script, self.repair))
-        return next((run.cause for run in runs if run.ending is Ending.HARNESS_FAULT), "")
+        """How the machine kept either side from being judged, if it did."""
+        if self.ending is Ending.HARNESS_FAULT:
+            return self.cause
+        return self.repair.fault if self.repair else ""

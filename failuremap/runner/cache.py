@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from functools import partial
 
-from failuremap.model.execution import Ending, Execution, Job, Source
+from failuremap.model.execution import Ending, Execution, Job, Source, Work
 from failuremap.runner.pool import Deliver, Pool
 from failuremap.runner.store import Store
 
@@ -17,10 +17,17 @@ class CachingPool:
         self._fingerprint = fingerprint
 
     @property
+    def width(self) -> int:
+        return self._pool.width
+
+    @property
     def appetite(self) -> int:
         return self._pool.appetite
 
-    def submit(self, job: Job, deliver: Deliver) -> None:
+    def submit(self, job: Work, deliver: Deliver) -> None:
+        if not isinstance(job, Job):
+            self._pool.submit(job, deliver)
+            return
         key = hashlib.sha256(
             f"{self._fingerprint} {job.runner} {job.hash_seed}\n".encode() + job.source
         ).digest()
@@ -31,6 +38,9 @@ class CachingPool:
 
     def wait(self) -> None:
         self._pool.wait()
+
+    def wake(self) -> None:
+        self._pool.wake()
 
     def close(self) -> None:
         try:

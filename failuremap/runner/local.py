@@ -1,50 +1,43 @@
-"""Running jobs on this machine's cores."""
+"""Running work on this machine's cores."""
 
 from __future__ import annotations
 
-import select
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from types import TracebackType
 from typing import Self
 
-from failuremap.model.execution import Ending, Execution, Job
+from failuremap.model.execution import Execution, Work
+from failuremap.runner.backend import Backend
 from failuremap.runner.cores import usable_cores
+from failuremap.runner.kernel.backend import KernelBackend
 from failuremap.runner.pool import Deliver
-from failuremap.runner.precompiler import Precompiler
-from failuremap.runner.servers import Servers
 from failuremap.runner.ticket import Ticket
-from failuremap.sandbox.endings import fault
-from failuremap.sandbox.run import LOOK_INTERVAL, Run
+from failuremap.sandbox.run import LOOK_INTERVAL
 from failuremap.sandbox.setup import Sandbox
 
-_RUNS_AHEAD = 96  # time enough for the precompiler
+_RUNS_AHEAD = 96  # time enough for a back end to prepare them
 
 
 class LocalPool:
-    """One event loop, which the caller turns by calling `wait`.
+    """A queue in front of a back end. Work that meets a fault of the machine gets one more try.
 
-    While the caller is away, blocked on a pager for instance, a watchdog thread turns it, so that no script
-    is ever free of its limits. Runs are started and delivered only in the caller's thread.
+    The caller turns the back end by calling `wait`. While the caller is away, blocked on a pager for
+    instance, a watchdog thread turns it, so that no script is ever free of its limits. Work is started and
+    delivered only in the caller's thread.
     """
 
     def __init__(self, sandbox: Sandbox) -> None:
-        jobs = sandbox.options.jobs or usable_cores()
-        self._sandbox = sandbox
-        self._servers = Servers(sandbox, jobs)
-        self.capacity = self._servers.capacity
-        self.jobs = min(jobs, self.capacity)
-        self.appetite = 2 * self.jobs + _RUNS_AHEAD
-        self._precompiler = Precompiler(sandbox)
+        self._backend: Backend = KernelBackend(sandbox, sandbox.options.jobs or usable_cores())
+        self.width = self._backend.slots
+        self.appetite = 2 * self.width + _RUNS_AHEAD
         self._queue: deque[Ticket] = deque()
-        self._running: dict[Run, Ticket] = {}
+        self._running = 0
         self._finished: deque[tuple[Ticket, Execution]] = deque()
-        self._poll = select.poll()
-        self._watched: dict[int, Run] = {}
         self._lock = threading.Lock()
         self._last_turn = time.monotonic()
+        self._is_woken = False
         self._closed = threading.Event()
         threading.Thread(target=self._stand_in, name="fmap-watchdog", daemon=True).start()
 
@@ -57,36 +50,32 @@ class LocalPool:
     def close(self) -> None:
         self._closed.set()
         with self._lock:
-            try:
-                self._servers.close()
-            finally:
-                self._precompiler.close()
+            self._backend.close()
 
-    def submit(self, job: Job, deliver: Deliver) -> None:
-        ticket = Ticket(job, deliver)
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        ticket = Ticket(work, deliver)
         with self._lock:
             self._queue.append(ticket)
-            self._precompiler.offer(ticket)
+            self._backend.expect(ticket)
             self._start_queued()
-
-    def start_now(self, ticket: Ticket) -> None:
-        """One side of a pair. It waits for no free core, and a fault of the harness is not tried again."""
-        with self._lock:
-            self._start(ticket)
 
     def wait(self) -> None:
-        """Deliver at least one execution, if any job is outstanding."""
         with self._lock:
             self._start_queued()
-            while self._running and not self._finished:
-                self._turn(min(run.next_look for run in self._running) - time.monotonic())
+            while self._running and not self._finished and not self._is_woken:
+                self._turn(wait=True)
                 self._start_queued()
+            self._is_woken = False
         while self._finished:
             ticket, execution = self._finished.popleft()
             ticket.deliver(execution)
 
+    def wake(self) -> None:
+        self._is_woken = True
+        self._backend.wake()
+
     def withdraw_unstarted(self) -> int:
-        """Forget the jobs that have had no try yet, and count them."""
+        """Forget the work that has had no try yet, and count it."""
         with self._lock:
             waiting = len(self._queue)
             self._queue = deque(ticket for ticket in self._queue if ticket.started)
@@ -97,65 +86,23 @@ class LocalPool:
             if time.monotonic() - self._last_turn > LOOK_INTERVAL and self._lock.acquire(blocking=False):
                 try:
                     if not self._closed.is_set():
-                        self._turn(0)
+                        self._turn(wait=False)
                 finally:
                     self._lock.release()
 
-    def _turn(self, patience: float) -> None:
-        """Finished runs are collected before any deadline is judged."""
-        for descriptor, _ in self._poll.poll(max(0, patience * 1000)):
-            if run := self._watched.get(descriptor):
-                self._attend(run, Run.finish if descriptor == run.server.status.fileno() else Run.drain)
-        now = self._last_turn = time.monotonic()
-        for run in [run for run in self._running if run.next_look <= now]:
-            # Most runs are over before this, and their output can wait in the pipe without waking us.
-            self._watch(run, run.server.stdout, run.server.stderr)
-            self._attend(run, Run.look)
-        self._precompiler.advance()
-
     def _start_queued(self) -> None:
-        while self._queue and len(self._running) < self.jobs:
-            self._start(self._queue.popleft())
+        while self._queue and self._running < self.width:
+            ticket = self._queue.popleft()
+            ticket.started = True
+            self._running += 1
+            self._backend.start(ticket)
 
-    def _start(self, ticket: Ticket) -> None:
-        ticket.started, server = True, None
-        try:
-            server = self._servers.take(ticket.job)
-            server.start_script(ticket.job.source, ticket.payload, ticket.link)
-        except OSError as error:
-            if server is not None:
-                self._servers.discard(server)
-            self._complete(ticket, fault(f"the sandbox could not start: {error}"))
-        else:
-            run = Run(self._sandbox, server, timeouts=ticket.timeouts, patient=ticket.second_try)
-            self._running[run] = ticket
-            self._watch(run, server.status.fileno())
-
-    def _watch(self, run: Run, *descriptors: int) -> None:
-        for descriptor in descriptors:
-            self._watched[descriptor] = run
-            self._poll.register(descriptor, select.POLLIN)
-
-    def _attend(self, run: Run, step: Callable[[Run], Execution | None]) -> None:
-        try:
-            execution = step(run)
-        except OSError as error:
-            execution = fault(f"the run could not be watched: {error}")
-        if execution is None:
-            return
-        server = run.server
-        for descriptor in (server.status.fileno(), server.stdout, server.stderr):
-            if self._watched.pop(descriptor, None):
-                self._poll.unregister(descriptor)
-        if run.left_server_clean:
-            self._servers.give_back(server)
-        else:
-            self._servers.discard(server)  # only a server can kill its child with no race for the pid
-        self._complete(self._running.pop(run), execution)
-
-    def _complete(self, ticket: Ticket, execution: Execution) -> None:
-        if execution.ending is Ending.HARNESS_FAULT and not ticket.second_try and ticket.link is None:
-            ticket.second_try = True
-            self._queue.appendleft(ticket)
-        else:
-            self._finished.append((ticket, execution))
+    def _turn(self, *, wait: bool) -> None:
+        for ticket, execution in self._backend.collect(wait=wait):
+            self._running -= 1
+            if execution.fault and not ticket.second_try:
+                ticket.second_try = True
+                self._queue.appendleft(ticket)
+            else:
+                self._finished.append((ticket, execution))
+        self._last_turn = time.monotonic()

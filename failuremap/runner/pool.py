@@ -1,25 +1,32 @@
-"""What every way of running jobs offers."""
+"""What every way of running work offers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Protocol
 
-from failuremap.model.execution import Execution, Job
+from failuremap.model.execution import Execution, Work
 
 Deliver = Callable[[Execution], None]
 
 
 class Pool(Protocol):
-    """Every job is delivered exactly once, in the caller's thread, from within `submit` or `wait`."""
+    """All work is delivered exactly once, in the caller's thread, from within `submit` or `wait`."""
+
+    @property
+    def width(self) -> int:
+        """How much work is under way at once."""
 
     @property
     def appetite(self) -> int:
-        """How many jobs should be outstanding to keep it busy."""
+        """How much work should be outstanding for it to run at its best."""
 
-    def submit(self, job: Job, deliver: Deliver) -> None: ...
+    def submit(self, work: Work, deliver: Deliver) -> None: ...
 
     def wait(self) -> None:
-        """Return once something has been delivered, or the appetite has grown."""
+        """Return once something has been delivered, the appetite has grown, or `wake` has been called."""
+
+    def wake(self) -> None:
+        """The one method that another thread may call."""
 
     def close(self) -> None: ...

@@ -1,19 +1,17 @@
-"""A job on its way through the pool."""
+"""Work on its way through a pool."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from failuremap.model.execution import Job
+from failuremap.model.execution import Work
 from failuremap.runner.pool import Deliver
 
 
 @dataclass(slots=True, eq=False)
 class Ticket:
-    job: Job
+    work: Work
     deliver: Deliver
-    payload: bytes = b""  # bytecode, or what a side of a pair is told
-    link: int | None = None  # to the other side
-    timeouts: int = 1
+    bytecode: bytes = b""  # of a lone job, if it was compiled while it waited
     started: bool = False
     second_try: bool = False

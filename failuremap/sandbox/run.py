@@ -27,7 +27,7 @@ class Run:
     The server can take another script only if `left_server_clean` is then true.
     """
 
-    def __init__(self, sandbox: Sandbox, server: Server, *, timeouts: int, patient: bool) -> None:
+    def __init__(self, sandbox: Sandbox, server: Server, *, timeouts: float, patient: bool) -> None:
         self.server = server
         self.left_server_clean = False
         self._sandbox = sandbox

@@ -6,13 +6,14 @@ import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 from failuremap.model.checkup import Checkup, Probe
-from failuremap.model.execution import Execution, Job
+from failuremap.model.execution import Job
 from failuremap.model.options import Runner, RunOptions
 from failuremap.runner.cores import usable_cores
+from failuremap.workflows import steps
 from failuremap.workflows.verify import prepare_sandbox
 
 if TYPE_CHECKING:
@@ -56,16 +57,13 @@ def check_up(options: RunOptions) -> Checkup:
 def _probe(sandbox: Sandbox) -> Iterator[Probe]:
     from failuremap.runner.local import LocalPool
 
-    runs: dict[tuple[Runner, str], Execution] = {}
+    probes = list(product(Runner, _PROBES))
     with tempfile.NamedTemporaryFile(prefix="fmap-canary-") as canary, LocalPool(sandbox) as pool:
-        for runner in Runner:
-            for claim, act, _ in _PROBES:
-                source = _SCRIPT.format(canary=canary.name, act=act).encode()
-                pool.submit(Job(source, runner), partial(runs.__setitem__, (runner, claim)))
-        while len(runs) < len(Runner) * len(_PROBES):
-            pool.wait()
-    for runner in Runner:
-        for claim, _, expected in _PROBES:
-            run = runs[runner, claim]
-            said = run.cause or (run.stdout + run.stderr).decode(errors="replace").strip().rpartition("\n")[2]
-            yield Probe(runner, claim, run.stdout == expected, said)
+        jobs = [
+            Job(_SCRIPT.format(canary=canary.name, act=act).encode(), runner)
+            for runner, (_, act, _) in probes
+        ]
+        runs = steps.run(pool, steps.executions_of(jobs))
+    for (runner, (claim, _, expected)), run in zip(probes, runs, strict=True):
+        said = run.cause or (run.stdout + run.stderr).decode(errors="replace").strip().rpartition("\n")[2]
+        yield Probe(runner, claim, run.stdout == expected, said)

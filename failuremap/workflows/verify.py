@@ -8,16 +8,17 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from failuremap.corpus.locator import located
 from failuremap.model.errors import InputError, SandboxError
 from failuremap.model.execution import Execution, Job
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, Runner, RunOptions
 from failuremap.model.record import Record, Rejected
-from failuremap.model.report import CaseDigest, Row, Status
-from failuremap.workflows.trial import Procedure, Trial
+from failuremap.model.report import Row
+from failuremap.workflows import steps
+from failuremap.workflows.judging import Procedure
 
 if TYPE_CHECKING:
+    from failuremap.runner.pool import Pool
     from failuremap.sandbox.setup import Sandbox
 
 # How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
@@ -53,29 +54,23 @@ class Verifier:
         self.sandbox = prepare_sandbox(options)
         from failuremap.runner.choice import pool_maker
 
-        self._new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
-        self._repeat = repeat
+        self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
         self.strict = strict
         self.environment = self.sandbox.environment
+        self.procedure = Procedure(Runner(options.runner), repeat, strict, self.environment.python)
 
     def execute(self, sources: Sequence[bytes]) -> list[Execution]:
         """One run of each by the reference runner, for a recording to be made of it."""
-        runs: dict[int, Execution] = {}
-        with closing(self._new_pool()) as pool:
-            for position, source in enumerate(sources):
-                pool.submit(Job(source, Runner.SPAWN), partial(runs.__setitem__, position))
-            while len(runs) < len(sources):
-                pool.wait()
-        return [runs[position] for position in range(len(sources))]
+        with closing(self.new_pool()) as pool:
+            return steps.run(pool, steps.executions_of([Job(source, Runner.SPAWN) for source in sources]))
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
-        with closing(self._new_pool()) as pool:
-            runner, python = Runner(self.sandbox.options.runner), self.environment.python
-            batch = _Batch(Procedure(pool.submit, runner, self._repeat, self.strict, python))
+        with closing(self.new_pool()) as pool:
+            batch = _Batch(pool, self.procedure)
             for entry in entries:
                 batch.admit(entry)
                 yield from batch.due_rows()
-                while batch.is_full(pool.appetite):
+                while batch.is_full:
                     pool.wait()
                     yield from batch.due_rows()
             while not batch.is_empty:
@@ -86,35 +81,33 @@ class Verifier:
 class _Batch:
     """The records that have been read and whose rows have not been given out yet."""
 
-    def __init__(self, procedure: Procedure) -> None:
+    def __init__(self, pool: Pool, procedure: Procedure) -> None:
+        self._pool = pool
         self._procedure = procedure
         self._first_claims: dict[str, str] = {}
         self._admitted = self._given = 0
-        self._text_on_trial = 0
+        self._open_text = 0
         self._rows: dict[int, Row] = {}
 
     @property
     def is_empty(self) -> bool:
         return self._given == self._admitted
 
-    def is_full(self, appetite: int) -> bool:
-        on_trial = self._admitted - self._given - len(self._rows)
+    @property
+    def is_full(self) -> bool:
+        unjudged = self._admitted - self._given - len(self._rows)
         return (
-            on_trial * 2 * self._procedure.repeat >= appetite  # a record has two stages or more
-            or self._text_on_trial > _TEXT_AHEAD
+            unjudged * 2 * self._procedure.repeat >= self._pool.appetite  # a record has two stages or more
+            or self._open_text > _TEXT_AHEAD
             or len(self._rows) > _ROWS_AHEAD
         )
 
     def admit(self, entry: Record | Rejected) -> None:
-        position = self._admitted
+        position, size = self._admitted, len(entry.text) if isinstance(entry, Record) else 0
         self._admitted += 1
-        duplicate = self._claim_id(entry)
-        if isinstance(entry, Rejected):
-            findings = (*entry.findings, *located(duplicate, "", entry.id_line or entry.origin.line))
-            self._rows[position] = Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, findings)
-        else:
-            self._text_on_trial += len(entry.text)
-            Trial(entry, duplicate, self._procedure, partial(self._conclude, position, len(entry.text)))
+        self._open_text += size
+        judging = self._procedure.row(entry, self._claim_id(entry))
+        steps.start(self._pool, judging, partial(self._conclude, position, size))
 
     def due_rows(self) -> Iterable[Row]:
         while self._given in self._rows:
@@ -122,7 +115,7 @@ class _Batch:
             yield self._rows.pop(self._given - 1)
 
     def _conclude(self, position: int, text_size: int, row: Row) -> None:
-        self._text_on_trial -= text_size
+        self._open_text -= text_size
         self._rows[position] = row
 
     def _claim_id(self, entry: Record | Rejected) -> list[Finding]:

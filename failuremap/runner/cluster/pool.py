@@ -8,16 +8,17 @@ import time
 from collections import deque
 from typing import Any
 
-from failuremap.model.execution import Ending, Execution, Job, Source
+from failuremap.model.execution import Source, Work
 from failuremap.model.options import MIB
 from failuremap.runner.cluster.connection import Connection, WorkersKilledError
+from failuremap.runner.plain import execution_from, plain_work, size_of
 from failuremap.runner.pool import Deliver
 from failuremap.runner.ticket import Ticket
 from failuremap.sandbox import identity
 from failuremap.sandbox.endings import fault
 from failuremap.sandbox.setup import Sandbox
 
-_LARGEST_BATCH = 128
+_USUAL_BATCH, _LARGEST_BATCH = 8, 128
 _LARGEST_REQUEST = 2 * MIB
 _BATCHES_PER_THREAD = 2  # one runs while the other travels
 _NO_WORKER_SECONDS = 60
@@ -44,6 +45,11 @@ class ClusterPool:
         self._sent: dict[object, list[Ticket]] = {}
         self._last_news = 0.0
         self._failure = ""
+        self._is_woken = False
+
+    @property
+    def width(self) -> int:
+        return self._most_sent * _USUAL_BATCH
 
     @property
     def appetite(self) -> int:
@@ -53,8 +59,8 @@ class ClusterPool:
     def _most_sent(self) -> int:
         return _BATCHES_PER_THREAD * max(1, self._connection.threads if self._connection else 0)
 
-    def submit(self, job: Job, deliver: Deliver) -> None:
-        self._queue.append(Ticket(job, deliver))
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        self._queue.append(Ticket(work, deliver))
 
     def wait(self) -> None:
         connection = self._connection = self._connection or Connection(self._address)
@@ -68,12 +74,16 @@ class ClusterPool:
                 receipt, reply = connection.answers.get(timeout=_TICK)
             except queue.Empty:
                 self._failure = self._reason_to_give_up(connection)
-                if self.appetite > appetite:
+                if self.appetite > appetite or self._is_woken:
+                    self._is_woken = False
                     return
             else:
                 self._last_news = time.monotonic()
                 self._receive(self._sent.pop(receipt), reply)
                 return
+
+    def wake(self) -> None:
+        self._is_woken = True
 
     def close(self) -> None:
         if self._connection is not None:
@@ -86,14 +96,14 @@ class ClusterPool:
         while self._queue and (free := self._most_sent - len(self._sent)) > 0:
             share = min(math.ceil(len(self._queue) / free), _LARGEST_BATCH)
             batch = [self._queue.popleft()]
-            size = len(batch[0].job.source)
+            size = size_of(plain_work(batch[0].work))
             while len(batch) < share and size < _LARGEST_REQUEST:
                 if batch[0].second_try or self._queue[0].second_try:
                     break
                 batch.append(self._queue.popleft())
-                size += len(batch[-1].job.source)
+                size += size_of(plain_work(batch[-1].work))
             self._sent[receipt := object()] = batch
-            jobs = [(ticket.job.source, str(ticket.job.runner), ticket.job.hash_seed) for ticket in batch]
+            jobs = [plain_work(ticket.work) for ticket in batch]
             connection.send(receipt, self._heading | {"jobs": jobs})
 
     def _receive(self, batch: list[Ticket], reply: dict[str, Any] | Exception) -> None:
@@ -113,8 +123,7 @@ class ClusterPool:
             self._queue.extendleft(ticket for ticket, fields in reversed(results) if fields is None)
             for ticket, fields in results:
                 if fields is not None:
-                    ending, exit_code, stdout, stderr, cause, doubt = fields
-                    ticket.deliver(Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source))
+                    ticket.deliver(execution_from(fields, source))
 
     def _reason_to_give_up(self, connection: Connection) -> str:
         now = time.monotonic()

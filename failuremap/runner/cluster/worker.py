@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 from failuremap.model.errors import FailureMapError
-from failuremap.model.execution import Execution, Job
-from failuremap.model.options import MIB, Runner, RunOptions
+from failuremap.model.execution import Execution, Work
+from failuremap.model.options import MIB, RunOptions
 from failuremap.runner.local import LocalPool
+from failuremap.runner.plain import Plain, plain_execution, size_of, work_from
 from failuremap.sandbox import identity
 from failuremap.sandbox.setup import prepare
 
@@ -45,21 +46,21 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
             for name, theirs in request["terms"].items():
                 if (ours := station.terms.get(name)) != theirs:
                     return {"refusal": f"its {name} is {ours}, but the client's is {theirs}"}
-            jobs = [Job(source, Runner(runner), seed) for source, runner, seed in request["jobs"]]
+            jobs = list(map(work_from, request["jobs"]))
             return {"fingerprint": station.fingerprint, "executions": _run(station.pool, jobs)}
     except FailureMapError as error:
         return {"refusal": str(error)}
 
 
-def _run(pool: LocalPool, jobs: list[Job]) -> list[tuple[Any, ...] | None]:
-    results: list[tuple[Any, ...] | None] = [None] * len(jobs)
+def _run(pool: LocalPool, jobs: list[Work]) -> list[Plain | None]:
+    results: list[Plain | None] = [None] * len(jobs)
     outstanding, output = len(jobs), 0
 
     def receive(position: int, run: Execution) -> None:
         nonlocal outstanding, output
-        results[position] = (run.ending.value, run.exit_code, run.stdout, run.stderr, run.cause, run.doubt)
+        results[position] = plain_execution(run)
         outstanding -= 1
-        output += len(run.stdout) + len(run.stderr)
+        output += size_of(results[position])
 
     deadline = time.monotonic() + _BATCH_SECONDS
     for position, job in enumerate(jobs):

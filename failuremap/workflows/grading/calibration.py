@@ -13,7 +13,7 @@ from failuremap.model.record import Observation, Record
 from failuremap.rules.grading.judgement import MOST_CHECKS, end_alike, infidelity, observed
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import Script
-from failuremap.workflows.grading.steps import Steps
+from failuremap.workflows.steps import Steps
 
 _VARIANTS = range(1, 6)
 _StageRun = tuple[

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from failuremap.model.errors import SandboxError
 from failuremap.model.finding import Severity
 from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import Runner, RunOptions
@@ -12,11 +13,11 @@ from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Status
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated, calibrated
 from failuremap.workflows.grading.marking import marked
-from failuremap.workflows.grading.steps import Steps, run_all
+from failuremap.workflows.steps import Steps, as_finished
 from failuremap.workflows.verify import Verifier
 
 if TYPE_CHECKING:
-    from failuremap.runner.pairs import PairPool
+    from failuremap.runner.pool import Pool
 
 _Result = TypeVar("_Result")
 
@@ -30,7 +31,7 @@ class Engine:
         self._runner = Runner(options.runner)
         self._variants = variants
         self._trust = trust_repairs
-        self._pool: PairPool | None = None
+        self._pool: Pool | None = None
 
     def calibrations(self, entries: Sequence[Record | Rejected]) -> list[Calibration | Uncalibrated]:
         """For entries whose ids differ."""
@@ -55,11 +56,21 @@ class Engine:
         return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
 
     def _run(self, works: Iterable[Steps[_Result]]) -> list[_Result]:
-        from failuremap.runner.pairs import PairPool
-
-        self._pool = self._pool or PairPool(self._verifier.sandbox)
+        self._pool = self._pool or self._verifier.new_pool()
         try:
-            return run_all(self._pool, works)
+            return [result for _, result in sorted(as_finished(self._pool, map(_raising_faults, works)))]
         except BaseException:
             self.close()  # what is left running must not turn up in the next batch
             raise
+
+
+def _raising_faults(steps: Steps[_Result]) -> Steps[_Result]:
+    try:
+        works = next(steps)
+        while True:
+            executions = yield works
+            fault = next((execution.fault for execution in executions if execution.fault), None)
+            works = steps.throw(SandboxError(fault)) if fault else steps.send(executions)
+    except StopIteration as end:
+        result: _Result = end.value
+        return result

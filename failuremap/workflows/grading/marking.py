@@ -11,7 +11,7 @@ from failuremap.rules.grading.judgement import judged
 from failuremap.rules.grading.replies import code_in, names_defined
 from failuremap.rules.grading.statements import LARGEST_SOURCE
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
-from failuremap.workflows.grading.steps import Steps
+from failuremap.workflows.steps import Steps
 
 
 def marked(

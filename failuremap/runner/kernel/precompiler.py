@@ -11,6 +11,7 @@ import socket
 import time
 from collections import deque
 
+from failuremap.model.execution import Job, Side
 from failuremap.model.options import Runner
 from failuremap.runner.ticket import Ticket
 from failuremap.sandbox.process import COMPILER, Server
@@ -32,14 +33,17 @@ class Precompiler:
         self._sandbox = sandbox
         self._enabled = not sandbox.support.missing
         self._server: Server | None = None
-        self._offered: deque[Ticket] = deque(maxlen=_WORTH_STARTING)
-        self._sent: deque[Ticket] = deque()
+        self._offered: deque[tuple[Ticket, bytes]] = deque(maxlen=_WORTH_STARTING)
+        self._sent: deque[tuple[Ticket, bytes]] = deque()
         self._sent_at = 0.0
         self._answers = bytearray()
 
     def offer(self, ticket: Ticket) -> None:
-        if self._enabled and ticket.job.runner == Runner.FORK and len(ticket.job.source) <= _LARGEST_SOURCE:
-            self._offered.append(ticket)
+        job = ticket.work
+        if not isinstance(job, Job) or (job.runner, job.side) != (Runner.FORK, Side.ALONE):
+            return
+        if self._enabled and len(job.source) <= _LARGEST_SOURCE:
+            self._offered.append((ticket, job.source))
 
     def advance(self) -> None:
         """Take in what has been compiled, and ask for more."""
@@ -63,13 +67,14 @@ class Precompiler:
     def _send(self, server: Server) -> None:
         """Newest first: their turn is furthest off."""
         size = 0
-        while self._offered and size + len(self._offered[-1].job.source) <= _LARGEST_REQUEST:
-            if not (ticket := self._offered.pop()).started:
-                self._sent.append(ticket)
-                size += len(ticket.job.source)
+        while self._offered and size + len(self._offered[-1][1]) <= _LARGEST_REQUEST:
+            ticket, source = self._offered.pop()
+            if not ticket.started:
+                self._sent.append((ticket, source))
+                size += len(source)
         if self._sent:
             self._sent_at = time.monotonic()
-            server.send(marshal.dumps([ticket.job.source for ticket in self._sent], wire.MARSHAL_VERSION))
+            server.send(marshal.dumps([source for _, source in self._sent], wire.MARSHAL_VERSION))
 
     def _receive(self, server: Server) -> None:
         """Bytecode is passed on unread: only the confined child ever loads it."""
@@ -85,7 +90,7 @@ class Precompiler:
                 raise OSError("the compiler's answer is too long")
             if len(self._answers) < end:
                 return
-            ticket = self._sent.popleft()
+            ticket, _ = self._sent.popleft()
             if end <= _LARGEST_BYTECODE:
-                ticket.payload = bytes(self._answers[wire.HEADER_SIZE : end])
+                ticket.bytecode = bytes(self._answers[wire.HEADER_SIZE : end])
             del self._answers[:end]

@@ -1,0 +1,30 @@
+"""What `LocalPool` needs of a way to run scripts. The queue and the second tries are the pool's own."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from failuremap.model.execution import Execution
+from failuremap.runner.ticket import Ticket
+
+
+class Backend(Protocol):
+    """One thread calls it at a time. A fault of the machine is an execution, never an exception."""
+
+    @property
+    def slots(self) -> int:
+        """How many tickets may be running at once. The two sides of a pair take turns, and share a slot."""
+
+    def expect(self, ticket: Ticket) -> None:
+        """The ticket has joined the queue, so there may be time to prepare it."""
+
+    def start(self, ticket: Ticket) -> None: ...
+
+    def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
+        """Hold what is running to its limits, and give what has ended. Even a wait may end with nothing."""
+
+    def wake(self) -> None:
+        """Cut a wait short. Any thread may call this at any time."""
+
+    def close(self) -> None:
+        """End whatever is running."""

@@ -1,0 +1,66 @@
+"""Tickets as runs on warm servers."""
+
+from __future__ import annotations
+
+import socket
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from failuremap.model.execution import Execution, Job
+from failuremap.runner.kernel.loop import Loop
+from failuremap.runner.kernel.pairs import PairSession
+from failuremap.runner.kernel.precompiler import Precompiler
+from failuremap.runner.kernel.servers import Servers
+from failuremap.runner.ticket import Ticket
+from failuremap.sandbox.setup import Sandbox
+
+
+class KernelBackend:
+    def __init__(self, sandbox: Sandbox, jobs: int) -> None:
+        self._sandbox = sandbox
+        self._servers = Servers(sandbox, jobs)
+        self.slots = max(1, min(jobs, self._servers.capacity // 2))
+        self._loop = Loop(sandbox, self._servers)
+        self._precompiler = Precompiler(sandbox)
+        self._sessions: dict[Ticket, PairSession] = {}
+        self._ended: list[tuple[Ticket, Execution]] = []
+        self._bell, self._rope = socket.socketpair()
+        self._rope.setblocking(False)
+        self._loop.watch(self._bell.fileno(), self._hear_the_bell)
+
+    def expect(self, ticket: Ticket) -> None:
+        self._precompiler.offer(ticket)
+
+    def start(self, ticket: Ticket) -> None:
+        work, ended = ticket.work, partial(self._end, ticket)
+        if isinstance(work, Job):
+            self._loop.start(work, ticket.bytecode, ended, patient=ticket.second_try)
+        else:
+            self._sessions[ticket] = PairSession(self._sandbox, self._loop, work, ended, ticket.second_try)
+            self._sessions[ticket].start()
+
+    def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
+        self._loop.turn(wait=wait and not self._ended)
+        self._precompiler.advance()
+        ended, self._ended = self._ended, []
+        return ended
+
+    def wake(self) -> None:
+        with suppress(OSError):  # it has been rung already, or has closed
+            self._rope.send(b".")
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(self._bell)
+            stack.enter_context(self._rope)
+            for session in self._sessions.values():
+                stack.callback(session.close)
+            stack.callback(self._precompiler.close)
+            stack.callback(self._servers.close)
+
+    def _hear_the_bell(self) -> None:
+        self._bell.recv(1 << 12)
+
+    def _end(self, ticket: Ticket, execution: Execution) -> None:
+        self._sessions.pop(ticket, None)
+        self._ended.append((ticket, execution))
