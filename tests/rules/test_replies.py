@@ -1,13 +1,43 @@
+"""The reader of replies. A right answer gives 10 for 4; `broken` gives 5 and `attempt` gives 6."""
+
+import ast
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from failuremap.rules.grading.replies import code_in
+from failuremap.rules.replies import Prompt, code_in
 
+ROOT = Path(__file__).parents[2]
 SIGNATURE = "def solve(x):"
+BROKEN = "def solve(x):\n    y=x+1  # one more\n    return y\n"
+ATTEMPT = "def solve(x):\n    y=x+1\n    return y+1\n"
+PROMPT = Prompt(SIGNATURE, broken=BROKEN, attempt=ATTEMPT)
 FUNCTION = "def solve(x):\n    y = x + 1\n    return y * 2\n"
 BODY = FUNCTION.partition("\n")[2]
 WRONG = "```python\ndef solve(x):\n    return 0\n```\n"
+
+
+def fenced(code, language="python"):
+    return f"```{language}\n{code}```\n"
+
+
+def replacement(old, new, size=7):
+    return f"{'<' * size} SEARCH\n{old}\n{'=' * size}\n{new}\n{'>' * size} REPLACE\n"
+
+
+def solve_in(reply, prompt=PROMPT):
+    exec(prompt.helpers + code_in(reply, prompt), names := {"__name__": "repair"})
+    return names["solve"]
+
+
+RIGHT = fenced(FUNCTION)
 REPLIES = {
     "a function": FUNCTION,
     "a body": BODY,
@@ -70,37 +100,370 @@ REPLIES = {
     "Windows": "\ufeff" + f"```python\n{FUNCTION}```".replace("\n", "\r\n"),
     "a whole script": f"N = 2\nobservations = []\n{FUNCTION.replace('2', 'N')}solve(None)\nexit(0)",
 }
+REPLIES |= {
+    "a draft, then a body": f"{WRONG}No:\n{fenced(BODY)}",
+    "a draft, then an unfenced body": f"{WRONG}No, use this:\n\n{BODY}",
+    "a draft, then an unfenced function": f"{WRONG}No:\n{FUNCTION}",
+    "a draft that does not parse": f"def solve(x:\n    return (\n\nSorry.\n\n{FUNCTION}",
+    "a body, then another solve": f"{BODY}\n# Next task\ndef solve(x):\n    return x\n",
+    "a body at the margin, then another solve": "return x * 2 + 2\ndef solve(x):\n    return x\n",
+    "a body, then a fenced solve": f"{BODY}\nOr else:\n{WRONG}",
+    "a body, then what it does not need": f"{BODY}\nimport absent\nint('a')\n",
+    "a body, its helper and another's": "    return f(x)\ndef f(x): return 10\n"
+    "def solve(): pass\ndef f(x): return 0\n",
+    "a stripped body with a loop": "for y in [x + 1]:\n        x = y\n    return x * 2",
+    "a string in a body at the margin": "text = " + "'" * 3 + "a\nbc" + "'" * 3 + "\nreturn len(text) + 6",
+    "a body with a local solve": "if x:\n    solve = x + 1\n    return solve * 2\n",
+    "a space, then prose": f" Sure, here:\n{RIGHT}",
+    "a space, then a module": f" K = 2\n{FUNCTION.replace('2', 'K')}",
+    "a fence in a quotation": "> " + RIGHT.replace("\n", "\n> "),
+    "a fence on one line": "```python def solve(x): return x * 2 + 2``` is right.",
+    "fences within a fence": f"````markdown\nUse this.\n{RIGHT}````",
+    "a fence with a title": fenced(FUNCTION, 'python title="a.py"'),
+    "a wrong language": fenced(FUNCTION, "text"),
+    "a translation": RIGHT + fenced("function solve(x) {\n  return 0;\n}\n", "js"),
+    "a file's name": f"solve.py\n{FUNCTION}",
+    "prose that looks like code": f"x = 4 gives 10.\nfor example:\n\n{FUNCTION}\nif x is 0, it gives 2.\n",
+    "a list in the prose": f"{FUNCTION}\n- y = x + 1\n- return y\n\nOutput: 10\n",
+    "an open fence, then prose": f"```python\n{FUNCTION}\nThat is all (I think.",
+    "a line of the answer": f"{RIGHT}The line that matters:\n" + fenced("return y * 2\n"),
+    "a line of broken": f"{RIGHT}It was:\n" + fenced("    return y\n"),
+    "a test that is cut off": f"{RIGHT}```python\nimport unittest\nclass TestIt(unittest.Te",
+    "data that is cut off": f"{RIGHT}```python\ncases = [(1, 4),",
+    "an example in the prose": f"{RIGHT}So:\n\nx = 4 -> 10",
+    "a call that is cut off": f"```python\n{FUNCTION}print(solve(",
+    "a test that imports it": RIGHT + fenced("from solution import solve\nassert solve(1) == 4\n"),
+    "a tag in the prose": f"{RIGHT}I left `</think>` alone.",
+    "a thought after the answer": f"{RIGHT}<think>{WRONG}</think>Done.",
+    "a stray quote in a thought": f"<think>{WRONG}# so no </think>\n{FUNCTION}",
+    "a tag in a thought's code": f"<think>a = '</think>'\n{WRONG}</think>\n{BODY}",
+    "a name like a tag": "```\nTHINK = CODE = 0\ndef solve(x):\n    return [10][THINK] + [0][CODE]\n```",
+}
 
 
 @pytest.mark.parametrize("name", REPLIES)
 def test_a_reply_is_graded_as_the_code_that_it_is(name):
-    exec(code_in(REPLIES[name], SIGNATURE), names := {})
-    assert names["solve"](4) == 10
+    assert solve_in(REPLIES[name])(4) == 10
+
+
+SAMPLES = [json.loads(line) for line in (ROOT / "tests/samples/replies.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["name"])
+def test_each_sample_gets_its_result(sample):
+    stages = json.loads((ROOT / "records/FA-99646.json").read_text())["implementations"]
+    sources = [stages[name]["source"] for name in ("broken", "attempt")]
+    shown = [source[source.index("def solve") : source.index("def check")] for source in sources]
+    prompt = Prompt("def solve(base, span):", "import json\n", *shown)
+    has_answer = code_in(sample["completion"], prompt) is not None
+    passes = has_answer and solve_in(sample["completion"], prompt)(3, [1, 7]) == [-2, 4]
+    assert passes == sample["passes"]
+
+
+THOUGHTS = [
+    *((f"<{word}>", f"</{word}>") for word in ("think", "Thinking", "reasoning", "scratchpad", "seed:think")),
+    ("[THINK]", "[/THINK]"),
+    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysisWe need", "assistantfinal"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), THOUGHTS)
+def test_reasoning_is_dropped_whether_or_not_it_ends(opening, closing):
+    assert code_in(f"{opening}{WRONG}{closing}{BODY}", PROMPT) == FUNCTION
+    assert code_in(f"{WRONG}{closing}{BODY}", PROMPT) == FUNCTION
+    assert code_in(f"{opening}\n{RIGHT}", PROMPT) is None
+    assert code_in(f"{opening}\n{RIGHT}{closing}I give up.", PROMPT) is None
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["</s>", "<|im_end|>", "<|eot_id|>", "<|end|>", "<eos>", "<\uff5cend\u2581of\u2581sentence\uff5c>"],
+)
+def test_what_follows_an_end_token_is_dropped(token):
+    assert code_in(f"{FUNCTION.rstrip()}{token} </think>\n{WRONG}", PROMPT) == FUNCTION
+
+
+@pytest.mark.parametrize(
+    "frame", ["[PYTHON]\n{}", "[CODE]{}[/CODE]", "<pre><code>{}</code></pre>", "<|im_start|>assistant\n{}"]
+)
+@pytest.mark.parametrize("code", [FUNCTION, BODY])
+def test_wrappers_are_dropped(frame, code):
+    assert code_in(frame.format(code), PROMPT) == FUNCTION
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2003", "\u202f", "\u3000"])
+def test_odd_spaces_indent_but_stay_in_strings(space):
+    reply = f'def solve(x):\n{space * 4}return \'{space}\' + """\n{space}"""\n'
+    assert solve_in(reply)(4) == f"{space}\n{space}"
 
 
 @pytest.mark.parametrize(
     "frame", ["{}", "It's this:\n```python\ndef solve(x):\n{}```", "<answer>\n{}</answer>"]
 )
-@pytest.mark.parametrize("quote", ["'", '"', "'''"])
-@pytest.mark.parametrize("text", ["<code>a</code>", "```", "a ~~~ b", "</think>", "<|endoftext|>"])
+@pytest.mark.parametrize("quote", ["'", '"', "'" * 3])
+@pytest.mark.parametrize("text", ["<code>a</code>", "```", "a ~~~ b", "</think>", "[THINK]", "<|endoftext|>"])
 def test_markup_in_a_string_is_kept(frame, quote, text):
-    exec(code_in(frame.format(f"    return {quote}{text}{quote}\n"), SIGNATURE), names := {})
-    assert names["solve"](4) == text
+    assert solve_in(frame.format(f"    return {quote}{text}{quote}\n"))(4) == text
+
+
+PASSED_OVER = [
+    "    pass\n",
+    "    ...\n",
+    '    """Doubles."""\n',
+    "    raise NotImplementedError('later')\n",
+    "    y = x + 1\n    return y\n",
+    '    """Old."""\n    y = (x+1)\n\n    return y  # the bug\n',
+    "    y = x + 1\n    return y + 1\n",
+]
+
+
+@pytest.mark.parametrize("body", PASSED_OVER)
+@pytest.mark.parametrize("head", ["", "def solve(x):\n", "def solve(x: int) -> int:\n"])
+def test_stubs_and_quotations_count_only_when_there_is_nothing_else(head, body):
+    assert code_in(f"{RIGHT}You gave me:\n{fenced(head + body)}", PROMPT) == FUNCTION
+    assert code_in(f"{fenced(head + body)}becomes\n{fenced(BODY)}", PROMPT) == FUNCTION
+    assert code_in(fenced(head + body), PROMPT) == (head or f"{SIGNATURE}\n") + body
+
+
+def test_a_quotation_in_the_same_block_and_a_bare_signature_are_passed_over():
+    assert code_in(f"{FUNCTION}\n# It was:\n{BROKEN}", PROMPT) == FUNCTION
+    assert code_in(RIGHT + fenced(f"{SIGNATURE}\n    # your code here\n"), PROMPT) == FUNCTION
+
+
+def test_a_mended_helper_makes_broken_a_new_answer():
+    prompt = Prompt(SIGNATURE, "def f(x):\n    return x\n", "def solve(x):\n    return f(x)\n")
+    assert solve_in(WRONG + fenced(f"def f(x):\n    return 10\n{prompt.broken}"), prompt)(4) == 10
+    assert solve_in(RIGHT + fenced(prompt.helpers + prompt.broken), prompt)(4) == 10
+    assert solve_in(replacement("    return x", "    return 10"), prompt)(4) == 10
+
+
+CHANGE = "-    return y\n+    return y * 2\n"
+EDITS = {
+    "wrong numbers": fenced(
+        f"--- a/f.py\n+++ b/f.py\n@@ -70,9 +70,1 @@\n     y=x+1  # one more\n{CHANGE}", "diff"
+    ),
+    "as prompts show it": fenced(f" def solve(x):\n     y = x + 1\n{CHANGE}", "diff"),
+    "no header": fenced(CHANGE, ""),
+    "unfenced": f"Apply this:\n\n def solve(x):\n     y = x + 1\n{CHANGE}\n- It doubles.\n- It is short.\n",
+    "context with no sign": f"def solve(x):\n    y = x + 1\n{CHANGE}",
+    "context from the script": fenced(
+        f" N = 1\n {SIGNATURE}\n     y = x + 1\n{CHANGE} def check():\n", "diff"
+    ),
+    "no indent": fenced("- return y\n+ return y * 2\n", "diff"),
+    "two hunks": "@@ -2 +2 @@\n-    y = x + 1\n+    y = x + 2\n@@ -3 +3 @@\n"
+    "-    return y\n+    return y + x\n",
+    "an insertion": fenced("     y = x + 1\n+    y *= 2\n     return y\n", "diff"),
+    "an import": "@@ -1 +1,2 @@\n import json\n+import math\n"
+    "@@\n-    return y\n+    return math.prod([y, 2])\n",
+    "after a draft": WRONG + fenced(CHANGE, "diff"),
+    "a correction": fenced("-    return y\n+    return 0\n", "diff") + "No:\n" + fenced(CHANGE, "diff"),
+    "short marks": replacement("    return y", "    return y * 2", 5),
+    "long marks": replacement("    return y", "    return y * 2", 9),
+    "part of a line": replacement("x + 1", "x + 6"),
+    "two replacements": fenced(replacement("    y = x + 1", "    y = x + 2"))
+    + fenced(replacement("    return y", "    return y + x")),
+    "then a quotation": replacement("    return y", "    return y * 2") + fenced(BROKEN),
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_edit_is_applied_to_broken(name):
+    assert solve_in(EDITS[name])(4) == 10
+
+
+def test_an_edit_takes_the_first_match_unless_its_line_number_names_another():
+    prompt = replace(PROMPT, broken="def solve(x):\n    x += 1\n    x += 1\n    return x\n")
+    assert solve_in(replacement("    x += 1", "    x *= 2"), prompt)(4) == 9
+    assert solve_in("@@ -3 +3 @@\n-    x += 1\n+    x *= 2\n", prompt)(4) == 10
+
+
+@pytest.mark.parametrize(
+    "demonstration",
+    [
+        "print(solve())",
+        "assert solve(1) == 0",
+        "result = solve(None)\nresult.sort()",
+        "for case in [None]:\n    print(case, solve(case))",
+        "n = int(input())\nprint(solve(n))",
+        "data = open('absent').read()\nprint(solve(data))",
+        "import sys\nsys.exit(solve(1))",
+        "import doctest\ndoctest.testmod()",
+        "import unittest\nclass T(unittest.TestCase):\n    def test(self): solve()\nunittest.main()",
+        "import pytest\n@pytest.mark.slow\ndef test_it():\n    assert solve(1)\ntest_it()",
+        "def main():\n    print(solve())\nmain()",
+        "from solution import solve\nsolve(1)",
+        "if __name__ == '__main__':\n    solve()",
+        ">>> solve(4)\n10",
+    ],
+)
+@pytest.mark.parametrize("frame", ["{}", "```python\n{}```"])
+@pytest.mark.parametrize("code", [FUNCTION, BODY])
+def test_a_demonstration_is_dropped(code, frame, demonstration):
+    assert code_in(frame.format(f"{code}\n{demonstration}\n"), PROMPT) == FUNCTION
+
+
+MODULES = [
+    f"import time; time.sleep(0)\nprint('loading')\n\n\n{FUNCTION}",
+    "T = {}\ndef solve(x): return T[x]\nfor n in range(5):\n    T[n] = 2 * n + 2\n",
+    "T = {}\ndef solve(x): return T[x]\ndef fill(): T[4] = 10\nfill()\n",
+    "T = {}\ndef solve(x): return T.get(x, 10)\nfor n in range(5):\n    T[n] = solve(n)\n",
+    f"from functools import cache\n{FUNCTION}solve = cache(solve)\n",
+    f"{FUNCTION}inner = solve\nsolve = lambda x: inner(x)\n",
+    "def solve(x): return solve.k\nsolve.k = 10\n",
+    "def solve(x): return solve.k\nsetattr(solve, 'k', 10)\n",
+    "def solve(x): return f(x)\ndef f(x): return solve(4) if x > 4 else 10\n",
+    f"{FUNCTION}import sys\nsys.setrecursionlimit(sys.getrecursionlimit())\n",
+    f"from decimal import getcontext\n{FUNCTION}context = getcontext()\ncontext.prec = context.prec\n",
+    f"{FUNCTION}\n\ndef spare():  # as it was written\n    return  1\n",
+]
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_keeps_its_text_and_all_that_it_needs(module):
+    assert solve_in(module)(4) == 10
+    assert code_in(module, PROMPT) == module
+    assert code_in(f"Here:\n{fenced(module + 'print(solve())' + chr(10))}", PROMPT) == module
+
+
+def test_what_stays_keeps_its_line():
+    reply = "import pytest\ndef solve(x): return K\npytest.main()\nK = 10; print(solve())\nprint(K)\n"
+    assert code_in(reply, PROMPT) == "\ndef solve(x): return K\n\nK = 10\n"
+
+
+def test_a_copy_of_the_script_loses_its_checks():
+    source = json.loads((ROOT / "records/FA-99646.json").read_text())["implementations"]["attempt"]["source"]
+    code = code_in(source, Prompt("def solve(base, span):"))
+    assert [ast.unparse(node).partition("\n")[0] for node in ast.parse(code).body] == [
+        "import json",
+        "def solve(base, span):",
+        "N = 1",
+    ]
 
 
 def test_a_sketch_of_the_records_own_table_does_not_replace_it():
     reply = "Given\n```\nTABLE = {...}\n```\nuse\n```\nreturn TABLE[x]\n```"
-    exec((helpers := "TABLE = {4: 10}\n") + code_in(reply, SIGNATURE, helpers), names := {})
-    assert names["solve"](4) == 10
+    assert solve_in(reply, replace(PROMPT, helpers="TABLE = {4: 10}\n"))(4) == 10
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def solve(x",
+        "def solve(x):\n",
+        "def sol",
+        "def solve(x):\n    y = x + 1\n    return (y *",
+        "def solve(x):\n    return f(x)\ndef f(x):\n    return (",
+        "def solve(x):\n    return T[x]\nT = {4: 10,",
+        "def solve(x):\n    y = x + 1\nreturn y",
+        "def solve(x):\n    if x: return 10\n    retrun 0",
+        "import math\ndef helper(x):\n    return [",
+        "K = = 2\ndef solve(x):\n    return 10",
+    ],
+)
+@pytest.mark.parametrize("earlier", ["", RIGHT])
+def test_a_last_answer_that_does_not_parse_is_given_as_it_is(earlier, code):
+    assert code_in(f"{earlier}```python\n{code}", PROMPT).rstrip() == code.rstrip()
+
+
+@pytest.mark.parametrize("body", ["    y = (x +", "    y x\n    return 10", "      y = 1\n    return 10"])
+def test_a_body_that_does_not_parse_gets_the_signature(body):
+    assert code_in(body, PROMPT) == code_in(f"{RIGHT}```\n{body}", PROMPT) == f"{SIGNATURE}\n{body}\n"
+
+
+@pytest.mark.parametrize("ending", [SIGNATURE, "def sol", "```\ny = (x +"])
+def test_a_reply_that_stops_as_it_starts_a_new_answer_fails(ending):
+    with pytest.raises(SyntaxError):
+        solve_in(f"{RIGHT}Better:\n\n{ending}")
+
+
+def test_an_edit_that_is_cut_off_fails():
+    with pytest.raises(SyntaxError):
+        solve_in(f"{RIGHT}<<<<<<< SEARCH\n    return y\n=======\n    return y * 2")
+
+
+def test_newer_syntax_is_left_to_the_sandbox():
+    module = "type Number = int\ndef solve[T](x: T):\n    return f'{'a'}'\n"
+    assert code_in(module, PROMPT) == code_in(WRONG + fenced(module), PROMPT) == module
+
+
+@pytest.mark.parametrize("body", ["while True: pass", "import os; os.abort()", "raise KeyError(x)"])
+def test_a_lone_statement_is_a_body(body):
+    assert code_in(body, PROMPT) == f"{SIGNATURE}\n    {body}\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "Sorry",
+        "I can't do that.\n\n- It is too hard.\n",
+        "# nothing",
+        "def other(x):\n    return 10\n",
+        "class A:\n    def solve(self, x):\n        return 10\n",
+        fenced("import math\n") + fenced("def other(x):\n    return 10\nprint(other(4))\n"),
+        fenced("print(solve(4))\n"),
+        fenced(" def solve(x):\n-    return z\n+    return 10\n", "diff"),
+        replacement("    return z", "    return 10") + replacement("    return y", "    return 10"),
+    ],
+)
+def test_a_reply_with_no_answer_gives_none(reply):
+    assert code_in(reply, PROMPT) is None
+
+
+def test_any_code_is_an_answer_where_the_script_has_no_solve():
+    code = "def other():\n    return 1\n"
+    assert code_in(code, Prompt(None)) == code
+    assert code_in(f"Use:\n{fenced(code)}Then:\n{fenced('other()' + chr(10))}", Prompt(None)) == code
+
+
+def test_markdown_is_not_imported_for_a_reply_with_no_fence():
+    program = (
+        "import sys; from failuremap.rules.replies import *; "
+        f"print(code_in({BODY!r}, Prompt({SIGNATURE!r})) == {FUNCTION!r}, 'markdown_it' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "True False\n"
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["`", "```\n", " ", "a ", "'", '"""a', "(", "<think>", "<think>#</think>\n", "+x=1\n", WRONG, FUNCTION],
+)
+def test_a_long_reply_is_read_in_linear_time(piece):
+    start = time.process_time()
+    code_in(f"{BROKEN}Then:\n" + piece * (2**17 // len(piece)), PROMPT)
+    assert time.process_time() - start < 3
+
+
+def test_code_that_is_too_long_to_take_apart_is_given_as_it_is():
+    for code in (
+        FUNCTION + "solve(1)\n" * 20_000,
+        f"{SIGNATURE}\n    return f'{'{x}' * 100_000}'\nsolve(1)\n",
+    ):
+        assert code_in(fenced(code), PROMPT) == code
+
+
+PIECES = [
+    *REPLIES.values(),
+    *EDITS.values(),
+    *MODULES,
+    *PASSED_OVER,
+    "```",
+    "\0",
+    "\ud800",
+    "\f",
+    "\n",
+    "\\\n",
+]
+PIECES += ["(" * 300, "-" * 9000 + "1", "1" + "+1" * 900, '"""' * 60, "'" * 3]
 
 
 @given(
-    st.lists(
-        st.sampled_from(
-            [*REPLIES.values(), "```", "\0", "\ud800", "(" * 300, "-" * 9000 + "1", '"""' * 60, "'''", "\n"]
-        ),
-        max_size=4,
-    )
+    st.lists(st.sampled_from(PIECES), max_size=4), st.integers(0, 40), st.sampled_from([PROMPT, Prompt(None)])
 )
-def test_any_reply_gives_some_code(parts):
-    assert isinstance(code_in("".join(parts), SIGNATURE), str)
+def test_any_reply_gives_code_or_none(pieces, lost, prompt):
+    reply = "".join(pieces)
+    code = code_in(reply[: len(reply) - lost], prompt)
+    assert code is None or code.strip()
