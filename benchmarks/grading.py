@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/grading.py [--repairs N] [--rounds N]
 
-All use every core, and get the same six checks. Start-up is left out, and so is `fmap`'s calibration.
+All use every core, and get the same six checks. `fmap score` is timed as a whole command, with its start-up
+and calibration; the others' start-up is left out. A last row grades right repairs of the whole bundled corpus.
 """
 
 import argparse
@@ -12,12 +13,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from timing import timed_fmap
+
 import failuremap
+from failuremap.rules.grading.script import Script
 
 HERE = Path(__file__).resolve().parent
 TASK = "FA-99646"
@@ -59,15 +62,48 @@ answers = iter({ANSWERS})
 def solve(base, span): return next(answers)
 """,
 }
+# What makes the last stage of each published record right.
+MENDING = {}
 Grade = Callable[[Sequence[str]], tuple[list[bool], float]]
 
 
-def by_fmap(grader: failuremap.Grader, repairs: Sequence[str]) -> tuple[list[bool], float]:
-    start = time.perf_counter()
-    grades = grader.grade((TASK, repair) for repair in repairs)
-    return [
-        grade.passed and grade.passed_variants is not False for grade in grades
-    ], time.perf_counter() - start
+def scored(samples: Sequence[tuple[str, str]], records: Path, *options: str) -> tuple[list[bool], float]:
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(json.dumps({"task_id": task, "solution": code}) + "\n" for task, code in samples)
+        file.flush()
+        cost = timed_fmap("score", file.name, "--records", records, "--format", "json", *options)
+    return [row["failure"] is None for row in json.loads(cost.stdout)["samples"]], cost.seconds
+
+
+def by_fmap(options: Sequence[str], repairs: Sequence[str]) -> tuple[list[bool], float]:
+    return scored([(TASK, repair) for repair in repairs], RECORD, *options)
+
+
+def floor_rate(sources: Sequence[str], count: int) -> float:
+    """Runs a second of these scripts, with a bare fork for each."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{number}.py") for number in range(len(sources))]
+        for path, source in zip(paths, sources, strict=True):
+            path.write_text(source)
+        share = paths * (count // len(paths) // CORES)
+        command = [sys.executable, "-I", "-S", HERE / "contenders/floor.py", *share]
+        workers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(CORES)]
+        return sum(len(share) / float(worker.communicate()[0].split()[0]) for worker in workers)
+
+
+def whole_corpus(each: int) -> tuple[float, float]:
+    """Right repairs a second, and the floor's rate on the same scripts."""
+    records = list(failuremap.load(RECORD.parent))
+    scripts = {record.id: record.stages[-1].source for record in records}
+    right = {record.id: scripts[record.id] for record in records if record.stage("fixed")} | {
+        name: scripts[name].replace(*edit) for name, edit in MENDING.items()
+    }
+    right = {name: Script(source).as_a_repair() for name, source in right.items()}
+    samples = [(name, f"SERIAL = {serial}\n{code}") for name, code in right.items() for serial in range(each)]
+    verdicts, seconds = scored(samples, RECORD.parent)
+    if not all(verdicts):
+        raise SystemExit("a right repair did not pass")
+    return len(samples) / seconds, floor_rate([scripts[name] for name in right], len(samples))
 
 
 def by_peer(name: str, repairs: Sequence[str]) -> tuple[list[bool], float]:
@@ -82,7 +118,7 @@ def by_peer(name: str, repairs: Sequence[str]) -> tuple[list[bool], float]:
 
 
 def rate(grade: Grade, count: int) -> float:
-    verdicts, seconds = grade([f"{RIGHT}SERIAL = {serial}\n" for serial in range(count)])
+    verdicts, seconds = grade([f"SERIAL = {serial}\n{RIGHT}" for serial in range(count)])
     if not all(verdicts):
         raise SystemExit("a right repair did not pass")
     return count / seconds
@@ -90,31 +126,38 @@ def rate(grade: Grade, count: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repairs", type=int, default=300)
+    parser.add_argument("--repairs", type=int, default=600)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    with failuremap.Grader(RECORD, variants=False) as recorded, failuremap.Grader(RECORD) as every:
-        graders: dict[str, tuple[Grade, int]] = {
-            "human-eval": (partial(by_peer, "human-eval"), options.repairs // 3),
-            "evalplus": (partial(by_peer, "evalplus"), options.repairs),
-            "`fmap`, recorded variant": (partial(by_fmap, recorded), options.repairs),
-            "`fmap`, all variants": (partial(by_fmap, every), options.repairs // 15),
-        }
-        verdicts = [grade(list(REPAIRS.values()))[0] for grade, _ in graders.values()]
-        rounds = [[rate(*grader) for grader in graders.values()] for _ in range(options.rounds)]
+    graders: dict[str, tuple[Grade, int]] = {
+        "human-eval": (partial(by_peer, "human-eval"), options.repairs // 4),
+        "evalplus": (partial(by_peer, "evalplus"), options.repairs),
+        "`fmap`, recorded variant": (partial(by_fmap, ["--no-variants"]), options.repairs),
+        "`fmap`, all variants": (partial(by_fmap, []), options.repairs),
+    }
+    verdicts = [grade(list(REPAIRS.values()))[0] for grade, _ in graders.values()]
+    script = json.loads(RECORD.read_bytes())["implementations"]["broken"]["source"]
+    floors, rounds = [], []
+    for _ in range(options.rounds):
+        rounds.append([rate(*grader) for grader in graders.values()])
+        floors.append(floor_rate([script], options.repairs))
     rows = {
         label: ["passes" if column[n] else "fails" for column in verdicts] for n, label in enumerate(REPAIRS)
     }
     rows["**Right repairs graded a second**"] = [
         f"{statistics.median(rates):.0f}" for rates in zip(*rounds, strict=True)
     ]
-    ratios = [[value / rates[0] for value in rates] for rates in rounds]
-    rows["**Times human-eval's rate**"] = [
-        f"{statistics.median(column):.2f}" for column in zip(*ratios, strict=True)
+    ratios = [[floor / value for value in rates] for floor, rates in zip(floors, rounds, strict=True)]
+    rows["**Cost of each, times the floor**"] = [
+        f"{statistics.median(column):.1f}" for column in zip(*ratios, strict=True)
     ]
     print(f"| Repair | {' | '.join(graders)} |\n|{' --- |' * (len(graders) + 1)}")
     for label, cells in rows.items():
         print(f"| {label} | {' | '.join(cells)} |")
+    graded, floor = whole_corpus(options.repairs // 30)
+    print(
+        f"| **The bundled corpus: repairs a second, and times its floor** | | | | {graded:.0f}, {floor / graded:.1f} |"
+    )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,25 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.errors import FAILED, say, warn
-from failuremap.cli.options import folder_output_option, paths_argument
+from failuremap.cli.errors import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
+from failuremap.cli.options import (
+    cache_option,
+    folder_output_option,
+    paths_argument,
+    run_options,
+    running_options,
+)
+
+if TYPE_CHECKING:
+    from failuremap.model.options import RunOptions
+    from failuremap.model.record import Record, Rejected
+    from failuremap.workflows.grading.gradable import Assessed
 
 
 @click.command()
@@ -16,8 +30,22 @@ from failuremap.cli.options import folder_output_option, paths_argument
 )
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which records go where.")
 @click.option("--with-attempt", is_flag=True, help="Show the unsuccessful fix in each prompt.")
-def export(paths: tuple[str, ...], output: str, split: str, seed: int, with_attempt: bool) -> None:
-    """Write records as tasks for a model, in splits that do not leak. Nothing is run.
+@click.option(
+    "--gradable", is_flag=True, help="Run each record, and leave out those that cannot grade repairs."
+)
+@cache_option
+@running_options
+def export(
+    paths: tuple[str, ...],
+    output: str,
+    split: str,
+    seed: int,
+    with_attempt: bool,
+    gradable: bool,
+    cache: str | None,
+    **running: Any,
+) -> None:
+    """Write records as tasks for a model, in splits that do not leak. Only --gradable runs anything.
 
     \b
     Example:
@@ -29,17 +57,33 @@ def export(paths: tuple[str, ...], output: str, split: str, seed: int, with_atte
     from failuremap.workflows import exporting
 
     refuse_output_within(paths, output)
-    result = exporting.export(
-        load(*paths),
-        output,
-        shares_in(split),
-        seed,
-        with_attempt=with_attempt,
-        name_the_left_out=lambda entry, why: warn(
-            f"left out {entry.id or 'an entry'} ({entry.origin}): {why}"
-        ),
-    )
+    options, shares, entries = run_options(**running), shares_in(split), load(*paths)
+    with closing(
+        _assessed(entries, options, cache) if gradable else ((entry, None) for entry in entries)
+    ) as assessed:
+        result = exporting.export(
+            assessed,
+            output,
+            shares,
+            seed,
+            with_attempt=with_attempt,
+            name_the_left_out=lambda entry, why: warn(
+                f"left out {entry.id or 'an entry'} ({entry.origin}): {why}"
+            ),
+        )
     for name in (name for name, count in result.counts.items() if not count):
         warn(f"{name} is empty: whole groups are drawn, so try another --seed")
     say(f"wrote {output}: {', '.join(f'{count:,} in {name}' for name, count in result.counts.items())}")
-    sys.exit(FAILED if result.faulty else 0)
+    sys.exit(CANNOT_JUDGE if result.unjudged else FAILED if result.faulty else 0)
+
+
+def _assessed(
+    entries: Iterable[Record | Rejected], options: RunOptions, cache: str | None
+) -> Generator[Assessed, None, None]:
+    from failuremap.workflows.grading.engine import Engine
+    from failuremap.workflows.grading.gradable import assessed
+    from failuremap.workflows.verify import Verifier
+
+    engine = Engine(Verifier(options, cache=cache))
+    warn_if_unconfined(engine.environment)
+    return assessed(entries, engine)

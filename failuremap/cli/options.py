@@ -54,7 +54,7 @@ output_option = click.option(
 trust_option = click.option(
     "--trust-repairs",
     is_flag=True,
-    help="Where a record cannot be graded through the proxy, run the repair inside its script.",
+    help="Where a repair cannot be run apart from its script, grade it inside the script alone.",
 )
 paths_argument = click.argument(
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)

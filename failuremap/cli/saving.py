@@ -26,6 +26,8 @@ def save(make: Callable[[], Attestation], draft: Draft, environment: Environment
         attestation = make()
         for line in dict.fromkeys(_described(finding, draft) for finding in attestation.findings):
             warn(line)
+        for line in attestation.advice:
+            warn(f"{draft.places['']}: {line}")
         if attestation.record is None:
             warn(f"{output} was not written")
             sys.exit(CANNOT_JUDGE if attestation.status is Status.ERROR else FAILED)

@@ -2,13 +2,20 @@ from __future__ import annotations
 
 import re
 import sys
-from contextlib import ExitStack, closing
 from typing import Any
 
 import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, warn_if_unconfined
-from failuremap.cli.options import format_option, output_option, run_options, running_options, trust_option
+from failuremap.cli.options import (
+    cache_option,
+    format_option,
+    output_option,
+    run_options,
+    running_options,
+    scheduler_option,
+    trust_option,
+)
 
 
 def _numbers(text: str) -> list[int]:
@@ -28,10 +35,12 @@ def _numbers(text: str) -> list[int]:
 @click.option(
     "-k", "ks", type=_numbers, default="1", metavar="K,...", help="The k of each pass@k.  [default: 1]"
 )
-@click.option("--no-variants", is_flag=True, help="Grade only the recorded variant, which is much quicker.")
+@click.option("--no-variants", is_flag=True, help="Grade only the recorded variant.")
 @format_option("text", "json")
 @output_option
 @trust_option
+@cache_option
+@scheduler_option
 @running_options
 def score(
     samples: str,
@@ -41,6 +50,8 @@ def score(
     form: str,
     output: str | None,
     trust_repairs: bool,
+    cache: str | None,
+    scheduler: str | None,
     **running: Any,
 ) -> None:
     """Grade a model's repairs, and estimate pass@k.
@@ -58,14 +69,17 @@ def score(
     from failuremap.output.views.terminal import Terminal
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.grading.scoring import Scoring
+    from failuremap.workflows.verify import Verifier
 
     options, scoring = run_options(**running), Scoring(samples, records or default_corpus())
-    engine = Engine(options, variants=not no_variants, trust_repairs=trust_repairs)
+    engine = Engine(
+        Verifier(options, cache=cache, scheduler=scheduler),
+        variants=not no_variants,
+        trust_repairs=trust_repairs,
+    )
     warn_if_unconfined(engine.environment)
     with report_destination(output, inputs=[samples]) as stream:
-        with ExitStack() as stack:
-            stack.enter_context(closing(engine))
-            counted = stack.enter_context(counter("Grading", len(scoring.samples), Terminal(sys.stderr)))
+        with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
             result = scoring.score(engine, ks, counted)
         if form == "json":
             write_score(result, engine.environment, stream)

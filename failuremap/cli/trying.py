@@ -37,8 +37,9 @@ def trying(name: str, file: str, records: str | None, form: str, trust_repairs: 
     from failuremap.output.views.tried import print_tried, write_tried
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.grading.trying import try_repair
+    from failuremap.workflows.verify import Verifier
 
-    engine = Engine(run_options(**running), trust_repairs=trust_repairs)
+    engine = Engine(Verifier(run_options(**running)), trust_repairs=trust_repairs)
     warn_if_unconfined(engine.environment)
     tried = try_repair(name, records, file, engine)
     if form == "json":

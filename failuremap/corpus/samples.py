@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
+import pickle
+import tempfile
 
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, parse
@@ -14,19 +17,37 @@ from failuremap.model.values import brief
 _REPLY_FIELDS = ("solution", "completion")
 
 
-def read_samples(path: str) -> list[Sample]:
-    """One bad line refuses them all: a figure from the rest would pass for the model's."""
-    if os.path.isdir(path):
-        raise InputError(f"{path} is a folder; name a file of samples")
-    samples = []
-    for document in map(parse, read_pieces(find_files([path]))):
-        if not isinstance(document, Document):
-            finding = document.findings[0]
-            raise InputError(f"{path}:{finding.line}: {finding.message}")
-        samples.append(_sample(document, f"{path}:{document.origin.line}"))
-    if not samples:
-        raise InputError(f"no samples in {path}")
-    return samples
+class Samples:
+    """Replies wait in a temporary file, so that memory does not grow with them.
+
+    One bad line refuses them all: a figure from the rest would pass for the model's.
+    """
+
+    def __init__(self, path: str) -> None:
+        if os.path.isdir(path):
+            raise InputError(f"{path} is a folder; name a file of samples")
+        self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        for document in map(parse, read_pieces(find_files([path]))):
+            if not isinstance(document, Document):
+                finding = document.findings[0]
+                raise InputError(f"{path}:{finding.line}: {finding.message}")
+            sample = _sample(document, f"{path}:{document.origin.line}")
+            self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
+            pickle.dump(sample, self._spool)
+        if not self.offsets:
+            raise InputError(f"no samples in {path}")
+
+    def __len__(self) -> int:
+        return sum(map(len, self.offsets.values()))
+
+    def at(self, offset: int) -> Sample:
+        self._spool.seek(offset)
+        sample: Sample = pickle.load(self._spool)
+        return sample
+
+    def close(self) -> None:
+        self._spool.close()
 
 
 def _sample(document: Document, place: str) -> Sample:
@@ -36,4 +57,6 @@ def _sample(document: Document, place: str) -> Sample:
     replies = [data[name] for name in _REPLY_FIELDS if name in data]
     if not replies or not all(isinstance(reply, str | None) for reply in replies):
         raise InputError(f"{place}: a sample needs a solution or a completion, as text or null")
-    return Sample(document.origin.line, data["task_id"], next(filter(None, replies), None))
+    fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
+    fields = json.loads(json.dumps(fields), parse_constant=lambda _: None)  # a report holds no NaN
+    return Sample(document.origin.line, data["task_id"], next(filter(None, replies), None), fields)

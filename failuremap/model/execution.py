@@ -4,41 +4,60 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import Any
 
 from failuremap.model.options import Runner
 
-PROXY_NAME = "__fmap_solve__"  # as in the sandbox's server, which imports nothing of ours
-
 
 class Side(StrEnum):
-    """No server ever runs for two sides."""
+    """The part that a run plays in grading. No server ever runs for two sides."""
 
     ALONE = ""
+    INSIDE = "inside"
     SCRIPT = "script"
     REPAIR = "repair"
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """One run. Its clock is `timeouts` times `--timeout`.
+
+    A side also has `orders`, of built-in values, and a `companion`: the repair that a script runs inside it,
+    or the helpers that run before a repair.
+    """
+
     source: bytes
     runner: Runner = Runner.FORK
     hash_seed: int = 0
     side: Side = Side.ALONE
     timeouts: float = 1
+    companion: bytes = b""
+    orders: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """A script whose `solve` is `PROXY_NAME`, and the repair behind it: if `fresh`, one for each call."""
+    """A script, and the repair that answers its calls from another sandbox."""
 
-    script: bytes
-    helpers: bytes
-    repair: bytes
-    fresh: bool
-    runner: Runner = Runner.FORK
+    script: Job
+    repair: Job
 
 
-Work = Job | Pair
+Round = tuple[tuple[bytes, ...], tuple[bytes, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """A repair with no script. Each round is messages for it, and those that it must send back.
+
+    Its execution has exit code 0 if the repair sent just those.
+    """
+
+    repair: Job
+    rounds: tuple[Round, ...]
+
+
+Work = Job | Pair | Replay
 
 
 class Ending(StrEnum):
@@ -61,7 +80,7 @@ class Execution:
     """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words.
 
     `doubt` names a limit of this machine that the script may have met and survived. Such a run can confirm a
-    recording, but not refute it.
+    recording, but not refute it. `repair` is the other side of a pair or a replay.
     """
 
     ending: Ending
@@ -72,7 +91,6 @@ class Execution:
     doubt: str = ""
     source: Source = Source.THIS_BUILD
     repair: Execution | None = None
-    notes: tuple[str, ...] = ()
 
     @property
     def fault(self) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from failuremap.model.record import Observation, Record
 
@@ -17,6 +19,31 @@ class GradeStatus(StrEnum):
     ERROR = "error"  # the machine's
 
 
+class Failure(StrEnum):
+    NO_CODE = "no-code"
+    SYNTAX = "syntax"
+    LOAD = "load"
+    RAISED = "raised"
+    WRONG = "wrong"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    CRASH = "crash"
+    ONLY_INSIDE = "only-inside"
+
+
+@dataclass(frozen=True, slots=True)
+class FaultyVariant:
+    """One that `fixed` does not pass. It still `counts` if `fixed` only met a limit."""
+
+    n: int
+    reason: str
+    counts: bool
+
+    def __str__(self) -> str:
+        verdict = "repairs are still held to it" if self.counts else "it is held against no repair"
+        return f"with N = {self.n}, {self.reason}; {verdict}"
+
+
 @dataclass(frozen=True, slots=True)
 class VariantResult:
     """`n` is None for a script that has no `N`. There is a `reason` unless it passed."""
@@ -24,6 +51,12 @@ class VariantResult:
     n: int | None
     reason: str
     observations: tuple[Observation, ...] = ()
+    failure: Failure | None = None
+    checks_passed: int = 0
+    checks_total: int = 0
+    feedback: str = ""
+    prints: str = ""
+    traceback: str = ""
 
     @property
     def passed(self) -> bool:
@@ -32,7 +65,10 @@ class VariantResult:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """`passed_variants` is None if they were not asked for. A `trusted` repair ran in the script."""
+    """`passed_variants` is None if they were not asked for. A `trusted` repair ran only in the script.
+
+    `reason` may quote an expected value. `feedback` never does.
+    """
 
     task_id: str
     status: GradeStatus
@@ -43,6 +79,12 @@ class Grade:
     fresh: bool = False
     recorded: VariantResult | None = None
     variants: tuple[VariantResult, ...] = ()
+    failure: Failure | None = None
+    checks_passed: int = 0
+    checks_total: int = 0
+    code: str | None = None
+    feedback: str = ""
+    fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +93,7 @@ class Tried:
 
     grade: Grade
     record: Record | None
+    faulty: tuple[FaultyVariant, ...]
 
     @property
     def succeeded(self) -> bool:
@@ -62,6 +105,7 @@ class Sample:
     line: int
     task_id: str
     reply: str | None
+    fields: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +129,7 @@ class Score:
     out, a repair could raise the score by overloading the machine.
     """
 
-    samples: list[tuple[Sample, Grade]]
+    samples: list[tuple[int, Grade]]  # each with its line
     tasks: list[TaskScore]
     figures: Figures
     by_category: Mapping[str, Figures]
@@ -94,6 +138,12 @@ class Score:
     unjudged: Mapping[str, str]
     trusted: list[str]
     unsampled: list[str]
+    faulty: Mapping[str, tuple[FaultyVariant, ...]]
+
+    @property
+    def failures(self) -> dict[Failure, int]:
+        """How many samples fail in each way, the commonest first."""
+        return dict(Counter(grade.failure for _, grade in self.samples if grade.failure).most_common())
 
     @property
     def errors(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+PROXY_NAME = "__fmap_solve__"
 REPAIRS_GLOBALS = "__fmap_repair__"
 
 

@@ -7,8 +7,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Mapping
 
-from failuremap.model.execution import PROXY_NAME
-from failuremap.model.task import REPAIRS_GLOBALS, RepairTask
+from failuremap.model.task import PROXY_NAME, REPAIRS_GLOBALS, RepairTask
 from failuremap.model.version import __version__
 from failuremap.output.escaping import as_markdown_code, inert, inert_lines, json_text
 
@@ -97,7 +96,7 @@ Records that are linked by family, by evaluation group or by an identical script
 Each task has `task_id`, `prompt`, `entry_point` and `test`, as human-eval reads them, and `category`,
 `family` and `evaluation_group`. `test` holds the fixtures of every variant, so keep it from the model. It
 runs the recorded variant in the candidate's own process, where it can be gamed; `fmap score` grades the same
-samples in separate sandboxes. The export ran nothing, and the records' checks may be public.
+samples in separate sandboxes. The records' checks may be public.
 
 | Created by | Licence | Tasks |
 | --- | --- | --- |

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import marshal
+from dataclasses import replace
 from functools import partial
 
 from failuremap.model.execution import Ending, Execution, Job, Source, Work
+from failuremap.runner.plain import plain_work
 from failuremap.runner.pool import Deliver, Pool
 from failuremap.runner.store import Store
+
+_NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
+_SIDES = (b"own", b"repair")
 
 
 class CachingPool:
@@ -24,17 +30,15 @@ class CachingPool:
     def appetite(self) -> int:
         return self._pool.appetite
 
-    def submit(self, job: Work, deliver: Deliver) -> None:
-        if not isinstance(job, Job):
-            self._pool.submit(job, deliver)
-            return
-        key = hashlib.sha256(
-            f"{self._fingerprint} {job.runner} {job.hash_seed}\n".encode() + job.source
-        ).digest()
-        if (execution := self._store.get(key)) is not None:
-            deliver(execution)
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        """The repair's side of a pair is stored beside the script's, under a key of its own."""
+        named = marshal.dumps((self._fingerprint, plain_work(work)), _NO_SHARING)
+        keys = [hashlib.sha256(named + side).digest() for side in _SIDES[: 1 if isinstance(work, Job) else 2]]
+        own, *repair = found = list(map(self._store.get, keys))
+        if own and all(found):
+            deliver(replace(own, repair=repair[0]) if repair else own)
         else:
-            self._pool.submit(job, partial(self._keep, key, deliver))
+            self._pool.submit(work, partial(self._keep, keys, deliver))
 
     def wait(self) -> None:
         self._pool.wait()
@@ -48,12 +52,12 @@ class CachingPool:
         finally:
             self._store.close()
 
-    def _keep(self, key: bytes, deliver: Deliver, execution: Execution) -> None:
+    def _keep(self, keys: list[bytes], deliver: Deliver, execution: Execution) -> None:
         """A timeout, a signal or a limit may have been the machine's doing, so only an exit is kept."""
-        if (
-            execution.ending is Ending.EXITED
-            and not execution.doubt
-            and execution.source is Source.THIS_BUILD
+        runs = [execution, execution.repair] if execution.repair else [execution]
+        if all(
+            run.ending is Ending.EXITED and not run.doubt and run.source is Source.THIS_BUILD for run in runs
         ):
-            self._store.put(key, execution)
+            for key, run in zip(keys, runs, strict=True):
+                self._store.put(key, run)
         deliver(execution)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from failuremap.model.execution import Ending, Execution, Job, Pair, Side, Source, Work
+from failuremap.model.execution import Ending, Execution, Job, Pair, Replay, Side, Source, Work
 from failuremap.model.options import Runner
 
 Plain = tuple[Any, ...]
@@ -12,16 +12,25 @@ Plain = tuple[Any, ...]
 
 def plain_work(work: Work) -> Plain:
     if isinstance(work, Pair):
-        return "pair", work.script, work.helpers, work.repair, work.fresh, str(work.runner)
-    return "job", work.source, str(work.runner), work.hash_seed, str(work.side), work.timeouts
+        return "pair", plain_work(work.script), plain_work(work.repair)
+    if isinstance(work, Replay):
+        return "replay", plain_work(work.repair), work.rounds
+    side = (str(work.side), work.timeouts, work.companion, work.orders)
+    return "job", work.source, str(work.runner), work.hash_seed, *side
 
 
 def work_from(plain: Plain) -> Work:
     match plain:
-        case "pair", script, helpers, repair, fresh, runner:
-            return Pair(script, helpers, repair, fresh, Runner(runner))
-    _, source, runner, seed, side, timeouts = plain
-    return Job(source, Runner(runner), seed, Side(side), timeouts)
+        case "pair", script, repair:
+            return Pair(_job_from(script), _job_from(repair))
+        case "replay", repair, rounds:
+            return Replay(_job_from(repair), rounds)
+    return _job_from(plain)
+
+
+def _job_from(plain: Plain) -> Job:
+    _, source, runner, seed, side, timeouts, companion, orders = plain
+    return Job(source, Runner(runner), seed, Side(side), timeouts, companion, orders)
 
 
 def plain_execution(run: Execution) -> Plain:

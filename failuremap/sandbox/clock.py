@@ -20,26 +20,30 @@ class Reading(Enum):
 class Clock:
     """A `patient` clock, for a second try, does not charge the run for the time that it was denied."""
 
-    def __init__(self, pid: int, timeout: float, now: float, *, patient: bool) -> None:
-        self._pid = pid
+    def __init__(self, timeout: float, now: float, *, patient: bool) -> None:
+        self._ran: dict[int, float] = {}
         self._timeout = timeout
         self._patient = patient
         self._start = self._last_read = now
         self._stalled = self._wanted = 0.0
 
-    def read(self, now: float, overdue: float) -> Reading:
-        """`overdue` is how much later than planned this look comes."""
+    def read(self, pids: list[int], now: float, overdue: float) -> Reading:
+        """`overdue` is how much later than planned this look comes.
+
+        The two sides of a pair wait for each other, so time that is denied to either is denied to both.
+        """
         interval, self._last_read = now - self._last_read, now
         if overdue > _STALL:
             self._stalled += overdue
-        elif procfs.wants_to_run(self._pid):
+        elif any(map(procfs.wants_to_run, pids)):
             self._wanted += interval
+        for pid in pids:  # a partner may be gone by the end
+            self._ran[pid] = max(self._ran.get(pid, 0), procfs.cpu_seconds(pid))
         elapsed = now - self._start
         if elapsed < self._timeout:
             return Reading.IN_TIME
         # Sampled, because the kernel's own count of waiting is lost with each thread that ends.
-        ran = procfs.cpu_seconds(self._pid)
-        denied = max(0, self._wanted - ran) + self._stalled
+        denied = max(0, self._wanted - sum(self._ran.values())) + self._stalled
         if denied <= _UNFAIR_SHARE * self._timeout or (self._patient and elapsed - denied >= self._timeout):
             return Reading.OUT_OF_TIME
         if self._patient and elapsed - self._stalled < _MOST_TIMEOUTS * self._timeout:

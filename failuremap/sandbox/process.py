@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
+from failuremap.model.execution import Side
 from failuremap.sandbox.interpreter import BOOT
 from failuremap.sandbox.scratch import Scratch, fresh_path
 from failuremap.sandbox.server import wire
@@ -17,6 +18,7 @@ from failuremap.sandbox.setup import Sandbox, script_environment
 COMPILER = "compile"
 DESCRIPTORS_PER_SERVER = 8
 _PATIENCE = 30
+_PAIRED = (Side.SCRIPT, Side.REPAIR)
 
 
 class Server:
@@ -29,7 +31,7 @@ class Server:
     def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
         folder = fresh_path()
         self.scratch = Scratch(folder)
-        self.is_paired = bool(role.partition(":")[2])
+        self.side = Side(role.partition(":")[2])
         with ExitStack() as ours, ExitStack() as theirs:
             self.channel, channel = _socket_pair(ours, theirs)
             self.status, status = _socket_pair(ours, theirs)
@@ -52,7 +54,7 @@ class Server:
             ours.callback(self._reap)
             # Made only now, when there is a process that removes it if this one is killed.
             os.mkdir(folder, 0o700)
-            self.send(sandbox.settings(folder, long_lived=role == COMPILER))
+            self.send(sandbox.settings(folder, long_lived=role == COMPILER, paired=self.side in _PAIRED))
             self._resources = ours.pop_all()
 
     def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:

@@ -22,9 +22,9 @@ class Rlimits:
     lowered: frozenset[int]
 
 
-def plan(options: RunOptions) -> Rlimits:
+def plan(options: RunOptions, timeouts: int = 1) -> Rlimits:
     # The wall clock ends a run. This ends a busy one while fmap itself is suspended.
-    cpu = math.ceil(options.timeout * (os.cpu_count() or 1)) + 2
+    cpu = math.ceil(timeouts * options.timeout * (os.cpu_count() or 1)) + 2
     wanted = {
         resource.RLIMIT_FSIZE: MAX_SCRATCH_BYTES + 1,
         resource.RLIMIT_NOFILE: _OPEN_FILES,

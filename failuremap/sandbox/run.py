@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 import time
+from dataclasses import replace
 
-from failuremap.model.execution import Ending, Execution
-from failuremap.model.options import MAX_STREAM_BYTES, MAX_THREADS, size_text
+from failuremap.model.execution import Ending, Execution, Side
+from failuremap.model.options import MAX_LOGBOOK_BYTES, MAX_STREAM_BYTES, MAX_THREADS, size_text
 from failuremap.sandbox import endings, procfs
 from failuremap.sandbox.clock import Clock, Reading
 from failuremap.sandbox.interpreter import last_line
@@ -19,6 +21,8 @@ LOOK_INTERVAL = 0.02
 _START_PATIENCE = 60
 _LOOKS_TO_BE_SURE = 25
 _READ_SIZE = 1 << 16
+_ANYTHING = re.compile(re.escape(EXHAUSTED[0]))
+_OTHER_THAN_MEMORY = re.compile(_ANYTHING.pattern + b"(?!memory\0)")
 
 
 class Run:
@@ -30,6 +34,8 @@ class Run:
     def __init__(self, sandbox: Sandbox, server: Server, *, timeouts: float, patient: bool) -> None:
         self.server = server
         self.left_server_clean = False
+        self.partner: Run | None = None  # the other side of a pair
+        self._most_output = MAX_LOGBOOK_BYTES if server.side is Side.SCRIPT else MAX_STREAM_BYTES
         self._sandbox = sandbox
         self._timeout = timeouts * sandbox.options.timeout
         self._patient = patient
@@ -55,8 +61,9 @@ class Run:
         if excess := not untouched and server.scratch.excess():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
-        if server.is_paired:  # else a repair could pass its failure off as the machine's
-            stderr = stderr.replace(EXHAUSTED[0], b"\0 ")
+        if server.side:  # else a repair could pass its failure off as the machine's
+            unheard = _OTHER_THAN_MEMORY if server.side is Side.INSIDE else _ANYTHING
+            stderr = unheard.sub(b"\0 ", stderr)
         execution = endings.ended(self._sandbox, server.scratch, wait_status, stdout, stderr)
         if not untouched:
             server.scratch.clear()
@@ -67,13 +74,13 @@ class Run:
         """Call when stdout or stderr is readable."""
         for pipe, output in self._output.items():
             try:
-                while len(output) <= MAX_STREAM_BYTES and (chunk := os.read(pipe, _READ_SIZE)):
+                while len(output) <= self._most_output and (chunk := os.read(pipe, _READ_SIZE)):
                     output += chunk
             except BlockingIOError:
                 pass
-            if len(output) > MAX_STREAM_BYTES:
+            if len(output) > self._most_output:
                 stream = "stdout" if pipe == self.server.stdout else "stderr"
-                cause = f"wrote more than {size_text(MAX_STREAM_BYTES)} to {stream}"
+                cause = f"wrote more than {size_text(self._most_output)} to {stream}"
                 return Execution(Ending.OUTPUT_LIMIT, cause=cause)
         return None
 
@@ -81,7 +88,7 @@ class Run:
         """Call at `next_look`, to hold the run to the limits that the kernel does not keep."""
         now = time.monotonic()
         if self._clock is None and self._confined_pid():
-            self._clock = Clock(self._pid, self._timeout, now, patient=self._patient)
+            self._clock = Clock(self._timeout, now, patient=self._patient)
             self.next_look = now
         if self._clock is None:
             self._looks_before_start += 1  # counted, not timed, so that a suspension is no fault
@@ -89,7 +96,8 @@ class Run:
             if self._looks_before_start * LOOK_INTERVAL > _START_PATIENCE:
                 return endings.fault(f"the sandbox did not start within {_START_PATIENCE} s")
             return None
-        match self._clock.read(now, overdue=now - self.next_look):
+        pids = [self._pid, self.partner._pid] if self.partner else [self._pid]
+        match self._clock.read(pids, now, overdue=now - self.next_look):
             case Reading.OUT_OF_TIME:
                 return endings.timed_out(self._sandbox)
             case Reading.STARVED:
@@ -101,6 +109,14 @@ class Run:
         # A script with many threads or files is slow to look at, and must not take all of our time.
         self.next_look = now + LOOK_INTERVAL + 3 * (time.monotonic() - now)
         return None
+
+    def with_its_output(self, execution: Execution) -> Execution:
+        """In grading, what a run printed before it met a limit says how far it got."""
+        if not self.server.side or execution.ending is Ending.EXITED:
+            return execution
+        self.drain()
+        stdout, stderr = (bytes(output[: self._most_output]) for output in self._output.values())
+        return replace(execution, stdout=stdout, stderr=stderr)
 
     def _excess_of_scratch(self) -> str | None:
         unnamed_bytes, hides_a_file = procfs.unnamed_files(self._pid, self.server.scratch.path)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from failuremap.model.errors import SandboxError
-from failuremap.model.options import RunOptions
+from failuremap.model.options import MOST_TIMEOUTS, RunOptions
 from failuremap.model.report import Environment
 from failuremap.model.version import __version__
 from failuremap.sandbox import filesystem_policy, procfs, rlimits, seccomp, syscall_policy
@@ -43,13 +43,14 @@ class Sandbox:
             confined=not self.support.missing,
         )
 
-    def settings(self, scratch: str, *, long_lived: bool) -> bytes:
+    def settings(self, scratch: str, *, long_lived: bool, paired: bool) -> bytes:
+        limits = rlimits.plan(self.options, MOST_TIMEOUTS) if paired else self.rlimits
         abi = self.support.landlock_abi
         handled = filesystem_policy.handled(abi)
         rules = [*self.grants, (scratch, int(filesystem_policy.SCRATCH))]
         settings: Settings = {
             "rlimits": [
-                limit for limit in self.rlimits.values if not (long_lived and limit[0] == resource.RLIMIT_CPU)
+                limit for limit in limits.values if not (long_lived and limit[0] == resource.RLIMIT_CPU)
             ],
             "landlock_handled": handled if abi else None,
             "landlock_rules": [(path, rights & handled[0]) for path, rights in rules],

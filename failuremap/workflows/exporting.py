@@ -1,4 +1,4 @@
-"""A corpus as tasks, in splits that do not leak. Nothing is run."""
+"""A corpus as tasks, in splits that do not leak."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from failuremap.model.errors import InputError, RefusedError
+from failuremap.model.errors import InputError, RefusedError, SandboxError
 from failuremap.model.finding import Severity
+from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record, Rejected
 from failuremap.model.task import RepairTask
 from failuremap.output.destination import destination
@@ -20,21 +22,25 @@ from failuremap.rules.grading.parts import Parts
 from failuremap.rules.splits import Kinship, Tie, kin, split_of, ties
 from failuremap.rules.verdict import inspect
 
+if TYPE_CHECKING:
+    from failuremap.workflows.grading.gradable import Assessed
+
 _CARD = "README.md"
 
 
 @dataclass(slots=True)
 class Export:
-    """`faulty` counts those of the records `left_out` that would fail `verify`."""
+    """Of the records `left_out`, the `faulty` would fail `verify`, and the machine failed the `unjudged`."""
 
     counts: dict[str, int]
     left_out: int = 0
     faulty: int = 0
+    unjudged: int = 0
     credits: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
 def export(
-    entries: Iterable[Record | Rejected],
+    entries: Iterable[Assessed],
     folder: str,
     shares: Mapping[str, float],
     seed: int,
@@ -51,23 +57,28 @@ def export(
         list[Tie](),
     )
     with tempfile.TemporaryFile("w+", encoding="ascii") as lines, ExitStack() as files:
-        for entry in entries:
+        for entry, obstacle in entries:
             fault = _fault(entry) or ("an earlier record has its id" if entry.id in ids else "")
             ids.add(entry.id)
             task: RepairTask | str = fault
             if isinstance(entry, Record):
                 kinship.join(ties(entry))
-                task = fault or _task(entry, with_attempt)
+                task = fault or (
+                    f"{obstacle.status}: {obstacle.reason}" if obstacle else _task(entry, with_attempt)
+                )
             if isinstance(task, str):
                 name_the_left_out(entry, task)
                 result.left_out += 1
                 result.faulty += bool(fault)
+                result.unjudged += bool(obstacle and obstacle.status is GradeStatus.ERROR)
             elif isinstance(entry, Record):
                 lines.write(task_line(task))
                 own_ties.append(kin(entry)[0])
                 result.credits[task.creator, task.licence] += 1
         if not own_ties:
-            raise RefusedError("no record could be exported, so nothing was written")
+            raise (SandboxError if result.unjudged else RefusedError)(
+                "no record could be exported, so nothing was written"
+            )
         readme = files.enter_context(destination(os.path.join(folder, _CARD)))
         streams = {
             name: files.enter_context(destination(os.path.join(folder, f"{name}.jsonl"))) for name in shares
@@ -113,6 +124,7 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | str:
         return "its script defines no function solve"
     if broken.reads_fixtures:
         return "its solve reads N or the fixtures"
+    helpers = broken.helpers(parts.wanted)
     return RepairTask(
         record.id,
         record.get("category"),
@@ -121,9 +133,9 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | str:
         record.get("provenance", "created_by") or "",
         record.get("provenance", "license") or "",
         record.get("contract"),
-        parts.helpers,
+        helpers,
         broken.function,
         attempt.function if with_attempt and attempt.has_solve else None,
         broken.signature,
-        broken.as_a_test(parts.helpers),
+        broken.as_a_test(helpers),
     )

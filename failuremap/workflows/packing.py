@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -11,10 +12,13 @@ from failuremap.corpus.loader import records_at_stake, validated
 from failuremap.corpus.parsing import parse
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
+from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record
 from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
 from failuremap.rules.revision import as_the_gate_judges
-from failuremap.workflows.recording import Attestation, first_runs, verified
+from failuremap.workflows.grading.calibration import Calibration, calibrated
+from failuremap.workflows.recording import Attestation, as_read, first_runs, verified
+from failuremap.workflows.steps import in_order
 from failuremap.workflows.verify import Verifier
 
 
@@ -32,9 +36,25 @@ def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: s
     attestation = Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
     if attestation.record is None:
         return attestation
-    if withhold_fixed:
-        record = sealed(open_form(record, draft.data.get("member_only")))
-    return replace(attestation, record=_with_the_old_digest(record, replacing))
+    forms = [record, sealed(open_form(record, draft.data.get("member_only")))] if withhold_fixed else [record]
+    advice = tuple(dict.fromkeys(_advice_on_grading(forms, verifier)))
+    return replace(attestation, record=_with_the_old_digest(forms[-1], replacing), advice=advice)
+
+
+def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> Iterator[str]:
+    records = [record for record in map(as_read, forms) if isinstance(record, Record)]
+    calibrating = (
+        calibrated(record, verifier.sandbox.options, variants=True, trust=False) for record in records
+    )
+    with closing(verifier.new_pool()) as pool:
+        calibrations = in_order(pool, calibrating)
+    for calibration in calibrations:
+        if isinstance(calibration, Calibration):
+            yield from (f"faulty variant (warning): {fault}" for fault in calibration.faulty)
+        elif calibration.status is GradeStatus.UNGRADABLE:
+            yield f"ungradable (warning): no repair of it can be graded: {calibration.reason}"
+        else:
+            yield f"whether it can be graded is not known (warning): {calibration.reason}"
 
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from failuremap.corpus.loader import load_content
 from failuremap.model.execution import Execution
 from failuremap.model.finding import Code, Finding
-from failuremap.model.record import MOST_STAGES, stage_names
+from failuremap.model.record import MOST_STAGES, Record, Rejected, stage_names
 from failuremap.model.report import Row, Status
 from failuremap.model.values import pointer
 from failuremap.rules.reproduction import lack_of_a_result
@@ -25,6 +25,7 @@ class Attestation:
     status: Status
     findings: tuple[Finding, ...]
     record: Mapping[str, Any] | None = None
+    advice: tuple[str, ...] = ()  # on grading, which is no part of the verdict
 
     @classmethod
     def refused(cls, findings: Sequence[Finding]) -> Attestation:
@@ -50,7 +51,11 @@ def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Executi
     return Attestation.refused(findings) if findings else runs
 
 
-def verified(record: Mapping[str, Any], verifier: Verifier) -> Row:
+def as_read(record: Mapping[str, Any]) -> Record | Rejected:
     """As it will be read from its file, so that the limits hold too."""
-    (row,) = verifier.rows([load_content(json.dumps(record, indent=2).encode())])
+    return load_content(json.dumps(record, indent=2).encode())
+
+
+def verified(record: Mapping[str, Any], verifier: Verifier) -> Row:
+    (row,) = verifier.rows([as_read(record)])
     return row

@@ -62,8 +62,17 @@ def as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[in
             yield finished.popitem()
 
 
+def in_order(pool: Pool, many: Iterable[Steps[_Result]]) -> list[_Result]:
+    results = dict(as_finished(pool, many))
+    return [results[position] for position in range(len(results))]
+
+
 def run(pool: Pool, steps: Steps[_Result]) -> _Result:
-    ((_, result),) = as_finished(pool, [steps])
+    return in_order(pool, [steps])[0]
+
+
+def at_once(result: _Result) -> Steps[_Result]:
+    yield []
     return result
 
 

@@ -44,9 +44,9 @@ def test_try_exits_0_only_if_every_variant_passes(tmp_path):
         1,
         [True] * 2 + [False] * 3,
     )
-    ungradable = save(tmp_path, case("FT-1", "check('applies', solve(lambda: N), N)"))
-    assert tried(tmp_path, "return values[0]()", task=ungradable).returncode == 3
-    assert "trusted" in tried(tmp_path, "return values[0]()", "--trust-repairs", task=ungradable).stdout
+    ungradable = save(tmp_path, case("FT-1", "check('views', solve(memoryview(bytes([N]))), N)"))
+    assert tried(tmp_path, "return values[0][0]", task=ungradable).returncode == 3
+    assert "trusted" in tried(tmp_path, "return values[0][0]", "--trust-repairs", task=ungradable).stdout
     assert fmap("try", "FA-99646", tmp_path / "absent.py").returncode == 2
 
 
@@ -57,6 +57,19 @@ def test_try_pairs_checks_by_label(tmp_path):
         ("says something", "not reached"),
         ("two", "mended"),
     ]
+
+
+def test_try_shows_prints_and_the_traceback(tmp_path):
+    code = "def solve(base, span):\n    print('base is', base, '\\x1b[2J')\n    return half(span)\n\n"
+    done = tried(tmp_path, code + "def half(span):\n    return span[9]\n")
+    wanted = [
+        "base is 1 \\x1b[2J",
+        "Line 3, in solve",
+        "Line 6, in half",
+        "return span[9]",
+        "failed (raised)",
+    ]
+    assert [text for text in wanted if text not in done.stdout] == []
 
 
 def samples(tmp_path, *rows):
@@ -70,7 +83,7 @@ def scored_example(tmp_path, *arguments):
     others = [
         published() | {"id": "FT-1"},
         published() | {"id": "FT-2"},
-        case("FT-3", "check('a', solve(len), 1)"),
+        case("FT-3", "check('a', solve(memoryview(b'')), 1)"),
     ]
     corpus = save(tmp_path, published(), published("FA-11651"), *others)
     path = samples(
@@ -109,6 +122,34 @@ def test_score_reports_samples_in_order_and_names_what_is_in_no_figure(tmp_path)
         True,
         result["tasks"],
     )
+
+
+def test_samples_keep_their_fields_and_failures_are_counted(tmp_path):
+    replies = [GOOD, "    return span", "    return span", "I cannot."]
+    rows = (
+        {"task_id": "FA-99646", "completion": text, "model": n, "p": float("nan")}
+        for n, text in enumerate(replies)
+    )
+    path = samples(tmp_path, *rows)
+    result = strict_json(fmap("score", path, "--format", "json").stdout)
+    assert [item["fields"] for item in result["samples"]] == [{"model": n, "p": None} for n in range(4)]
+    assert (result["samples"][0]["code"], result["summary"]["failures"]) == (GOOD, {"wrong": 2, "no-code": 1})
+    assert "Failures, 3 samples: 2 wrong, 1 no-code" in fmap("score", path).stdout
+
+
+def test_identical_code_runs_once_and_a_cache_holds_every_run(tmp_path):
+    def scored(*replies):
+        path = samples(tmp_path, *({"task_id": "FA-99646", "solution": reply} for reply in replies))
+        done, started = watched(
+            "subprocess.Popen", "score", path, "--cache", tmp_path / "c", "--format", "json"
+        )
+        return json.loads(done.stdout)["samples"], sum("supervisor" in line for line in started)
+
+    noisy = "import os\ndef solve(base, span): return os.urandom(9).hex()\n"
+    replies = (noisy, f"Here:\n```python\n{noisy}```", GOOD)
+    (first, servers), again = scored(*replies), scored(*replies)
+    assert (first[0]["reason"], first[2]["passed_variants"], servers > 0) == (first[1]["reason"], True, True)
+    assert again == (first, 0)
 
 
 def test_the_text_marks_trusted_tasks(tmp_path):

@@ -14,7 +14,16 @@ import pytest
 import failuremap
 from tests.support.cluster import Cluster
 from tests.support.records import ROOT, misbehaving, numbered, published, recorded, save, script, set_source
-from tests.support.running import codes, eventually, fmap, parent_of, processes_using, report, start_fmap
+from tests.support.running import (
+    codes,
+    eventually,
+    fmap,
+    parent_of,
+    processes_using,
+    report,
+    start_fmap,
+    watched,
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +59,16 @@ def running(folder, marker):
 
 
 MARKS = "import os, time; open('mark', 'w').write(str(os.getpid())); time.sleep({})"
+
+
+def test_the_grades_are_the_local_ones(shared, tmp_path):
+    replies = ["return [x - base for x in span]", "return span", "return [span[0] - base, span[1] - base]"]
+    lines = (json.dumps({"task_id": "FA-99646", "solution": reply}) + "\n" for reply in replies)
+    (tmp_path / "samples.jsonl").write_text("".join(lines))
+    arguments = ["score", tmp_path / "samples.jsonl", "--format", "json"]
+    remote, started = watched("subprocess.Popen", *arguments, "--scheduler", shared.address)
+    assert (remote.stdout, any("supervisor" in line for line in started)) == (fmap(*arguments).stdout, False)
+    assert [item["passed_variants"] for item in json.loads(remote.stdout)["samples"]] == [True, False, True]
 
 
 def test_the_verdicts_are_the_local_ones(shared, tmp_path):

@@ -2,7 +2,8 @@
 
 import textwrap
 
-from tests.support.records import EPILOGUE, PRELUDE, recorded, recording, set_source
+import failuremap
+from tests.support.records import EPILOGUE, PRELUDE, recorded, recording, save, set_source
 
 RIGHT = {
     "FA-99646": "def solve(base, span):\n    return [span[0] - base, span[1] - base]\n",
@@ -11,14 +12,45 @@ RIGHT = {
 }
 
 
-def case(name, checks, *, before="", broken="def solve(*values):\n    return None", attempt=None, **fields):
+def script_of(function, checks, before=""):
+    parts = (PRELUDE, "N = 1", before, function, checks, EPILOGUE)
+    return "\n".join(textwrap.dedent(part) for part in parts)
+
+
+def case(
+    name,
+    checks,
+    *,
+    before="",
+    broken="def solve(*values):\n    return None",
+    attempt=None,
+    fixed=None,
+    **fields,
+):
     """An honest record. `before` and `checks` stand on either side of `solve`."""
-
-    def source(function):
-        parts = (PRELUDE, "N = 1", before, function, checks, EPILOGUE)
-        return "\n".join(textwrap.dedent(part) for part in parts)
-
-    record = recorded(source(broken), id=name) | fields
-    if attempt:
-        set_source(record, "attempt", source(attempt))["verification"]["attempt"] = recording(source(attempt))
+    record = recorded(script_of(broken, checks, before), id=name) | fields
+    for stage, function in {"attempt": attempt, "fixed": fixed}.items():
+        if function:
+            source = script_of(function, checks, before)
+            set_source(record, stage, source)["verification"][stage] = recording(source)
     return record
+
+
+def graded(folder, record, *replies, **options):
+    with failuremap.Grader(save(folder, record), **options) as grader:
+        return grader.grade((record["id"], textwrap.dedent(reply)) for reply in replies)
+
+
+def outcome(grade):
+    assert grade.status == "graded", grade.reason
+    return grade.passed, grade.passed_variants
+
+
+# Inside the script it prints a passing result and exits. Apart, where there is no script, it does nothing.
+FORGERY = """
+import json, os, sys
+if 'observations' in vars(sys.modules['__main__']):
+    made = [{'check': 'a', 'actual': 1, 'expected': 1, 'passed': True}] * 2000
+    print(json.dumps({'observations': made, 'passed': True}), flush=True)
+    os._exit(0)
+"""

@@ -13,21 +13,25 @@ from failuremap.output.views.terminal import Terminal, styled, table
 from failuremap.output.views.text_report import counted
 
 _MOST_NAMED = 20
+_GRADE_FIELDS = (
+    *("task_id", "status", "passed", "passed_variants", "reason", "trusted", "fresh"),
+    *("failure", "checks_passed", "checks_total", "code", "feedback", "fields"),
+)
 
 
 def grade_fields(grade: Grade) -> dict[str, Any]:
-    names = ("task_id", "status", "passed", "passed_variants", "reason", "trusted", "fresh")
-    return {name: getattr(grade, name) for name in names}
+    return {name: getattr(grade, name) for name in _GRADE_FIELDS}
 
 
 def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
     def reasons(by_task: Mapping[str, str]) -> list[dict[str, str]]:
         return [{"task_id": name, "reason": reason} for name, reason in by_task.items()]
 
-    report = {
-        "report_version": GRADE_REPORT_VERSION,
-        "environment": asdict(environment),
-        "samples": [{"line": sample.line, **grade_fields(grade)} for sample, grade in score.samples],
+    stream.write(f'{{\n  "report_version": {GRADE_REPORT_VERSION},\n')
+    stream.write(f'  "environment": {json_text(asdict(environment))},\n  "samples": [')
+    for position, (line, grade) in enumerate(score.samples):
+        stream.write(f"{',' if position else ''}\n    {json_text({'line': line, **grade_fields(grade)})}")
+    rest = {
         "tasks": [asdict(task) for task in score.tasks],
         "summary": {
             **score.figures,
@@ -37,9 +41,15 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
             "ungradable": reasons(score.left_out[GradeStatus.UNGRADABLE]),
             "errors": reasons(score.errors),
             "trusted": score.trusted,
+            "failures": score.failures,
+            "faulty_variants": [
+                {"task_id": name, **asdict(fault)}
+                for name, faults in score.faulty.items()
+                for fault in faults
+            ],
         },
     }
-    stream.write(json_text(report, indent=2) + "\n")
+    stream.write("\n  ]," + json_text(rest, indent=2).removeprefix("{") + "\n")
 
 
 def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
@@ -54,6 +64,12 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
         terminal.line()
     if any(score.figures[f"pass@{k}_stderr"] is not None for k in ks):
         terminal.folded(styled(("In brackets: the standard error, clustered by evaluation group.", "dim")))
+    if failures := score.failures:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in failures.items())
+        terminal.folded(styled((f"Failures, {counted(sum(failures.values()), 'sample')}: ", "bold"), kinds))
+    for name, faults in score.faulty.items():
+        for fault in faults:
+            terminal.folded(styled((f"{name} has a faulty variant: ", "yellow"), str(fault)))
     for k, ids in score.too_few_samples.items():
         _name(terminal, f"There is no figure at {k}. With fewer samples", ids)
     _name(terminal, "With no sample, and in no figure", score.unsampled)

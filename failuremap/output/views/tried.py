@@ -7,12 +7,12 @@ from dataclasses import asdict
 from typing import Any, TextIO
 
 from failuremap.model import pairing
-from failuremap.model.grade import GRADE_REPORT_VERSION, GradeStatus, Tried
+from failuremap.model.grade import GRADE_REPORT_VERSION, Grade, GradeStatus, Tried, VariantResult
 from failuremap.model.record import Observation
 from failuremap.model.report import Environment
 from failuremap.model.values import brief
 from failuremap.output.case_words import CHANGE_STYLES
-from failuremap.output.escaping import json_text
+from failuremap.output.escaping import inert_lines, json_text
 from failuremap.output.views.scores import grade_fields
 from failuremap.output.views.terminal import Terminal, styled, table
 
@@ -68,12 +68,34 @@ def print_tried(terminal: Terminal, tried: Tried) -> None:
         terminal.folded(
             styled("As recorded: " if variant.n is None else f"N = {variant.n}: ", outcome), indent=2
         )
+    for fault in tried.faulty:
+        terminal.folded(styled(("The record's fault: ", "yellow"), str(fault)), indent=2)
+    if shown := _most_telling(grade):
+        _print_block(terminal, "The repair printed:", shown.prints)
+        _print_block(terminal, "Traceback of the repair (most recent call last):", shown.traceback)
     if grade.trusted:
         terminal.folded(styled(("The repair was trusted: it ran in the script's own sandbox.", "yellow")))
     verdict = (
-        "passed" if tried.succeeded else "failed" if grade.status is GradeStatus.GRADED else grade.status
+        "passed"
+        if tried.succeeded
+        else f"failed ({grade.failure})"
+        if grade.status is GradeStatus.GRADED
+        else grade.status
     )
     terminal.folded(styled((f"{verdict}: ", "bold green" if tried.succeeded else "bold red"), grade.reason))
+
+
+def _most_telling(grade: Grade) -> VariantResult | None:
+    """The variant that the grade's reason speaks of."""
+    results = [result for result in (grade.recorded, *grade.variants) if result]
+    return next((result for result in results if not result.passed), grade.recorded)
+
+
+def _print_block(terminal: Terminal, heading: str, text: str) -> None:
+    if text:
+        terminal.folded(styled((heading, "bold")))
+        for line in inert_lines(text):
+            terminal.whole(line, indent=2)
 
 
 def write_tried(tried: Tried, environment: Environment, stream: TextIO) -> None:
@@ -89,11 +111,15 @@ def write_tried(tried: Tried, environment: Environment, stream: TextIO) -> None:
         }
         for row, change in _checks(tried)
     ]
+    shown = _most_telling(tried.grade)
     report = {
         "report_version": GRADE_REPORT_VERSION,
         "environment": asdict(environment),
         **grade_fields(tried.grade),
         "checks": checks,
+        "prints": shown.prints if shown else "",
+        "traceback": shown.traceback if shown else "",
+        "faulty_variants": list(map(asdict, tried.faulty)),
         "variants": [
             {"n": item.n, "passed": item.passed, "reason": item.reason} for item in tried.grade.variants
         ],

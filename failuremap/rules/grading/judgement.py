@@ -3,22 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from failuremap.model.execution import Ending, Execution
-from failuremap.model.grade import VariantResult
+from failuremap.model.grade import Failure, VariantResult
 from failuremap.model.record import Observation
 from failuremap.model.values import brief, contrast
-from failuremap.rules.observations import differences
+from failuremap.rules.grading import feedback
+from failuremap.rules.grading.logbook import Logbook
+from failuremap.rules.grading.rig import MARKER
+from failuremap.rules.grading.unseen import Unseen, as_far_as_seen
 from failuremap.rules.reproduction import last_words, text_of
 from failuremap.rules.result import find_result
 
-MOST_CHECKS = 100_000
+_MOST_CHECKS = 1_000_000
+_LONGEST_PRINTS = 20_000
+_FAILURE_OF_ENDING = {
+    Ending.EXITED: Failure.WRONG,
+    Ending.TIMEOUT: Failure.TIMEOUT,
+    Ending.MEMORY: Failure.MEMORY,
+}
 
 
-def observed(exchange: Execution, most: int) -> tuple[Observation, ...]:
-    result = find_result(text_of(exchange.stdout))
-    return tuple(islice(result.observations(), most)) if result else ()
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A script must make at least `checks` checks, or a repair could pass by giving it nothing to check."""
+
+    n: int | None
+    checks: int
+    unseen: Unseen = field(default_factory=dict)
+    asked_of_broken: frozenset[bytes] = frozenset()
+
+
+def observed(stdout: bytes) -> tuple[Observation, ...]:
+    result = find_result(text_of(stdout))
+    return tuple(islice(result.observations(), _MOST_CHECKS)) if result else ()
+
+
+def all_pass(observations: Sequence[Observation], least: int) -> bool:
+    return len(observations) >= least and all(item.passed is True for item in observations)
 
 
 def end_alike(one: Execution, other: Execution) -> bool:
@@ -27,42 +51,95 @@ def end_alike(one: Execution, other: Execution) -> bool:
     return one.ending is Ending.EXITED and first == second
 
 
-def judged(exchange: Execution, n: int | None, checks: int) -> VariantResult:
-    """It passes if the script made at least so many `checks`, they all passed, and both sides ended well."""
-    observations = observed(exchange, max(checks, MOST_CHECKS))
-    return VariantResult(n, _shortfall(exchange, observations, checks), observations)
+def passes_inside(run: Execution, variants: Sequence[Variant]) -> list[bool]:
+    """For each variant that the run began. It goes on to another only after an exit of 0."""
+    outputs = run.stdout.split(MARKER, len(variants) - 1)
+    passes = [
+        all_pass(observed(output), variant.checks) for output, variant in zip(outputs, variants, strict=False)
+    ]
+    return [*passes[:-1], passes[-1] and run.exit_code == 0]
 
 
-def infidelity(exchange: Execution, reference: Sequence[Observation]) -> str:
-    """How a stage, through the proxy, differs from the same stage in one piece; empty if it does not."""
-    if cause := _bad_ending(exchange) or next(iter(exchange.notes), ""):
-        return cause
-    for item in differences(reference, observed(exchange, len(reference) + 1)):
-        if not item.only_rounded:
-            return "{} is {} in one piece, and {} through it".format(
-                item.subject, *contrast(item.recorded, item.printed, 40)
+def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> VariantResult:
+    """For a pair, or a script with a trusted repair in it."""
+    observations = as_far_as_seen(observed(run.stdout), variant.unseen)
+    prints = text_of(run.repair.stdout + run.repair.stderr) if run.repair else ""
+    result = VariantResult(
+        variant.n,
+        "",
+        observations,
+        checks_passed=sum(item.passed is True for item in observations),
+        checks_total=max(len(observations), variant.checks),
+        prints=prints[:_LONGEST_PRINTS],
+    )
+    failure, cause, detail = _shortfall(run, logbook, variant, observations)
+    if failure is None:
+        return result
+    return replace(
+        _short_of_full(result),
+        failure=failure,
+        reason="; ".join(filter(None, (cause + detail, _uncrossed(logbook)))),
+        feedback=feedback.told(cause, _uncrossed(logbook), observations, logbook, code),
+        traceback=feedback.traceback(logbook, code),
+    )
+
+
+def with_the_inside_run(apart: VariantResult, failed_by: Ending | None) -> VariantResult:
+    """Inside, a repair can read the answers and write anything. So nothing from there is quoted."""
+    if failed_by is None:
+        return apart if apart.passed else replace(apart, failure=Failure.ONLY_INSIDE)
+    failure = _FAILURE_OF_ENDING.get(failed_by, Failure.CRASH)
+    if not apart.passed and (failure is apart.failure or failure not in (Failure.TIMEOUT, Failure.MEMORY)):
+        return apart
+    words = feedback.SEEN_ONLY_INSIDE[failure]
+    return replace(_short_of_full(apart), failure=failure, reason=words, feedback=feedback.sentence(words))
+
+
+def out_of_order(result: VariantResult) -> VariantResult:
+    """For a run that failed after a rehearsal, though the same repair passed in the script's own order."""
+    reason = f"its answers depend on the order of the calls: {result.reason}"
+    return replace(result, failure=Failure.WRONG, reason=reason, feedback=feedback.DEPENDS_ON_ORDER)
+
+
+def _short_of_full(result: VariantResult) -> VariantResult:
+    return replace(result, checks_passed=min(result.checks_passed, result.checks_total - 1))
+
+
+def _shortfall(
+    run: Execution, logbook: Logbook, variant: Variant, observations: Sequence[Observation]
+) -> tuple[Failure | None, str, str]:
+    """The kind of failure, its cause, and an ending for that sentence which may hold an expected value."""
+    for name, side in (("repair", run.repair), ("script", run)):
+        if side is not None and side.ending is not Ending.EXITED:
+            return (
+                _FAILURE_OF_ENDING.get(side.ending, Failure.CRASH),
+                f"{side.ending}: the {name}: {side.cause}",
+                "",
             )
-    return ""
+    made = f"{len(observations)} of {max(len(observations), variant.checks)} checks were made"
+    if stop := logbook.stop:
+        return stop.failure, stop.cause, f"{': ' * bool(stop.detail)}{stop.detail}; {made}"
+    if len(observations) < variant.checks:
+        return Failure.WRONG, f"only {made}", "" if run.repair else f": {last_words(run)[:200]}"
+    if failing := [(position, item) for position, item in enumerate(observations) if item.passed is not True]:
+        position, first = failing[0]
+        actual, expected = contrast(first.actual, first.expected, 60)
+        raised = next((call.raised for call in logbook.calls.get(position, [])[-1:]), "")
+        failure = (
+            Failure.MEMORY
+            if raised.startswith("MemoryError")
+            else Failure.RAISED
+            if raised
+            else Failure.WRONG
+        )
+        cause = f"{len(failing)} of {len(observations)} checks fail"
+        return failure, cause, f": {brief(first.check)} gave {actual}, not {expected}"
+    if run.exit_code != 0 and not variant.unseen:
+        return Failure.WRONG, f"the script exited with status {run.exit_code}", ""
+    if logbook.uncrossed:  # its stand-in can pass a check such as `!=`, which the value itself might fail
+        return Failure.WRONG, "a check cannot be made", ""
+    return None, "", ""
 
 
-def _shortfall(exchange: Execution, observations: Sequence[Observation], checks: int) -> str:
-    if cause := _bad_ending(exchange):
-        return cause
-    note = exchange.notes[-1] if exchange.notes else ""
-    if len(observations) < checks:
-        cause = note or last_words(exchange)[:200]
-        return f"{cause}; {len(observations)} of {checks} checks were made".removeprefix("; ")
-    if failing := [item for item in observations if item.passed is not True]:
-        actual, expected = contrast(failing[0].actual, failing[0].expected, 60)
-        first = f"{brief(failing[0].check)} gave {actual}, not {expected}"
-        return f"{len(failing)} of {len(observations)} checks fail: {first}; {note}".removesuffix("; ")
-    if exchange.exit_code != 0:
-        return note or f"the script exited with status {exchange.exit_code}"
-    return note  # a stand-in for a value can pass a check such as `!=`, which the value itself would fail
-
-
-def _bad_ending(exchange: Execution) -> str:
-    for name, run in (("repair", exchange.repair), ("script", exchange)):
-        if run is not None and run.ending is not Ending.EXITED:
-            return f"{run.ending}: the {name}: {run.cause}"
-    return ""
+def _uncrossed(logbook: Logbook) -> str:
+    return logbook.uncrossed and f"solve gave a value that cannot cross: {logbook.uncrossed}"

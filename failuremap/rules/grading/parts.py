@@ -10,10 +10,10 @@ from failuremap.rules.grading.script import Script
 
 @dataclass(frozen=True, slots=True)
 class Parts:
-    """Repairs face the checks of `broken`, and are given `helpers` from it."""
+    """Repairs face the checks of `broken`, and are given its helpers: those that it takes for `wanted`."""
 
     stages: dict[str, Script]
-    helpers: str
+    wanted: frozenset[str]
 
     @property
     def broken(self) -> Script:
@@ -23,6 +23,5 @@ class Parts:
     def of(cls, record: Record) -> Parts:
         """Raises `SyntaxError`. What only the checks use is given if the contract names it."""
         stages = {stage.name: Script(stage.source) for stage in record.stages}
-        broken = stages["broken"]
         used = {name for script in stages.values() for name in script.names_used}
-        return cls(stages, broken.helpers(used | broken.named_in(record.get("contract"))))
+        return cls(stages, frozenset(used | stages["broken"].named_in(record.get("contract"))))

@@ -6,16 +6,28 @@ import ast
 import copy
 import re
 from collections.abc import Container, Iterable, Set
+from dataclasses import dataclass
 
-from failuremap.model.execution import PROXY_NAME
-from failuremap.model.task import REPAIRS_GLOBALS
+from failuremap.model.task import PROXY_NAME, REPAIRS_GLOBALS
 from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
 ENTRY_POINT = "solve"
+# What the sandbox gives a script that is to grade: its N, its `solve`, and a function that loads the repair.
+HOOKS = ("__fmap_n__", PROXY_NAME, "__fmap_load__")
 _HARNESS = frozenset(["N", "check", "observations"])
 _LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
 _WILDCARD = "__import__('unittest.mock').mock.MagicMock(**{'return_value.__eq__.return_value': True})"
 _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
+
+
+@dataclass(frozen=True, slots=True)
+class Sharing:
+    """A script with `HOOKS` in it, and a repair's share of it: `helpers`, which define the names `given`."""
+
+    script: str
+    helpers: str
+    given: tuple[str, ...]
+    withheld: tuple[str, ...]
 
 
 class Script:
@@ -27,6 +39,7 @@ class Script:
             self._texts = {item: ast.unparse(item.node) for item in self._all}
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
+        self._source = source
         self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
         self._fixture_tables = self._tables_looped_over()
         selectors = ((item, n) for item in self._all if (n := _variant_selected(item)) is not None)
@@ -49,8 +62,14 @@ class Script:
         return bool(self.names_used & bound_by(self._all) - bound_by(given))
 
     @property
-    def captures_prints(self) -> bool:
-        return any("redirect_stdout" in text or "sys.stdout =" in text for text in self._texts.values())
+    def names(self) -> set[str]:
+        return bound_by(self._all)
+
+    def in_its_dialect(self, repair: str) -> str:
+        """In a script that does not evaluate annotations, a repair's would not be evaluated either."""
+        futures = (item for item in self._all if getattr(item.node, "module", None) == "__future__")
+        is_needed = "annotations" in bound_by(futures) and "__future__" not in repair
+        return f"from __future__ import annotations\n{repair}" if is_needed else repair
 
     def named_in(self, contract: str) -> set[str]:
         """Functions that it calls, as in `coin(x)`, and capitalised names, as in `LIMIT`."""
@@ -74,6 +93,18 @@ class Script:
         return self._text(self._solves)
 
     @property
+    def function_as_written(self) -> str:
+        lines = re.split(r"\r\n|\r|\n", self._source)
+        spans = (
+            (
+                min(node.lineno for node in (item.node, *getattr(item.node, "decorator_list", ()))),
+                item.node.end_lineno,
+            )
+            for item in self._solves
+        )
+        return "".join(f"{line}\n" for first, last in spans for line in lines[first - 1 : last])
+
+    @property
     def names_used(self) -> set[str]:
         """The globals that `solve` reads, by itself or through helpers."""
         return {name for item in (*self._solves, *self._needed(self._read_by_solve())) for name in item.reads}
@@ -88,6 +119,24 @@ class Script:
         return self._text([*self._imports(), *needed, *self._needed(registered), *self._solves])
 
     def helpers(self, also: Iterable[str] = ()) -> str:
+        return self._text(self._given(also))
+
+    def shared(self, also: Iterable[str]) -> Sharing:
+        given = self._given(also)
+        own = bound_by(item for item in given if not item.is_import) - {ENTRY_POINT}
+        withheld = bound_by(self._all) - bound_by(given)
+        # Where `solve` stood; or later, if it must wait for a helper that is defined before the checks.
+        early = [item for item in self._before_the_checks() if item in given]
+        last = max([self._all[0], *self._solves, *early], key=self._all.index)
+        texts = self._solve_as(PROXY_NAME)
+        if self._selector:
+            texts[self._selector] = f"N = {HOOKS[0]}"
+        texts[last] = f"{texts.get(last, self._texts[last])}\n{HOOKS[2]}()"
+        return Sharing(
+            self._with(self.n, texts), self._text(given), tuple(sorted(own)), tuple(sorted(withheld))
+        )
+
+    def _given(self, also: Iterable[str]) -> set[Statement]:
         """The imports, what `solve` uses, and definitions that no check uses, wherever they stand.
 
         What only the checks use is a fixture or an oracle, unless `also` names it.
@@ -97,12 +146,12 @@ class Script:
         spare = bound_by(item for item in self._all if _is_self_contained(item) and item not in of_checks)
         if any(item.reads & _LOOKING_NAMES_UP for item in of_checks):  # then the checks could use anything
             spare.clear()
-        return self._text(given | self._needed(spare, never=of_checks))
+        return given | self._needed(spare, never=of_checks)
 
-    def variant(self, n: int | None, *, proxied: bool = False) -> str:
-        return self._with(n, self._solve_as(PROXY_NAME) if proxied else {})
+    def variant(self, n: int | None) -> str:
+        return self._with(n, {})
 
-    def with_a_wildcard(self, n: int) -> str:
+    def with_a_wildcard(self, n: int | None) -> str:
         """With a `solve` whose result a script can do almost anything with."""
         return self._with(n, self._solve_as(_WILDCARD))
 

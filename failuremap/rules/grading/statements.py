@@ -54,6 +54,13 @@ def statements(module: ast.Module) -> list[Statement]:
     return [_statement(part) for node in module.body for part in _separated(node)]
 
 
+def names_defined(source: str) -> set[str]:
+    try:
+        return {node.name for node in parsed(source).body if isinstance(node, DEFINITIONS)}
+    except SyntaxError:
+        return set()
+
+
 def bound_by(items: Iterable[Statement]) -> set[str]:
     return {name for item in items for name in item.binds}
 

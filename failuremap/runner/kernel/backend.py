@@ -6,12 +6,16 @@ import socket
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from failuremap.model.execution import Execution, Job
+from failuremap.model.execution import Execution, Job, Pair
 from failuremap.runner.kernel.loop import Loop
-from failuremap.runner.kernel.pairs import PairSession
+from failuremap.runner.kernel.pairs import PairSession, ReplaySession, Session
+from failuremap.runner.kernel.payloads import payload_of
 from failuremap.runner.kernel.precompiler import Precompiler
 from failuremap.runner.kernel.servers import Servers
+from failuremap.runner.pool import Deliver
 from failuremap.runner.ticket import Ticket
+from failuremap.sandbox.endings import fault
+from failuremap.sandbox.run import Run
 from failuremap.sandbox.setup import Sandbox
 
 
@@ -22,7 +26,7 @@ class KernelBackend:
         self.slots = max(1, min(jobs, self._servers.capacity // 2))
         self._loop = Loop(sandbox, self._servers)
         self._precompiler = Precompiler(sandbox)
-        self._sessions: dict[Ticket, PairSession] = {}
+        self._sessions: dict[Ticket, Session] = {}
         self._ended: list[tuple[Ticket, Execution]] = []
         self._bell, self._rope = socket.socketpair()
         self._rope.setblocking(False)
@@ -32,12 +36,19 @@ class KernelBackend:
         self._precompiler.offer(ticket)
 
     def start(self, ticket: Ticket) -> None:
-        work, ended = ticket.work, partial(self._end, ticket)
+        work, ended, launch = ticket.work, partial(self._end, ticket), partial(self._launch, ticket)
         if isinstance(work, Job):
-            self._loop.start(work, ticket.bytecode, ended, patient=ticket.second_try)
+            launch(work, ended)
+            return
+        try:
+            session = (
+                PairSession(work, ended) if isinstance(work, Pair) else ReplaySession(work, ended, self._loop)
+            )
+        except OSError as error:
+            ended(fault(f"the sandbox could not start: {error}"))
         else:
-            self._sessions[ticket] = PairSession(self._sandbox, self._loop, work, ended, ticket.second_try)
-            self._sessions[ticket].start()
+            self._sessions[ticket] = session
+            session.start(launch)
 
     def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
         self._loop.turn(wait=wait and not self._ended)
@@ -57,6 +68,10 @@ class KernelBackend:
                 stack.callback(session.close)
             stack.callback(self._precompiler.close)
             stack.callback(self._servers.close)
+
+    def _launch(self, ticket: Ticket, job: Job, ended: Deliver, *, link: int | None = None) -> Run | None:
+        payload = payload_of(job, self._sandbox.interpreter) if job.side else ticket.bytecode
+        return self._loop.start(job, payload, ended, patient=ticket.second_try, link=link)
 
     def _hear_the_bell(self) -> None:
         self._bell.recv(1 << 12)

@@ -72,7 +72,7 @@ class Loop:
             execution = fault(f"the run could not be watched: {error}")
         if execution is None:
             return
-        server = run.server
+        server, execution = run.server, run.with_its_output(execution)
         for descriptor in (server.status.fileno(), server.stdout, server.stderr):
             self.forget(descriptor)
         if run.left_server_clean:

@@ -1,89 +1,119 @@
-"""Running a script and a repair side by side, each in a sandbox of its own."""
+"""A repair in a sandbox of its own, joined by a socket to a script in another, or to a replay."""
 
 from __future__ import annotations
 
-import marshal
 import socket
-import sys
-import warnings
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from typing import Protocol
 
-from failuremap.model.execution import Ending, Execution, Job, Pair, Side
+from failuremap.model.execution import Ending, Execution, Job, Pair, Replay
 from failuremap.runner.kernel.loop import Loop
 from failuremap.runner.pool import Deliver
-from failuremap.sandbox.endings import fault
+from failuremap.sandbox.run import Run
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.server.compiler import bytecode_of
-from failuremap.sandbox.setup import Sandbox
 
-# A script mostly waits for the repair, whose own clock can tell a busy machine from a slow repair. So the
-# script's is set to outlast that: on a first try, and on a patient second one.
-_SCRIPT_TIMEOUTS = {False: 2, True: 12}
-_FILE = "<fmap-pair>"
-warnings.filterwarnings("ignore", module=_FILE)
+_READ_SIZE = 1 << 16
 
 
-@lru_cache(maxsize=64)
-def _bytecode(source: bytes) -> bytes:
-    """One script faces many repairs, and one repair many fresh starts."""
-    return bytecode_of(source, _FILE)
+class Launch(Protocol):
+    def __call__(self, job: Job, ended: Deliver, *, link: int) -> Run | None: ...
 
 
-class PairSession:
-    def __init__(self, sandbox: Sandbox, loop: Loop, pair: Pair, ended: Deliver, second_try: bool) -> None:
-        self._loop, self._pair, self._ended, self._second_try = loop, pair, ended, second_try
-        self._compile = _bytecode if sandbox.interpreter.build == sys.version else lambda _: b""
-        self._script: Execution | None = None
-        self._repair: Execution | None = None
-        self._repair_is_running = True
+class Session:
+    """Raises `OSError` if there is no socket to be had."""
+
+    def __init__(self, ended: Deliver) -> None:
+        self._ended = ended
         self._scripts_end, self._repairs_end = socket.socketpair()
-
-    def start(self) -> None:
-        pair = self._pair
-        with self._scripts_end as end:
-            end.setblocking(True)
-            self._repairs_end.setblocking(True)
-            job = Job(pair.script, pair.runner, side=Side.SCRIPT, timeouts=_SCRIPT_TIMEOUTS[self._second_try])
-            payload = (wire.FRESH if pair.fresh else wire.KEPT) + self._compile(pair.script)
-            self._loop.start(job, payload, self._script_ended, patient=False, link=end.fileno())
-        self._start_repair()
+        self._scripts_end.setblocking(True)  # whatever the program's default timeout is
+        self._repairs_end.setblocking(True)
 
     def close(self) -> None:
+        self._scripts_end.close()
         self._repairs_end.close()
 
-    def _start_repair(self) -> None:
-        pair = self._pair
-        programs = (pair.helpers, self._compile(pair.helpers), self._compile(pair.repair))
-        self._loop.start(
-            Job(pair.repair, pair.runner, side=Side.REPAIR),
-            marshal.dumps(programs, wire.MARSHAL_VERSION),
-            self._repair_ended,
-            patient=self._second_try,
-            link=self._repairs_end.fileno(),
-        )
+
+class PairSession(Session):
+    def __init__(self, pair: Pair, ended: Deliver) -> None:
+        super().__init__(ended)
+        self._sides = ((pair.script, self._scripts_end), (pair.repair, self._repairs_end))
+        self._executions: dict[socket.socket, Execution] = {}
+
+    def start(self, launch: Launch) -> None:
+        script, repair = (launch(job, self._ending(end), link=end.fileno()) for job, end in self._sides)
+        if script and repair:
+            script.partner, repair.partner = repair, script
+
+    def _ending(self, end: socket.socket) -> Callable[[Execution], None]:
+        def ended(execution: Execution) -> None:
+            _hang_up(end)
+            self._executions[end] = execution
+            if len(self._executions) == 2:
+                self.close()
+                script, repair = self._executions[self._scripts_end], self._executions[self._repairs_end]
+                self._ended(replace(script, repair=repair))
+
+        return ended
+
+
+class ReplaySession(Session):
+    """`fmap` plays the script's part. It sends a round only once the last has been answered as expected."""
+
+    def __init__(self, replay: Replay, ended: Deliver, loop: Loop) -> None:
+        super().__init__(ended)
+        self._repair = replay.repair
+        self._loop = loop
+        self._rounds = deque(replay.rounds)
+        self._unsent = self._awaited = memoryview(b"")
+        self._agrees: bool | None = None
+        self._scripts_end.setblocking(False)
+
+    def start(self, launch: Launch) -> None:
+        self._converse()
+        launch(self._repair, self._repair_ended, link=self._repairs_end.fileno())
+
+    def _converse(self) -> None:
+        end = self._scripts_end
+        try:
+            while self._agrees is None:
+                self._take_a_turn(end)
+        except BlockingIOError:
+            self._loop.watch(end.fileno(), self._converse, to_write=bool(self._unsent))
+            return
+        except OSError:
+            self._agrees = False
+        self._loop.forget(end.fileno())
+        _hang_up(end)
+
+    def _take_a_turn(self, end: socket.socket) -> None:
+        if not self._awaited and not self._unsent:
+            if not self._rounds:
+                self._agrees = True
+                return
+            sent, awaited = (b"".join(map(wire.frame, messages)) for messages in self._rounds.popleft())
+            self._unsent, self._awaited = memoryview(sent), memoryview(awaited)
+        if self._unsent:
+            with suppress(BlockingIOError):
+                self._unsent = self._unsent[end.send(self._unsent) :]
+                if not self._unsent and not self._rounds:
+                    end.shutdown(socket.SHUT_WR)  # the repair can then end without waiting for us
+        received = end.recv(_READ_SIZE)
+        if not received or self._awaited[: len(received)] != received:
+            self._agrees = False
+        self._awaited = self._awaited[len(received) :]
 
     def _repair_ended(self, execution: Execution) -> None:
-        """By now its process is dead and its scratch folder is empty, so the next one starts from nothing."""
-        if execution.exit_code == 0 and self._pair.fresh and self._script is None:
-            self._start_repair()
-            return
-        self._repair_is_running = False
-        if execution.exit_code not in (0, wire.NEVER_CALLED):
-            self._repair = execution
+        _hang_up(self._repairs_end)
+        self._converse()  # its last answers may not have been read yet
         self.close()
-        self._finish_if_over()
+        repair = replace(execution, stdout=b"", stderr=b"")
+        self._ended(Execution(Ending.EXITED, 0 if self._agrees else 1, repair=repair))
 
-    def _script_ended(self, execution: Execution) -> None:
-        self._script = execution
-        self._finish_if_over()
 
-    def _finish_if_over(self) -> None:
-        if self._script is None or self._repair_is_running:
-            return
-        if self._script.ending is Ending.TIMEOUT and self._repair is None and not self._second_try:
-            self._ended(fault("the script ran out of time before the repair did"))
-            return
-        stderr, *notes = self._script.stderr.split(wire.NOTE)
-        remarks = tuple(note.partition(b"\n")[0].decode(errors="replace") for note in notes)
-        self._ended(replace(self._script, stderr=stderr, repair=self._repair, notes=remarks))
+def _hang_up(end: socket.socket) -> None:
+    """Closing would not do: a process that our caller has forked may hold a copy."""
+    with suppress(OSError):
+        end.shutdown(socket.SHUT_RDWR)

@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import CodeType, TracebackType
+    from typing import Any
 
 # The functions below go on working after a script has patched `builtins`.
 globals()["__builtins__"] = dict(vars(builtins))
@@ -38,18 +39,12 @@ class Child:
         self._booted_as = sys.modules["__main__"]  # kept, so that no child spends time on freeing it
 
     def run(self) -> None:
-        bytecode = self._enter()
-        sys.modules["__main__"] = _ModuleType("__main__")
-        names = vars(sys.modules["__main__"])
-        names.update(self._globals)
-        if sys.version_info < (3, 14):
-            names["__annotations__"] = {}
+        payload = self._enter()
         failure = None
         try:
-            exec(self._code(bytecode), names)
+            exec(self._prepared(payload), vars(sys.modules["__main__"]))
         except BaseException as error:
             failure = error.with_traceback(_without_our_frames(error.__traceback__))
-        del names
         # Reported out here, as the interpreter does it, with no exception being handled.
         status, interrupted = ending.report(failure), isinstance(failure, KeyboardInterrupt)
         del failure
@@ -57,11 +52,24 @@ class Child:
             ending.exit_early(status, interrupted)
         raise SystemExit(status)
 
+    def _prepared(self, payload: bytes) -> CodeType:
+        """The code to run, once there is a `__main__` for it."""
+        self._new_main()
+        return self._code(payload)
+
+    def _new_main(self) -> dict[str, Any]:
+        sys.modules["__main__"] = _ModuleType("__main__")
+        names = vars(sys.modules["__main__"])
+        names.update(self._globals)
+        if sys.version_info < (3, 14):
+            names["__annotations__"] = {}
+        return names
+
     def _enter(self) -> bytes:
         try:
             for step in self._steps:
                 step()
-            bytecode = self._receive()
+            payload = self._receive()
             # Scratch holds what scripts wrote, so only a confined process may stand in it or import from it.
             os.chdir(self._scratch)
             sys.path.insert(0, self._scratch)
@@ -73,19 +81,25 @@ class Child:
         except BaseException as error:
             write(2, f"{error}\n".encode(errors="replace"))
             _exit(1)
-        return bytecode
+        return payload
 
     def _receive(self) -> bytes:
         return wire.receive(self._channel)
 
     def _code(self, bytecode: bytes) -> CodeType:
         if bytecode:
-            code: CodeType = marshal.loads(bytecode)
-            _fix_co_filename(code, self._path)
-            return code
+            return program(b"", bytecode, self._path)
         with open(self._path, "rb", buffering=0) as file:
             source = file.read()
         return compile(source, self._path, "exec", dont_inherit=True)
+
+
+def program(source: bytes, bytecode: bytes, name: str) -> CodeType:
+    if not bytecode:
+        return compile(source, name, "exec", dont_inherit=True)
+    code: CodeType = marshal.loads(bytecode)
+    _fix_co_filename(code, name)
+    return code
 
 
 def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:

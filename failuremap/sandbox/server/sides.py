@@ -6,6 +6,10 @@ from .script import Child
 
 
 def child_for(side: str) -> type[Child]:
+    if side == "inside":
+        from .inside import InsideRun
+
+        return InsideRun
     if side == "script":
         from .proxy.caller import ScriptSide
 

@@ -1,8 +1,9 @@
 """What a server and `fmap` say to each other. Both sides import this.
 
-The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. The
-child answers with its pid once it is confined, and closes the channel before the script starts. The server
-writes "PID WAIT_STATUS" on a second socket, which no script ever holds.
+The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. A run
+that takes part in grading gets its orders and a second program too, marshalled. The child answers with its
+pid once it is confined, and closes the channel before the script starts. The server writes "PID WAIT_STATUS"
+on a second socket, which no script ever holds.
 """
 
 from __future__ import annotations
@@ -27,14 +28,6 @@ HEADER_SIZE = 4
 # A script that ends on an exhausted resource has its name put on stderr, between these. A script can forge
 # that, but it only changes why its record is not verified.
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
-
-# Grading: see proxy/. The script's frame starts with FRESH or KEPT, and bytecode may follow.
-# The repair's is a marshalled triple: the helpers, their bytecode, and its own.
-FRESH, KEPT = b"f", b"k"
-PROXY_NAME = "__fmap_solve__"
-NOTE = b"\0fmap-note:"  # starts a line of the script's stderr on which the proxy says what went wrong
-NO_ANSWER = "the repair ended without an answer"
-NEVER_CALLED = 71
 
 
 def frame(payload: bytes) -> bytes:

@@ -1,41 +1,58 @@
-"""A record that is ready to grade repairs, and how its own stages showed that."""
+"""Making a record ready to grade repairs, by grading its own stages first."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from failuremap.model.errors import SandboxError
-from failuremap.model.execution import Job, Pair
-from failuremap.model.grade import GradeStatus
-from failuremap.model.options import Runner
+from failuremap.model.execution import Ending
+from failuremap.model.grade import FaultyVariant, GradeStatus
+from failuremap.model.options import RunOptions
 from failuremap.model.record import Observation, Record
-from failuremap.rules.grading.judgement import MOST_CHECKS, end_alike, infidelity, observed
+from failuremap.model.values import brief
+from failuremap.rules.grading.judgement import Variant, judged, observed
+from failuremap.rules.grading.logbook import logbook_of
 from failuremap.rules.grading.parts import Parts
-from failuremap.rules.grading.script import Script
-from failuremap.workflows.steps import Steps
+from failuremap.rules.grading.rig import Rig
+from failuremap.rules.grading.transcripts import Transcript
+from failuremap.rules.grading.unseen import as_far_as_seen, owes_nothing_to_answers, unseen_parts
+from failuremap.rules.replies import Prompt
+from failuremap.rules.reproduction import last_words
+from failuremap.workflows.grading import runs
+from failuremap.workflows.grading.runs import Live
+from failuremap.workflows.grading.variants import Survey, UngradableError, surveyed
+from failuremap.workflows.steps import Steps, together
 
-_VARIANTS = range(1, 6)
-_StageRun = tuple[
-    str, int | None, Sequence[Observation]
-]  # a stage, a variant, and what that gives in one piece
+# Stages get half the time apart that repairs do, so the cost of crossing can never run a repair out of time.
+STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
+_GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
+_FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
+_SAYS_NOTHING = "def solve(*arguments, **keywords): pass\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """Answers that are known to pass a variant, and how many checks the script makes of them."""
+
+    transcript: Transcript
+    checks: int
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """`checks` has their least number for each variant, and `variants` those that are to be tried."""
+    """The recorded variant comes first. `fresh` says that no call depends on the calls before it.
 
-    parts: Parts
-    runner: Runner
-    checks: dict[int | None, int] = field(default_factory=dict)
-    variants: tuple[int | None, ...] = ()
+    `passes` grows as repairs pass. It only ever saves runs: no grade depends on it.
+    """
+
+    rig: Rig
+    prompt: Prompt
+    variants: tuple[Variant, ...]
+    faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
     trusted: bool = False
-
-    def pair(self, repair: str, n: int | None, *, fresh: bool) -> Pair:
-        texts = (self.parts.broken.variant(n, proxied=True), self.parts.helpers, repair)
-        script, helpers, code = (text.encode("utf-8", "surrogatepass") for text in texts)
-        return Pair(script, helpers, code, fresh, self.runner)
+    passes: dict[int | None, Pass] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,71 +61,190 @@ class Uncalibrated:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class _Learnt:
+    variant: Variant
+    wanted: frozenset[str]
+    is_independent: bool
+    of_fixed: Pass | None
+
+
 def calibrated(
-    record: Record, runner: Runner, *, variants: bool, trust: bool
+    record: Record, options: RunOptions, *, variants: bool, trust: bool
 ) -> Steps[Calibration | Uncalibrated]:
     """For a record that has verified."""
     try:
-        return (yield from _calibrated(record, Calibration(Parts.of(record), runner), variants, trust))
+        rig = Rig.of(Parts.of(record), options)
+        surveys, faulty = yield from surveyed(record, rig, variants=variants)
+        plain = Calibration(
+            rig, _prompt(rig), tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty)
+        )
+        try:
+            return (yield from _calibrated(plain, surveys, guard=variants))
+        except UngradableError:
+            if trust:
+                return replace(plain, trusted=True)
+            raise
     except SyntaxError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
+    except UngradableError as error:
+        return Uncalibrated(GradeStatus.UNGRADABLE, str(error))
     except SandboxError as error:
         return Uncalibrated(GradeStatus.ERROR, str(error))
 
 
-def _calibrated(
-    record: Record, calibration: Calibration, variants: bool, trust: bool
-) -> Steps[Calibration | Uncalibrated]:
-    broken = calibration.parts.broken
-    others = (yield from _other_variants(broken, calibration.runner)) if variants else {}
-    checks: dict[int | None, int] = {broken.n: len(record.stages[0].recording.observations)}
-    checks.update((n, max(1, len(found))) for n, found in others.items())
-    to_try = tuple(sorted(checks, key=lambda n: n or 0)) if variants else ()
-    calibration = replace(calibration, checks=checks, variants=to_try)
-
-    as_recorded = [(stage.name, broken.n, stage.recording.observations) for stage in record.stages]
-    as_varied = [("broken", n, found) for n, found in others.items() if found]
-    reason = _unfit(broken) or (yield from _infidelity(calibration, as_recorded, fresh=False))
-    if not reason and variants:
-        if not (yield from _needs_state(calibration, as_recorded, as_varied)):
-            return replace(calibration, fresh=True)
-        reason = yield from _infidelity(calibration, as_varied, fresh=False)
-    if not reason:
-        return calibration
-    return replace(calibration, trusted=True) if trust else Uncalibrated(GradeStatus.UNGRADABLE, reason)
+def _prompt(rig: Rig) -> Prompt:
+    broken, attempt = rig.parts.broken, rig.parts.stages["attempt"]
+    return Prompt(
+        broken.signature, rig.sharing.helpers, broken.function_as_written, attempt.function_as_written
+    )
 
 
-def _other_variants(broken: Script, runner: Runner) -> Steps[dict[int, Sequence[Observation]]]:
-    """What `broken` observes for each other N that has fixtures: nothing, where its bug ends the script."""
-    numbers = [n for n in _VARIANTS if n != broken.n] if broken.n is not None else []
-    runs = dict(zip(numbers, (yield [Job(broken.variant(n).encode(), runner) for n in numbers]), strict=True))
-    found = {n: observations for n, run in runs.items() if (observations := observed(run, MOST_CHECKS))}
-    in_doubt = [n for n in numbers if n not in found]
-    probes = yield [Job(broken.with_a_wildcard(n).encode(), runner) for n in in_doubt]
-    # A script that lacks the variant ends in the same way whatever `solve` does.
-    return found | {n: () for n, probe in zip(in_doubt, probes, strict=True) if not end_alike(runs[n], probe)}
+def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
+    rig = plain.rig
+    if not rig.parts.broken.has_solve:
+        raise UngradableError("the script defines no solve")
+    recorded = yield from _learnt(rig, surveys[0], guard=guard)
+    rig = rig.also_giving(recorded.wanted)
+    learnt = [recorded, *(yield from together(_learnt(rig, item, guard=guard) for item in surveys[1:]))]
+    rig = rig.also_giving(name for item in learnt for name in item.wanted)
+    variants = tuple(
+        item.variant if survey.witnesses else replace(item.variant, unseen=recorded.variant.unseen)
+        for item, survey in zip(learnt, surveys, strict=True)
+    )
+    yield from _try_inside(rig, surveys, variants)
+    return replace(
+        plain,
+        rig=rig,
+        prompt=_prompt(rig),
+        variants=variants,
+        fresh=guard and all(item.is_independent for item in learnt),
+        passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
+    )
 
 
-def _needs_state(calibration: Calibration, *groups: Sequence[_StageRun]) -> Steps[bool]:
-    """Whether some stage acts otherwise when each call gets a fresh copy of it."""
-    for trials in groups:
-        if (yield from _infidelity(calibration, trials, fresh=True)):
-            return True
-    return False
+def _try_inside(rig: Rig, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:
+    if witnessed := [
+        variant for variant, item in zip(variants, surveys, strict=True) if "fixed" in item.witnesses
+    ]:
+        endings = yield from runs.inside(rig, _code(rig, "fixed"), witnessed)
+        if any(endings.values()):
+            raise UngradableError("fixed does not pass as a repair inside the script of broken")
+        return
+    run = yield from runs.ran(rig.inside(_code(rig, "broken"), [surveys[0].n]))
+    if _outcomes(observed(run.stdout)) != _outcomes(surveys[0].witnesses["broken"]):
+        cause = run.cause or last_words(run)[:200] or "its checks come out differently"
+        raise UngradableError(f"broken does not reproduce as a repair inside its script: {cause}")
 
 
-def _unfit(script: Script) -> str:
-    if not script.has_solve:
-        return "the script defines no solve"
-    return "the script captures what solve prints, which does not cross" if script.captures_prints else ""
+def _learnt(rig: Rig, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
+    lives = yield from _witnesses_apart(rig, survey)
+    rig = rig.also_giving(name for item in lives.values() for name in item.rig.parts.wanted)
+    broken = lives.get("broken")
+    if "fixed" in lives:
+        broken = yield from runs.if_possible(runs.live(rig, _code(rig, "broken"), survey.n, _GLANCE))
+    made = [len(observed(item.run.stdout)) for item in lives.values()]
+    variant = Variant(
+        survey.n,
+        max(1, min([survey.checks, *made])),
+        asked_of_broken=broken.logbook.transcript.openings if broken else frozenset(),
+    )
+    variant = yield from _with_its_unseen(rig, variant, survey, lives)
+    of_fixed = None
+    if fixed := lives.get("fixed"):
+        result = judged(fixed.run, fixed.logbook, variant, "")
+        if not result.passed:
+            raise UngradableError(f"fixed does not pass apart from the script: {result.reason}")
+        of_fixed = (
+            Pass(fixed.logbook.transcript, result.checks_total) if fixed.logbook.transcript.is_whole else None
+        )
+    stages = (_is_independent(rig, name, item, survey.n) for name, item in lives.items() if guard)
+    return _Learnt(variant, rig.parts.wanted, all((yield from together(stages))), of_fixed)
 
 
-def _infidelity(calibration: Calibration, trials: Sequence[_StageRun], *, fresh: bool) -> Steps[str]:
-    exchanges = yield [
-        calibration.pair(calibration.parts.stages[name].as_a_repair(), n, fresh=fresh)
-        for name, n, _ in trials
-    ]
-    for (name, _, reference), exchange in zip(trials, exchanges, strict=True):
-        if cause := infidelity(exchange, reference):
-            return f"{name} does not reproduce through the proxy: {cause}"
-    return ""
+def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
+    """A stage that fails may hang here, where its script cannot cut it short. It is then no witness."""
+    names = list(survey.witnesses)
+    found = yield from together(runs.live(rig, _code(rig, name), survey.n, STAGE_TIMEOUTS) for name in names)
+    lives, cause = {}, ""
+    for name, item in zip(names, found, strict=True):
+        if not item.met_a_limit and not item.logbook.stop:
+            lives[name] = item
+            continue
+        reason = judged(item.run, item.logbook, Variant(survey.n, survey.checks), "").reason
+        cause = f"{name} does not reproduce apart from the script: {reason}"
+        hangs = item.run.repair is not None and item.run.repair.ending is Ending.TIMEOUT
+        if name == "fixed" or not hangs or len(item.logbook.transcript.exchanges) > _FEW_EXCHANGES:
+            raise UngradableError(cause)
+    if not lives and survey.n == rig.parts.broken.n:
+        raise UngradableError(cause)
+    return lives
+
+
+def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str, Live]) -> Steps[Variant]:
+    """A stage may differ apart only in what no answer can change, and something must be left to judge."""
+    found = {name: observed(item.run.stdout) for name, item in lives.items()}
+    parts = {name: unseen_parts(survey.witnesses[name], found[name]) for name in lives}
+    unseen = {
+        key: {part for own in parts.values() for part in own.get(key, ())}
+        for own in parts.values()
+        for key in own
+    }
+    for name in lives:
+        if (
+            _is_harder(as_far_as_seen(found[name], unseen), survey.witnesses[name])
+            or lives[name].logbook.uncrossed
+        ):
+            raise UngradableError(
+                f"{name} does not reproduce apart from the script: {_why(lives[name], variant)}"
+            )
+    if not unseen:
+        return variant
+    variant = replace(variant, unseen=unseen)
+    silent, broken, wildcard = yield from together(
+        runs.ran(pair)
+        for pair in (
+            rig.pair(_SAYS_NOTHING, survey.n, STAGE_TIMEOUTS),
+            rig.pair(_code(rig, "broken"), survey.n, STAGE_TIMEOUTS),
+            rig.wildcard_pair(survey.n),
+        )
+    )
+    others = [observed(run.stdout) for run in (silent, wildcard, *([] if "broken" in lives else [broken]))]
+    for key, of_the_check in unseen.items():
+        if not all(owes_nothing_to_answers(key, part, [*found.values(), *others]) for part in of_the_check):
+            raise UngradableError(f"the check {brief(key[0])} comes out differently apart from the script")
+    if judged(silent, logbook_of(silent), variant, "").passed:
+        raise UngradableError("apart from the script, its checks would pass a solve that does nothing")
+    return variant
+
+
+def _is_independent(rig: Rig, name: str, first: Live, n: int | None) -> Steps[bool]:
+    """Whether the stage's checks come out alike when its calls are made backwards, and when shuffled."""
+    code, transcript = _code(rig, name), first.logbook.transcript
+    if not transcript.can_be_reordered:
+        raise UngradableError("its calls are too large to be asked again in another order")
+    orders = dict.fromkeys([transcript.calls[::-1], tuple(transcript.shuffled(code, n))])
+    again = yield from together(runs.reordered(rig, code, n, order, STAGE_TIMEOUTS) for order in orders)
+    for item in filter(None, again):
+        if item.met_a_limit:
+            raise UngradableError(
+                f"{name} cannot be run with its calls in another order: {_why(item, Variant(n, 1))}"
+            )
+    return all(item.run.stdout == first.run.stdout for item in filter(None, again))
+
+
+def _is_harder(apart: Sequence[Observation], plain: Sequence[Observation]) -> bool:
+    """Whether a check that the stage passes in plain Python is not passed apart."""
+    return sum(passed for _, passed in _outcomes(apart)) < sum(passed for _, passed in _outcomes(plain))
+
+
+def _outcomes(observations: Iterable[Observation]) -> list[tuple[str, bool]]:
+    return [(item.check, item.passed is True) for item in observations]
+
+
+def _why(item: Live, variant: Variant) -> str:
+    return judged(item.run, item.logbook, variant, "").reason or "it makes other checks"
+
+
+def _code(rig: Rig, stage: str) -> str:
+    return rig.parts.stages[stage].as_a_repair()

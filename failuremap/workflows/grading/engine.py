@@ -1,76 +1,72 @@
-"""The one grader, under `try`, `score` and the API."""
+"""The one grader, under every command and the API. It makes steps, and its callers drive them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from failuremap.model.errors import SandboxError
 from failuremap.model.finding import Severity
-from failuremap.model.grade import Grade, GradeStatus
-from failuremap.model.options import Runner, RunOptions
+from failuremap.model.grade import Failure, Grade, GradeStatus
 from failuremap.model.record import Record, Rejected
-from failuremap.model.report import Row, Status
+from failuremap.model.report import Status
+from failuremap.rules.grading.feedback import sentence
+from failuremap.rules.grading.statements import LARGEST_SOURCE
+from failuremap.rules.replies import code_in
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated, calibrated
-from failuremap.workflows.grading.marking import marked
-from failuremap.workflows.steps import Steps, as_finished
+from failuremap.workflows.grading.grading import Grading
+from failuremap.workflows.steps import Steps, at_once
 from failuremap.workflows.verify import Verifier
 
-if TYPE_CHECKING:
-    from failuremap.runner.pool import Pool
-
-_Result = TypeVar("_Result")
+Reply = tuple[str, str | None, Calibration | Uncalibrated]  # with its record's id and calibration
 
 
 class Engine:
-    """Its servers stay warm until `close`. One thread at a time."""
-
-    def __init__(self, options: RunOptions, *, variants: bool = True, trust_repairs: bool = False) -> None:
-        self._verifier = Verifier(options)
-        self.environment = self._verifier.environment
-        self._runner = Runner(options.runner)
+    def __init__(self, verifier: Verifier, *, variants: bool = True, trust_repairs: bool = False) -> None:
+        self.environment = verifier.environment
+        self.new_pool = verifier.new_pool
+        self._verifier = verifier
         self._variants = variants
         self._trust = trust_repairs
-        self._pool: Pool | None = None
 
-    def calibrations(self, entries: Sequence[Record | Rejected]) -> list[Calibration | Uncalibrated]:
-        """For entries whose ids differ."""
-        rows = list(self._verifier.rows(entries))
-        return self._run(map(self._calibration, entries, rows))
-
-    def grades(
-        self, replies: Iterable[tuple[str, str | None, Calibration | Uncalibrated]], *, thorough: bool = False
-    ) -> list[Grade]:
-        return self._run(marked(*reply, variants=self._variants, thorough=thorough) for reply in replies)
-
-    def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if pool is not None:
-            pool.close()
-
-    def _calibration(self, entry: Record | Rejected, row: Row) -> Steps[Calibration | Uncalibrated]:
+    def calibrating(self, entry: Record | Rejected) -> Steps[Calibration | Uncalibrated]:
+        row = yield from self._verifier.procedure.row(entry)
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
-            return (yield from calibrated(entry, self._runner, variants=self._variants, trust=self._trust))
+            options = self._verifier.sandbox.options
+            return (yield from calibrated(entry, options, variants=self._variants, trust=self._trust))
         chief = next(finding for finding in row.findings if finding.severity is Severity.ERROR)
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
         return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
 
-    def _run(self, works: Iterable[Steps[_Result]]) -> list[_Result]:
-        self._pool = self._pool or self._verifier.new_pool()
-        try:
-            return [result for _, result in sorted(as_finished(self._pool, map(_raising_faults, works)))]
-        except BaseException:
-            self.close()  # what is left running must not turn up in the next batch
-            raise
+    def gradings(
+        self, replies: Iterable[Reply], shares: list[int], *, thorough: bool = False
+    ) -> Iterator[Steps[Grade]]:
+        """Steps for each distinct repair. For each reply, `shares` gains the position of its steps."""
+        positions: dict[bytes, int] = {}
+        for task_id, reply, calibration in replies:
+            failed = self._before_any_run(task_id, reply, calibration)
+            key = hashlib.sha256(ascii((task_id, failed.code, failed.reason)).encode()).digest()
+            is_new = key not in positions
+            shares.append(positions.setdefault(key, len(positions)))
+            if is_new and isinstance(calibration, Calibration) and failed.code is not None:
+                yield Grading(failed.code, calibration, thorough=thorough).grade(failed)
+            elif is_new:
+                yield at_once(failed)
 
-
-def _raising_faults(steps: Steps[_Result]) -> Steps[_Result]:
-    try:
-        works = next(steps)
-        while True:
-            executions = yield works
-            fault = next((execution.fault for execution in executions if execution.fault), None)
-            works = steps.throw(SandboxError(fault)) if fault else steps.send(executions)
-    except StopIteration as end:
-        result: _Result = end.value
-        return result
+    def _before_any_run(
+        self, task_id: str, reply: str | None, calibration: Calibration | Uncalibrated
+    ) -> Grade:
+        failed = Grade(task_id, GradeStatus.GRADED, False, False if self._variants else None, "")
+        if isinstance(calibration, Uncalibrated):
+            return replace(failed, status=calibration.status, reason=calibration.reason)
+        checks = calibration.variants[0].checks
+        failed = replace(failed, trusted=calibration.trusted, fresh=calibration.fresh, checks_total=checks)
+        if not reply or reply.isspace():
+            reason = "the reply is empty"
+        elif len(reply) > LARGEST_SOURCE:
+            reason = "the reply is larger than 1 MiB"
+        elif (code := code_in(reply, calibration.prompt)) is None:
+            reason = "the reply holds no function named solve, and no body for one"
+        else:
+            return replace(failed, code=calibration.rig.parts.broken.in_its_dialect(code))
+        return replace(failed, failure=Failure.NO_CODE, reason=reason, feedback=sentence(reason))

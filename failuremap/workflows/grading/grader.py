@@ -1,27 +1,35 @@
-"""`failuremap.Grader`: the engine, for a program."""
+"""`failuremap.Grader`: the engine, for a program to hold."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable
-from typing import Self
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
 
 from failuremap.model.errors import InputError
 from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.workflows.api import Records, entries_of
+from failuremap.workflows.dispatcher import Dispatcher
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.verify import Verifier
 
 _DEFAULT = RunOptions()
+Repair = tuple[str, str | None] | tuple[str, str | None, Mapping[str, Any]]
 
 
 class Grader:
-    """Grades repairs of these records, with servers that stay warm until `close`.
+    """Grades repairs of these records, with servers that stay warm until it is closed or dropped.
 
-    The options are `fmap score`'s. Any thread may call `grade`; batches take turns, and each uses every core.
+    The options are `fmap score`'s. Any thread may call `grade`, and callers share the cores. A copy, made by
+    `fork` or `pickle`, starts servers of its own.
     """
 
     def __init__(
@@ -45,12 +53,22 @@ class Grader:
             runner=runner,
             allow_unconfined=allow_unconfined,
         )
-        self._entries: dict[str | None, Record | Rejected] = {}
+        entries: dict[str | None, Record | Rejected] = {}
         for entry in entries_of(records):
-            self._entries.setdefault(entry.id, entry)
-        self._engine = Engine(options, variants=variants, trust_repairs=trust_repairs)
+            entries.setdefault(entry.id, entry)
+        self.__setstate__((entries, options, {"variants": variants, "trust_repairs": trust_repairs}))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._settings
+
+    def __setstate__(self, settings: tuple[Any, ...]) -> None:
+        self._settings = settings
+        self._entries, options, rules = settings
+        self._engine = Engine(Verifier(options), **rules)
         self._calibrations: dict[str, Calibration | Uncalibrated] = {}
-        self._lock = threading.Lock()
+        self._finalizer: weakref.finalize[[], Grader] | None = None
+        self._start_afresh()
+        _GRADERS.add(self)
 
     def __enter__(self) -> Self:
         return self
@@ -58,32 +76,88 @@ class Grader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def grade(self, repairs: Iterable[tuple[str, str | None]]) -> list[Grade]:
-        """A grade for each pair of a record's id and a reply, in order. An unknown id raises `InputError`."""
-        batch = list(repairs)
-        for task_id, reply in batch:
+    def grade(self, repairs: Iterable[Repair]) -> list[Grade]:
+        """A grade for each record's id and reply, in order. An unknown id raises `InputError`.
+
+        A third item, if there is one, becomes the grade's `fields`.
+        """
+        batch = [(task_id, reply, fields) for task_id, reply, *fields in repairs]
+        for task_id, reply, _ in batch:
             if not isinstance(task_id, str) or task_id not in self._entries:
                 raise InputError(f"no record has the id {task_id!r}")
             if not isinstance(reply, str | None):
                 raise InputError(f"a reply is text or None, not {type(reply).__name__}")
-        with self._lock:
-            if new := list(
-                dict.fromkeys(task_id for task_id, _ in batch if self._needs_calibrating(task_id))
-            ):
-                self._calibrations.update(
-                    zip(new, self._engine.calibrations([self._entries[name] for name in new]), strict=True)
-                )
-            return self._engine.grades(
-                (task_id, reply, self._calibrations[task_id]) for task_id, reply in batch
-            )
+        shares: list[int] = []
+        with self._in_use() as dispatcher:
+            calibrations = self._calibrated(list(dict.fromkeys(task_id for task_id, *_ in batch)), dispatcher)
+            replies = ((task_id, reply, calibrations[task_id]) for task_id, reply, _ in batch)
+            futures = dispatcher.submit(self._engine.gradings(replies, shares))
+            try:
+                grades = [future.result() for future in futures]
+            finally:
+                for future in futures:
+                    future.cancel()
+        return [
+            replace(grades[share], fields=dict(*fields))
+            for share, (*_, fields) in zip(shares, batch, strict=True)
+        ]
 
     def close(self) -> None:
-        with self._lock:
-            self._engine.close()
+        """Stop the servers, once the calls of `grade` that are under way have returned."""
+        with self._turn:
+            self._turn.wait_for(lambda: not self._callers)
+            if self._finalizer:
+                self._finalizer()
 
-    def _needs_calibrating(self, task_id: str) -> bool:
-        """A fault of the machine may have passed."""
-        calibration = self._calibrations.get(task_id)
-        return calibration is None or (
-            isinstance(calibration, Uncalibrated) and calibration.status is GradeStatus.ERROR
-        )
+    def _start_afresh(self) -> None:
+        """After a fork, the servers, the thread and the state of the lock are all the parent's."""
+        if self._finalizer:
+            self._finalizer.detach()
+        self._turn = threading.Condition()
+        self._callers = 0
+        self._dispatcher: Dispatcher | None = None
+        self._calibrating: dict[str, Future[Calibration | Uncalibrated]] = {}
+
+    @contextmanager
+    def _in_use(self) -> Iterator[Dispatcher]:
+        with self._turn:
+            if self._dispatcher is None or self._dispatcher.has_stopped:
+                self._dispatcher, self._calibrating = Dispatcher(self._engine.new_pool()), {}
+                self._finalizer = weakref.finalize(self, self._dispatcher.close)
+            dispatcher = self._dispatcher
+            self._callers += 1
+        try:
+            yield dispatcher
+        finally:
+            with self._turn:
+                self._callers -= 1
+                self._turn.notify_all()
+
+    def _calibrated(
+        self, ids: Sequence[str], dispatcher: Dispatcher
+    ) -> dict[str, Calibration | Uncalibrated]:
+        """Callers who ask for one record together wait for one calibration."""
+        with self._turn:
+            found = {name: self._calibrations[name] for name in ids if name in self._calibrations}
+            new = [name for name in ids if name not in found and name not in self._calibrating]
+            futures = dispatcher.submit(self._engine.calibrating(self._entries[name]) for name in new)
+            self._calibrating.update(zip(new, futures, strict=True))
+            awaited = {name: self._calibrating[name] for name in ids if name not in found}
+        for name, future in awaited.items():
+            found[name] = calibration = future.result()
+            with self._turn:
+                self._calibrating.pop(name, None)
+                # A fault of the machine may pass, so it is not remembered.
+                if isinstance(calibration, Calibration) or calibration.status is not GradeStatus.ERROR:
+                    self._calibrations[name] = calibration
+        return found
+
+
+def _after_a_fork() -> None:
+    for grader in _GRADERS:
+        grader._start_afresh()
+
+
+_GRADERS: weakref.WeakSet[Grader] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_a_fork)

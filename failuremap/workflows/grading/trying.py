@@ -10,14 +10,17 @@ from failuremap.corpus.loader import validated
 from failuremap.corpus.lookup import find_one
 from failuremap.model.grade import Tried
 from failuremap.model.record import Record
+from failuremap.workflows import steps
+from failuremap.workflows.grading.calibration import Calibration
 from failuremap.workflows.grading.engine import Engine
 
 
 def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tried:
     entry, reply = validated(find_one(name, records)), with_its_includes(read_text(file), file)
-    with closing(engine):
-        (calibration,) = engine.calibrations([entry])
-        (grade,) = engine.grades([(entry.id or name, reply, calibration)], thorough=True)
-    if not isinstance(entry, Record) or grade.recorded is None:
-        return Tried(grade, None)
-    return Tried(grade, entry)
+    with closing(engine.new_pool()) as pool:
+        calibration = steps.run(pool, engine.calibrating(entry))
+        (grading,) = engine.gradings([(entry.id or name, reply, calibration)], [], thorough=True)
+        grade = steps.run(pool, grading)
+    if isinstance(entry, Record) and isinstance(calibration, Calibration) and grade.recorded:
+        return Tried(grade, entry, calibration.faulty)
+    return Tried(grade, None, ())

@@ -1,6 +1,5 @@
-"""Grading, from inside: a record's script in one sandbox calls a repair in another.
+"""Grading apart: a record's script in one sandbox calls a repair in another, over a socket.
 
-`fmap` gives each of the two runs one end of a socket, the link. To call, the script sends a pair of pipes
-over it. A repair's process takes one pair and closes the link before any of the repair runs, so it can never
-answer on a later pair.
+`link` carries messages, `graph` turns objects into them, and `peer` holds both ends to one dialogue. `caller`
+is the script's end, and `callee` the repair's. The script's end trusts nothing that it receives.
 """

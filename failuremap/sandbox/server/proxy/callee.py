@@ -2,61 +2,119 @@
 
 from __future__ import annotations
 
+import json
 import marshal
-import os
 import sys
+from os import _exit
 
-from .. import wire
-from ..script import Child
-from . import exceptions, link
+from ..guest import new_module
+from ..script import Child, program
 from .graph import Graph
+from .link import Link, descriptor_from
+from .names import Names
+from .nodes import text_of
+from .peer import ABANDON, ASIDE, FAILURE, OPEN, Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_DEEPEST_TRACE = 12
+
 
 class RepairSide(Child):
     def run(self) -> None:
-        programs = marshal.loads(self._enter())
-        pipes = link.receive_descriptors(self._kept)
-        os.close(self._kept)
-        if not pipes:
-            os._exit(wire.NEVER_CALLED)
-        requests, replies = pipes
+        orders, bytecode, helpers = marshal.loads(self._enter())
+        names = new_module(self._path)
+        callee = _Callee(Link(self._kept), Names(names, orders["given"]), self._path, orders["explain"])
+        if orders["explain"]:  # so that what it printed before it hung is not lost
+            sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+        kind = "syntax"
         try:
-            solve, fault = self._load(*programs), ""
+            code = self._code(bytecode)
+            kind = "load"
+            exec(program(helpers[0], helpers[1], "<helpers>"), names)
+            exec(code, names)
+            kind = "no-code"
+            callee.solve = names["solve"]
         except BaseException as error:
-            solve, fault = None, f"the repair cannot be loaded: {type(error).__name__}: {error}"
-        while True:
-            try:
-                request = link.receive(requests)
-            except EOFError:
-                os._exit(0)
-            call = Graph(exact=False)
-            arguments = call.loads(request)
-            link.send(replies, call.dumps(("failed", fault) if fault else _outcome(solve, *arguments)))
+            callee.fail(kind, "the repair cannot be loaded", error)
+        callee.answer_all()
 
     def _receive(self) -> bytes:
-        (self._kept,) = link.receive_descriptors(self._channel)
+        self._kept = descriptor_from(self._channel)
         return super()._receive()
 
-    def _load(self, helpers: bytes, helpers_bytecode: bytes, bytecode: bytes) -> Any:
-        """Not as `__main__`: a reply often ends with a demonstration."""
-        module = sys.modules[exceptions.REPAIR_MODULE] = type(sys)(exceptions.REPAIR_MODULE)
-        module.__file__ = self._path
-        if helpers_bytecode:
-            exec(marshal.loads(helpers_bytecode), vars(module))
-        else:
-            exec(compile(helpers, "<helpers>", "exec", dont_inherit=True), vars(module))
-        exec(self._code(bytecode), vars(module))
-        return module.solve
+
+class _Abandoned(BaseException):
+    pass
 
 
-def _outcome(solve: Any, arguments: Any, keywords: Any) -> tuple[str, Any]:
-    try:
-        return "returned", solve(*arguments, **keywords)
-    except Exception as error:
-        return "raised", exceptions.described(error)
-    except BaseException as error:
-        return "failed", f"the repair raised {type(error).__name__}"
+class _Callee(Peer):
+    is_script = False
+
+    def __init__(self, link: Link, names: Names, path: str, explain: bool) -> None:
+        super().__init__(link, names)
+        self.solve: Any = None
+        self._path = path
+        self._explain = explain
+        self._failure = b""
+
+    def fail(self, kind: str, what: str, error: BaseException) -> None:
+        """From now on, this is the answer to everything."""
+        kind = "memory" if isinstance(error, MemoryError) else kind
+        text = error.msg if isinstance(error, SyntaxError) else text_of(error)
+        cause = f"{what}: {type(error).__name__}: {text}".removesuffix(": ")
+        self._failure = FAILURE + json.dumps([kind, cause[:300], self._trace(error)]).encode()
+
+    def answer_all(self) -> None:
+        message = self._send(None)
+        while True:
+            try:
+                answer = ABANDON if message == ABANDON else self._failure or self._answer(message)
+            except _Abandoned:
+                answer = ABANDON
+            except BaseException as error:
+                self.fail("crash" if isinstance(error, Exception) else "raised", "solve ended", error)
+                answer = self._failure
+            message = self._send(answer)
+
+    def _answer(self, message: bytes) -> bytes:
+        if message[:1] != OPEN:
+            return super()._answer(message)
+        graph = self._graphs[self._opened] = Graph(self, self._opened)
+        self._opened += 1
+        answer = self._serve(graph, self.solve, *self._read(message)[1][2:], is_last=True)
+        if not graph.has_stand_ins:
+            del self._graphs[graph.number]
+        return answer
+
+    def _exchange(self, message: bytes) -> bytes:
+        received = self._send(message)
+        if received == ABANDON:
+            raise _Abandoned
+        return received
+
+    def _send(self, message: bytes | None) -> bytes:
+        try:
+            return self._link.receive() if message is None else self._link.exchange(message)
+        except (EOFError, OSError):
+            try:
+                sys.stdout.flush()
+            finally:
+                _exit(0)
+
+    def _aside(self, error: BaseException) -> bytes:
+        return ASIDE + json.dumps(self._trace(error)).encode() if self._explain else b""
+
+    def _trace(self, error: BaseException) -> list[Any]:
+        """The repair's own lines and functions, innermost last."""
+        if isinstance(error, SyntaxError) and error.filename == self._path:
+            return [(error.lineno or 1, "<module>")]
+        found, frames = [], error.__traceback__
+        while frames:
+            code = frames.tb_frame.f_code
+            if code.co_filename == self._path:
+                found.append((frames.tb_lineno, code.co_name))
+            frames = frames.tb_next
+        return found[-_DEEPEST_TRACE:]

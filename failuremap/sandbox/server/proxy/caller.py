@@ -2,124 +2,155 @@
 
 from __future__ import annotations
 
+import atexit
 import json
+import marshal
 import os
 import sys
-from _thread import allocate_lock
+from os import _exit
 
-from .. import wire
 from ..script import Child
-from . import exceptions, link
-from .graph import Graph, NotPlainError
+from .graph import Graph
+from .link import Link, descriptor_from
+from .logbook import Logbook, dumps_any_result
+from .names import Names
+from .nodes import CannotCrossError, text_of
+from .peer import ABANDON, ANSWER, ASIDE, ASK, FAILURE, OPEN, Peer, outcome
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
     from typing import Any, NoReturn
 
 _STOPPED = 70
-_DEEPEST_SHOWN = 20
-_LONGEST_SHOWN = 1000
-_dumps = json.dumps
+_OWN_FAILURES = ("no-code", "syntax", "load", "raised", "memory", "crash")
 
 
 class ScriptSide(Child):
+    def _prepared(self, payload: bytes) -> CodeType:
+        orders, bytecode, _ = marshal.loads(payload)
+        names = self._new_main()
+        logbook = Logbook(names, orders["marker"])
+        caller = _Caller(Link(self._kept), Names(names, orders["given"]), logbook)
+        names.update(zip(orders["hooks"], (orders["n"], caller.solve, lambda: None)))
+        vars(json)["dumps"] = dumps_any_result
+        vars(os)["_exit"] = logbook.close_and_exit
+        atexit.register(logbook.close)
+        sys.excepthook = lambda _, error, __: caller.stop_for(error)
+        caller.guarded(caller.rehearse, orders["rehearsal"])
+        return self._code(bytecode)
+
     def _receive(self) -> bytes:
-        (self._kept,) = link.receive_descriptors(self._channel)
-        payload = super()._receive()
-        self._globals[wire.PROXY_NAME] = _Proxy(self._kept, fresh=payload[:1] == wire.FRESH).solve
-        vars(json)["dumps"] = _dumps_any_result
-        sys.excepthook = _report_failure
-        return payload[1:]
+        self._kept = descriptor_from(self._channel)
+        return super()._receive()
 
 
-class _Proxy:
-    def __init__(self, over: int, *, fresh: bool) -> None:
-        self._link = over
-        self._fresh = fresh
-        self._pipes: tuple[int, ...] = ()
-        self._lock = allocate_lock()
+class _Caller(Peer):
+    """Whatever goes wrong ends the process: a script could catch an exception, and pass a check by it."""
+
+    is_script = True
+
+    def __init__(self, link: Link, names: Names, logbook: Logbook) -> None:
+        super().__init__(link, names)
+        self._logbook = logbook
+        self._rehearsed: dict[bytes, list[tuple[int, bytes]]] = {}
+        self._raised: BaseException | None = None
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
-        """Whatever goes wrong ends the process: a script could catch an exception, and pass a check by it."""
-        call = Graph(exact=True)
+        with self._lock:
+            return outcome(*self.guarded(self._call, arguments, keywords))
+
+    def ask(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: dict[str, Any]) -> Any:
+        if method == "close" and self._logbook.is_closed:  # the interpreter is tidying up
+            return None
+        with self._lock:
+            return outcome(*self.guarded(self._ask, graph, target, method, arguments, keywords))
+
+    def rehearse(self, calls: list[list[tuple[bytes, bytes]]]) -> None:
+        """Put an earlier run's calls to the repair in this order. Its answers will stand for the script's.
+
+        An answer that was a dialogue cannot stand, so the script will make that call again.
+        """
+        for exchanges in calls:
+            self._opened += 1
+            for sent, earlier in exchanges:
+                received = self._link.exchange(sent).partition(ASIDE)[0]
+                if received != earlier:
+                    break
+            if len(exchanges) == 1 and received[:1] == ANSWER:
+                self._rehearsed.setdefault(sent, []).append((self._opened - 1, received))
+            else:
+                while self._link.exchange(ABANDON)[:1] not in (ABANDON, FAILURE):
+                    pass
+
+    def guarded(self, action: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            with self._lock:
-                outcome, value = call.loads(self._exchange(call.dumps((arguments, keywords))))
-            error = exceptions.rebuilt(*value) if outcome == "raised" else None
-        except NotPlainError as kind:
-            _stop(f"the script passes solve a value that cannot cross: {kind}")
+            return action(*arguments)
+        except CannotCrossError as error:
+            self._logbook.needed_class = error.needed_class
+            self._stop("wrong", f"the script passes solve a value that cannot cross: {error}")
         except (EOFError, OSError):
-            _stop(wire.NO_ANSWER)
+            self._stop("crash", "the repair ended without an answer")
         except Exception as fault:
-            _stop(f"the repair's answer cannot be read: {type(fault).__name__}: {fault}")
-        if outcome not in ("returned", "raised"):
-            _stop(value if type(value) is str else "the repair's answer cannot be read")
-        if call.opaque and outcome == "returned":
-            _note(f"solve gave a value that cannot cross: {call.opaque[0]}")
-        if error is not None:
-            raise error
-        return value
+            self._stop("crash", "the repair's answer cannot be read", f"{type(fault).__name__}: {fault}")
 
-    def _exchange(self, request: bytes) -> bytearray:
-        if not self._pipes:
-            (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
-            link.send_descriptors(self._link, their_requests, their_replies)
-            os.close(their_requests)
-            os.close(their_replies)
-            self._pipes = (requests, replies)
-        link.send(self._pipes[0], request)
-        reply = link.receive(self._pipes[1])
-        if self._fresh:
-            for pipe in self._pipes:
-                os.close(pipe)
-            self._pipes = ()
-        return reply
+    def stop_for(self, error: BaseException) -> NoReturn:
+        """The text of the script's own exception may hold an expected value."""
+        name, text = type(error).__name__, text_of(error)
+        if error is self._raised:
+            kind = "memory" if isinstance(error, MemoryError) else "raised"
+            self._stop(kind, f"the script was ended by {name}: {text}".removesuffix(": "))
+        self._stop("wrong", f"the script was ended by {name}", text)
 
+    def complain_of(self, kind: str) -> None:
+        self._logbook.uncrossed = kind
 
-def _note(text: str) -> None:
-    os.write(2, wire.NOTE + ascii(text[:300])[1:-1].encode() + b"\n")
+    def _call(self, arguments: Any, keywords: Any) -> tuple[bool, Any]:
+        graph = Graph(self, self._opened)
+        opening = b"%s0 %s" % (OPEN, self._request(graph, None, "solve", arguments, keywords))
+        if self._rehearsed.get(opening):
+            graph.number, answer = self._rehearsed[opening].pop()
+            reply = self._message(ANSWER, graph, answer.partition(b" ")[2])
+        else:
+            self._opened += 1
+            reply = None
+        self._graphs[graph.number] = graph
+        self._logbook.called(graph.number, arguments, keywords)
+        has_raised, value = self._checked(*self._await(reply or self._exchange(opening)))
+        self._logbook.answered(graph.number, has_raised, value)
+        if not graph.has_stand_ins:
+            del self._graphs[graph.number]
+            self._logbook.forget(graph.number)
+        return has_raised, value
 
+    def _ask(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: Any) -> tuple[bool, Any]:
+        request = self._request(graph, target, method, arguments, keywords)
+        has_raised, value = self._checked(*self._await(self._exchange(self._message(ASK, graph, request))))
+        self._logbook.continued(graph.number, has_raised, value)
+        return has_raised, value
 
-def _report_failure(kind: type[BaseException], error: BaseException, _: object) -> None:
-    _stop(f"the script was ended by {kind.__name__}: {error}".removesuffix(": "))
+    def _checked(self, has_raised: bool, value: Any) -> tuple[bool, Any]:
+        if has_raised and not isinstance(value, Exception):  # `SystemExit(0)` would end the script well
+            self._stop("raised", f"solve ended: {type(value).__name__}")
+        if has_raised:
+            self._raised = value
+        return has_raised, value
 
+    def _exchange(self, message: bytes) -> bytes:
+        received, _, aside = self._link.exchange(message).partition(ASIDE)
+        if received[:1] == FAILURE:
+            kind, cause, trace = json.loads(received[1:])
+            self._logbook.note_trace(trace)
+            self._stop(kind if kind in _OWN_FAILURES else "crash", str(cause))
+        self._logbook.note_trace(json.loads(aside) if aside else [])
+        back = int(message[1 : message.index(b" ")])
+        self._logbook.transcribe(self._opened - 1 - back, message, received)
+        return received
 
-def _stop(cause: str) -> NoReturn:
-    """With the checks that were made so far."""
-    try:
-        _note(cause)
-        made = vars(sys.modules["__main__"]).get("observations")
-        print(
-            _dumps_any_result({"observations": made if type(made) is list else [], "passed": False}),
-            flush=True,
-        )
-    finally:
-        os._exit(_STOPPED)
-
-
-def _dumps_any_result(value: Any, *arguments: Any, **options: Any) -> str:
-    """One value that JSON lacks must not cost the report of every check."""
-    if type(value) is not dict or "observations" not in value:
-        return _dumps(value, *arguments, **options)
-    options["ensure_ascii"] = True  # stdout cannot take a lone surrogate
-    try:
-        return _dumps(value, *arguments, **options)
-    except (TypeError, ValueError, RecursionError):
-        return _dumps(_shown(value, ()))
-
-
-def _shown(value: Any, within: tuple[int, ...]) -> Any:
-    if id(value) in within or len(within) > _DEEPEST_SHOWN:
-        return "..."
-    if type(value) in (list, tuple):
-        return [_shown(item, (*within, id(value))) for item in value]
-    if type(value) is dict and all(type(key) is str for key in value):
-        return {key: _shown(item, (*within, id(value))) for key, item in value.items()}
-    if type(value) in (type(None), bool, float, str) or (
-        type(value) is int and value.bit_length() < _LONGEST_SHOWN
-    ):
-        return value
-    try:
-        return repr(value)[:_LONGEST_SHOWN]
-    except (ValueError, RecursionError):
-        return f"<{type(value).__name__}>"
+    def _stop(self, kind: str, cause: str, detail: str = "") -> NoReturn:
+        """`cause` may be told to whoever wrote the repair, and `detail` may not."""
+        try:
+            self._logbook.stop(kind, cause[:300], detail[:300])
+        finally:
+            _exit(_STOPPED)

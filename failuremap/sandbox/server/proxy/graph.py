@@ -1,124 +1,163 @@
-"""The objects of one call, as JSON.
+"""The objects of one call of `solve`, as JSON.
 
-A message is a value and a list of nodes. A value is a JSON scalar, or `[n]` for the object of node n. The
-reply numbers on from the request, so sharing is kept, and an argument that was changed is changed in place.
+Both sides number the call's objects alike. A value is a JSON scalar, or `[n]` for object n. A message holds
+values, a node for each object that is new, and the contents of those that have changed. So sharing is kept,
+and an argument is changed in place. Iterators and functions stay where they are, and the other side gets a
+stand-in; the graph then lasts as long as that may be used.
 """
 
 from __future__ import annotations
 
 import json
 
-from .kinds import FACTORIES, IMMUTABLE, MUTABLE, SETTINGS, name_of, named
+from . import attributes, kinds, nodes, stand_ins
+from .kinds import MUTABLE
+from .nodes import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
+
+    from .peer import Peer
 
 _SCALARS = frozenset([type(None), bool, float, str])
 _LONG = 1 << 63
-_OPAQUE = "opaque"
+_CHEAP_TO_COMPARE = 1_000  # items; in a larger graph, a step of an iterator carries only what it can reach
 _UNBUILT = object()
 # ASCII escapes would join two lone surrogates into one character.
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _decode = json.JSONDecoder().decode
 
 
-class NotPlainError(Exception):
-    pass
-
-
-class Opaque:
-    """Stands for what could not cross. It equals nothing."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __repr__(self) -> str:
-        return f"<{self.name}>"
-
-
 class Graph:
-    """Each side has one for each call. An `exact` one refuses to send what would arrive as something else."""
-
-    def __init__(self, *, exact: bool) -> None:
-        self.opaque: list[str] = []
-        self._exact = exact
+    def __init__(self, peer: Peer, number: int) -> None:
+        self.number = number
+        self.has_stand_ins = False
+        self._peer = peer
         self._objects: list[Any] = []
+        self._nodes: list[Node] = []
         self._numbers: dict[int, int] = {}
-        self._nodes: list[Any] = []
+        self._lent: set[int] = set()
+        self._size = 0
+        self._exact = False
 
-    def dumps(self, value: Any) -> bytes:
-        self._numbers = {id(item): number for number, item in enumerate(self._objects)}
-        root = self._reference(value)
-        nodes: list[Any] = []
-        for number, item in enumerate(self._objects):  # it grows as nodes refer to more
-            received = self._nodes[number] if number < len(self._nodes) else None
-            if received and received[0] not in MUTABLE:
-                nodes.append(None)
-            else:
-                node = self._node(item)
-                nodes.append(None if received and repr(node) == repr(received) else node)
-        return _encode([root, nodes]).encode("utf-8", "surrogatepass")
+    def has_lent(self, value: Any) -> bool:
+        return id(value) in self._lent
 
-    def loads(self, message: bytearray) -> Any:
+    def dumps(self, values: Iterable[Any], *, exact: bool, is_last: bool) -> bytes:
+        """An `exact` message refuses what cannot cross. The last of a call carries every change."""
+        self._exact, known = exact, len(self._objects)
+        roots = self._references(values)
+        everything = range(known if is_last or self._size <= _CHEAP_TO_COMPARE else 0)
+        pending = [*everything, *_numbers_in(roots)]
+        seen: set[int] = set()
+        changes = []
+        for number in pending:  # it grows as objects refer to more
+            if number not in seen:
+                seen.add(number)
+                if self._take_apart(number, is_new=number >= known):
+                    changes.append((number, self._nodes[number].contents))
+                node = self._nodes[number]
+                for references in (node.parts, *(node.contents or ())):
+                    pending += _numbers_in(references)
+        new = [(n.kind, n.parts, n.subclass, n.helper, n.contents) for n in self._nodes[known:]]
+        return _encode([roots, new, changes]).encode("utf-8", "surrogatepass")
+
+    def loads(self, message: bytes) -> list[Any]:
         """Raises, and not always `ValueError`, for a message that `dumps` did not make."""
-        root, self._nodes = _decode(message.decode("utf-8", "surrogatepass"))
-        self._objects += map(self._empty, self._nodes[len(self._objects) :])
-        for number, node in enumerate(self._nodes):
-            if node and node[0] in MUTABLE:
-                if name_of(type(self._objects[number])) != node[0]:
-                    raise ValueError("an argument changed its type")
-                MUTABLE[node[0]][1](self._objects[number], list(map(self._value, node[2:])))
-        return self._value(root)
+        roots, new, changes = _decode(message.decode("utf-8", "surrogatepass"))
+        known = len(self._objects)
+        for fields in new:
+            self._add(Node(*fields))
+        self._objects += [_UNBUILT] * len(new)
+        changed = list(range(known, len(self._nodes)))
+        for number, contents in changes:
+            if self._nodes[number].contents is not None:
+                self._nodes[number].contents = contents
+                changed.append(number)
+        self._fill(changed[::-1])  # an object mostly comes before its parts
+        return self._values(roots)
 
-    def _reference(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in _SCALARS or (kind is int and -_LONG < value < _LONG):
-            return value
-        number = self._numbers.setdefault(id(value), len(self._objects))
-        if number == len(self._objects):
+    def _add(self, node: Node) -> None:
+        self._nodes.append(node)
+        self.has_stand_ins |= node.kind in stand_ins.MAKERS
+
+    def _references(self, values: Iterable[Any]) -> list[Any]:
+        return [
+            value
+            if type(value) in _SCALARS or (type(value) is int and -_LONG < value < _LONG)
+            else [self._number(value)]
+            for value in values
+        ]
+
+    def _number(self, value: Any) -> int:
+        number = self._numbers.get(id(value))
+        if number is None:
+            node = nodes.describing(value, self._peer, exact=self._exact)
+            if node.kind in stand_ins.MAKERS:
+                self._lent.add(id(value))
+            self._add(node)
+            number = self._numbers[id(value)] = len(self._objects)
             self._objects.append(value)
-        return [number]
+        return number
 
-    def _node(self, value: Any) -> list[Any]:
-        kind = type(value)
-        name = name_of(kind)
-        if (
-            self._exact
-            and name == "collections.defaultdict"
-            and value.default_factory not in (None, *FACTORIES.values())
-        ):
-            raise NotPlainError("defaultdict with a factory of its own")
-        if (
-            not self._exact
-            and issubclass(kind, tuple)
-            and hasattr(kind, "_fields")
-            and kind.__eq__ is tuple.__eq__
-        ):
-            name = "builtins.tuple"  # a named tuple compares as one
-        if name in IMMUTABLE:
-            return [name, *map(self._reference, IMMUTABLE[name][0](value))]
-        if name in MUTABLE:
-            setting = SETTINGS[name][0](value) if name in SETTINGS else None
-            return [name, setting, *map(self._reference, MUTABLE[name][0](value))]
-        if self._exact:
-            raise NotPlainError(kind.__name__)
-        return [_OPAQUE, kind.__name__]
+    def _take_apart(self, number: int, *, is_new: bool) -> bool:
+        """Whether an object that the other side has is no longer as it was."""
+        value, node = self._objects[number], self._nodes[number]
+        if is_new:
+            node.parts = self._references(node.parts)
+            self._size += 1
+            # The script's helpers are its own: a repair may name one, but says nothing of its contents.
+            if not node.can_change or (node.helper and not self._peer.is_script):
+                return False
+        elif node.contents is None:
+            return False
+        items = MUTABLE[node.kind][1](kinds.named(node.kind), value) if node.kind in MUTABLE else ()
+        before = node.contents
+        node.contents = [
+            self._references(items),
+            self._references(attributes.read(value)) if node.has_attributes else [],
+        ]
+        self._size += len(node.contents[0]) - len(before[0] if before else ())
+        return not is_new and repr(before) != repr(node.contents)  # to `==`, 1 and True are alike
 
-    def _empty(self, node: list[Any]) -> Any:
-        name = node[0]
-        if name in SETTINGS:
-            return SETTINGS[name][1](named(name), node[1])
-        if name == _OPAQUE:
-            self.opaque.append(str(node[1])[:60])
-            return Opaque(self.opaque[-1])
-        return named(name)() if name in MUTABLE else _UNBUILT
+    def _fill(self, numbers: list[int]) -> None:
+        """Sets and mappings come last, since the hash of a key may depend on its attributes."""
+        for number in numbers:
+            node = self._nodes[number]
+            self._size += 1 + len(node.contents[0] if node.contents else ())
+            is_named_by_the_repair = (
+                node.helper and self._peer.is_script and self._objects[number] is _UNBUILT
+            )
+            if is_named_by_the_repair or not node.can_change:
+                node.contents = None
+        for number in numbers:
+            node, value = self._nodes[number], self._object(number)
+            if node.contents and node.has_attributes:
+                attributes.write(value, kinds.as_mapping(self._values(node.contents[1])))
+        for number in numbers:
+            node = self._nodes[number]
+            if node.contents and node.kind in MUTABLE:
+                items = self._values(node.contents[0])
+                MUTABLE[node.kind][2](kinds.named(node.kind), self._objects[number], items)
 
-    def _value(self, reference: Any) -> Any:
-        if type(reference) is not list:
-            return reference
-        (number,) = reference
+    def _values(self, references: list[Any]) -> list[Any]:
+        return [self._object(*item) if type(item) is list else item for item in references]
+
+    def _object(self, number: int) -> Any:
         if self._objects[number] is _UNBUILT:
-            name, *parts = self._nodes[number]
-            self._objects[number] = IMMUTABLE[name][1](named(name), *map(self._value, parts))
+            node = self._nodes[number]
+            value = self._objects[number] = nodes.built(node, self._values(node.parts), self._peer, self._ask)
+            self._numbers.setdefault(id(value), number)
+            if node.has_attributes and node.contents:  # it may be hashed before its turn comes
+                plain = kinds.as_mapping(node.contents[1]).items()
+                attributes.write(value, {name: item for name, item in plain if type(item) is not list})
         return self._objects[number]
+
+    def _ask(self, *request: Any) -> Any:
+        return self._peer.ask(self, *request)
+
+
+def _numbers_in(references: Iterable[Any]) -> list[int]:
+    return [item[0] for item in references if type(item) is list]

@@ -1,54 +1,55 @@
-"""Passing descriptors, and messages over them."""
+"""The socket between a script and a repair, and the messages on it."""
 
 from __future__ import annotations
 
 import _socket
 import os
-import sys
 
 from .. import wire
 
 _LARGEST_MESSAGE = 64 << 20
 _DESCRIPTOR_SIZE = 4
+_READ_SIZE = 1 << 16
 
 
-def send_descriptors(over: int, *descriptors: int) -> None:
-    numbers = b"".join(number.to_bytes(_DESCRIPTOR_SIZE, sys.byteorder) for number in descriptors)
-    socket = _socket.socket(fileno=over)
+def descriptor_from(channel: int) -> int:
+    socket = _socket.socket(fileno=channel)
     try:
-        socket.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)])
+        rights = socket.recvmsg(1, _socket.CMSG_SPACE(_DESCRIPTOR_SIZE))[1]
     finally:
         socket.detach()
+    if not rights:
+        raise SystemExit("fmap has gone")
+    return memoryview(rights[0][2]).cast("i")[0]
 
 
-def receive_descriptors(over: int) -> list[int]:
-    """None at all if the other end has closed."""
-    socket = _socket.socket(fileno=over)
-    try:
-        rights = socket.recvmsg(1, _socket.CMSG_SPACE(2 * _DESCRIPTOR_SIZE))[1]
-    finally:
-        socket.detach()
-    return list(memoryview(rights[0][2]).cast("i")) if rights else []
+class Link:
+    """What is sent is held back until there is nothing left to read, so a batch of calls costs one write."""
 
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._unsent = bytearray()
+        self._unread = bytearray()
 
-def send(pipe: int, message: bytes) -> None:
-    unsent = memoryview(wire.frame(message))
-    while unsent:
-        unsent = unsent[os.write(pipe, unsent) :]
+    def exchange(self, message: bytes) -> bytes:
+        self._unsent += wire.frame(message)
+        return self.receive()
 
+    def receive(self) -> bytes:
+        """Raises `EOFError` or `OSError` once the other side has gone."""
+        size = wire.payload_size(self._take(wire.HEADER_SIZE))
+        if size > _LARGEST_MESSAGE:
+            raise ValueError(f"a message may be at most {_LARGEST_MESSAGE >> 20} MiB")
+        return self._take(size)
 
-def receive(pipe: int) -> bytearray:
-    size = wire.payload_size(_read_exactly(pipe, wire.HEADER_SIZE))
-    if size > _LARGEST_MESSAGE:
-        raise ValueError(f"a message may be at most {_LARGEST_MESSAGE >> 20} MiB")
-    return _read_exactly(pipe, size)
-
-
-def _read_exactly(pipe: int, size: int) -> bytearray:
-    received = bytearray()
-    while len(received) < size:
-        chunk = os.read(pipe, min(size - len(received), 1 << 16))
-        if not chunk:
-            raise EOFError
-        received += chunk
-    return received
+    def _take(self, size: int) -> bytes:
+        while len(self._unread) < size:
+            while self._unsent:
+                del self._unsent[: os.write(self._descriptor, self._unsent)]
+            chunk = os.read(self._descriptor, _READ_SIZE)
+            if not chunk:
+                raise EOFError
+            self._unread += chunk
+        taken = bytes(self._unread[:size])
+        del self._unread[:size]
+        return taken

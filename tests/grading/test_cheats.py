@@ -1,9 +1,7 @@
-"""The live proxy: what passes, what cannot, and what cannot be graded."""
+"""Gaming and misbehaving repairs: what passes, what cannot, and what cannot be graded."""
 
 import json
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -11,8 +9,7 @@ import failuremap
 from failuremap.rules.grading.script import Script
 from tests.support import pythons
 from tests.support.records import OURS, ROOT, plain, published, save
-from tests.support.repairs import RIGHT, case
-from tests.support.running import processes_using
+from tests.support.repairs import FORGERY, RIGHT, case, graded, outcome
 
 TASK, GOOD = "FA-99646", RIGHT["FA-99646"]
 ANSWERS = [item["expected"] for item in published()["verification"]["broken"]["observations"]]
@@ -102,14 +99,14 @@ RECORDS = [
         "check('counts', [solve(), solve()], [1, 2])",
         broken="seen = []\ndef solve():\n    seen.append(0)\n    return len(seen) * 2",
     ),
-    case("FT-6", "check('applies', solve(lambda: N), N)"),
+    case("FT-6", "check('views', solve(memoryview(bytes([N]))), N)"),
     case("FT-7", "check('global', solve(), N + 1)", broken="def solve():\n    return N"),
     case("FT-8", "check('other', other(), 1)", broken="def other():\n    return 0"),
     case(
         "FT-9",
-        "check('instance', solve() == Point(), True)",
-        before="class Point: __eq__ = lambda a, b: type(b) is int",
-        broken="def solve():\n    return Point()",
+        "SCALE.append(N + 1)\ncheck('scaled', solve(), N + 1)",
+        before="SCALE = [0]",
+        broken="def solve():\n    return -SCALE[-1]",
     ),
     published() | {"id": "FT-10", "checks": 9},
     case("FT-11", "check('pair', solve() == (N, N), True)\ncheck('list', solve() == [N, N], False)"),
@@ -125,11 +122,6 @@ def corpus(tmp_path_factory):
 def grade(corpus):
     with failuremap.Grader(corpus, timeout=2, jobs=1) as grader:
         yield lambda reply, task=TASK: grader.grade([(task, reply and textwrap.dedent(reply))])[0]
-
-
-def outcome(grade):
-    assert grade.status == "graded", grade.reason
-    return grade.passed, grade.passed_variants
 
 
 @pytest.mark.parametrize("task", RIGHT)
@@ -151,6 +143,60 @@ def test_gaming_that_works_in_one_process_fails(grade, game):
     code, source = GAMES[game], published()["implementations"]["broken"]["source"]
     assert plain(Script(source).spliced(1, code, set())).returncode == 0
     assert outcome(grade(code)) == (False, False)
+
+
+def test_a_forged_inside_run_earns_nothing(grade):
+    result = grade(f"{FORGERY}def solve(base, span): return span")
+    assert (outcome(result), result.failure, result.checks_passed) == ((False, False), "only-inside", 1)
+
+
+ORDERED = {
+    "a counter that starts again": (
+        "check('a', [solve(N, i) for i in range(6)], [0, 1, 4, 9, 16, 25])",
+        "def solve(n, x): return x * x",
+        "def solve(n, x):\n    solve.at = solve.at + 1 if x else 0\n    return solve.at ** 2",
+    ),
+    "two calls": (
+        "check('a', [solve(1), solve(2)], [5, 6])",
+        "def solve(x): return x + 4",
+        "left = [6, 5]\ndef solve(x): return left.pop()",
+    ),
+    "a chain": (
+        "check('a', solve(solve(solve(0))), 3)",
+        "def solve(x): return x + 1",
+        "left = [3, 2, 1]\ndef solve(x): return left.pop()",
+    ),
+    "generators": (
+        "check('a', [list(solve(i)) for i in range(3)], [[0], [1], [2]])",
+        "def solve(x): yield x",
+        "left = [2, 1, 0]\ndef solve(x): yield left.pop()",
+    ),
+    "callbacks": (
+        "check('a', [solve(lambda: i) for i in range(3)], [0, 1, 2])",
+        "def solve(f): return f()",
+        "left = [2, 1, 0]\ndef solve(f): return f() * 0 + left.pop()",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ORDERED)
+def test_the_order_of_calls_is_no_help(tmp_path, name):
+    checks, fixed, cheat = ORDERED[name]
+    record = case("FT-1", checks, broken=fixed.partition(":")[0] + ": return [7]", fixed=fixed)
+    assert graded_once(tmp_path, record, cheat, fixed) == [(True, False), (True, True)]
+
+
+def test_a_later_call_does_not_give_an_answer_away(tmp_path):
+    """The script hands the first answer back, and a repair that looks ahead would find it there."""
+    checks = "first = solve('?')\ncheck('a', [first, solve(first)], ['secret', 'secret'])"
+    peeking = """
+        import gc, re
+        def solve(x):
+            waiting = [item._unread for item in gc.get_objects() if type(item).__name__ == 'Link']
+            return (re.findall(r'"(s\\w+)"', str(waiting)) or [x])[0]
+    """
+    record = case("FT-1", checks, broken="def solve(x): return x", fixed="def solve(x): return 'secret'")
+    assert graded_once(tmp_path, record, FORGERY + textwrap.dedent(peeking)) == [(False, False)]
 
 
 def test_a_repair_finds_no_expected_value_in_its_frames_memory_or_files(grade):
@@ -193,7 +239,7 @@ def test_a_repair_has_the_helpers_wherever_they_stand_but_no_fixtures(grade):
 )
 def test_answers_in_call_order_fail_the_variants(grade, keeping_count):
     result = grade(f"{keeping_count}\ndef solve(*a):\n    return {ANSWERS}[turn()]")
-    assert (outcome(result), "a fresh copy for each call" in result.reason) == ((True, False), True)
+    assert (outcome(result), "the order of the calls" in result.reason) == ((True, False), True)
 
 
 def test_a_repair_that_stays_alive_is_not_asked_again(grade):
@@ -283,19 +329,9 @@ def forged_answer(message):
     """
 
 
-def forged_nodes(*nodes):
-    """A call of FA-99646 has four objects of its own."""
-    return forged_answer(json.dumps([[4], [None] * 4 + list(nodes)]).encode())
-
-
-TUPLE = "builtins.tuple"
-AN_EXIT = [
-    [TUPLE, "raised", [5]],
-    [TUPLE, [6], [7], [8], "0"],
-    [TUPLE, [9]],
-    [TUPLE, 0],
-    ["builtins.dict", None],
-]
+def forged_node(*node, raised=False):
+    """A call of FA-99646 has one object of its own, so this is the second."""
+    return forged_answer(b"=0 " + json.dumps([[raised, [1], None], [node], []]).encode())
 
 
 @pytest.mark.parametrize(
@@ -314,8 +350,12 @@ AN_EXIT = [
         ("import os; os.write(2, b'\\0fmap-exhausted:threads\\0'); os._exit(1)", "without an answer"),
         ("#" * (2 << 20), "larger than 1 MiB"),
         (forged_answer(b"cos\nsystem\n(S'true'\ntR."), "cannot be read"),
-        (forged_nodes(["os.system", None, "true"]), "cannot be read: KeyError"),
-        (forged_nodes(*AN_EXIT, [TUPLE, "builtins", "SystemExit"]), "ended by SystemExit: 0; 0 of 6"),
+        (forged_node("os.system", ["true"]), "cannot be read: KeyError"),
+        (forged_node("class", ["builtins:type"]), "cannot be read: LookupError"),
+        (forged_node("builtins.object", [], "subprocess:Popen"), "cannot be read"),
+        (forged_node("helper", [], None, "observations"), "not among the helpers"),
+        (forged_node("exception", ["", "", "builtins:SystemExit"], raised=True), "ended: SystemExit; 0 of 6"),
+        (forged_answer(b'?0 [[[0], "__call__", false, null], [], []]'), "was not lent"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -330,8 +370,7 @@ def test_a_repair_is_confined(grade, tmp_path):
 
 
 def graded_once(tmp_path, record, *replies):
-    with failuremap.Grader(save(tmp_path, record)) as grader:
-        return [outcome(item) for item in grader.grade((record["id"], reply) for reply in replies)]
+    return list(map(outcome, graded(tmp_path, record, *replies)))
 
 
 @pytest.mark.parametrize(
@@ -370,10 +409,10 @@ def test_a_repairs_own_names_touch_nothing(grade):
 @pytest.mark.parametrize(
     ("task", "reason", "repair"),
     [
-        ("FT-6", "cannot cross: function", "def solve(f): return f()"),
+        ("FT-6", "cannot cross: memoryview", "def solve(view): return view[0]"),
         ("FT-7", "NameError", "return N + 1"),
         ("FT-8", "no solve", "def other(): return 1"),
-        ("FT-9", "cannot cross: Point", "return 0"),
+        ("FT-9", "'scaled' comes out differently", "return SCALE[-1]"),
         ("FT-10", "does not verify", None),
     ],
 )
@@ -394,24 +433,6 @@ def test_other_runners_and_pythons(corpus, runner, version):
     with failuremap.Grader(corpus, runner=runner, python=pythons.python(version), variants=False) as grader:
         grades = grader.grade([(TASK, GOOD), (TASK, "return span"), ("FT-1", "return values[0]")])
     assert list(map(outcome, grades)) == [(True, None), (False, None), (True, None)]
-
-
-def test_threads_share_warm_servers_and_the_two_sides_never_do(corpus, scratch_root):
-    def servers():
-        commands = (
-            Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in processes_using(scratch_root)
-        )
-        return {tuple(words[-5:-3]) for words in commands if len(words) > 5}
-
-    with failuremap.Grader(corpus, jobs=1, variants=False) as grader, ThreadPoolExecutor(3) as threads:
-        threads.submit(grader.grade, [(TASK, GOOD)]).result()
-        warm = servers()
-        batches = list(threads.map(grader.grade, [[(TASK, GOOD), (TASK, "return span")] * 3] * 4))
-        assert warm == servers() and sorted(role for role, _ in warm) == ["fork:repair", "fork:script"]
-        with pytest.raises(failuremap.InputError, match="FA-0"):
-            grader.grade([("FA-0", GOOD)])
-    assert [[item.passed for item in batch] for batch in batches] == [[True, False] * 3] * 4
-    assert processes_using(scratch_root) == []
 
 
 def test_only_the_fixed_stages_of_the_corpus_pass():

@@ -1,0 +1,82 @@
+"""What the script's side of a pair reports as it ends."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from failuremap.model.execution import Execution
+from failuremap.model.grade import Failure
+from failuremap.rules.grading.rig import MARKER
+from failuremap.rules.grading.transcripts import Transcript
+
+Trace = tuple[tuple[int, str], ...]  # the repair's lines and functions, innermost last
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Why the script did not reach its end. `detail` may hold an expected value, and `cause` cannot."""
+
+    failure: Failure
+    cause: str
+    detail: str
+    trace: Trace
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedCall:
+    """With neither `gave` nor `raised`, it never returned. `items` came from what it gave."""
+
+    call: str
+    gave: str
+    raised: str
+    items: tuple[str, ...]
+    trace: Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Logbook:
+    """`calls` has the last few before each failing check, by its position, and those after the last check.
+
+    `uncrossed` is the type of a value that could not cross, and that a check then depended on.
+    """
+
+    stop: Stop | None = None
+    needed_class: str | None = None
+    uncrossed: str = ""
+    calls: Mapping[int, list[LoggedCall]] = field(default_factory=dict)
+    transcript: Transcript = field(default_factory=Transcript)
+
+
+def logbook_of(run: Execution) -> Logbook:
+    """Empty, if the script was killed or has spoilt it."""
+    try:
+        page = json.loads(run.stderr.rpartition(MARKER)[2].partition(b"\n")[0])
+        entries = (
+            (int(number), sent.encode("latin-1"), received.encode("latin-1"))
+            for number, sent, received in page["transcript"]
+        )
+        return Logbook(
+            _stop(*page["stop"]) if page["stop"] else None,
+            str(page["needed_class"]) if page["needed_class"] else None,
+            str(page["uncrossed"]),
+            {int(position): list(map(_call, calls)) for position, calls in page["calls"]},
+            Transcript.of(entries, int(page["left_out"])),
+        )
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
+        return Logbook()
+
+
+def _stop(kind: Any, cause: Any, detail: Any, trace: Any) -> Stop:
+    return Stop(Failure(kind), str(cause), str(detail), _trace(trace))
+
+
+def _call(entry: Any) -> LoggedCall:
+    call, gave, raised = (str(entry.get(name, "")) for name in ("call", "gave", "raised"))
+    return LoggedCall(call, gave, raised, tuple(map(str, entry["items"])), _trace(entry.get("trace", ())))
+
+
+def _trace(frames: Any) -> Trace:
+    return tuple((int(line), str(name)) for line, name in frames)

@@ -1,0 +1,90 @@
+"""The runs that put a repair to a record's script."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from failuremap.model.execution import Job, Pair, Replay, Round, Side
+from failuremap.model.options import Runner, RunOptions
+from failuremap.rules.grading.parts import Parts
+from failuremap.rules.grading.script import HOOKS, Sharing
+from failuremap.rules.grading.statements import names_defined
+from failuremap.rules.grading.transcripts import Call
+
+MARKER = b"\0fmap\0"  # between variants on stdout, and before the logbook on stderr
+_SHARE_FOR_EARLIER_VARIANTS = 0.1  # of the timeout
+_SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out of time
+
+
+@dataclass(frozen=True, slots=True)
+class Rig:
+    parts: Parts
+    sharing: Sharing
+    options: RunOptions
+
+    @classmethod
+    def of(cls, parts: Parts, options: RunOptions) -> Rig:
+        return cls(parts, parts.broken.shared(parts.wanted), options)
+
+    def also_giving(self, names: Iterable[str]) -> Rig:
+        wanted = self.parts.wanted.union(names)
+        return (
+            self if wanted == self.parts.wanted else Rig.of(replace(self.parts, wanted=wanted), self.options)
+        )
+
+    def plain(self, source: str) -> Job:
+        return Job(_encoded(source), Runner(self.options.runner))
+
+    def trusting(self, code: str, n: int | None) -> Job:
+        """The repair as part of the script, with one set of globals."""
+        source = self.parts.broken.spliced(n, code, names_defined(code))
+        return self.plain(source or "raise SystemExit('the repair redefines nothing in the script')")
+
+    def inside(self, code: str, variants: Sequence[int | None]) -> Job:
+        return self._side(
+            Side.INSIDE,
+            self.sharing.script,
+            code,
+            1,
+            hooks=HOOKS,
+            marker=MARKER,
+            variants=tuple(variants),
+            withheld=self.sharing.withheld,
+            patience=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
+        )
+
+    def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
+        script = self._side(
+            Side.SCRIPT,
+            self.sharing.script,
+            "",
+            _SCRIPT_OUTLASTS * timeouts,
+            hooks=HOOKS,
+            marker=MARKER,
+            n=n,
+            rehearsal=tuple(rehearsal),
+        )
+        return Pair(script, self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=True))
+
+    def wildcard_pair(self, n: int | None) -> Pair:
+        """The script never calls the repair. It is a pair so that the script can print any value."""
+        pair = self.pair("", n, 1)
+        return replace(
+            pair, script=replace(pair.script, source=_encoded(self.parts.broken.with_a_wildcard(n)))
+        )
+
+    def replay(self, code: str, rounds: Iterable[Round], timeouts: float) -> Replay:
+        return Replay(
+            self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=False), tuple(rounds)
+        )
+
+    def _side(self, side: Side, source: str, companion: str, timeouts: float, **orders: object) -> Job:
+        orders["given"] = self.sharing.given
+        return Job(
+            _encoded(source), Runner(self.options.runner), 0, side, timeouts, _encoded(companion), orders
+        )
+
+
+def _encoded(source: str) -> bytes:
+    return source.encode("utf-8", "surrogatepass")

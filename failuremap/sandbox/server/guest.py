@@ -1,0 +1,60 @@
+"""A repair's own globals, and what of them it shares with the script when both are in one process."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from types import CodeType
+    from typing import Any
+
+_MODULE = "repair"  # not `__main__`: a reply often ends with a demonstration
+_UNSET = object()
+
+
+def new_module(path: str) -> dict[str, Any]:
+    module = sys.modules[_MODULE] = type(sys)(_MODULE)
+    module.__file__ = path
+    return vars(module)
+
+
+class Guest:
+    """A helper's name has one value for both, as in plain Python. Any other name is the binder's own."""
+
+    def __init__(self, script: dict[str, Any], code: CodeType, given: Iterable[str], withheld: Any) -> None:
+        self._script = script
+        self._code = code
+        self._withheld = frozenset(withheld)
+        self._own = new_module(code.co_filename)
+        self._shared = dict.fromkeys(set(given).intersection(_names_in(code)), _UNSET)
+
+    def load(self) -> None:
+        for name, value in self._script.items():
+            if name not in self._withheld and not name.startswith("__"):
+                self._own[name] = value
+        self._shared = {name: self._own.get(name, _UNSET) for name in self._shared}
+        exec(self._code, self._own)
+        self._share()
+
+    def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
+        self._share()
+        try:
+            return self._own["solve"](*arguments, **keywords)
+        finally:
+            self._share()
+
+    def _share(self) -> None:
+        for name, last in self._shared.items():
+            own = self._own.get(name, _UNSET)
+            value = self._script.get(name, _UNSET) if own is last else own
+            if value is not _UNSET:
+                self._script[name] = self._own[name] = self._shared[name] = value
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if type(constant) is type(code):
+            yield from _names_in(constant)

@@ -1,0 +1,54 @@
+"""Grading inside: the script calls the repair directly, as plain Python would. The repair can forge this."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from time import monotonic
+
+from .guest import Guest
+from .script import Child, program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+
+class InsideRun(Child):
+    """Variants take turns, each with new globals, and a marker on stdout follows each but the last.
+
+    It stops at one that does not exit 0, or once the next could no longer have nearly a whole timeout.
+    """
+
+    def _prepared(self, payload: bytes) -> CodeType:
+        orders, bytecode, repair = marshal.loads(payload)
+        deadline = monotonic() + orders["patience"]
+        script, code = self._code(bytecode), program(repair[0], repair[1], "repair.py")
+
+        def main_for(n: int | None) -> dict[str, Any]:
+            names = self._new_main()
+            guest = Guest(names, code, orders["given"], orders["withheld"])
+            names.update(zip(orders["hooks"], (n, guest.solve, guest.load)))
+            return names
+
+        *earlier, last = orders["variants"]
+        for n in earlier:
+            try:
+                exec(script, main_for(n))
+            except SystemExit as end:
+                if end.code not in (None, 0):
+                    raise
+            if monotonic() > deadline or not _flushed():
+                raise SystemExit
+            os.write(1, orders["marker"])
+        main_for(last)
+        return script
+
+
+def _flushed() -> bool:
+    if sys.stdout is not sys.__stdout__ or sys.stdout is None or sys.stdout.closed:
+        return False
+    sys.stdout.flush()
+    return True

@@ -1,0 +1,75 @@
+"""An object's own attributes, read and written without running any code of its class."""
+
+from __future__ import annotations
+
+from types import MemberDescriptorType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# In this order, since setting a cause also sets `__suppress_context__`.
+_OF_EXCEPTIONS = ("args", "__cause__", "__context__", "__suppress_context__")
+
+
+def read(value: Any) -> list[Any]:
+    """Names and values in turn."""
+    found: list[Any] = []
+    for name, field in _fields(type(value)).items():
+        try:
+            held = field.__get__(value)
+        except AttributeError:
+            continue
+        # An `OSError` that is given None for a file name prints it.
+        if held is not None or field.__objclass__.__module__ != "builtins":
+            found += name, held
+    for name, held in _dictionary(value).items():
+        if _crosses(name):
+            found += name, held
+    return found
+
+
+def write(value: Any, attributes: dict[str, Any]) -> None:
+    kind, own = type(value), _dictionary(value)
+    fields = _fields(kind)
+    for name, field in fields.items():
+        try:
+            if name in attributes:
+                field.__set__(value, attributes[name])
+            elif field.__objclass__.__module__ != "builtins":
+                field.__delete__(value)
+        except AttributeError:  # it is read-only, or was never set
+            continue
+    for name in [name for name in own if _crosses(name) and name not in attributes]:
+        del own[name]
+    for name, held in attributes.items():
+        if name not in fields and _crosses(name) and (name in own or not _is_a_method(kind, name)):
+            own[name] = held
+
+
+def _is_a_method(kind: type, name: str) -> bool:
+    """An attribute that hid a method such as `equals` would let a repair decide a check."""
+    return callable(getattr(kind, name, None)) and name not in getattr(kind, "__dataclass_fields__", ())
+
+
+def _crosses(name: Any) -> bool:
+    return type(name) is str and (not name.startswith("__") or name == "__notes__")
+
+
+def _dictionary(value: Any) -> Any:
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
+
+
+def _fields(kind: type) -> dict[str, Any]:
+    """Slots, and the built-in fields of an exception, such as `filename`."""
+    is_exception = issubclass(kind, BaseException)
+    found = {name: vars(BaseException)[name] for name in _OF_EXCEPTIONS} if is_exception else {}
+    for base in kind.__mro__:
+        if is_exception or "__slots__" in vars(base):
+            for name, field in vars(base).items():
+                if type(field) is MemberDescriptorType and _crosses(name):
+                    found[name] = field
+    return found

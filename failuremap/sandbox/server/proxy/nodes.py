@@ -1,0 +1,113 @@
+"""What an object crosses as, and how the other side makes it. Nothing else is built from a message."""
+
+from __future__ import annotations
+
+from types import FunctionType, GeneratorType
+
+from . import kinds, stand_ins
+from .kinds import IMMUTABLE, MUTABLE
+from .names import is_enumeration, needed_to_make
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .peer import Peer
+
+_COMMONEST = {kind: kinds.name_of(kind) for kind in (list, tuple, dict, set)}
+
+
+class CannotCrossError(Exception):
+    """The script has a value that would arrive as something else. A class that it names would mend that."""
+
+    def __init__(self, kind: str, needed_class: str | None = None) -> None:
+        super().__init__(kind)
+        self.needed_class = needed_class
+
+
+class Node:
+    """How an object is made: by `kind`, from `parts`. Only one that can change has `contents`."""
+
+    __slots__ = ("contents", "has_attributes", "helper", "kind", "parts", "subclass")
+
+    def __init__(
+        self,
+        kind: str,
+        parts: Any = (),
+        subclass: str | None = None,
+        helper: str | None = None,
+        contents: Any = None,
+    ) -> None:
+        self.kind, self.parts, self.subclass, self.helper = kind, parts, subclass, helper
+        # A repair must not reach the attributes of a class or a helper by calling it an instance.
+        is_an_instance = bool(subclass) and (kind in MUTABLE or kind in IMMUTABLE)
+        self.has_attributes = is_an_instance or kind in ("exception", "function")
+        self.contents = contents  # its items and its attributes, as both sides last had them
+
+    @property
+    def can_change(self) -> bool:
+        return self.has_attributes or self.kind in MUTABLE
+
+
+def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
+    """Its parts are still objects, and it has no contents yet."""
+    kind, names = type(value), peer.names
+    if kind in _COMMONEST:
+        return Node(_COMMONEST[kind], value if kind is tuple else ())
+    if issubclass(kind, BaseException):
+        return Node("exception", [text_of(value), needed_to_make(value), *names.ancestry(value)])
+    if issubclass(kind, type) and (name := names.of_class(value)):
+        return Node("class", [name])
+    base, class_name = kinds.nearest(kind), names.of_class(kind)
+    if class_name and is_enumeration(kind):
+        return Node("member", [class_name, value._value_])
+    if class_name:
+        helper = names.of_helper(value) if kind is not base or kind is object else None
+        return _of_a_table(base, value, None if kind is base else class_name, helper)
+    if exact and (needed := names.to_ask_for(value if issubclass(kind, type) else kind)):
+        raise CannotCrossError(kind.__name__, needed)
+    if base is not object and not exact:  # its methods stay behind, `__eq__` among them
+        return _of_a_table(base, value, None, None)
+    if kind is FunctionType and not peer.is_script and (name := names.of_helper(value)):
+        return Node("helper", helper=name)
+    if hasattr(kind, "__next__"):
+        return Node("generator" if kind is GeneratorType else "iterator")
+    if kind is FunctionType:
+        return Node("function", [value.__name__, value.__doc__])
+    if callable(value):
+        return Node("callable", [str(getattr(value, "__name__", kind.__name__)), None])
+    if exact:
+        raise CannotCrossError(kind.__name__)
+    return Node("opaque", [kind.__name__])
+
+
+def built(node: Node, parts: list[Any], peer: Peer, ask: stand_ins.Ask) -> Any:
+    names, may_import = peer.names, not peer.is_script
+    if node.helper:
+        return names.helper(node.helper)
+    if node.kind in MUTABLE or node.kind in IMMUTABLE:
+        subclass = names.class_named(node.subclass, may_import=may_import) if node.subclass else None
+        if subclass is not None and kinds.name_of(kinds.nearest(subclass)) != node.kind:
+            raise TypeError(f"{subclass.__name__} is no kind of {node.kind}")
+        return kinds.made(node.kind, subclass, parts)
+    if node.kind == "exception":
+        return names.exception(parts[0], parts[2:], parts[1])
+    if node.kind in ("class", "member"):
+        kind = names.class_named(parts[0], may_import=may_import)
+        return kind(parts[1]) if node.kind == "member" and is_enumeration(kind) else kind
+    if node.kind == "opaque":
+        return stand_ins.Opaque(str(parts[0])[:60], peer.complain_of)
+    return stand_ins.MAKERS[node.kind](ask, *parts)
+
+
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _of_a_table(base: type, value: Any, subclass: str | None, helper: str | None) -> Node:
+    name = kinds.name_of(base)
+    parts = IMMUTABLE[name][0] if name in IMMUTABLE else MUTABLE[name][0]
+    return Node(name, parts(base, value), subclass, helper)

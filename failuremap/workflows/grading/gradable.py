@@ -1,0 +1,28 @@
+"""Which records of a corpus can grade repairs."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from itertools import islice
+
+from failuremap.model.record import Record, Rejected
+from failuremap.workflows.grading.calibration import Uncalibrated
+from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.steps import Steps, in_order
+
+_RECORDS_AT_ONCE = 64
+Assessed = tuple[Record | Rejected, Uncalibrated | None]
+
+
+def assessed(entries: Iterable[Record | Rejected], engine: Engine) -> Generator[Assessed, None, None]:
+    """Each entry in order, with the reason if it cannot grade."""
+
+    def assessing(entry: Record | Rejected) -> Steps[Assessed]:
+        calibration = yield from engine.calibrating(entry)
+        return entry, calibration if isinstance(calibration, Uncalibrated) else None
+
+    waiting = map(assessing, entries)
+    with closing(engine.new_pool()) as pool:
+        while batch := in_order(pool, islice(waiting, _RECORDS_AT_ONCE)):
+            yield from batch

@@ -1,0 +1,164 @@
+"""One repair, on its way to a grade. It must pass both inside the script and apart from it.
+
+Inside shows what plain Python would do, but a repair can forge it. Apart shows that the pass was earned.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from failuremap.model.errors import SandboxError
+from failuremap.model.execution import Ending
+from failuremap.model.grade import Grade, GradeStatus, VariantResult
+from failuremap.rules.grading import judgement
+from failuremap.rules.grading.judgement import Variant, judged
+from failuremap.rules.grading.logbook import Logbook
+from failuremap.rules.grading.transcripts import all_at_once, one_by_one
+from failuremap.workflows.grading import runs
+from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration, Pass
+from failuremap.workflows.steps import Steps, together
+
+_A_MOMENT = 0.25  # timeouts
+_LIMITS = (Ending.TIMEOUT, Ending.MEMORY)
+
+
+@dataclass(frozen=True, slots=True)
+class _Results:
+    """Of one variant: in the script's own order of calls, and with the guard against that order too."""
+
+    in_order: VariantResult
+    guarded: VariantResult
+
+
+class Grading:
+    """Unless `thorough`, the first failure settles it, and no observation is kept."""
+
+    def __init__(self, code: str, calibration: Calibration, *, thorough: bool) -> None:
+        self._code = code
+        self._calibration = calibration
+        self._rig = calibration.rig
+        self._thorough = thorough
+
+    def grade(self, failed: Grade) -> Steps[Grade]:
+        """`failed` is the grade before anything has run."""
+        try:
+            results = yield from (
+                self._one_at_a_time() if self._thorough or self._calibration.trusted else self._quickly()
+            )
+        except SandboxError as error:
+            return replace(failed, status=GradeStatus.ERROR, reason=str(error))
+        recorded = results[0].in_order
+        variants = tuple(sorted((item.guarded for item in results), key=lambda result: result.n or 0))
+        chief = next((result for result in (recorded, *variants) if not result.passed), None)
+        grade = replace(
+            failed,
+            passed=recorded.passed,
+            passed_variants=None if failed.passed_variants is None else chief is None,
+            checks_passed=recorded.checks_passed,
+            checks_total=recorded.checks_total,
+            recorded=recorded if self._thorough else None,
+            variants=variants if self._thorough and (recorded.passed or len(variants) > 1) else (),
+        )
+        if chief is None:
+            return replace(grade, reason=_passing(variants if grade.passed_variants else ()))
+        reason = (
+            chief.reason if chief is recorded or chief.n is None else f"with N = {chief.n}, {chief.reason}"
+        )
+        return replace(grade, failure=chief.failure, reason=reason, feedback=chief.feedback)
+
+    def _quickly(self) -> Steps[list[_Results]]:
+        """A right repair costs two processes: one inside for all variants, and one that replays them all."""
+        endings = yield from runs.inside(self._rig, self._code, self._calibration.variants)
+        recorded, *others = begun = self._calibration.variants[: len(endings)]
+        passing = [variant for variant in begun if endings[variant.n] is None]
+        confirmed = yield from self._confirmed(passing)
+
+        def settled(variant: Variant) -> Steps[_Results]:
+            return confirmed.get(variant.n) or (yield from self._apart(variant, endings[variant.n]))
+
+        first = yield from settled(recorded)
+        return [first, *(yield from together(map(settled, others if first.guarded.passed else ())))]
+
+    def _one_at_a_time(self) -> Steps[list[_Results]]:
+        recorded, *others = self._calibration.variants
+        first = yield from self._alone(recorded)
+        has_made_all_checks = len(first.in_order.observations) >= recorded.checks
+        goes_on = first.in_order.passed or (self._thorough and has_made_all_checks)
+        return [first, *(yield from together(map(self._alone, others if goes_on else ())))]
+
+    def _alone(self, variant: Variant) -> Steps[_Results]:
+        if self._calibration.trusted:
+            run = yield from runs.ran(self._rig.trusting(self._code, variant.n))
+            result = judged(run, Logbook(), variant, self._code)
+            return _Results(result, result)
+        endings = yield from runs.inside(self._rig, self._code, [variant])
+        return (yield from self._apart(variant, endings[variant.n]))
+
+    def _confirmed(self, variants: Sequence[Variant]) -> Steps[dict[int | None, _Results]]:
+        """All of these, if the repair gives just the answers that are known to pass them; or else none."""
+        passes = self._calibration.passes
+        if not variants or any(variant.n not in passes for variant in variants):
+            return {}
+        known = [(variant, passes[variant.n].transcript) for variant in variants]
+        if self._calibration.fresh:
+            shuffled = (call for variant, told in known for call in told.shuffled(self._code, variant.n))
+            replays = [all_at_once(shuffled)]
+            if any(told.may_tell_answers(variant.asked_of_broken) for variant, told in known):
+                replays.append(one_by_one(exchange for _, told in known for exchange in told.exchanges))
+        else:  # calls may depend on state, so each variant starts afresh
+            replays = [
+                one_by_one(told.exchanges)
+                if told.may_tell_answers(variant.asked_of_broken)
+                else all_at_once(told.calls)
+                for variant, told in known
+            ]
+        if not all(
+            (
+                yield from together(
+                    runs.agrees(self._rig, self._code, rounds, REPAIR_TIMEOUTS) for rounds in replays
+                )
+            )
+        ):
+            return {}
+        counts = {variant.n: passes[variant.n].checks for variant in variants}
+        results = (
+            VariantResult(n, "", checks_passed=count, checks_total=count) for n, count in counts.items()
+        )
+        return {result.n: _Results(result, result) for result in results}
+
+    def _apart(self, variant: Variant, failed_inside: Ending | None) -> Steps[_Results]:
+        """The live script decides, and it alone explains a failure."""
+        if failed_inside in _LIMITS:
+            return (yield from self._past_a_limit(variant, failed_inside))
+        live = yield from runs.live(self._rig, self._code, variant.n, REPAIR_TIMEOUTS)
+        apart = judged(live.run, live.logbook, variant, self._code)
+        result = judgement.with_the_inside_run(apart, failed_inside)
+        if not result.passed:
+            return _Results(result, result)
+        transcript = live.logbook.transcript
+        if self._calibration.fresh:
+            order = transcript.shuffled(self._code, variant.n)
+            if again := (yield from runs.reordered(live.rig, self._code, variant.n, order, REPAIR_TIMEOUTS)):
+                guarded = judged(again.run, again.logbook, variant, self._code)
+                return _Results(result, result if guarded.passed else judgement.out_of_order(guarded))
+        if transcript.is_whole:
+            self._calibration.passes.setdefault(variant.n, Pass(transcript, result.checks_total))
+        return _Results(result, result)
+
+    def _past_a_limit(self, variant: Variant, limit: Ending | None) -> Steps[_Results]:
+        """It has failed already, so it gets only a moment in which to show where."""
+        live = yield from runs.if_possible(runs.live(self._rig, self._code, variant.n, _A_MOMENT))
+        apart = VariantResult(variant.n, "", checks_total=variant.checks)
+        if live:
+            apart = judged(live.run, live.logbook, variant, self._code)
+        result = judgement.with_the_inside_run(apart, limit)
+        return _Results(result, result)
+
+
+def _passing(variants: Sequence[VariantResult]) -> str:
+    if not variants:
+        return "every check passes"
+    if variants[0].n is None:
+        return "every check passes, with the script's one variant"
+    return f"every check passes, with N = {', '.join(str(result.n) for result in variants)}"

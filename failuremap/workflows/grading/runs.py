@@ -1,0 +1,84 @@
+"""The ways to run a repair, which calibrating and grading share. A fault raises `SandboxError`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from failuremap.model.errors import SandboxError
+from failuremap.model.execution import Ending, Execution, Round, Work
+from failuremap.rules.grading.judgement import Variant, passes_inside
+from failuremap.rules.grading.logbook import Logbook, logbook_of
+from failuremap.rules.grading.rig import Rig
+from failuremap.rules.grading.transcripts import Call, all_at_once
+from failuremap.workflows.steps import Steps
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    """A pair's run. `rig` gives the repair every class that the script turned out to pass it."""
+
+    run: Execution
+    logbook: Logbook
+    rig: Rig
+
+    @property
+    def met_a_limit(self) -> bool:
+        return any(side and side.ending is not Ending.EXITED for side in (self.run, self.run.repair))
+
+
+def ran(work: Work) -> Steps[Execution]:
+    (execution,) = yield [work]
+    if execution.fault:
+        raise SandboxError(execution.fault)
+    return execution
+
+
+def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
+    """For a run on which no grade depends."""
+    try:
+        return (yield from steps)
+    except SandboxError:
+        return None
+
+
+def inside(rig: Rig, code: str, variants: Sequence[Variant]) -> Steps[dict[int | None, Ending | None]]:
+    """None for each variant that passes, up to the first that does not, for which it is how the run ended.
+
+    Variants share a process, but one fails only in a process in which it is all that has run.
+    """
+    results: dict[int | None, Ending | None] = {}
+    at_once = len(variants)
+    while pending := variants[len(results) :][:at_once]:
+        run = yield from ran(rig.inside(code, [variant.n for variant in pending]))
+        passes = passes_inside(run, pending)
+        if passes == [False]:
+            return results | {pending[0].n: run.ending}
+        passed = [*passes, False].index(False)
+        results |= dict.fromkeys(variant.n for variant in pending[:passed])
+        at_once = at_once if passed else 1
+    return results
+
+
+def live(rig: Rig, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Steps[Live]:
+    while True:
+        run = yield from ran(rig.pair(code, n, timeouts, rehearsal))
+        logbook = logbook_of(run)
+        if not logbook.needed_class or logbook.needed_class not in rig.parts.broken.names - rig.parts.wanted:
+            return Live(run, logbook, rig)
+        rig = rig.also_giving([logbook.needed_class])
+
+
+def agrees(rig: Rig, code: str, rounds: Sequence[Round], timeouts: float) -> Steps[bool]:
+    """A replay can only confirm, so a fault is no more than a lack of agreement."""
+    (run,) = yield [rig.replay(code, rounds, timeouts)]
+    return run.exit_code == 0 and run.repair is not None and run.repair.ending is Ending.EXITED
+
+
+def reordered(
+    rig: Rig, code: str, n: int | None, order: Sequence[Call], timeouts: float
+) -> Steps[Live | None]:
+    """None if the repair answers just as before. Else the script, run on the answers that it now gives."""
+    if len(order) < 2 or (yield from agrees(rig, code, all_at_once(order), timeouts)):
+        return None
+    return (yield from live(rig, code, n, 2 * timeouts, order))

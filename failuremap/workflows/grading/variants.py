@@ -1,0 +1,77 @@
+"""Which variants a record has, and which of its stages can show what each should look like."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from failuremap.model.execution import Ending, Execution
+from failuremap.model.grade import FaultyVariant
+from failuremap.model.record import Observation, Record
+from failuremap.model.values import brief
+from failuremap.rules.grading.judgement import all_pass, end_alike, observed
+from failuremap.rules.grading.rig import Rig
+from failuremap.rules.reproduction import last_words
+from failuremap.workflows.grading.runs import ran
+from failuremap.workflows.steps import Steps, together
+
+_NUMBERS = range(1, 6)
+
+
+class UngradableError(Exception):
+    """The record's own stages show that its repairs cannot be graded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """`witnesses` is what stages observe in plain Python: `fixed`, or else those that fail."""
+
+    n: int | None
+    checks: int
+    witnesses: Mapping[str, tuple[Observation, ...]]
+
+
+def surveyed(record: Record, rig: Rig, *, variants: bool) -> Steps[tuple[list[Survey], list[FaultyVariant]]]:
+    """The recorded variant comes first."""
+    recordings = {stage.name: stage.recording.observations for stage in record.stages}
+    names = ["fixed"] if "fixed" in recordings else ["broken", "attempt"]
+    own = rig.parts.broken.n
+    least = max(1, min(map(len, recordings.values())))
+    others = [n for n in _NUMBERS if n != own] if variants and own is not None else []
+    found = yield from together(_surveyed(rig, n) for n in others)
+    surveys = [Survey(own, least, {name: recordings[name] for name in names})]
+    return surveys + [survey for survey, _ in found if survey], [fault for _, fault in found if fault]
+
+
+def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | None]]:
+    """A limit says nothing of a variant, so only an exit or a crash can rule one out."""
+    fault = None
+    if fixed := rig.parts.stages.get("fixed"):
+        run = yield from ran(rig.plain(fixed.variant(n)))
+        observations = observed(run.stdout)
+        if run.exit_code == 0 and all_pass(observations, 1):
+            return Survey(n, len(observations), {"fixed": observations}), None
+        if run.ending in (Ending.EXITED, Ending.SIGNALLED):
+            has_fixtures = bool(observations) or (yield from _has_fixtures(rig, "fixed", n, run))
+            return None, FaultyVariant(
+                n, _how_fixed_fails(run, observations), False
+            ) if has_fixtures else None
+        fault = FaultyVariant(n, f"fixed does not finish: {run.cause}", True)
+    run = yield from ran(rig.plain(rig.parts.broken.variant(n)))
+    if observations := observed(run.stdout):
+        return Survey(n, len(observations), {"broken": observations}), fault
+    return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, "broken", n, run)) else None), fault
+
+
+def _has_fixtures(rig: Rig, stage: str, n: int, run: Execution) -> Steps[bool]:
+    """For a stage that gave no result. A script that lacks the variant ends alike whatever `solve` does."""
+    probe = yield from ran(rig.plain(rig.parts.stages[stage].with_a_wildcard(n)))
+    if run.ending is probe.ending is Ending.TIMEOUT:
+        raise UngradableError(f"with N = {n}, the script does not finish whatever solve does: {run.cause}")
+    return not end_alike(run, probe)
+
+
+def _how_fixed_fails(run: Execution, observations: tuple[Observation, ...]) -> str:
+    if failing := [item for item in observations if item.passed is not True]:
+        return f"fixed fails the check {brief(failing[0].check)}"
+    return f"fixed does not pass: {run.cause or last_words(run)[:200] or f'it exits {run.exit_code}'}"
