@@ -14,6 +14,9 @@ inputs:
   allow-removals:
     description: Set to true to let records be deleted.
     default: "false"
+  audit:
+    description: Set to true to warn of new or changed records whose checks let a wrong repair pass.
+    default: "false"
   args:
     description: Further options for fmap, separated by spaces, such as "--strict --timeout 30".
     default: ""
@@ -34,6 +37,7 @@ runs:
         BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
         PATHS: ${{ inputs.paths }}
         ALLOW_REMOVALS: ${{ inputs.allow-removals }}
+        AUDIT: ${{ inputs.audit }}
         ARGS: ${{ inputs.args }}
       run: |
         mapfile -t paths < <(grep -v '^[[:space:]]*$' <<<"${PATHS:-records}")
@@ -44,5 +48,6 @@ runs:
         else
           command=(gate "--base=$BASE")
           if [[ "$ALLOW_REMOVALS" == true ]]; then command+=(--allow-removals); fi
+          if [[ "$AUDIT" == true ]]; then command+=(--audit); fi
         fi
         "$RUNNER_TEMP/fmap-action/bin/fmap" "${command[@]}" --format github "${args[@]}" -- "${paths[@]}"

@@ -3,7 +3,7 @@
 Usage: python benchmarks/grading.py [--repairs N] [--rounds N]
 
 All use every core, and get the same six checks. `fmap score` is timed as a whole command, with its start-up
-and calibration; the others' start-up is left out. A last row grades right repairs of the whole bundled corpus.
+and calibration; the others' start-up is left out. The last row is for right repairs of all bundled records.
 """
 
 import argparse
@@ -63,7 +63,11 @@ def solve(base, span): return next(answers)
 """,
 }
 # What makes the last stage of each published record right.
-MENDING = {}
+MENDING = {
+    "FA-11651": ("'rook_capture') for", "'rook_capture','king_move') for"),
+    "FA-86501": ("abs(v) * 2 + 1", "abs(v) * 2 - 1"),
+    "FA-99646": ("[max(0,s-base),max(0,e-base)]", "[s-base,e-base]"),
+}
 Grade = Callable[[Sequence[str]], tuple[list[bool], float]]
 
 
@@ -156,7 +160,7 @@ def main() -> None:
         print(f"| {label} | {' | '.join(cells)} |")
     graded, floor = whole_corpus(options.repairs // 30)
     print(
-        f"| **The bundled corpus: repairs a second, and times its floor** | | | | {graded:.0f}, {floor / graded:.1f} |"
+        f"| **The bundled corpus: a second, and times its floor** | | | | {graded:.0f}, {floor / graded:.1f} |"
     )
 
 

@@ -1,12 +1,16 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from failuremap.cli.errors import warn
-from failuremap.cli.options import GATE_REPEAT, judging_options, run_options, running_options
+from failuremap.cli.options import GATE_REPEAT, judging_options, oracles_option, run_options, running_options
+
+if TYPE_CHECKING:
+    from failuremap.model.options import RunOptions
+    from failuremap.workflows.auditing.auditor import Auditor
 
 
 @click.command()
@@ -15,12 +19,16 @@ from failuremap.cli.options import GATE_REPEAT, judging_options, run_options, ru
     "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
 )
 @click.option("--allow-removals", is_flag=True, help="Let records be deleted.")
+@click.option("--audit", is_flag=True, help="Warn of a new or changed record whose checks are weak.")
+@oracles_option
 @judging_options(repeat=GATE_REPEAT)
 @running_options
 def gate(
     paths: tuple[str, ...],
     base: str,
     allow_removals: bool,
+    audit: bool,
+    oracles: str | None,
     verbose: bool,
     form: str,
     output: str | None,
@@ -47,7 +55,7 @@ def gate(
     changed, gone = len(change.changed), len(change.gone)
     warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
     summary = report(
-        change.rows(verifier, allow_removals=allow_removals),
+        change.rows(verifier, _auditor(options, oracles) if audit else None, allow_removals=allow_removals),
         verifier.environment,
         form=form,
         output=output,
@@ -56,3 +64,12 @@ def gate(
         count=lambda: changed + (0 if allow_removals else gone),
     )
     sys.exit(summary.exit_code)
+
+
+def _auditor(options: RunOptions, oracles: str | None) -> Auditor:
+    from failuremap.corpus.extra import Oracles
+    from failuremap.workflows.auditing.auditor import Auditor
+    from failuremap.workflows.grading.engine import Engine
+    from failuremap.workflows.verify import Verifier
+
+    return Auditor(Engine(Verifier(options)), Oracles(oracles), seed=0)

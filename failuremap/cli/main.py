@@ -9,10 +9,12 @@ import sys
 import click
 
 from failuremap.cli import (
+    audit,
     completion,
     doctor,
     export,
     gate,
+    harden,
     importing,
     listing,
     new,
@@ -41,6 +43,8 @@ from failuremap.model.version import __version__
         pack.pack,
         unpack.unpack,
         importing.importing,
+        audit.audit,
+        harden.harden,
         trying.trying,
         score.score,
         export.export,

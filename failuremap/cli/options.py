@@ -93,6 +93,19 @@ cache_option = click.option(
     type=click.Path(readable=False),
     help="Keep executions here, and run only what it lacks. Whoever can write it can forge results.",
 )
+shard_option = click.option("--shard", metavar="I/N", help="Take only part I of N, counting from 1.")
+oracles_option = click.option(
+    "--oracles",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="A folder of files named ID.py, each of which takes the place of its record's oracle.",
+)
+extra_option = click.option(
+    "--extra",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Also use the tests that harden wrote here.",
+)
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."
 )

@@ -12,6 +12,7 @@ from failuremap.cli.options import (
     run_options,
     running_options,
     scheduler_option,
+    shard_option,
 )
 
 
@@ -20,7 +21,7 @@ from failuremap.cli.options import (
 @click.option("--examples", is_flag=True, help="Verify the records that ship with fmap.")
 @judging_options(repeat=1)
 @cache_option
-@click.option("--shard", metavar="I/N", help="Verify only part I of N, counting from 1.")
+@shard_option
 @scheduler_option
 @running_options
 def verify(

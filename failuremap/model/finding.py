@@ -30,6 +30,7 @@ class Code(StrEnum):
     PYTHON_VERSION = "python-version"
     ROUNDED = "rounded"
     FIXTURES_DIFFER = "fixtures-differ"
+    WEAK_CHECKS = "weak-checks"
     SANDBOX = "sandbox"
 
 
@@ -55,6 +56,7 @@ MEANINGS = {
     Code.PYTHON_VERSION: "The record was made under another version of Python",
     Code.ROUNDED: "A JSON tool rounded a large integer",
     Code.FIXTURES_DIFFER: "The stages do not face the same checks",
+    Code.WEAK_CHECKS: "A wrong repair passes every check",
     Code.SANDBOX: "A script could not be confined or started",
 }
 

@@ -15,7 +15,7 @@ _OF_A_FINDING = ("code", "message", "pointer", "stage", "severity", "line", "che
 _LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
-def _origin_fields(origin: Origin) -> dict[str, Any]:
+def origin_fields(origin: Origin) -> dict[str, Any]:
     return {"path": origin.path, "member": origin.member, "index": origin.index, "line": origin.line}
 
 
@@ -23,7 +23,7 @@ def _row_text(row: Row) -> str:
     return json_text(
         {
             "id": row.id,
-            **_origin_fields(row.origin),
+            **origin_fields(row.origin),
             "status": row.status,
             "case_digest": row.case_digest,
             "cached": row.cached,
@@ -68,7 +68,7 @@ def write_listing(records: Iterable[Record], stream: TextIO) -> None:
     for position, record in enumerate(records):
         fields = {
             "id": record.id,
-            **_origin_fields(record.origin),
+            **origin_fields(record.origin),
             **{name: record.get(name) for name in _LISTED},
             "stages": [stage.name for stage in record.stages],
         }

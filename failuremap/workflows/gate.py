@@ -6,6 +6,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.git.objects import Objects
@@ -21,6 +22,9 @@ from failuremap.model.report import CaseDigest, Row, Status
 from failuremap.rules.revision import as_the_gate_judges, resealing
 from failuremap.workflows.comparison import Entry, compare, identified, reread
 from failuremap.workflows.verify import Verifier
+
+if TYPE_CHECKING:
+    from failuremap.workflows.auditing.auditor import Auditor
 
 
 class Gate:
@@ -49,18 +53,23 @@ class Gate:
                 at_tip = committed_files(objects, tip, paths)
                 self._find_rivals(file for file in at_tip if file.oid not in known)
 
-    def rows(self, verifier: Verifier, *, allow_removals: bool) -> Generator[Row, None, None]:
+    def rows(
+        self, verifier: Verifier, auditor: Auditor | None, *, allow_removals: bool
+    ) -> Generator[Row, None, None]:
         further: deque[tuple[Finding, ...]] = deque()
+        to_audit: deque[Record | Rejected] = deque()
 
         def entries() -> Iterator[Record | Rejected]:
             for entry, piece in reread(self.changed):
                 document = parse(piece)
                 text = document.text if isinstance(document, Document) else ""
                 further.append(located(list(self._findings(entry)), text, piece.origin.line))
-                yield validated(document)
+                to_audit.append(validated(document))
+                yield to_audit[-1]
 
         with closing(verifier.rows(entries())) as rows:
-            for row in rows:
+            judged = ((to_audit.popleft(), row) for row in rows)
+            for row in auditor.with_warnings(judged) if auditor else (row for _, row in judged):
                 yield as_the_gate_judges(row, further.popleft(), strict=verifier.strict)
         for entry in [] if allow_removals else self.gone:
             message = "this record is gone; if that is meant, pass --allow-removals"

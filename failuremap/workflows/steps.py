@@ -45,7 +45,7 @@ def most_open(pool: Pool) -> int:
     return _OPEN_PER_SLOT * pool.width
 
 
-def as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[int, _Result]]:
+def _as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[int, _Result]]:
     """What each returns, with its position. `many` is read only as there is room."""
     waiting, unfinished = enumerate(many), 0
     finished: dict[int, _Result] = {}
@@ -62,9 +62,19 @@ def as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[in
             yield finished.popitem()
 
 
+def streamed(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[_Result]:
+    """What each returns, in order, as soon as those before it have."""
+    early: dict[int, _Result] = {}
+    due = 0
+    for position, result in _as_finished(pool, many):
+        early[position] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
 def in_order(pool: Pool, many: Iterable[Steps[_Result]]) -> list[_Result]:
-    results = dict(as_finished(pool, many))
-    return [results[position] for position in range(len(results))]
+    return list(streamed(pool, many))
 
 
 def run(pool: Pool, steps: Steps[_Result]) -> _Result:

@@ -15,11 +15,13 @@ from failuremap.corpus.parsing import Document, parse
 from failuremap.corpus.streams.piece import Piece
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError, RefusedError
+from failuremap.model.oracle import ORACLE_FIELD, as_oracle
 from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS, Origin
 from failuremap.model.values import MAX_DEPTH, pointer, too_deep
 
 FORMAT_KEY, FORMAT = "case_format", 1
 FIELDS_FILE = "case.toml"
+ORACLE_FILE = "oracle.py"
 EXTRA_FILE = "extra.json"  # for what TOML cannot hold, such as null
 
 
@@ -30,23 +32,32 @@ def read_folder(folder: str) -> Draft:
             raise InputError(f"{folder} is no case folder: it lacks {name}; `fmap new` makes one")
     places = {"": os.path.join(folder, FIELDS_FILE)}
     data = _merged(_fields(places[""]), _extra(os.path.join(folder, EXTRA_FILE)))
-    lines = {}
+    lines, included = {}, set[str | None]()
     for stage in KNOWN_STAGES:
         if os.path.lexists(path := os.path.join(folder, f"{stage}.py")):
             parts = list(parts_of(_script(path), partial(_shared, folder)))
             data = _merged(
                 data, {"implementations": {stage: {"source": "".join(text for _, _, text in parts)}}}
             )
+            included.update(name for name, _, _ in parts)
             places |= {pointer(section, stage): path for section in STAGE_SECTIONS}
             lines[stage] = [
                 f"{os.path.join(folder, name) if name else path}:{first + below}"
                 for name, first, text in parts
                 for below in range(text.count("\n"))
             ]
+    # Older cases may use the name for a field of their own, or for a file that their stages share.
+    if ORACLE_FIELD not in data and ORACLE_FILE not in included:
+        data |= _oracle(os.path.join(folder, ORACLE_FILE))
     inputs = [
         name for name in os.listdir(folder) if name.endswith(".py") or name in (FIELDS_FILE, EXTRA_FILE)
     ]
     return Draft(data, places, [os.path.join(folder, name) for name in inputs], lines)
+
+
+def _oracle(path: str) -> dict[str, str]:
+    looks_like_one = os.path.isfile(path) and as_oracle(read_limited(path).decode(errors="replace"))
+    return {ORACLE_FIELD: _script(path)} if looks_like_one else {}
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

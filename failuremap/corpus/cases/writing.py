@@ -12,9 +12,10 @@ from typing import Any
 
 import tomli_w
 
-from failuremap.corpus.cases.folder import EXTRA_FILE, FIELDS_FILE, FORMAT, FORMAT_KEY
+from failuremap.corpus.cases.folder import EXTRA_FILE, FIELDS_FILE, FORMAT, FORMAT_KEY, ORACLE_FILE
 from failuremap.corpus.cases.includes import factored
 from failuremap.model.errors import InputError
+from failuremap.model.oracle import ORACLE_FIELD, as_oracle
 from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -38,13 +39,15 @@ def files_of(data: Mapping[str, Any], *, shared: bool) -> dict[str, str]:
         if not others[stage]:
             del others[stage]
     rest = {key: data[key] for key in (*_FIRST, *data) if key in data and key not in STAGE_SECTIONS}
+    oracle = as_oracle(rest.get(ORACLE_FIELD))
+    own_file = {ORACLE_FILE: rest.pop(ORACLE_FIELD)} if oracle and _survives({ORACLE_FIELD: oracle}) else {}
     fields, extra = _parted(rest)
     if FORMAT_KEY in rest:
         fields.pop(FORMAT_KEY, None)
         extra[FORMAT_KEY] = rest[FORMAT_KEY]
     sections = {"implementations": others, "verification": data.get("verification")}
     extra |= {name: members for name, members in sections.items() if members}
-    files = factored(scripts) if shared else scripts
+    files = (factored(scripts) if shared else scripts) | own_file
     files[FIELDS_FILE] = tomli_w.dumps({FORMAT_KEY: FORMAT} | fields)
     return files | ({EXTRA_FILE: json.dumps(extra, indent=2) + "\n"} if extra else {})
 
@@ -71,7 +74,7 @@ def _survives(fields: dict[str, Any]) -> bool:
 
 def create(folder: str, files: Mapping[str, str]) -> None:
     """All of the files or none, and never over another. A stray stage would join the case, so it counts."""
-    for name in (*files, EXTRA_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
+    for name in (*files, EXTRA_FILE, ORACLE_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
         if os.path.lexists(path := os.path.join(folder, name)):
             raise InputError(f"{path} exists, and nothing is overwritten; name another folder")
     try:

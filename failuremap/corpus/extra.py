@@ -1,0 +1,81 @@
+"""Files of extra tests, and folders of oracles. What is in them is text here, and is never evaluated."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container
+from typing import Any
+
+from failuremap.corpus.cases.text import read_text
+from failuremap.corpus.discovery import find_files
+from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.streams.reading import read_pieces
+from failuremap.model.errors import InputError
+from failuremap.model.extra import EXTRA_FORMAT, ExtraTest, ExtraTests
+from failuremap.model.oracle import ORACLE_FIELD, as_oracle
+from failuremap.model.record import Record
+from failuremap.model.values import brief
+
+
+def read_extra(path: str | None, wanted: Container[str | None] | None = None) -> dict[str, ExtraTests]:
+    """One bad line refuses the file: with tests missing, a repair would be graded more weakly."""
+    if path is None:
+        return {}
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder; name a file that `fmap harden` wrote")
+    found, places = {}, dict[str, str]()
+    for document in map(parse, read_pieces(find_files([path]))):
+        if not isinstance(document, Document):
+            raise InputError(f"{path}:{document.findings[0].line}: {document.findings[0].message}")
+        extra = _extra_tests(document.data, f"{path}:{document.origin.line}")
+        if (first := places.get(extra.task_id)) is not None:
+            raise InputError(f"{extra.place}: {brief(extra.task_id)} already has extra tests, at {first}")
+        places[extra.task_id] = extra.place
+        if wanted is None or extra.task_id in wanted:
+            found[extra.task_id] = extra
+    if not places:
+        raise InputError(f"no extra tests in {path}")
+    return found
+
+
+def _extra_tests(data: Any, place: str) -> ExtraTests:
+    match data:
+        case {"extra_format": version} if version != EXTRA_FORMAT:
+            raise InputError(
+                f"{place}: extra_format is {brief(version)}, but this fmap reads only {EXTRA_FORMAT}"
+            )
+        case {
+            "extra_format": _,
+            "task_id": str(task_id),
+            "content": str(content),
+            "observe": str(observe),
+            "tests": [_, *_] as tests,
+        }:
+            return ExtraTests(task_id, content, observe, tuple(_test(test, place) for test in tests), place)
+    raise InputError(f"{place}: expected a line that `fmap harden` wrote, found {brief(data)}")
+
+
+def _test(data: Any, place: str) -> ExtraTest:
+    match data:
+        case {"call": str(call), "gives": str(expected)}:
+            return ExtraTest(call, expected, raises=False)
+        case {"call": str(call), "raises": str(name)}:
+            return ExtraTest(call, name, raises=True)
+    raise InputError(f"{place}: a test needs a call, and what it gives or raises; found {brief(data)}")
+
+
+class Oracles:
+    """A file in the folder wins over the record's own field."""
+
+    def __init__(self, folder: str | None) -> None:
+        if folder is not None and not os.path.isdir(folder):
+            raise InputError(f"--oracles {folder}: no such folder")
+        self._folder = folder
+
+    def of(self, record: Record) -> str | None:
+        """An id is letters, a hyphen and digits, so it names no other folder."""
+        if self._folder is not None and os.path.lexists(
+            path := os.path.join(self._folder, f"{record.id}.py")
+        ):
+            return read_text(path)
+        return as_oracle(record.get(ORACLE_FIELD))

@@ -1,0 +1,84 @@
+"""Audits, for a person: each hole as a change to the reference, with the call that shows it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
+from failuremap.output.case_words import diff_lines
+from failuremap.output.views.terminal import Terminal, styled
+from failuremap.output.views.text_report import counted
+
+_STYLES = {AuditStatus.WEAK: "bold red", AuditStatus.HELD: "green"}
+_LONGEST_VALUE = 300
+_OUTSIDE = "The record has no oracle with valid(), so a call may lie outside the contract."
+
+
+def print_audits(terminal: Terminal, audits: Iterable[Audit]) -> Counter[AuditStatus]:
+    counts = Counter[AuditStatus]()
+    for audit in audits:
+        counts[audit.status] += 1
+        _print_audit(terminal, audit)
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in AuditStatus if counts[status])
+    terminal.folded(styled((counted(counts.total(), "record"), "bold"), f": {tally}" if tally else ""))
+    return counts
+
+
+def _print_audit(terminal: Terminal, audit: Audit) -> None:
+    heading = (
+        (audit.status, _STYLES.get(audit.status, "yellow")),
+        "  ",
+        (audit.id or str(audit.origin), "bold"),
+    )
+    is_searched = audit.reference is ReferenceKind.SEARCH
+    for survivor in audit.survivors:
+        claim = (
+            "two programs pass every check, and disagree"
+            if is_searched
+            else "this wrong repair passes every check"
+        )
+        terminal.folded(styled(*heading, f"  {claim}"))
+        _print_survivor(terminal, survivor, is_searched=is_searched)
+    if not audit.survivors:
+        terminal.folded(styled(*heading, f"  {audit.reason or _tally(audit)}"))
+    elif not audit.has_valid:
+        terminal.folded(styled((_OUTSIDE, "dim")), indent=2)
+    for line in audit.never_run:
+        terminal.whole(
+            (f"no check runs line {line.line} of {audit.reference}: ", "yellow"), line.text, indent=2
+        )
+    if audit.survivors:
+        terminal.line()
+
+
+def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool) -> None:
+    for line in diff_lines(survivor.other, survivor.code):
+        if line[0] in "-+":
+            terminal.whole((line, "red" if line[0] == "-" else "green"), indent=2)
+    got, expected = _verb(survivor.got), _verb(survivor.expected)
+    if is_searched:
+        contrast = f"{expected} with -, and {got} with +"
+    else:
+        contrast = (
+            f"{got}, not {_cut(survivor.expected)}"
+            if expected.startswith("gives")
+            else f"{got}, but the reference {expected}"
+        )
+    terminal.whole(f"{survivor.call} {contrast}", indent=2)
+    if survivor.check:
+        terminal.whole((survivor.check, "cyan"), indent=2)
+
+
+def _tally(audit: Audit) -> str:
+    origin = " of a program found by search" if audit.reference is ReferenceKind.SEARCH else ""
+    rest = f", and no call tells the other {audit.unproven:,} from it" if audit.unproven else ""
+    return f"the checks fail {audit.killed:,} of {counted(audit.mutants, 'mutant')}{origin}{rest}"
+
+
+def _verb(outcome: str) -> str:
+    return outcome if outcome.startswith("raises ") else f"gives {_cut(outcome)}"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
