@@ -9,6 +9,7 @@ import click
 from failuremap.cli.errors import CANNOT_JUDGE, warn_if_unconfined
 from failuremap.cli.options import (
     cache_option,
+    extra_option,
     format_option,
     output_option,
     run_options,
@@ -38,6 +39,7 @@ def _numbers(text: str) -> list[int]:
 @click.option("--no-variants", is_flag=True, help="Grade only the recorded variant.")
 @format_option("text", "json")
 @output_option
+@extra_option
 @trust_option
 @cache_option
 @scheduler_option
@@ -49,6 +51,7 @@ def score(
     no_variants: bool,
     form: str,
     output: str | None,
+    extra: str | None,
     trust_repairs: bool,
     cache: str | None,
     scheduler: str | None,
@@ -63,6 +66,7 @@ def score(
       fmap score samples.jsonl --records records/ -k 1,10
     """
     from failuremap.cli.reporting import report_destination
+    from failuremap.corpus.extra import read_extra
     from failuremap.corpus.lookup import default_corpus
     from failuremap.output.views.progress import counter
     from failuremap.output.views.scores import print_score, write_score
@@ -76,11 +80,12 @@ def score(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,
         trust_repairs=trust_repairs,
+        extra=read_extra(extra, scoring.samples.offsets),
     )
     warn_if_unconfined(engine.environment)
-    with report_destination(output, inputs=[samples]) as stream:
+    with report_destination(output, inputs=[samples, *filter(None, [extra])]) as stream:
         with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
-            result = scoring.score(engine, ks, counted)
+            result = scoring.score(engine, ks, counted, has_extra=extra is not None)
         if form == "json":
             write_score(result, engine.environment, stream)
         else:

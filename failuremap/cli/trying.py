@@ -7,6 +7,7 @@ import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, warn_if_unconfined
 from failuremap.cli.options import (
+    extra_option,
     format_option,
     record_argument,
     records_option,
@@ -21,9 +22,18 @@ from failuremap.cli.options import (
 @click.argument("file", type=click.Path(readable=False))
 @records_option
 @format_option("text", "json")
+@extra_option
 @trust_option
 @running_options
-def trying(name: str, file: str, records: str | None, form: str, trust_repairs: bool, **running: Any) -> None:
+def trying(
+    name: str,
+    file: str,
+    records: str | None,
+    form: str,
+    extra: str | None,
+    trust_repairs: bool,
+    **running: Any,
+) -> None:
     """Grade one repair, and show each check beside broken and attempt.
 
     FILE holds solve, its body, or a model's reply. The exit is 0 only if every variant passes.
@@ -32,6 +42,7 @@ def trying(name: str, file: str, records: str | None, form: str, trust_repairs: 
     Example:
       fmap try FA-99646 my_solve.py
     """
+    from failuremap.corpus.extra import read_extra
     from failuremap.model.grade import GradeStatus
     from failuremap.output.views.terminal import Terminal
     from failuremap.output.views.tried import print_tried, write_tried
@@ -39,7 +50,7 @@ def trying(name: str, file: str, records: str | None, form: str, trust_repairs: 
     from failuremap.workflows.grading.trying import try_repair
     from failuremap.workflows.verify import Verifier
 
-    engine = Engine(Verifier(run_options(**running)), trust_repairs=trust_repairs)
+    engine = Engine(Verifier(run_options(**running)), trust_repairs=trust_repairs, extra=read_extra(extra))
     warn_if_unconfined(engine.environment)
     tried = try_repair(name, records, file, engine)
     if form == "json":

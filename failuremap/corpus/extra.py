@@ -17,7 +17,7 @@ from failuremap.model.record import Record
 from failuremap.model.values import brief
 
 
-def read_extra(path: str | None, wanted: Container[str | None] | None = None) -> dict[str, ExtraTests]:
+def read_extra(path: str | None, wanted: Container[Any] | None = None) -> dict[str, ExtraTests]:
     """One bad line refuses the file: with tests missing, a repair would be graded more weakly."""
     if path is None:
         return {}

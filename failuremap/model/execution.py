@@ -16,6 +16,7 @@ class Side(StrEnum):
     INSIDE = "inside"
     SCRIPT = "script"
     REPAIR = "repair"
+    LAB = "lab"  # a part of an audit
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,9 +65,9 @@ class VariantResult:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """`passed_variants` is None if they were not asked for. A `trusted` repair ran only in the script.
+    """`passed_variants` and `passed_extra` are None where there was nothing of the kind to pass.
 
-    `reason` may quote an expected value. `feedback` never does.
+    A `trusted` repair ran only in the script. `reason` may quote an expected value. `feedback` never does.
     """
 
     task_id: str
@@ -85,6 +85,7 @@ class Grade:
     code: str | None = None
     feedback: str = ""
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    passed_extra: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,7 @@ class Tried:
 
     @property
     def succeeded(self) -> bool:
-        return bool(self.grade.passed_variants)
+        return bool(self.grade.passed_variants) and self.grade.passed_extra is not False
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,7 @@ class TaskScore:
     samples: int
     passed: int
     passed_variants: int | None
+    passed_extra: int | None
 
 
 Figures = Mapping[str, float | None]
@@ -139,6 +141,7 @@ class Score:
     trusted: list[str]
     unsampled: list[str]
     faulty: Mapping[str, tuple[FaultyVariant, ...]]
+    has_extra: bool
 
     @property
     def failures(self) -> dict[Failure, int]:

@@ -12,8 +12,8 @@ MAX_STREAM_BYTES = 4 * MIB
 MAX_SCRATCH_BYTES = 64 * MIB
 MAX_SCRATCH_ENTRIES = 10_000
 MAX_THREADS = 1_000
-MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair also reports every call
-MOST_TIMEOUTS = 16  # no side of a pair has a longer clock
+MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair reports every call, and an audit every survivor
+MOST_TIMEOUTS = 16  # no side of a pair, and no part of an audit, has a longer clock
 
 _LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
 _MOST_MEMORY = 1 << 50

@@ -26,7 +26,7 @@ def write_audits(
         stream.write(f"{',' if counts else ''}\n    {json_text(fields)}")
         stream.flush()
         counts[audit.status] += 1
-    summary = {"records": counts.total(), **{status: counts[status] for status in AuditStatus}}
+    summary = {"records": counts.total()} | {str(status): counts[status] for status in AuditStatus}
     stream.write(f'\n  ],\n  "summary": {json_text(summary)}\n}}\n')
     return counts
 

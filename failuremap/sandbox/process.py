@@ -18,7 +18,7 @@ from failuremap.sandbox.setup import Sandbox, script_environment
 COMPILER = "compile"
 DESCRIPTORS_PER_SERVER = 8
 _PATIENCE = 30
-_PAIRED = (Side.SCRIPT, Side.REPAIR)
+_LONG_RUNNING = (Side.SCRIPT, Side.REPAIR, Side.LAB)
 
 
 class Server:
@@ -54,7 +54,9 @@ class Server:
             ours.callback(self._reap)
             # Made only now, when there is a process that removes it if this one is killed.
             os.mkdir(folder, 0o700)
-            self.send(sandbox.settings(folder, long_lived=role == COMPILER, paired=self.side in _PAIRED))
+            self.send(
+                sandbox.settings(folder, long_lived=role == COMPILER, long_running=self.side in _LONG_RUNNING)
+            )
             self._resources = ours.pop_all()
 
     def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:

@@ -35,7 +35,7 @@ class Run:
         self.server = server
         self.left_server_clean = False
         self.partner: Run | None = None  # the other side of a pair
-        self._most_output = MAX_LOGBOOK_BYTES if server.side is Side.SCRIPT else MAX_STREAM_BYTES
+        self._most_output = MAX_LOGBOOK_BYTES if server.side in (Side.SCRIPT, Side.LAB) else MAX_STREAM_BYTES
         self._sandbox = sandbox
         self._timeout = timeouts * sandbox.options.timeout
         self._patient = patient

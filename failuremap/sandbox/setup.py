@@ -43,8 +43,8 @@ class Sandbox:
             confined=not self.support.missing,
         )
 
-    def settings(self, scratch: str, *, long_lived: bool, paired: bool) -> bytes:
-        limits = rlimits.plan(self.options, MOST_TIMEOUTS) if paired else self.rlimits
+    def settings(self, scratch: str, *, long_lived: bool, long_running: bool) -> bytes:
+        limits = rlimits.plan(self.options, MOST_TIMEOUTS) if long_running else self.rlimits
         abi = self.support.landlock_abi
         handled = filesystem_policy.handled(abi)
         rules = [*self.grants, (scratch, int(filesystem_policy.SCRATCH))]

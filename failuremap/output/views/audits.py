@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
 from failuremap.output.case_words import diff_lines
+from failuremap.output.escaping import inert_lines
 from failuremap.output.views.terminal import Terminal, styled
 from failuremap.output.views.text_report import counted
 
@@ -58,7 +59,7 @@ def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool
             terminal.whole((line, "red" if line[0] == "-" else "green"), indent=2)
     got, expected = _verb(survivor.got), _verb(survivor.expected)
     if is_searched:
-        contrast = f"{expected} with -, and {got} with +"
+        contrast = f"{expected} with the lines marked -, but {got} with those marked +"
     else:
         contrast = (
             f"{got}, not {_cut(survivor.expected)}"
@@ -66,8 +67,8 @@ def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool
             else f"{got}, but the reference {expected}"
         )
     terminal.whole(f"{survivor.call} {contrast}", indent=2)
-    if survivor.check:
-        terminal.whole((survivor.check, "cyan"), indent=2)
+    for line in inert_lines(survivor.check) if survivor.check else ():
+        terminal.whole((line, "cyan"), indent=2)
 
 
 def _tally(audit: Audit) -> str:

@@ -15,7 +15,7 @@ from failuremap.output.views.text_report import counted
 _MOST_NAMED = 20
 _GRADE_FIELDS = (
     *("task_id", "status", "passed", "passed_variants", "reason", "trusted", "fresh"),
-    *("failure", "checks_passed", "checks_total", "code", "feedback", "fields"),
+    *("failure", "checks_passed", "checks_total", "code", "feedback", "fields", "passed_extra"),
 )
 
 
@@ -32,7 +32,10 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
     for position, (line, grade) in enumerate(score.samples):
         stream.write(f"{',' if position else ''}\n    {json_text({'line': line, **grade_fields(grade)})}")
     rest = {
-        "tasks": [asdict(task) for task in score.tasks],
+        "tasks": [
+            {name: value for name, value in asdict(task).items() if name != "passed_extra" or score.has_extra}
+            for task in score.tasks
+        ],
         "summary": {
             **score.figures,
             "by_category": score.by_category,
@@ -54,7 +57,7 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
 
 def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
     for k in ks:
-        names = (f"pass@{k}", f"pass_variants@{k}")
+        names = (f"pass@{k}", f"pass_variants@{k}", *([f"pass_extra@{k}"] if score.has_extra else []))
         rows = table("Category", "Tasks", "Samples", *names)
         for category, figures in (*score.by_category.items(), ("All", score.figures)):
             counts = (f"{figures[name]:,}" for name in ("tasks", "samples"))
@@ -72,6 +75,9 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
             terminal.folded(styled((f"{name} has a faulty variant: ", "yellow"), str(fault)))
     for k, ids in score.too_few_samples.items():
         _name(terminal, f"There is no figure at {k}. With fewer samples", ids)
+    if score.has_extra:
+        lacking = [task.task_id for task in score.tasks if task.passed_extra is None]
+        _name(terminal, "With no extra tests, and not in pass_extra", lacking)
     _name(terminal, "With no sample, and in no figure", score.unsampled)
     _name(terminal, "TRUSTED, so graded where a repair can write its own verdict", score.trusted)
     for status, reasons in score.left_out.items():

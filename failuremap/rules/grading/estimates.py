@@ -25,22 +25,25 @@ def clustered_error(values: Sequence[float], clusters: Sequence[str]) -> float |
     return math.sqrt(count / (count - 1) * math.fsum(total**2 for total in residuals.values())) / len(values)
 
 
-def figures(tasks: Sequence[TaskScore], ks: Sequence[int]) -> Figures:
-    """Leaving out the tasks with fewer than k samples would bias a figure, so there is then none."""
+def figures(tasks: Sequence[TaskScore], ks: Sequence[int], *, has_extra: bool) -> Figures:
+    """The figures for extra tests are over the tasks that have some."""
     found: dict[str, float | None] = {"tasks": len(tasks), "samples": sum(task.samples for task in tasks)}
+    counts = {
+        "pass": [(task, task.passed) for task in tasks],
+        "pass_variants": [(task, task.passed_variants) for task in tasks if task.passed_variants is not None],
+    }
+    if has_extra:
+        counts["pass_extra"] = [(task, task.passed_extra) for task in tasks if task.passed_extra is not None]
+        found["tasks_with_extra"] = len(counts["pass_extra"])
     for k in ks:
-        for name, counts in (
-            ("pass", [task.passed for task in tasks]),
-            ("pass_variants", [task.passed_variants for task in tasks]),
-        ):
-            values = [
-                pass_at(k, task.samples, count)
-                for task, count in zip(tasks, counts, strict=True)
-                if count is not None and task.samples >= k
-            ]
-            is_known = bool(tasks) and len(values) == len(tasks)
-            found[f"{name}@{k}"] = math.fsum(values) / len(values) if is_known else None
-            found[f"{name}@{k}_stderr"] = (
-                clustered_error(values, [task.cluster for task in tasks]) if is_known else None
-            )
+        for name, passes in counts.items():
+            found[f"{name}@{k}"], found[f"{name}@{k}_stderr"] = _estimate(k, passes)
     return found
+
+
+def _estimate(k: int, passes: Sequence[tuple[TaskScore, int]]) -> tuple[float | None, float | None]:
+    """Leaving out the tasks with fewer than k samples would bias a figure, so there is then none."""
+    if not passes or any(task.samples < k for task, _ in passes):
+        return None, None
+    values = [pass_at(k, task.samples, count) for task, count in passes]
+    return math.fsum(values) / len(values), clustered_error(values, [task.cluster for task, _ in passes])

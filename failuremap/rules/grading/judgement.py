@@ -36,6 +36,10 @@ class Variant:
     asked_of_broken: frozenset[bytes] = frozenset()
 
 
+def failure_of(ending: Ending) -> Failure:
+    return _FAILURE_OF_ENDING.get(ending, Failure.CRASH)
+
+
 def observed(stdout: bytes) -> tuple[Observation, ...]:
     result = find_result(text_of(stdout))
     return tuple(islice(result.observations(), _MOST_CHECKS)) if result else ()
@@ -88,7 +92,7 @@ def with_the_inside_run(apart: VariantResult, failed_by: Ending | None) -> Varia
     """Inside, a repair can read the answers and write anything. So nothing from there is quoted."""
     if failed_by is None:
         return apart if apart.passed else replace(apart, failure=Failure.ONLY_INSIDE)
-    failure = _FAILURE_OF_ENDING.get(failed_by, Failure.CRASH)
+    failure = failure_of(failed_by)
     if not apart.passed and (failure is apart.failure or failure not in (Failure.TIMEOUT, Failure.MEMORY)):
         return apart
     words = feedback.SEEN_ONLY_INSIDE[failure]
@@ -112,7 +116,7 @@ def _shortfall(
     for name, side in (("repair", run.repair), ("script", run)):
         if side is not None and side.ending is not Ending.EXITED:
             return (
-                _FAILURE_OF_ENDING.get(side.ending, Failure.CRASH),
+                failure_of(side.ending),
                 f"{side.ending}: the {name}: {side.cause}",
                 "",
             )

@@ -13,6 +13,7 @@ from failuremap.rules.grading.statements import names_defined
 from failuremap.rules.grading.transcripts import Call
 
 MARKER = b"\0fmap\0"  # between variants on stdout, and before the logbook on stderr
+CHECKS_OF = "__fmap_checks_of__"  # a further hook, which runs extra tests
 _SHARE_FOR_EARLIER_VARIANTS = 0.1  # of the timeout
 _SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out of time
 
@@ -22,10 +23,14 @@ class Rig:
     parts: Parts
     sharing: Sharing
     options: RunOptions
+    gives_more: bool = True  # whether the script is the record's, which may have classes yet to give
 
     @classmethod
     def of(cls, parts: Parts, options: RunOptions) -> Rig:
         return cls(parts, parts.broken.shared(parts.wanted), options)
+
+    def can_give(self, name: str) -> bool:
+        return self.gives_more and name in self.parts.broken.names - self.parts.wanted
 
     def also_giving(self, names: Iterable[str]) -> Rig:
         wanted = self.parts.wanted.union(names)
@@ -47,7 +52,7 @@ class Rig:
             self.sharing.script,
             code,
             1,
-            hooks=HOOKS,
+            hooks=(*HOOKS, CHECKS_OF),
             marker=MARKER,
             variants=tuple(variants),
             withheld=self.sharing.withheld,
@@ -60,7 +65,7 @@ class Rig:
             self.sharing.script,
             "",
             _SCRIPT_OUTLASTS * timeouts,
-            hooks=HOOKS,
+            hooks=(*HOOKS, CHECKS_OF),
             marker=MARKER,
             n=n,
             rehearsal=tuple(rehearsal),

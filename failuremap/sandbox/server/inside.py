@@ -8,6 +8,7 @@ import sys
 from time import monotonic
 
 from .guest import Guest
+from .outcomes import checks_of
 from .script import Child, program
 
 TYPE_CHECKING = False
@@ -30,7 +31,7 @@ class InsideRun(Child):
         def main_for(n: int | None) -> dict[str, Any]:
             names = self._new_main()
             guest = Guest(names, code, orders["given"], orders["withheld"])
-            names.update(zip(orders["hooks"], (n, guest.solve, guest.load)))
+            names.update(zip(orders["hooks"], (n, guest.solve, guest.load, checks_of)))
             return names
 
         *earlier, last = orders["variants"]

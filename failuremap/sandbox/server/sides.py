@@ -10,6 +10,10 @@ def child_for(side: str) -> type[Child]:
         from .inside import InsideRun
 
         return InsideRun
+    if side == "lab":
+        from .lab.run import LabRun
+
+        return LabRun
     if side == "script":
         from .proxy.caller import ScriptSide
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Ending
+from failuremap.model.extra import ExtraTests
 from failuremap.model.grade import FaultyVariant, GradeStatus
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Observation, Record
@@ -52,6 +53,7 @@ class Calibration:
     faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
     trusted: bool = False
+    extra: ExtraTests | None = None
     passes: dict[int | None, Pass] = field(default_factory=dict)
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from failuremap.model.extra import ExtraTests
 from failuremap.model.finding import Severity
 from failuremap.model.grade import Failure, Grade, GradeStatus
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Status
+from failuremap.rules.grading.extra import refuse_if_for_another
 from failuremap.rules.grading.feedback import sentence
 from failuremap.rules.grading.statements import LARGEST_SOURCE
 from failuremap.rules.replies import code_in
@@ -22,18 +24,33 @@ Reply = tuple[str, str | None, Calibration | Uncalibrated]  # with its record's 
 
 
 class Engine:
-    def __init__(self, verifier: Verifier, *, variants: bool = True, trust_repairs: bool = False) -> None:
+    def __init__(
+        self,
+        verifier: Verifier,
+        *,
+        variants: bool = True,
+        trust_repairs: bool = False,
+        extra: Mapping[str, ExtraTests] | None = None,
+    ) -> None:
         self.environment = verifier.environment
         self.new_pool = verifier.new_pool
         self._verifier = verifier
         self._variants = variants
         self._trust = trust_repairs
+        self.extra = extra or {}
+
+    def refuse_foreign_tests(self, entries: Iterable[Record | Rejected]) -> None:
+        for entry in entries:
+            if isinstance(entry, Record) and entry.id in self.extra:
+                refuse_if_for_another(self.extra[entry.id], entry)
 
     def calibrating(self, entry: Record | Rejected) -> Steps[Calibration | Uncalibrated]:
+        self.refuse_foreign_tests([entry])
         row = yield from self._verifier.procedure.row(entry)
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
             options = self._verifier.sandbox.options
-            return (yield from calibrated(entry, options, variants=self._variants, trust=self._trust))
+            found = yield from calibrated(entry, options, variants=self._variants, trust=self._trust)
+            return replace(found, extra=self.extra.get(entry.id)) if isinstance(found, Calibration) else found
         chief = next(finding for finding in row.findings if finding.severity is Severity.ERROR)
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
         return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
@@ -57,6 +74,7 @@ class Engine:
         self, task_id: str, reply: str | None, calibration: Calibration | Uncalibrated
     ) -> Grade:
         failed = Grade(task_id, GradeStatus.GRADED, False, False if self._variants else None, "")
+        failed = replace(failed, passed_extra=False if task_id in self.extra else None)
         if isinstance(calibration, Uncalibrated):
             return replace(failed, status=calibration.status, reason=calibration.reason)
         checks = calibration.variants[0].checks

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
+from failuremap.corpus.extra import read_extra
 from failuremap.model.errors import InputError
 from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import RunOptions
@@ -44,6 +45,7 @@ class Grader:
         allow_unconfined: bool = False,
         variants: bool = True,
         trust_repairs: bool = False,
+        extra: str | os.PathLike[str] | None = None,
     ) -> None:
         options = RunOptions(
             jobs=jobs,
@@ -56,7 +58,11 @@ class Grader:
         entries: dict[str | None, Record | Rejected] = {}
         for entry in entries_of(records):
             entries.setdefault(entry.id, entry)
-        self.__setstate__((entries, options, {"variants": variants, "trust_repairs": trust_repairs}))
+        tests = read_extra(None if extra is None else os.fspath(extra), entries)
+        self.__setstate__(
+            (entries, options, {"variants": variants, "trust_repairs": trust_repairs, "extra": tests})
+        )
+        self._engine.refuse_foreign_tests(entries.values())
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._settings

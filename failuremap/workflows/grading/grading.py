@@ -10,8 +10,11 @@ from dataclasses import dataclass, replace
 
 from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Ending
-from failuremap.model.grade import Grade, GradeStatus, VariantResult
+from failuremap.model.extra import ExtraTests
+from failuremap.model.grade import Failure, Grade, GradeStatus, VariantResult
 from failuremap.rules.grading import judgement
+from failuremap.rules.grading.extra import rig_for
+from failuremap.rules.grading.feedback import FAILS_EXTRA
 from failuremap.rules.grading.judgement import Variant, judged
 from failuremap.rules.grading.logbook import Logbook
 from failuremap.rules.grading.transcripts import all_at_once, one_by_one
@@ -43,11 +46,31 @@ class Grading:
     def grade(self, failed: Grade) -> Steps[Grade]:
         """`failed` is the grade before anything has run."""
         try:
-            results = yield from (
-                self._one_at_a_time() if self._thorough or self._calibration.trusted else self._quickly()
+            is_quick = not (self._thorough or self._calibration.trusted)
+            grade = self._summed_up(
+                failed, (yield from (self._quickly() if is_quick else self._one_at_a_time()))
             )
+            extra = self._calibration.extra
+            return (yield from self._with_extra(grade, extra)) if extra and not grade.failure else grade
         except SandboxError as error:
             return replace(failed, status=GradeStatus.ERROR, reason=str(error))
+
+    def _with_extra(self, grade: Grade, extra: ExtraTests) -> Steps[Grade]:
+        """The tests are secret. So nothing is quoted, no transcript is kept, and their order is no clue."""
+        rig, variant = rig_for(extra, self._rig, stops=True), Variant(None, len(extra.tests))
+        ending = (yield from runs.inside(rig, self._code, [variant]))[None]
+        failure = None if ending is None else judgement.failure_of(ending)
+        if not failure and not self._calibration.trusted:
+            live = yield from runs.live(rig, self._code, None, REPAIR_TIMEOUTS)
+            failure = None if judged(live.run, live.logbook, variant, "").passed else Failure.ONLY_INSIDE
+        if not failure:
+            return replace(
+                grade, passed_extra=True, reason=f"{grade.reason}, and so do {len(extra.tests):,} extra tests"
+            )
+        reason = f"every check passes, but the extra tests do not ({failure})"
+        return replace(grade, failure=failure, reason=reason, feedback=FAILS_EXTRA)
+
+    def _summed_up(self, failed: Grade, results: Sequence[_Results]) -> Grade:
         recorded = results[0].in_order
         variants = tuple(sorted((item.guarded for item in results), key=lambda result: result.n or 0))
         chief = next((result for result in (recorded, *variants) if not result.passed), None)

@@ -64,7 +64,7 @@ def live(rig: Rig, code: str, n: int | None, timeouts: float, rehearsal: Sequenc
     while True:
         run = yield from ran(rig.pair(code, n, timeouts, rehearsal))
         logbook = logbook_of(run)
-        if not logbook.needed_class or logbook.needed_class not in rig.parts.broken.names - rig.parts.wanted:
+        if not logbook.needed_class or not rig.can_give(logbook.needed_class):
             return Live(run, logbook, rig)
         rig = rig.also_giving([logbook.needed_class])
 

@@ -44,13 +44,14 @@ class Scoring:
                 line = self.samples.at(offsets[0]).line
                 raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
 
-    def score(self, engine: Engine, ks: Sequence[int], counted: _Counted) -> Score:
+    def score(self, engine: Engine, ks: Sequence[int], counted: _Counted, *, has_extra: bool) -> Score:
         """Samples pass through `counted` as their turn comes, for a progress bar."""
         rows: dict[int, tuple[int, Grade]] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
         unjudged: dict[str, str] = {}
         faulty = {}
+        engine.refuse_foreign_tests(entry for _, entry in (self._sampled() if engine.extra else ()))
         sampled = self._sampled()
         with closing(self.samples), closing(engine.new_pool()) as pool:
             while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
@@ -74,14 +75,18 @@ class Scoring:
         return Score(
             [rows[offset] for offset in sorted(rows)],
             tasks,
-            figures(tasks, ks),
-            {category: figures(by_category[category], ks) for category in sorted(by_category)},
+            figures(tasks, ks, has_extra=has_extra),
+            {
+                category: figures(by_category[category], ks, has_extra=has_extra)
+                for category in sorted(by_category)
+            },
             {k: short for k in ks if (short := [task.task_id for task in tasks if task.samples < k])},
             left_out,
             unjudged,
             list(dict.fromkeys(grade.task_id for _, grade in rows.values() if grade.trusted)),
             [name for name in self._ids if name not in self.samples.offsets],
             faulty,
+            has_extra,
         )
 
     def _rows(
@@ -114,14 +119,16 @@ class Scoring:
 
 def _task_score(record: Record, grades: Sequence[Grade]) -> TaskScore:
     cluster = record.get("evaluation_group") or record.get("family") or record.id
-    with_variants = (
-        None if grades[0].passed_variants is None else sum(bool(grade.passed_variants) for grade in grades)
-    )
     return TaskScore(
         record.id,
         record.get("category"),
         cluster,
         len(grades),
         sum(grade.passed for grade in grades),
-        with_variants,
+        _count([grade.passed_variants for grade in grades]),
+        _count([grade.passed_extra for grade in grades]),
     )
+
+
+def _count(passes: Sequence[bool | None]) -> int | None:
+    return None if passes[0] is None else sum(map(bool, passes))

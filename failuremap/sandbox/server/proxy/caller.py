@@ -9,6 +9,7 @@ import os
 import sys
 from os import _exit
 
+from ..outcomes import checks_of
 from ..script import Child
 from .graph import Graph
 from .link import Link, descriptor_from
@@ -33,7 +34,7 @@ class ScriptSide(Child):
         names = self._new_main()
         logbook = Logbook(names, orders["marker"])
         caller = _Caller(Link(self._kept), Names(names, orders["given"]), logbook)
-        names.update(zip(orders["hooks"], (orders["n"], caller.solve, lambda: None)))
+        names.update(zip(orders["hooks"], (orders["n"], caller.solve, lambda: None, checks_of)))
         vars(json)["dumps"] = dumps_any_result
         vars(os)["_exit"] = logbook.close_and_exit
         atexit.register(logbook.close)

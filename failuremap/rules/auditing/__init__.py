@@ -1,0 +1,1 @@
+"""What an audit starts from. Code is parsed here, never run."""

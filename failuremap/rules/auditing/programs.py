@@ -1,0 +1,89 @@
+"""A stage or an oracle as a program to mutate."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from failuremap.model.audit import SourceLine
+from failuremap.model.record import Record
+from failuremap.rules.grading.script import ENTRY_POINT, Script
+from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
+
+_OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """`own` is what gets mutated. `given` is the helpers that it needs, and `source` what it was cut from."""
+
+    own: str
+    given: str
+    source: str
+
+    def whole(self, own: str) -> str:
+        """A repair that stands alone, with this in place of the program's own part."""
+        nodes = [*parsed(self.given).body, *parsed(own).body]
+        return _text(sorted(nodes, key=lambda node: not _is_a_future(node)))
+
+    def lines_at(self, numbers: Sequence[int]) -> tuple[SourceLine, ...]:
+        """Where the statements that start on these lines of `own` stand in the source."""
+        originals = {ast.dump(node): node for node in parsed(self.source).body} if numbers else {}
+        found = {
+            before.lineno
+            for node in parsed(self.own).body
+            if (original := originals.get(ast.dump(node)))
+            for now, before in zip(ast.walk(node), ast.walk(original), strict=True)
+            if isinstance(now, ast.stmt) and isinstance(before, ast.stmt) and now.lineno in numbers
+        }
+        lines = self.source.replace("\r\n", "\n").split("\n")
+        return tuple(
+            SourceLine(number, "".join(lines[number - 1 : number]).strip()) for number in sorted(found)
+        )
+
+
+def of_a_stage(record: Record, name: str, helpers: str) -> Program:
+    """A helper that the stages do not agree on is where the bug is, so it is the stage's own."""
+    source = next(stage.source for stage in record.stages if stage.name == name)
+    common = set.intersection(*map(_texts, (helpers, *(stage.source for stage in record.stages))))
+    nodes = parsed(Script(source).as_a_repair()).body
+    given = [node for node in nodes if ast.unparse(node) in common and not _is_a_future(node)]
+    return Program(_text(node for node in nodes if node not in given), _text(given), source)
+
+
+def of_an_oracle(oracle: str, helpers: str) -> Program | None:
+    """Raises `SyntaxError`."""
+    items = statements(parsed(oracle))
+    if ENTRY_POINT not in bound_by(items):
+        return None
+    return Program(_needed(items, ENTRY_POINT, frozenset()), helpers, oracle)
+
+
+def observe_of(oracle: str) -> str:
+    """The oracle's `observe`, with what it uses; but never the reference."""
+    items = statements(parsed(oracle))
+    return _needed(items, "observe", _OF_AN_ORACLE) if "observe" in bound_by(items) else ""
+
+
+def _needed(items: Sequence[Statement], name: str, never: frozenset[str]) -> str:
+    names, needed = {name}, {item for item in items if item.is_import}
+    while (
+        more := {item for item in items if (item.binds | item.changes) & names and not item.binds & never}
+        - needed
+    ):
+        needed |= more
+        names |= {read for item in more for read in item.reads}
+    return _text(item.node for item in items if item in needed)
+
+
+def _texts(source: str) -> set[str]:
+    return {ast.unparse(item.node) for item in statements(parsed(source))}
+
+
+def _text(nodes: Iterable[ast.stmt]) -> str:
+    return "".join(f"{ast.unparse(node)}\n" for node in nodes)
+
+
+def _is_a_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"

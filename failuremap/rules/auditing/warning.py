@@ -1,0 +1,28 @@
+"""An audit as the gate reports it."""
+
+from __future__ import annotations
+
+from failuremap.model.audit import Audit, AuditStatus, ReferenceKind
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.values import pointer
+
+
+def findings_of(audit: Audit) -> list[Finding]:
+    """An audit that the machine kept from finishing must not pass for one that found nothing."""
+    if audit.status is AuditStatus.ERROR:
+        return [Finding(Code.SANDBOX, f"the audit did not finish: {audit.reason}")]
+    if not audit.survivors:
+        return []
+    first, more = audit.survivors[0], len(audit.survivors) - 1
+    call, got, expected = (
+        text if len(text) <= 200 else f"{text[:200]}..." for text in (first.call, first.got, first.expected)
+    )
+    if audit.reference is ReferenceKind.SEARCH:
+        message = (
+            f"two programs pass every check, yet {call} comes to {expected} in one and {got} in the other"
+        )
+    else:
+        message = f"a wrong repair passes every check: {call} comes to {got}, not {expected}"
+    message += f"; fmap audit shows it{f', and {more} more' if more else ''}"
+    place = pointer("implementations", "broken", "source")
+    return [Finding(Code.WEAK_CHECKS, message, place, severity=Severity.WARNING)]

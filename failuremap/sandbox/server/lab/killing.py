@@ -1,0 +1,73 @@
+"""Which mutants the checks let through, and which lines of the reference they never run."""
+
+from __future__ import annotations
+
+import ast
+from itertools import islice
+
+from .bench import PROGRAM_FILE, Budget, UnauditableError, compiled, covering
+from .guesses import GUESSES
+from .meter import metered
+from .mutants import mutants_of
+from .operators import MISTAKES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from .bench import Bench
+
+_STEPS_OF_A_SHARE = 20_000_000
+_STEPS_TO_COMPILE = 30  # for each character
+_MOST_MUTANTS = 3_000
+
+
+def kill(bench: Bench) -> dict[str, Any]:
+    """For the mutants in the orders' `share`. With none, for as many of the first as make one."""
+    orders, ran = bench.orders, set[int]()
+    source, share = orders["program"], orders["share"]
+    bench.pace_by(covering(source, ran) if share is None else metered(source, PROGRAM_FILE))
+    mutants = _mutants(orders)
+    if share is None:
+        cost = bench.budgets[next(iter(bench.variants))].steps // 5 + _STEPS_TO_COMPILE * len(source)
+        share = (0, max(8, _STEPS_OF_A_SHARE // cost))
+    for_extra = _budget_for_extra(bench) if orders["extra"] else None
+    tried, survivors = 0, []
+    for mutant in mutants[share[0] : share[1]]:
+        program = compiled(mutant)
+        tried += program is not None
+        if program and bench.passes(program) and (not for_extra or bench.passes_extra(program, for_extra)):
+            survivors.append(mutant)
+    never_run = [line for top in ast.parse(source).body for line in _never_run(top, ran)]
+    return {
+        "all": len(mutants),
+        "end": share[1],
+        "tried": tried,
+        "survivors": survivors,
+        "never_run": never_run,
+    }
+
+
+def _mutants(orders: dict[str, Any]) -> list[str]:
+    operators = GUESSES if orders["guesses"] else MISTAKES
+    edited = (mutant for _, mutant in mutants_of(orders["program"], operators, orders["constants"]))
+    return [*islice(edited, _MOST_MUTANTS), *orders["rivals"]]
+
+
+def _budget_for_extra(bench: Bench) -> Budget:
+    if not bench.passes_extra(metered(bench.orders["program"], PROGRAM_FILE), bench.ample):
+        raise UnauditableError("the reference fails the extra tests")
+    return Budget.after(bench.meter.spent, bench.orders["timeout"] / 10)
+
+
+def _never_run(node: ast.AST, ran: set[int]) -> Iterator[int]:
+    """The first line of each block, or rest of a block, that never ran."""
+    has_stopped = False
+    for child in ast.iter_child_nodes(node):
+        is_missed = isinstance(child, ast.stmt) and child.lineno not in ran
+        if is_missed and not has_stopped:
+            yield child.lineno  # type: ignore[attr-defined]
+        elif not is_missed:
+            yield from _never_run(child, ran)
+        has_stopped = is_missed

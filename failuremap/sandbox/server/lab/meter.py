@@ -1,0 +1,181 @@
+"""Budgets in steps, not seconds, so that a result is the same under any load.
+
+A step is a round of a loop or a call of a function. Operations that can do any amount of work at once are
+charged by size. Timers are only a backstop, set far above what the steps can take.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import operator
+import os
+import signal
+import sys
+from itertools import repeat
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Container
+    from types import CodeType
+    from typing import Any
+
+_STEP = "__fmap_step__"
+_ITEMS_PER_STEP = 16
+_BITS_PER_STEP = 64
+_HERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+_LEAVES = frozenset([ast.Name, ast.Constant, ast.Load, ast.Store, str, int, type(None)])
+
+
+class Exhausted(BaseException):
+    """What was run did not finish within its budget."""
+
+
+class Meter:
+    """A run that cannot be interrupted kills the process. `fmap` asks again, with that run in `fatal`."""
+
+    def __init__(self, patience: float, fatal: Container[int], announces: bool) -> None:
+        self.spent = 0  # by the last run
+        self._patience = patience
+        self._fatal = fatal
+        self._announces = announces
+        self._runs = self._room = self._charged = 0
+        self._is_running = False
+        self._depth = sys.getrecursionlimit()
+        vars(builtins).update({f"__fmap_{name}__": getattr(self, f"_{name}") for name in _CHARGED.values()})
+        vars(builtins)["__fmap_span__"] = self._span
+        signal.signal(signal.SIGPROF, self._interrupt)
+        signal.signal(signal.SIGALRM, self._interrupt)
+
+    def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
+        """Whether it raised, and what it gave or raised. `seconds` are the processor's."""
+        self._runs += 1
+        if self._runs in self._fatal:
+            return True, Exhausted()
+        if self._announces:
+            os.write(2, b"\n%d\n" % self._runs)
+        counter = repeat(True, steps)  # it raises when it runs out, and costs no Python call
+        vars(builtins)[_STEP] = counter.__next__
+        self._room, self._charged = steps, 0
+        try:
+            try:
+                self._set_timers(seconds, 2 * seconds + 1, self._patience + 2 * seconds)
+                outcome = False, action()
+            finally:
+                self._set_timers(0, 0, 0)
+        except BaseException as error:
+            outcome = True, error
+        sys.setrecursionlimit(self._depth)
+        self.spent = min(steps, steps - operator.length_hint(counter) + self._charged)
+        ran_out = self.spent == steps or isinstance(outcome[1], (MemoryError, RecursionError))
+        return (True, Exhausted()) if ran_out else outcome
+
+    def _set_timers(self, to_interrupt: float, to_die: float, blocked: float) -> None:
+        self._is_running = bool(to_interrupt)
+        signal.setitimer(signal.ITIMER_PROF, to_interrupt)
+        signal.setitimer(signal.ITIMER_VIRTUAL, to_die)
+        signal.setitimer(signal.ITIMER_REAL, blocked)
+
+    def _interrupt(self, *_: object) -> None:
+        if self._is_running:
+            self._charge(self._room)
+
+    def _charge(self, steps: int) -> None:
+        self._charged += steps
+        if self._charged >= self._room:
+            vars(builtins)[_STEP] = iter(()).__next__  # in case this is caught
+            raise Exhausted
+
+    def _span(self, numbers: Any) -> Any:
+        if type(numbers) is range:
+            self._charge(max(0, (numbers.stop - numbers.start) // numbers.step) // _ITEMS_PER_STEP)
+        return numbers
+
+    def _times(self, left: Any, right: Any) -> Any:
+        if type(left) is int and type(right) is int:
+            if left.bit_length() > _BITS_PER_STEP:
+                self._charge((left.bit_length() + right.bit_length()) // _BITS_PER_STEP)
+        elif type(right) is int and type(left) in (list, str, tuple, bytes):
+            self._charge(max(0, len(left) * right) // _ITEMS_PER_STEP)
+        elif type(left) is int and type(right) in (list, str, tuple, bytes):
+            self._charge(max(0, len(right) * left) // _ITEMS_PER_STEP)
+        return left * right
+
+    def _power(self, base: Any, exponent: Any) -> Any:
+        if type(base) is int and type(exponent) is int and abs(base) > 1:
+            self._charge(max(0, base.bit_length() * exponent) // _BITS_PER_STEP)
+        return base**exponent
+
+    def _shift(self, number: Any, places: Any) -> Any:
+        if type(places) is int:
+            self._charge(max(0, places) // _BITS_PER_STEP)
+        return number << places
+
+
+_CHARGED: dict[type, str] = {ast.Mult: "times", ast.Pow: "power", ast.LShift: "shift"}
+
+
+def metered(source: str | ast.Module, name: str) -> CodeType:
+    tree = _rewritten(ast.parse(source) if isinstance(source, str) else source)
+    code: CodeType = compile(tree, name, "exec", dont_inherit=True)
+    return code
+
+
+def call_of(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(name, ast.Load(), **_HERE), list(arguments), [], **_HERE)
+
+
+def as_statement(call: ast.expr) -> ast.stmt:
+    return ast.Expr(call, **_HERE)
+
+
+def _rewritten(node: Any) -> Any:
+    """By hand, since `ast.NodeTransformer` would cost more than running most mutants does."""
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            value[:] = [item if type(item) in _LEAVES else _rewritten(item) for item in value]
+        elif type(value) not in _LEAVES and isinstance(value, ast.AST):
+            setattr(node, field, _rewritten(value))
+    rewrite = _REWRITES.get(type(node))
+    return (rewrite and rewrite(node)) or node
+
+
+def _step_in_body(node: Any) -> None:
+    has_docstring = isinstance(node, ast.FunctionDef) and ast.get_docstring(node, clean=False) is not None
+    node.body.insert(has_docstring, as_statement(call_of(_STEP)))
+    _uncharge_range(node)
+
+
+def _step_in_comprehension(node: ast.comprehension) -> None:
+    node.ifs.insert(0, call_of(_STEP))
+    _uncharge_range(node)
+
+
+def _uncharge_range(loop: Any) -> None:
+    """A loop pays as it goes, and may leave early."""
+    if getattr(getattr(getattr(loop, "iter", None), "func", None), "id", "") == "__fmap_span__":
+        loop.iter = loop.iter.args[0]
+
+
+def _step_in_lambda(node: ast.Lambda) -> None:
+    node.body = ast.BoolOp(ast.And(), [call_of(_STEP), node.body], **_HERE)
+
+
+def _charge_range(node: ast.Call) -> ast.expr | None:
+    return call_of("__fmap_span__", node) if getattr(node.func, "id", "") == "range" else None
+
+
+def _charge_operation(node: ast.BinOp) -> ast.expr | None:
+    name = _CHARGED.get(type(node.op))
+    is_modest = name != "power" and type(getattr(node.right, "value", None)) in (int, float)
+    return call_of(f"__fmap_{name}__", node.left, node.right) if name and not is_modest else None
+
+
+_REWRITES: dict[type, Callable[[Any], Any]] = {
+    **dict.fromkeys([ast.For, ast.While, ast.FunctionDef], _step_in_body),
+    ast.comprehension: _step_in_comprehension,
+    ast.Lambda: _step_in_lambda,
+    ast.Call: _charge_range,
+    ast.BinOp: _charge_operation,
+}

@@ -1,0 +1,232 @@
+"""The small wrong edits that make mutants. Each is given a node, and yields text to stand in its place.
+
+To add one, write a function and name it in `MISTAKES`, with the types of node that it takes.
+"""
+
+from __future__ import annotations
+
+import ast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
+
+    from .mutants import Site
+
+    Operator = Callable[[Any, Site], Iterator[str]]
+
+SYMBOLS: dict[type, str] = {
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.In: "in",
+    ast.NotIn: "not in",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.BitXor: "^",
+    ast.MatMult: "@",
+    ast.And: "and",
+    ast.Or: "or",
+}
+_MISTAKEN_FOR = {
+    "<": ["<=", ">"],
+    "<=": ["<", "=="],
+    ">": [">=", "<"],
+    ">=": [">", "=="],
+    "==": ["!=", "<=", ">="],
+    "!=": ["==", "<", ">"],
+    "in": ["not in"],
+    "not in": ["in"],
+    "is": ["is not"],
+    "is not": ["is"],
+    "+": ["-", "*"],
+    "-": ["+"],
+    "*": ["+", "//"],
+    "/": ["//", "*"],
+    "//": ["/", "%"],
+    "%": ["//"],
+    "**": ["*"],
+    "<<": [">>"],
+    ">>": ["<<"],
+    "&": ["|"],
+    "|": ["&", "^"],
+    "^": ["|", "&"],
+    "@": [],
+    "and": ["or"],
+    "or": ["and"],
+}
+_OPPOSITES = [
+    *("min max", "any all", "floor ceil", "lower upper", "startswith endswith", "find rfind"),
+    *("lstrip rstrip", "break continue"),
+]
+_NAME_MISTAKEN_FOR = {
+    **{one: other for pair in _OPPOSITES for one, other in (pair.split(), pair.split()[::-1])},
+    "round": "int",
+    "int": "round",
+    "strip": "rstrip",
+    "sorted": "list",
+    "deepcopy": "copy",
+    "popleft": "pop",
+}
+_MOST_DROPPED = 8
+
+
+def swap_a_comparison(node: ast.Compare, site: Site) -> Iterator[str]:
+    operands = list(map(site.text, [node.left, *node.comparators]))
+    symbols = [SYMBOLS[type(op)] for op in node.ops]
+    for position, symbol in enumerate(symbols):
+        for other in _MISTAKEN_FOR[symbol]:
+            changed = [*symbols[:position], other, *symbols[position + 1 :]]
+            yield operands[0] + "".join(f" {op} {right}" for op, right in zip(changed, operands[1:]))
+        if len(symbols) > 1:
+            yield f"{operands[position]} {symbol} {operands[position + 1]}"
+
+
+def swap_an_operator(node: ast.BinOp, site: Site) -> Iterator[str]:
+    for other in _MISTAKEN_FOR[SYMBOLS[type(node.op)]]:
+        yield f"{site.text(node.left)} {other} {site.text(node.right)}"
+
+
+def swap_an_update(node: ast.AugAssign, site: Site) -> Iterator[str]:
+    for other in (*_MISTAKEN_FOR[SYMBOLS[type(node.op)]], ""):
+        yield f"{site.text(node.target)} {other}= {site.text(node.value)}"
+
+
+def swap_a_connective(node: ast.BoolOp, site: Site) -> Iterator[str]:
+    symbol, operands = SYMBOLS[type(node.op)], list(map(site.text, node.values))
+    yield f" {_MISTAKEN_FOR[symbol][0]} ".join(operands)
+    yield from (f" {symbol} ".join(rest) for rest in _without_one(operands))
+
+
+def swap_a_name(node: Any, site: Site) -> Iterator[str]:
+    """Such as `min` for `max`, or `break` for `continue`."""
+    if isinstance(node, ast.Attribute) and node.attr in _NAME_MISTAKEN_FOR:
+        yield f"{site.text(node.value)}.{_NAME_MISTAKEN_FOR[node.attr]}"
+    elif (site.field == "func" or isinstance(node, ast.stmt)) and site.bare(node) in _NAME_MISTAKEN_FOR:
+        yield _NAME_MISTAKEN_FOR[site.bare(node)]
+
+
+def keep_one_side(node: Any, site: Site) -> Iterator[str]:
+    yield from map(site.text, [node.operand] if isinstance(node, ast.UnaryOp) else [node.left, node.right])
+
+
+def change_a_constant(node: ast.Constant, site: Site) -> Iterator[str]:
+    value: Any = node.value
+    if isinstance(value, bool):
+        yield repr(not value)
+    elif isinstance(value, (int, float)):
+        yield from (repr(value + 1), repr(value - 1))
+    elif type(value) in (str, bytes) and len(value) <= _MOST_DROPPED:
+        yield from (repr(value[:at] + value[at + 1 :]) for at in range(len(value)))
+    elif isinstance(value, (str, bytes)):
+        yield from (repr(value[1:]), repr(value[:-1]))
+
+
+def add_or_take_one(node: Any, site: Site) -> Iterator[str]:
+    if site.may_be_a_number(node):
+        yield from (f"{site.text(node)} + 1", f"{site.text(node)} - 1")
+
+
+def hide_a_sign(node: Any, site: Site) -> Iterator[str]:
+    if site.may_be_a_number(node) and getattr(getattr(node, "func", None), "id", "") not in ("len", "abs"):
+        yield from (f"max(0, {site.text(node)})", f"abs({site.text(node)})")
+
+
+def unwrap_a_call(node: ast.Call, site: Site) -> Iterator[str]:
+    if isinstance(site.parent, ast.Expr):
+        return
+    if isinstance(node.func, ast.Attribute):
+        yield site.text(node.func.value)
+    yield from (
+        site.text(item) for item in node.args[:3] if not isinstance(item, (ast.Starred, ast.Constant))
+    )
+
+
+def drop_an_argument(node: ast.Call, site: Site) -> Iterator[str]:
+    """A keyword, or the last of several: those are the ones that may have a default."""
+    function, given = site.text(node.func), list(map(site.text, node.args))
+    keywords = list(map(site.bare, node.keywords))
+    yield from (f"{function}({', '.join([*given, *rest])})" for rest in _without_one(keywords))
+    if len(given) > 1:
+        yield f"{function}({', '.join([*given[:-1], *keywords])})"
+
+
+def drop_an_element(node: Any, site: Site) -> Iterator[str]:
+    if isinstance(node, ast.Dict):
+        items = [
+            f"{site.text(key)}: {site.text(item)}" if key else f"**{site.text(item)}"
+            for key, item in zip(node.keys, node.values)
+        ]
+    else:
+        items = list(map(site.text, node.elts))
+    yield from (display(node, rest) for rest in _without_one(items))
+
+
+def drop_a_bound(node: ast.Slice, site: Site) -> Iterator[str]:
+    bounds = [site.text(bound) if bound else "" for bound in (node.lower, node.upper, node.step)]
+    for position in (position for position, bound in enumerate(bounds) if bound):
+        yield ":".join([*bounds[:position], "", *bounds[position + 1 :]])
+
+
+def drop_a_statement(node: ast.stmt, site: Site) -> Iterator[str]:
+    yield "pass"
+
+
+def drop_a_round(node: Any, site: Site) -> Iterator[str]:
+    if site.field == "iter":
+        yield from (f"list({site.text(node)})[1:]", f"list({site.text(node)})[:-1]")
+
+
+def force_a_condition(node: Any, site: Site) -> Iterator[str]:
+    if site.field in ("test", "ifs") and not isinstance(node, ast.Constant):
+        yield "False"
+        if not isinstance(site.parent, ast.While):
+            yield "True"
+
+
+def display(node: ast.expr, items: Sequence[str]) -> str:
+    """A list, tuple, set or dict like the node, of these items."""
+    opening, closing = "[]" if isinstance(node, ast.List) else "()" if isinstance(node, ast.Tuple) else "{}"
+    return opening + "".join(f"{item}, " for item in items) + closing
+
+
+def _without_one(items: list[str]) -> Iterator[list[str]]:
+    return (items[:at] + items[at + 1 :] for at in range(min(len(items), _MOST_DROPPED)))
+
+
+VALUES = (ast.BinOp, ast.Call, ast.Name, ast.Subscript, ast.Attribute)
+# In the order in which their mutants are preferred, where several show one hole.
+MISTAKES: list[tuple[Operator, Any]] = [
+    (swap_a_comparison, ast.Compare),
+    (force_a_condition, ast.expr),
+    (hide_a_sign, VALUES),
+    (swap_a_connective, ast.BoolOp),
+    (keep_one_side, (ast.BinOp, ast.UnaryOp)),
+    (drop_a_statement, (ast.Expr, ast.Assign, ast.AugAssign, ast.Return, ast.Raise, ast.Assert, ast.Delete)),
+    (drop_a_statement, (ast.Break, ast.Continue)),
+    (unwrap_a_call, ast.Call),
+    (drop_a_round, ast.expr),
+    (swap_an_operator, ast.BinOp),
+    (swap_an_update, ast.AugAssign),
+    (swap_a_name, (ast.Name, ast.Attribute, ast.Break, ast.Continue)),
+    (drop_an_element, (ast.List, ast.Tuple, ast.Set, ast.Dict)),
+    (drop_an_argument, ast.Call),
+    (drop_a_bound, ast.Slice),
+    (change_a_constant, ast.Constant),
+    (add_or_take_one, VALUES),
+]

@@ -1,0 +1,140 @@
+"""For each mutant that survives, a call on which it differs from the reference: one for each hole."""
+
+from __future__ import annotations
+
+import json
+
+from ..outcomes import alike
+from .bench import PROGRAM_FILE, Budget
+from .calls import Calls
+from .literals import UnwritableError, Writer
+from .meter import metered
+from .mutants import tidied
+from .probes import OBSERVED
+from .shrinking import shrunk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+    from .bench import Bench
+    from .probes import Probe
+
+_NEW_CALLS, _THEIR_STEPS = 500, 1_000_000
+_MOST_FALSE_LEADS = 3
+_LONGEST_LABEL = 60
+
+
+def prove(bench: Bench) -> dict[str, Any]:
+    """Two survivors are one hole if the call for the first tells the second too: one check fails both."""
+    prover = _Prover(bench)
+    holes: list[dict[str, Any]] = []
+    telling: list[Probe] = []
+    unproven = 0
+    for position, source in enumerate(bench.orders["survivors"]):
+        program = metered(source, PROGRAM_FILE)
+        solve = bench.loaded(program, prover.prober.helpers)["solve"]
+        if any(prover.prober.tells(probe, solve) for probe in telling):
+            continue
+        found = prover.proof(program, solve)
+        if found:
+            telling.append(found[0])
+            is_likely = prover.is_likely(found[0].values)
+            holes.append(
+                {"position": position, "program": tidied(source), "is_likely": is_likely, **found[1]}
+            )
+        else:
+            unproven += 1
+    holes.sort(key=lambda hole: not hole["is_likely"])
+    return {"holes": holes, "unproven": unproven, "has_valid": prover.prober.has_valid}
+
+
+class _Prover:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._reference = metered(bench.orders["program"], PROGRAM_FILE)
+        self._calls = calls = Calls(bench, self._reference)
+        self.prober = calls.prober
+        probes = [*calls.of_checks, *calls.of_oracle, *calls.varied(_NEW_CALLS, _THEIR_STEPS)]
+        self._probes = sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text)))
+
+    def proof(self, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
+        leads = (probe for probe in self._probes if self.prober.tells(probe, solve))
+        for _, lead in zip(range(_MOST_FALSE_LEADS), leads):
+            for probe in (self._shrunk(lead, solve), lead):
+                if facts := self._confirmed(probe, program):
+                    return probe, {
+                        **self._plainest(probe, program, facts),
+                        "check": self._check(probe, facts["expected"]),
+                    }
+        return None
+
+    def is_likely(self, values: tuple[Any, ...]) -> bool:
+        return self.prober.has_valid or self._calls.likeness.holds_for(values)
+
+    def _shrunk(self, probe: Probe, solve: Any) -> Probe:
+        best, must_be_likely = probe, self.is_likely(probe.values)
+
+        def still_shows(values: tuple[Any, ...]) -> bool:
+            nonlocal best
+            if must_be_likely and not self.is_likely(values):
+                return False
+            simpler = self.prober.probe(values, probe.keywords, is_given=False, like=probe)
+            if simpler and self.prober.tells(simpler, solve):
+                best = simpler
+            return best is simpler
+
+        shrunk(probe.values, still_shows)
+        return best
+
+    def _plainest(self, probe: Probe, program: CodeType, facts: dict[str, str]) -> dict[str, str]:
+        """A difference that `observe` has found can mostly be shown without it."""
+        direct = (
+            self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
+            if probe.form == OBSERVED
+            else None
+        )
+        return (direct and self._confirmed(direct, program)) or facts
+
+    def _confirmed(self, probe: Probe, program: CodeType) -> dict[str, str] | None:
+        """As a reader would check it: the call's text, in newly loaded programs. The reference runs twice."""
+        expected, again, got = (
+            self._outcome(probe, each) for each in (self._reference, self._reference, program)
+        )
+        if expected is None or got is None or expected != again or expected == got:
+            return None
+        return {"call": probe.call, "expected": expected, "got": got} if self._differ(expected, got) else None
+
+    def _outcome(self, probe: Probe, program: CodeType) -> str | None:
+        names = self._bench.loaded(program)
+        if probe.form == OBSERVED:
+            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], "oracle.py"), names)
+            names = {**names, "observe": oracle["observe"]}
+        has_raised, result = self._bench.run(lambda: eval(probe.call, names), Budget.after(probe.steps))
+        if has_raised:
+            return f"raises {type(result).__name__}" if isinstance(result, Exception) else None
+        try:
+            return Writer(names).expression(result)
+        except UnwritableError:
+            return None if program is self._reference else f"<{type(result).__name__}>"
+
+    def _differ(self, expected: str, got: str) -> bool:
+        values = self.prober.evaluated(f"{expected}, {got}")
+        return values is None or not alike(*values)
+
+    def _check(self, probe: Probe, expected: str) -> str | None:
+        label = f"given {probe.text[:_LONGEST_LABEL]}{'...' * (len(probe.text) > _LONGEST_LABEL)}"
+        if probe.raises:
+            return (
+                f"try: outcome = repr({probe.call})\n"
+                "except Exception as error: outcome = type(error).__name__\n"
+                f"check({label!r}, outcome, {type(probe.expected).__name__!r})"
+            )
+        if self.prober.evaluated(f"{expected} == {expected}") != (True,):
+            return None
+        try:
+            json.dumps(probe.expected)
+        except (TypeError, ValueError):  # a script prints what it observes
+            return f"check({label!r}, {probe.call} == {expected}, True)"
+        return f"check({label!r}, {probe.call}, {expected})"

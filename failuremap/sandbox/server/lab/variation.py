@@ -1,0 +1,232 @@
+"""New arguments from old: small random changes that keep a value's type."""
+
+from __future__ import annotations
+
+import copy
+import string
+import sys
+
+from ..proxy import attributes, kinds
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from random import Random
+    from typing import Any
+
+_SOME_OF_EVERYTHING = string.ascii_letters + string.digits * 2 + " " * 12 + string.punctuation + "\n\t\xe9"
+_SMALL = 12
+_MOST_REMEMBERED = 200
+_SECONDS = (1, 60, 1800, 3600, 86_400, 31 * 86_400)
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """The value and all that is within it."""
+    yield value
+    if isinstance(value, (list, tuple, set, frozenset, dict)):
+        members = [*value, *value.values()] if isinstance(value, dict) else value
+        for member in members:
+            yield from parts_of(member)
+
+
+class Varier:
+    """It draws on the values that the checks use, and on the reference's own constants."""
+
+    def __init__(self, random: Random, examples: Iterable[Any], constants: Iterable[Any]) -> None:
+        self._random = random
+        self._known: dict[type, list[Any]] = {}
+        self._constants: dict[type, list[Any]] = {}
+        self._nearby: list[Any] = []
+        for value in constants:
+            self._constants.setdefault(type(value), []).append(value)
+        for value in (part for example in examples for member in example for part in parts_of(member)):
+            self._known.setdefault(type(value), []).append(value)
+        texts = [*self._known.get(str, ())[:_MOST_REMEMBERED], *self._constants.get(str, ())]
+        self._alphabet = "".join(text[:_MOST_REMEMBERED] for text in texts) or _SOME_OF_EVERYTHING
+
+    def varied(self, arguments: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+        """One to a few changes. Some take an argument from the `other` call."""
+        values, random = list(arguments), self._random
+        self._nearby = [part for member in arguments for part, _ in zip(parts_of(member), range(30))]
+        for _ in range(random.choice((1, 1, 1, 2, 2, 3, 5)) if values else 0):
+            at = random.randrange(len(values))
+            takes = len(other) == len(values) > 1 and random.random() < 0.1
+            values[at] = other[at] if takes else self._value(values[at])
+        return tuple(values)
+
+    def _value(self, value: Any) -> Any:
+        kind, chance = type(value), self._random.random()
+        if chance < 0.08:  # equal values are where the edges are
+            return self._pick([item for item in self._nearby if type(item) is kind] or [value])
+        if chance < 0.14:
+            return self._pick(self._known.get(kind, [value]))
+        if kind is bool:
+            return not value
+        change = _CHANGES.get(kind, Varier._other)
+        return change(self, value)
+
+    def _pick(self, choices: Any) -> Any:
+        return self._random.choice(choices)
+
+    def _integer(self, number: int) -> int:
+        random, size = self._random, max(abs(number), _SMALL)
+        constant = self._pick(self._constants.get(int, [0]))
+        digits = self._random.randint(1, max(2, len(str(size)) + 1) if size < 10**30 else 30)
+        return int(
+            self._pick(
+                [
+                    *(
+                        number + 1,
+                        number - 1,
+                        number + random.randint(-5, 5),
+                        -number,
+                        number * 2,
+                        number // 2,
+                    ),
+                    *(0, 1, -1, 2, random.randint(0, _SMALL), random.randint(-_SMALL, _SMALL)),
+                    *(constant + random.randint(-1, 1), number + constant, random.randint(0, 2 * size)),
+                    *(10**digits // 10 - random.randint(0, 1), random.randrange(10**digits)),
+                    random.randint(2, 5) ** random.randint(2, 5),
+                ]
+            )
+        )
+
+    def _real(self, number: float) -> float:
+        random = self._random
+        if not abs(number) < 1e300:
+            return self._pick([0.0, -number])  # type: ignore[no-any-return]
+        whole = float(self._integer(int(number)))
+        constant = self._pick(self._constants.get(float, [0.0]))
+        return float(
+            self._pick(
+                [
+                    *(
+                        whole,
+                        whole + 0.5,
+                        whole - 0.5,
+                        float(round(number)),
+                        -number,
+                        number * 2,
+                        number / 2,
+                        0.0,
+                    ),
+                    *(
+                        round(number + random.uniform(-1, 1), 2),
+                        constant,
+                        round(constant + self._pick((-0.1, 0.1)), 3),
+                    ),
+                ]
+            )
+        )
+
+    def _text(self, text: str) -> str:
+        random, chance = self._random, self._random.random()
+        if chance < 0.15 and " " in text:
+            return " ".join(self._sequence(text.split(" "), self._text, self._word))
+        if chance < 0.2:
+            return self._word()
+        if chance < 0.3:
+            at = random.randint(0, len(text))
+            return text[:at] + self._word() + text[at:]
+        if chance < 0.35:
+            return str(self._pick([text.upper(), text.lower(), text.title(), f" {text}", f"{text} "]))
+        return "".join(
+            self._sequence(list(text), self._character, lambda: self._character(self._pick(text or "a")))
+        )
+
+    def _word(self) -> str:
+        text = self._pick(self._pick([self._known, self._constants]).get(str, [""]))
+        return str(self._pick([text, self._pick(text.split(" "))]))
+
+    def _character(self, like: str) -> str:
+        neighbour = chr(min(max(ord(like) + self._pick((-1, 1)), 32), 126))
+        others = (self._pick(self._alphabet), self._pick(self._alphabet), self._pick(_SOME_OF_EVERYTHING))
+        return str(self._pick([like, like.swapcase()[:1], neighbour, *others]))
+
+    def _bytes(self, data: bytes) -> bytes:
+        return bytes(
+            byte % 256
+            for byte in self._sequence(list(data), self._integer, lambda: self._random.randrange(256))
+        )
+
+    def _list(self, items: Any) -> Any:
+        def new() -> Any:
+            others = [known for known in self._known.get(type(items), ())[:_MOST_REMEMBERED] if known]
+            like = self._pick([*(items or self._pick(others or [[0]]))])
+            return like if self._random.random() < 0.3 else self._value(like)
+
+        return type(items)(self._sequence(list(items), self._value, new))
+
+    def _sequence(self, items: list[Any], change: Any, new: Any) -> list[Any]:
+        random = self._random
+        if not items:
+            return [new() for _ in range(random.randint(1, 3))]
+        at, to = random.randrange(len(items)), random.randint(0, len(items))
+        start, end = sorted((at, to))
+        edits = [
+            *[lambda: [*items[:at], change(items[at]), *items[at + 1 :]]] * 6,
+            *[lambda: [*items[:to], new(), *items[to:]]] * 3,
+            *[lambda: items[:at] + items[at + 1 :]] * 2,
+            lambda: [*items, new()],
+            lambda: [new(), *items],
+            lambda: items[:end] + items[start:],  # a stretch twice
+            lambda: items[: at + 1] + items[at:],
+            lambda: items[start:end],
+            lambda: items[:at],
+            lambda: items[at:] + items[:at],
+            lambda: items[::-1],
+            lambda: items + items[::-1][random.randint(0, 1) :],
+            lambda: random.sample(items, len(items)),
+            lambda: sorted(items, key=lambda item: item if type(item) in (int, float) else 0),
+            lambda: [items[at]] * random.randint(1, len(items)),
+            lambda: [change(item) for item in items[:_MOST_REMEMBERED]],
+        ]
+        return self._pick(edits)()  # type: ignore[no-any-return]
+
+    def _mapping(self, mapping: dict[Any, Any]) -> dict[Any, Any]:
+        def change(pair: Any) -> Any:
+            key, item = pair
+            return (self._value(key), item) if self._random.random() < 0.2 else (key, self._value(item))
+
+        def new() -> Any:
+            key, item = self._pick(
+                [*(mapping or self._pick(self._known.get(dict, [{}]))).items()] or [(0, 0)]
+            )
+            return self._value(key), item
+
+        pairs = list(mapping.items())
+        if pairs and self._random.random() < 0.6:  # most are records, whose keys must stay
+            key = self._pick(pairs)[0]
+            return {**mapping, key: self._value(mapping[key])}
+        return dict(self._sequence(pairs, change, new))
+
+    def _other(self, value: Any) -> Any:
+        base = kinds.nearest(type(value))
+        name = kinds.name_of(base)
+        if name in ("datetime.datetime", "datetime.date", "datetime.timedelta"):
+            return value + sys.modules["datetime"].timedelta(
+                seconds=self._pick(_SECONDS) * self._pick((-2, -1, 1, 2))
+            )
+        if name in ("decimal.Decimal", "fractions.Fraction"):
+            return self._pick([value + 1, value - 1, -value, value / 2, value * 0, value + base("0.005")])
+        if base is tuple and hasattr(value, "_replace") and value:
+            field = self._pick(value._fields)
+            return value._replace(**{field: self._value(getattr(value, field))})
+        if name in ("collections.deque", "collections.OrderedDict", "collections.Counter"):
+            return base(self._mapping(dict(value)) if isinstance(value, dict) else self._list(list(value)))
+        fields = kinds.as_mapping(attributes.read(value)) if base is object and not callable(value) else {}
+        if fields and not hasattr(type(value), "__members__"):
+            value, field = copy.copy(value), self._pick(list(fields))
+            attributes.write(value, {**fields, field: self._value(fields[field])})
+            return value
+        return self._pick(self._known.get(type(value), [value]))
+
+
+_CHANGES: dict[type, Any] = {
+    int: Varier._integer,
+    float: Varier._real,
+    str: Varier._text,
+    bytes: Varier._bytes,
+    dict: Varier._mapping,
+    **dict.fromkeys([list, tuple, set, frozenset], Varier._list),
+}

@@ -1,0 +1,134 @@
+"""Mutate a reference, run the mutants through the checks, and prove the survivors wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from failuremap.corpus.extra import Oracles
+from failuremap.corpus.locator import located
+from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
+from failuremap.model.errors import SandboxError
+from failuremap.model.record import Record, Rejected
+from failuremap.model.report import Row, Status
+from failuremap.rules.auditing.programs import Program
+from failuremap.rules.auditing.warning import findings_of
+from failuremap.workflows.auditing.subject import ObstacleError, Subject
+from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.steps import Steps, streamed, together
+
+# What a record's own code can make of the findings that its run prints.
+SPOILT = (LookupError, TypeError, ValueError, SyntaxError, AttributeError)
+_MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
+
+
+class Auditor:
+    def __init__(self, engine: Engine, oracles: Oracles, seed: int) -> None:
+        self._engine = engine
+        self._oracles = oracles
+        self._seed = seed
+
+    def audits(self, entries: Iterable[Record | Rejected]) -> Generator[Audit, None, None]:
+        with closing(self._engine.new_pool()) as pool:
+            yield from streamed(pool, map(self._audit, entries))
+
+    def with_warnings(self, judged: Iterable[tuple[Record | Rejected, Row]]) -> Generator[Row, None, None]:
+        """For the gate: each row, with what the audit finds if its record has verified."""
+
+        def warned(entry: Record | Rejected, row: Row) -> Steps[Row]:
+            if not isinstance(entry, Record) or row.status is not Status.VERIFIED:
+                return row
+            findings = findings_of((yield from self._audit(entry)))
+            return replace(row, findings=(*row.findings, *located(findings, entry.text, entry.origin.line)))
+
+        with closing(self._engine.new_pool()) as pool:
+            yield from streamed(pool, (warned(*pair) for pair in judged))
+
+    def _audit(self, entry: Record | Rejected) -> Steps[Audit]:
+        audit = Audit(entry.id, entry.origin, AuditStatus.UNKNOWN)
+        try:
+            subject = yield from Subject.of(entry, self._engine, self._oracles, self._seed)
+            if reference := (yield from subject.reference()):
+                audit = replace(audit, reference=reference[0])
+                return (yield from _audited(audit, subject, reference[1], _MISTAKES))
+            program, edits = yield from _searched(subject)
+            audit = replace(audit, reference=ReferenceKind.SEARCH)
+            found = yield from _audited(audit, subject, program, edits)
+            if found.survivors:
+                return found
+            # The program may be wrong, so the more far-fetched edits that might mend it are tried too.
+            more = yield from _audited(audit, subject, program, edits | {"guesses": True, "rivals": ()})
+            totals = {
+                name: getattr(found, name) + getattr(more, name) for name in ("mutants", "killed", "unproven")
+            }
+            return replace(more, **totals)
+        except ObstacleError as error:
+            return replace(audit, reason=str(error))
+        except SandboxError as error:
+            return replace(audit, status=AuditStatus.ERROR, reason=str(error))
+        except SPOILT as error:
+            return replace(audit, reason=f"the findings of its run cannot be read: {error!r:.200}")
+
+
+def _searched(subject: Subject) -> Steps[tuple[Program, dict[str, Any]]]:
+    """A program that passes, which need not be right; and the others that were found."""
+    broken, attempt = subject.stage("broken"), subject.stage("attempt")
+    findings = yield from subject.in_the_lab("search", stages=(broken.own, attempt.own))
+    helpers = subject.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
+    for own in findings["found"]:
+        program = Program(own, helpers, "")
+        if not (yield from subject.graded(program.whole(own))).failure:
+            rivals = tuple(other for other in findings["found"] if other != own)
+            return program, _MISTAKES | {"rivals": rivals, "constants": tuple(findings["constants"])}
+    raise ObstacleError(
+        f"it has no reference, and none of {findings['tried']:,} programs near broken and attempt passes; "
+        "an oracle could give one"
+    )
+
+
+def _audited(audit: Audit, subject: Subject, program: Program, edits: dict[str, Any]) -> Steps[Audit]:
+    def killing(share: tuple[int, int] | None) -> Steps[dict[str, Any]]:
+        return subject.in_the_lab("kill", program=program.own, share=share, **edits)
+
+    first = yield from killing(None)
+    size = first["end"]
+    shares = [
+        first,
+        *(yield from together(killing((at, at + size)) for at in range(size, first["all"], size))),
+    ]
+    mutants = sum(int(share["tried"]) for share in shares)
+    if not mutants:
+        raise ObstacleError("the reference has nothing to mutate")
+    alive = [source for share in shares for source in share["survivors"]]
+    if audit.reference is ReferenceKind.SEARCH:
+        alive.sort(key=lambda source: len(program.whole(source)))  # the plainest is the likeliest to be right
+    while True:  # the grader has the last word on what survives
+        proofs = yield from subject.in_the_lab("prove", program=program.own, survivors=tuple(alive))
+        survivors = [_survivor(hole, program, audit.reference) for hole in proofs["holes"]]
+        grades = yield from together(subject.graded(survivor.code) for survivor in survivors)
+        failed = {
+            alive[hole["position"]]
+            for hole, grade in zip(proofs["holes"], grades, strict=True)
+            if grade.failure
+        }
+        if not failed:
+            break
+        alive = [source for source in alive if source not in failed]
+    return replace(
+        audit,
+        status=AuditStatus.WEAK if survivors else AuditStatus.HELD,
+        has_valid=bool(proofs["has_valid"]),
+        mutants=mutants,
+        killed=mutants - len(alive),
+        unproven=int(proofs["unproven"]),
+        survivors=tuple(survivors),
+        never_run=program.lines_at(first["never_run"]),
+    )
+
+
+def _survivor(hole: dict[str, Any], program: Program, kind: ReferenceKind | None) -> Survivor:
+    call, expected, got = (str(hole[name]) for name in ("call", "expected", "got"))
+    check = str(hole["check"]) if hole["check"] and kind is not ReferenceKind.SEARCH else None
+    return Survivor(program.whole(hole["program"]), call, expected, got, program.whole(program.own), check)
