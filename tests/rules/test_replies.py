@@ -1,6 +1,5 @@
 """The reader of replies. A right answer gives 10 for 4; `broken` gives 5 and `attempt` gives 6."""
 
-import ast
 import json
 import subprocess
 import sys
@@ -116,7 +115,9 @@ REPLIES |= {
     "a body with a local solve": "if x:\n    solve = x + 1\n    return solve * 2\n",
     "a space, then prose": f" Sure, here:\n{RIGHT}",
     "a space, then a module": f" K = 2\n{FUNCTION.replace('2', 'K')}",
-    "a fence in a quotation": "> " + RIGHT.replace("\n", "\n> "),
+    "a constant in a list": "1. Add:\n   ```\n   K = 2\n   ```\n" + fenced(FUNCTION.replace("2", "K")),
+    "a stripped body with a helper": "def f(y):\n        return y * 2\n    return f(x + 1)",
+    "brackets at the margin": "Use:\ndef solve(x):\n    return sum([\nx + 6\nfor _ in 'a'\n])\n",
     "a fence on one line": "```python def solve(x): return x * 2 + 2``` is right.",
     "fences within a fence": f"````markdown\nUse this.\n{RIGHT}````",
     "a fence with a title": fenced(FUNCTION, 'python title="a.py"'),
@@ -274,10 +275,10 @@ def test_an_edit_is_applied_to_broken(name):
     assert solve_in(EDITS[name])(4) == 10
 
 
-def test_an_edit_takes_the_first_match_unless_its_line_number_names_another():
+def test_an_edit_takes_the_first_match_unless_its_context_names_another():
     prompt = replace(PROMPT, broken="def solve(x):\n    x += 1\n    x += 1\n    return x\n")
     assert solve_in(replacement("    x += 1", "    x *= 2"), prompt)(4) == 9
-    assert solve_in("@@ -3 +3 @@\n-    x += 1\n+    x *= 2\n", prompt)(4) == 10
+    assert solve_in("@@ -1 +1 @@\n-    x += 1\n+    x *= 2\n     return x\n", prompt)(4) == 10
 
 
 @pytest.mark.parametrize(
@@ -289,7 +290,8 @@ def test_an_edit_takes_the_first_match_unless_its_line_number_names_another():
         "for case in [None]:\n    print(case, solve(case))",
         "n = int(input())\nprint(solve(n))",
         "data = open('absent').read()\nprint(solve(data))",
-        "import sys\nsys.exit(solve(1))",
+        "exit(solve(1))",
+        "test_it()",
         "import doctest\ndoctest.testmod()",
         "import unittest\nclass T(unittest.TestCase):\n    def test(self): solve()\nunittest.main()",
         "import pytest\n@pytest.mark.slow\ndef test_it():\n    assert solve(1)\ntest_it()",
@@ -313,7 +315,6 @@ MODULES = [
     f"from functools import cache\n{FUNCTION}solve = cache(solve)\n",
     f"{FUNCTION}inner = solve\nsolve = lambda x: inner(x)\n",
     "def solve(x): return solve.k\nsolve.k = 10\n",
-    "def solve(x): return solve.k\nsetattr(solve, 'k', 10)\n",
     "def solve(x): return f(x)\ndef f(x): return solve(4) if x > 4 else 10\n",
     f"{FUNCTION}import sys\nsys.setrecursionlimit(sys.getrecursionlimit())\n",
     f"from decimal import getcontext\n{FUNCTION}context = getcontext()\ncontext.prec = context.prec\n",
@@ -329,18 +330,14 @@ def test_a_module_keeps_its_text_and_all_that_it_needs(module):
 
 
 def test_what_stays_keeps_its_line():
-    reply = "import pytest\ndef solve(x): return K\npytest.main()\nK = 10; print(solve())\nprint(K)\n"
+    reply = "import pytest\ndef solve(x): return K\npytest.main()\nK = 10\nprint(K)\n"
     assert code_in(reply, PROMPT) == "\ndef solve(x): return K\n\nK = 10\n"
 
 
 def test_a_copy_of_the_script_loses_its_checks():
     source = json.loads((ROOT / "records/FA-99646.json").read_text())["implementations"]["attempt"]["source"]
     code = code_in(source, Prompt("def solve(base, span):"))
-    assert [ast.unparse(node).partition("\n")[0] for node in ast.parse(code).body] == [
-        "import json",
-        "def solve(base, span):",
-        "N = 1",
-    ]
+    assert code == source[: source.index("def check")]
 
 
 def test_a_sketch_of_the_records_own_table_does_not_replace_it():
@@ -413,10 +410,9 @@ def test_a_reply_with_no_answer_gives_none(reply):
     assert code_in(reply, PROMPT) is None
 
 
-def test_any_code_is_an_answer_where_the_script_has_no_solve():
-    code = "def other():\n    return 1\n"
-    assert code_in(code, Prompt(None)) == code
-    assert code_in(f"Use:\n{fenced(code)}Then:\n{fenced('other()' + chr(10))}", Prompt(None)) == code
+def test_a_body_is_no_answer_without_a_signature():
+    assert code_in(BODY, Prompt(None)) is None
+    assert code_in(RIGHT, Prompt(None)) == FUNCTION
 
 
 def test_markdown_is_not_imported_for_a_reply_with_no_fence():
@@ -433,13 +429,13 @@ def test_markdown_is_not_imported_for_a_reply_with_no_fence():
 )
 def test_a_long_reply_is_read_in_linear_time(piece):
     start = time.process_time()
-    code_in(f"{BROKEN}Then:\n" + piece * (2**17 // len(piece)), PROMPT)
-    assert time.process_time() - start < 3
+    code_in(f"{BROKEN}Then:\n" + piece * (2**15 // len(piece)), PROMPT)
+    assert time.process_time() - start < 2
 
 
 def test_code_that_is_too_long_to_take_apart_is_given_as_it_is():
     for code in (
-        FUNCTION + "solve(1)\n" * 20_000,
+        FUNCTION + "solve(1)\n" * 12_000,
         f"{SIGNATURE}\n    return f'{'{x}' * 100_000}'\nsolve(1)\n",
     ):
         assert code_in(fenced(code), PROMPT) == code

@@ -1,34 +1,26 @@
 """Finds the code to grade in a model's reply. Code is parsed here, never run.
 
-1. `markup` drops reasoning, wrapper tags and whatever follows an end token.
-2. `fences` cuts what is left into passages, fenced or not.
-3. `edits` turns each diff or SEARCH/REPLACE block into the code that it makes of `broken`.
-4. `blocks` tells the code in a passage from the prose.
-5. `answers` finds the functions and bodies in each block.
-6. `choice` takes the last answer that is not a stub or a quotation.
-7. `demonstrations` drops the examples and tests that follow it.
-8. `borrowing` adds the helpers that it needs from other blocks.
+1. `markup` drops reasoning, wrapper tags and whatever follows an end token, and cuts at fences.
+2. `edits` puts the code that a diff or a SEARCH/REPLACE block makes of `broken` in its place.
+3. `blocks` finds the stretches of code, in fences or among the prose.
+4. `answers` takes the last function or body that is not a stub or a quotation.
+5. `needs` drops the demonstration after it, and adds the helpers that it needs from other blocks.
 
 No step mends a syntax error, and none goes back to an earlier answer because of one.
 """
 
-from __future__ import annotations
-
+import ast
 import re
 
-from failuremap.rules.replies.answers import Answer, answers_in
-from failuremap.rules.replies.blocks import Block, blocks_in
-from failuremap.rules.replies.borrowing import with_helpers
-from failuremap.rules.replies.choice import final_answer
-from failuremap.rules.replies.demonstrations import without_demonstration
+from failuremap.rules.grading.script import ENTRY_POINT
+from failuremap.rules.replies.answers import final_answer
+from failuremap.rules.replies.blocks import blocks_in
 from failuremap.rules.replies.edits import with_edits_applied
-from failuremap.rules.replies.fences import Passage, passages_in
-from failuremap.rules.replies.markup import without_markup
-from failuremap.rules.replies.prompt import Prompt
+from failuremap.rules.replies.markup import passages_in, without_markup
+from failuremap.rules.replies.needs import with_what_it_needs
+from failuremap.rules.replies.source import Prompt, tree_of
 
 __all__ = ["Prompt", "code_in"]
-
-_MOST_BLOCKS = 200
 
 
 def code_in(reply: str, prompt: Prompt) -> str | None:
@@ -37,30 +29,32 @@ def code_in(reply: str, prompt: Prompt) -> str | None:
     An answer that does not parse is given as it is, since the sandbox's Python may be newer than this one.
     """
     reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
-    if (whole := Block(reply)).is_a_whole_module:
-        return _code_among([whole], prompt)
-    passages = with_edits_applied(passages_in(without_markup(reply)), prompt)
-    python = [passage for passage in passages if passage.may_be_python]
-    mislabelled = [passage for passage in passages if not passage.may_be_python]
-    return _code_among(_blocks(python), prompt) or _code_among(_blocks(mislabelled), prompt)
+    if _is_a_clean_module(reply):
+        return reply
+    said = without_markup(reply)
+    passages = with_edits_applied(passages_in(said), prompt)
+    blocks = blocks_in(passages, said)
+    answer = final_answer(blocks, prompt)
+    return with_what_it_needs(answer, blocks, prompt.helpers) if answer else None
 
 
-def _blocks(passages: list[Passage]) -> list[Block]:
-    return [block for passage in passages for block in blocks_in(passage)]
+def _is_a_clean_module(reply: str) -> bool:
+    """Whether it is code from end to end, with only helpers and constants after its one `solve`."""
+    nodes = module.body if (module := tree_of(reply)) else []
+    places = [place for place, node in enumerate(nodes) if getattr(node, "name", None) == ENTRY_POINT]
+    if len(places) != 1:
+        return False
+    return not any(map(_is_out_of_place, nodes[: places[0]])) and all(map(_is_inert, nodes[places[0] + 1 :]))
 
 
-def _code_among(blocks: list[Block], prompt: Prompt) -> str | None:
-    if blocks and blocks[0].opens_the_reply:
-        opening = answers_in(blocks[0], prompt.signature)
-        if opening and opening[0].ends_the_reply:
-            return _completed(opening[0], blocks[:_MOST_BLOCKS], prompt)
-    blocks = blocks[-_MOST_BLOCKS:]
-    answers = [answer for block in blocks for answer in answers_in(block, prompt.signature)]
-    return _completed(final_answer(answers, prompt), blocks, prompt) if answers else None
+def _is_out_of_place(node: ast.stmt) -> bool:
+    """`solve.py`, `[PYTHON]`, `Answer: yes` and `return x` all parse, but do not start a module."""
+    if isinstance(node, ast.Expr):
+        return not isinstance(node.value, ast.Call | ast.Constant)
+    return isinstance(node, ast.Return) or (isinstance(node, ast.AnnAssign) and node.value is None)
 
 
-def _completed(answer: Answer, blocks: list[Block], prompt: Prompt) -> str:
-    if answer.module is None:
-        return answer.code
-    place = blocks.index(answer.block)
-    return with_helpers(without_demonstration(answer), blocks[:place], blocks[place + 1 :], prompt.helpers)
+def _is_inert(node: ast.stmt) -> bool:
+    names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    is_a_helper = isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign)
+    return is_a_helper and names.isdisjoint([ENTRY_POINT, "input"])

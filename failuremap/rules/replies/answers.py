@@ -1,111 +1,116 @@
-"""The answers in a block: each definition of `solve`, and a body, which gets the signature put before it."""
-
-from __future__ import annotations
+"""Which answer counts: the last function or body, passing over stubs and quotations if there is another."""
 
 import ast
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from failuremap.rules.grading.script import ENTRY_POINT
-from failuremap.rules.replies.blocks import Block
-from failuremap.rules.replies.bodies import indented, split_at_end_of_body
-from failuremap.rules.replies.chunks import (
-    Chunk,
-    before_solve,
-    chunks_of,
-    dedented,
-    joined,
-    with_what_follows,
-)
-from failuremap.rules.replies.trees import defines_solve, tree_of
+from failuremap.rules.replies.blocks import INDENT, Block
+from failuremap.rules.replies.source import TOO_ODD, Piece, Prompt, indent_of, joined, lines_of, tree_of
+
+_WRAPS_SOLVE = re.compile(rf"{ENTRY_POINT} *=(?! *lambda\b).*\b{ENTRY_POINT}\b")  # `solve = cache(solve)`
+_TEST = re.compile(rf"(?i)(?<!def )\b{ENTRY_POINT}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)")
+_PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
+_MOST_ANSWERS = 200
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Answer:
+class Answer(NamedTuple):
     block: Block
-    code: str
-    module: ast.Module | None
-    """None if the code does not parse, or is too long to take apart."""
-    position: int = 0
-    """Which of the module's statements defines `solve`."""
+    head: list[Piece]
+    """The block as far as the function, which comes last. A body has the signature put before it."""
+    tail: list[Piece]
+    """What follows it, as far as the next definition of `solve`."""
     is_body: bool = False
-    is_doubtful: bool = False
-    """Whether it is a body that never returns. More often, that is a quoted line or a piece of set-up."""
-    ends_the_reply: bool = False
-    """Whether it is so plainly a body that a reply which opens with it ends with it."""
 
 
-def answers_in(block: Block, signature: str | None) -> list[Answer]:
-    if block.is_a_whole_module:
-        return _definitions(block, block.text, block.module)
-    if block.is_too_long:
-        return [_as_it_is(block, signature)]
-    chunks = chunks_of(block.text)
-    if signature is None:
-        return [_any_code(block, chunks)]
-    body, rest = split_at_end_of_body(chunks)
-    if body:
-        return [_body(block, signature, body, rest), *_functions(block, rest)]
-    chunks = chunks_of(dedented(chunks[0])) + chunks[1:]
-    if functions := _functions(block, chunks):
-        return functions
-    # The reply may stop in a helper, or in a `def` line, on its way to a new `solve`.
-    is_cut_off = block.is_left_open and not chunks[-1].parses
-    is_a_test = any(chunk.looks_like_a_test for chunk in chunks)
-    return [Answer(block, block.text, None)] if is_cut_off and not is_a_test else []
+def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
+    answers = [answer for block in blocks for answer in _answers_in(block, prompt.signature)]
+    if not answers:  # a lone block, such as `raise KeyError(x)`, can only be meant as a body
+        is_lone = len(blocks) == 1 and not re.search(rf"\bdef |{ENTRY_POINT}", joined(blocks[0].pieces))
+        return _body(blocks[0], prompt.signature) if is_lone and prompt.signature else None
+    if len(answers) == 1 or (answers[0].is_body and answers[0].block.opens_the_reply):
+        return answers[0]
+    best = None
+    for answer in answers[-_MOST_ANSWERS:]:
+        if not (_is_a_stub(answer) or _is_a_quotation(answer, best, prompt)):
+            best = answer
+    return best or answers[-1]
 
 
-def _as_it_is(block: Block, signature: str | None) -> Answer:
-    if signature and block.text[0].isspace():
-        return Answer(block, f"{signature}\n{block.text}", None, is_body=True, ends_the_reply=True)
-    is_doubtful = f"def {ENTRY_POINT}" not in block.text
-    return Answer(block, block.text, None, is_doubtful=is_doubtful)
+def _answers_in(block: Block, signature: str | None) -> list[Answer]:
+    pieces = block.pieces
+    places = [place for place, piece in enumerate(pieces) if _is_solve(piece)]
+    spans = pairwise([*places[-_MOST_ANSWERS:], len(pieces)])
+    functions = [Answer(block, pieces[: place + 1], pieces[place + 1 : end]) for place, end in spans]
+    is_bare = block.opens_the_reply and pieces[0].shape.startswith((INDENT, "\t"))
+    if signature and (is_bare or any(piece.returns for piece in _before_solve(pieces))):
+        return [_body(block, signature), *functions]
+    if signature and not functions and _is_cut_off(block, signature):
+        return [Answer(block, pieces, []) if pieces[-1].is_definition else _body(block, signature)]
+    return functions
 
 
-def _any_code(block: Block, chunks: list[Chunk]) -> Answer:
-    code = dedented(chunks[0]) + joined(chunks[1:])
-    module = tree_of(code)
-    position = len(module.body) - 1 if module else 0
-    return Answer(
-        block, code, module, position, is_doubtful=not any(item.has_a_definition for item in chunks)
-    )
+def _is_solve(piece: Piece) -> bool:
+    return piece.name == ENTRY_POINT and not _WRAPS_SOLVE.match(piece.shape)
 
 
-def _body(block: Block, signature: str, body: Chunk, rest: list[Chunk]) -> Answer:
-    code = with_what_follows(f"{signature}\n{indented(body)}", before_solve(rest))
-    module = tree_of(code)
-    returns = body.returns or (body.outer_shapes[-1].startswith("raise") and not body.calls_solve)
-    is_cut_off = block.is_left_open and module is None and _is_no_example(body, signature)
-    return Answer(
-        block,
-        code,
-        module,
-        is_body=True,
-        is_doubtful=not (returns or is_cut_off),
-        ends_the_reply=returns or bool(body.margin and module),
-    )
+def _before_solve(pieces: list[Piece]) -> list[Piece]:
+    return [*takewhile(lambda piece: not _is_solve(piece), pieces)]
 
 
-def _is_no_example(body: Chunk, signature: str) -> bool:
-    """An example's data stands at the margin and uses no parameter."""
-    parameters = set(re.findall(r"\w+", signature.partition("(")[2]))
-    uses_one = not parameters.isdisjoint(re.findall(r"\w+", body.text))
-    return not body.looks_like_a_test and (bool(body.margin) or uses_one)
+def _body(block: Block, signature: str) -> Answer:
+    """It ends with its indent. One at the margin ends with the first `return` there, if it has one."""
+    own = _before_solve(block.pieces)
+    size = next((n + 1 for n, piece in enumerate(own) if re.match(r"\s|return\b", piece.shape)), len(own))
+    text = joined(own[:size])
+    if not indent_of(own[0].shape):
+        text = "".join(INDENT + line if line.strip() else line for line in lines_of(text))
+    return Answer(block, [Piece(f"{signature}\n{text}")], own[size:], is_body=True)
 
 
-def _functions(block: Block, chunks: list[Chunk]) -> list[Answer]:
-    code = joined(chunks)
-    end = max((number + 1 for number, chunk in enumerate(chunks) if chunk.defines_solve), default=0)
-    if not end:
-        return _definitions(block, code, tree_of(code))
-    as_it_is = [Answer(block, code, None)]
-    if any(chunk.returns for chunk in chunks):  # a `return` has slipped out of the function
-        return as_it_is
-    code = with_what_follows(joined(chunks[:end]), chunks[end:])
-    module = tree_of(code)
-    return _definitions(block, code, module) if module else as_it_is
+def _is_cut_off(block: Block, signature: str) -> bool:
+    """Whether the reply stops on its way to a new answer. An example's data has no `def` and no parameter."""
+    last = block.pieces[-1]
+    words = set(re.findall(r"\w+", last.shape)) & set(re.findall(r"\w+", signature))
+    is_a_test = any(_TEST.search(piece.shape) for piece in block.pieces)
+    return block.is_left_open and not last.tree and not is_a_test and bool(words or indent_of(last.shape))
 
 
-def _definitions(block: Block, code: str, module: ast.Module | None) -> list[Answer]:
-    body = module.body if module else []
-    return [Answer(block, code, module, place) for place, node in enumerate(body) if defines_solve(node)]
+def _is_a_stub(answer: Answer) -> bool:
+    """A bare signature is one too, unless the reply stops at it."""
+    text = answer.head[-1].text
+    outline = _outline(text) or ("" if answer.block.is_left_open else _outline(f"{text}    pass"))
+    return outline.endswith("):\n")  # nothing is left below the `def` line
+
+
+def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> bool:
+    """A body may also quote some lines of an earlier answer, as in "the line that matters is ..."."""
+    outline, shown = _outline(answer.head[-1].text), [_outline(prompt.broken), _outline(prompt.attempt)]
+    if outline and answer.is_body:
+        shown += [_outline(earlier.head[-1].text)] if earlier else []
+        return any(outline[outline.index("\n") :] in whole for whole in shown)
+    return bool(outline) and outline in shown and not _mends_a_helper(answer, _outline(prompt.helpers))
+
+
+def _mends_a_helper(answer: Answer, given: str) -> bool:
+    """A repair may leave `solve` as it was, and mend a helper or a constant just above it."""
+    names, above = set(re.findall(r"\w+", given)), _before_solve(answer.head[-2::-1])
+    return any(piece.name in names and _outline(piece.text) not in given for piece in above)
+
+
+@lru_cache(maxsize=8)
+def _outline(code: str) -> str:
+    """The code without spacing, comments, docstrings, annotations or placeholders. Empty if it is faulty."""
+    module = tree_of(code) or ast.Module([], [])
+    with suppress(*TOO_ODD):
+        for node in ast.walk(module):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef):
+                node.returns = None
+                node.body = [part for part in node.body if not _PLACEHOLDER.fullmatch(ast.unparse(part))]
+        return "".join(f"{line.strip()}\n" for line in ast.unparse(module).split("\n") if line)
+    return ""

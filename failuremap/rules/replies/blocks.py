@@ -1,97 +1,95 @@
-"""The stretches of code in a passage. A line of prose parts two blocks just as a fence does."""
+"""The stretches of code in a reply. A line of prose parts two blocks just as a fence does."""
 
-from __future__ import annotations
-
-import ast
-from collections.abc import Iterator
+import keyword
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from failuremap.rules.grading.script import ENTRY_POINT
-from failuremap.rules.replies.fences import Passage
-from failuremap.rules.replies.lines import (
-    Line,
-    is_code,
-    is_definition,
-    lines_of,
-    may_be_mistyped_code,
-    text_of,
-)
-from failuremap.rules.replies.trees import defines_solve, is_prose, outside_definitions, tree_of
+from failuremap.rules.replies.markup import Passage
+from failuremap.rules.replies.source import Piece, indent_of, lines_of, shape_of, tree_of
 
-MOST_LINES = 10_000
+INDENT = "    "
+_PYTHON = re.compile(r"|i?py(?:thon)?\d*")
+_KEYWORD = rf"(?:{'|'.join(keyword.kwlist)}|match|case|type)\b"
+_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +\w+ *(?:[(\[:]|$)")
+_STATEMENT = re.compile(
+    r"""
+    (?: import | from | if | while | with | assert | del | global | async | match ) \  | for\ .*\ in\b
+    | (?: return | raise | yield | pass | try ) \b | @\w | ["'] | \.\.\.$
+    | (?!\d) (?: [\w.]++ [(\[] | [\w(\[] [^=`]*+ = )    # a call, or an assignment
+    """,
+    re.VERBOSE,
+)
+# Python never has two names or values side by side, and a sentence nearly always has.
+_TWO_WORDS = re.compile(rf"""(?:\b(?!{_KEYWORD})\w++|[)\]\0]) ++(?!{_KEYWORD})\w++(?![\0"'])""")
+_GOES_ON = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
+_MOST_BLOCKS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    text: str
-    opens_the_reply: bool = False
-    is_left_open: bool = False
+    pieces: list[Piece]
+    opens_the_reply: bool
+    is_left_open: bool
     """Whether the reply stops in it, so that it may have been cut off."""
 
-    @property
-    def is_too_long(self) -> bool:
-        """To be taken apart, which would take many seconds."""
-        return self.text.count("\n") + self.text.count(";") > MOST_LINES
 
-    @cached_property
-    def module(self) -> ast.Module | None:
-        return None if self.is_too_long else tree_of(self.text)
-
-    @cached_property
-    def is_a_whole_module(self) -> bool:
-        """Whether it defines `solve` and is code from end to end, so that nothing in it is markup."""
-        body = self.module.body if self.module else []
-        if not any(map(defines_solve, body)) or is_prose(body[0]):
-            return False
-        return not any(isinstance(node, ast.Return) for top in body for node in outside_definitions(top))
+def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
+    """A fence that is labelled with another language is passed over, unless it defines `solve`."""
+    reply, blocks = reply.strip(), []
+    for text, language in passages:
+        if not _PYTHON.fullmatch(language or "") and f"def {ENTRY_POINT}(" not in text:
+            continue
+        for pieces in _stretches_of_code(text, is_fenced=language is not None):
+            code = "".join(piece.text for piece in pieces).strip()
+            # Outside a fence, a last line such as `n = 4 -> 10` is prose, and not code that was cut off.
+            is_surely_code = language is not None or pieces[-1].is_definition
+            is_left_open = is_surely_code and reply.endswith(code)
+            blocks.append(Block(_realigned(pieces[0]) + pieces[1:], reply.startswith(code), is_left_open))
+    return blocks[:1] + blocks[1:][-_MOST_BLOCKS:]
 
 
-def blocks_in(passage: Passage) -> Iterator[Block]:
-    text = _without_blank_ends(passage.text)
-    if ENTRY_POINT in text and (whole := Block(text)).is_a_whole_module:
-        yield whole
-        return
-    lines = lines_of(text.removesuffix("\n"))
-    for start, end in _stretches_of_code(lines):
-        code = _without_blank_ends(text_of(lines[start:end]))
-        # Outside a fence, a last line such as `n = 4 -> 10` is more likely prose than code that was cut off.
-        is_surely_code = passage.is_fenced or is_definition(code)
-        yield Block(
-            code,
-            opens_the_reply=passage.opens_the_reply and start == 0,
-            is_left_open=passage.is_last and end == len(lines) and is_surely_code,
-        )
+def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Piece]]:
+    groups: list[list[str]] = []
+    comments: list[str] = []  # and empty lines, which go with the code below them
+    above, depth = "", 0
+    for line in lines_of(text):
+        shape = shape_of(line)
+        if not shape:
+            comments += [line] if groups or comments or line.strip() else []
+            continue
+        # An empty line shows that a bracket was never closed.
+        is_continued = above.startswith("@") or above.endswith("\\") or (depth > 0 and not comments)
+        if groups and (is_continued or _GOES_ON.match(shape)):
+            groups[-1] += [*comments, line]
+        elif _is_code(shape, is_fenced=is_fenced):
+            groups.append([*comments, line])
+            depth = 0
+        elif groups:
+            yield [Piece("".join(group)) for group in groups]
+            groups = []
+        comments, above = [], shape
+        depth += sum(map(shape.count, "([{")) - sum(map(shape.count, ")]}"))
+    if groups:
+        groups[-1] += comments
+        yield [Piece("".join(group)) for group in groups]
 
 
-def _without_blank_ends(text: str) -> str:
-    first_line = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
-    return text[first_line:].rstrip() + "\n"
+def _is_code(shape: str, *, is_fenced: bool) -> bool:
+    """In a fence or an indent, a line such as `retrun x` stays, so that the fault is reported."""
+    words = shape.lstrip()
+    if _DEFINITION.match(words) or (words[0].islower() and (is_fenced or shape.startswith((INDENT, "\t")))):
+        return True
+    return bool(_STATEMENT.match(words)) and not _TWO_WORDS.search(words)
 
 
-def _stretches_of_code(lines: list[Line]) -> Iterator[tuple[int, int]]:
-    start, margin = 0, None  # the margin is None until the stretch has some code
-    for number, line in enumerate(lines):
-        if not line.starts_something:
-            if margin is None and line.shape:  # the rest of a quotation in the prose
-                start = number + 1
-        elif margin is None:
-            if is_code(line.shape) or (line.indent > 1 and may_be_mistyped_code(line.shape)):
-                margin = line.indent
-            else:
-                start = number + 1
-        elif line.indent == 0 and is_code(line.shape):
-            margin = 0
-        elif _ends_the_code(line, lines[number - 1], margin):
-            yield start, number
-            start, margin = number + 1, None
-    if margin is not None:
-        yield start, len(lines)
-
-
-def _ends_the_code(line: Line, above: Line, margin: int) -> bool:
-    """A doubtful line stays, so that a fault in the code is reported and not cut away."""
-    if line.indent >= max(margin, 1) or is_code(line.shape):
-        return False
-    follows_a_statement = above.shape and above.indent == 0 and not is_definition(above.shape)
-    return not (may_be_mistyped_code(line.shape) and (line.indent or follows_a_statement))
+def _realigned(first: Piece) -> list[Piece]:
+    """A body that was stripped gets its first indent back, and other code loses an indent that it gained."""
+    margin = indent_of(first.shape)
+    if not margin and not first.tree and first.name != ENTRY_POINT:
+        return [Piece(INDENT + first.text) if tree_of(f"if True:\n{INDENT}{first.text}") else first]
+    if margin and not first.returns and (margin == " " or "def " in first.shape):
+        text = "".join(line.removeprefix(margin) for line in lines_of(first.text))
+        return [piece for stretch in _stretches_of_code(text, is_fenced=True) for piece in stretch] or [first]
+    return [first]

@@ -1,50 +1,64 @@
-"""Finds diffs and SEARCH/REPLACE blocks, and puts the code that they make of `broken` in their place."""
+"""Puts the code that a diff or a SEARCH/REPLACE block makes of `broken` in its place.
 
-from __future__ import annotations
+A hunk is a list of lines, each after its sign: a space if it is kept, `-` if removed, and `+` if added.
+"""
 
 import ast
 import re
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
-from failuremap.rules.replies.fences import Passage
-from failuremap.rules.replies.hunks import ADDED, KEPT, REMOVED, Hunk, applied
-from failuremap.rules.replies.lines import is_code, is_definition
-from failuremap.rules.replies.masking import masked
-from failuremap.rules.replies.prompt import Prompt
-from failuremap.rules.replies.trees import TOO_ODD, tree_of
+from failuremap.rules.replies.markup import Passage
+from failuremap.rules.replies.source import TOO_ODD, Prompt, indent_of, masked, split, tree_of
 
-_MOST_HUNKS = 50
-_MAY_HOLD_AN_EDIT = re.compile(r"^(?:[-+@]|[ \t]*<{5})", re.MULTILINE)
-_SEARCH, _DIVIDER, _REPLACE = map(re.compile, [r"<{5,9} ?SEARCH>?", r"={5,9}", r">{5,9} ?REPLACE"])
-_FILE_HEADER = re.compile(r"(?:---|\+\+\+|\*\*\*) \S|diff --git |index \w+\.\.|\\ No newline")
-_HUNK_HEADER = re.compile(r"@@(?: -(\d{1,9}))?")
-
-_Edit = list[Hunk]
-_Found = tuple[int, int, _Edit | Passage]  # with the lines at which it starts and ends
+_SEARCH, _DIVIDER, _REPLACE = r"^ *<{5,9} ?SEARCH.*\n", r"^ *={5,9} *\n", r"^ *>{5,9} ?REPLACE.*\n"
+_REPLACEMENTS = rf"(?:{_SEARCH}(?s:.*?)(?:{_REPLACE}\n*|\Z))+"
+# Lines that could stand in a diff. After an empty line, a function or an item of a list is not one.
+_DIFF = r"(?:^(?:[-+ \\]|@@|def ).*\n(?:\n+(?![-+] \S|def ))?)+"
+_SIGN_OF_A_DIFF = re.compile(r"^(?:@@|\+(?:  |\t|[a-z])|-.*\n\+)", re.MULTILINE)
+_MOST_LINES, _MOST_HUNKS = 1000, 50
 
 
-def with_edits_applied(passages: list[Passage], prompt: Prompt) -> list[Passage]:
-    """Each edit builds on those before it, or else starts again from `broken`, as a correction does.
-
-    Only the last of them leaves any code, and none does if the last does not apply.
-    """
-    parts = [part for passage in passages for part in _parts(passage, prompt.signature or "")]
-    edits = [part for part in parts if isinstance(part, list) and part]
-    code = _edited(edits, prompt) if 0 < sum(map(len, edits)) <= _MOST_HUNKS else None
-    return [
-        part if isinstance(part, Passage) else Passage(code if code and part is edits[-1] else "")
-        for part in parts
-    ]
-
-
-def _edited(edits: list[_Edit], prompt: Prompt) -> str | None:
-    originals = _spellings(prompt)
+def with_edits_applied(passages: Iterable[Passage], prompt: Prompt) -> Iterator[Passage]:
+    """An edit builds on the one before it, or else starts again from `broken`, as a correction does."""
     versions: list[str] = []
-    for edit in edits:
-        versions = _applied_to_each(edit, versions) or _applied_to_each(edit, originals)
-    return versions[0] if versions else None
+    count = 0
+    for passage in passages:
+        for text in _cut_at_edits(passage):
+            hunks = _hunks(text, is_a_diff=passage.language in ("diff", "patch"))
+            count += len(hunks)
+            if hunks and count <= _MOST_HUNKS and text.count("\n") <= _MOST_LINES:
+                versions = _edited(versions, hunks) or _edited(_spellings(prompt), hunks)
+                yield from (Passage(code, "python") for code in versions[:1])
+            elif re.match(_SEARCH, text):  # it was cut off, so it stands as a body that cannot parse
+                yield Passage(f"{prompt.signature}\n{textwrap.indent(text, '    ')}")
+            elif not hunks:
+                yield Passage(text, passage.language)
+
+
+def _cut_at_edits(passage: Passage) -> list[str]:
+    parts = split(_REPLACEMENTS, passage.text)
+    if len(parts) == 1 and passage.language is None and _SIGN_OF_A_DIFF.search(masked(passage.text)):
+        parts = split(_DIFF, passage.text)
+    return [part for part in parts if part.strip()]
+
+
+def _hunks(text: str, *, is_a_diff: bool) -> list[list[str]]:
+    """Empty if the text is no edit, or a replacement that was cut off."""
+    if re.match(_SEARCH, text):
+        *blocks, rest = re.split(f"(?m){_REPLACE}", text)
+        return [] if rest.strip() else [_replacement(block.lstrip("\n")) for block in blocks]
+    if not (is_a_diff or _SIGN_OF_A_DIFF.search(masked(text))):
+        return []
+    parts = re.split(r"(?m)^(?:@@|--- |\+\+\+ |\*\*\* ).*\n", text)
+    signed = (re.sub(r"(?m)^(?![-+ ])", " ", part) for part in parts if re.search(r"(?m)^[-+]", part))
+    return [part.split("\n") for part in signed]
+
+
+def _replacement(block: str) -> list[str]:
+    old, *new = re.split(f"(?m){_DIVIDER}", block, maxsplit=1)
+    return [f"-{line}" for line in old.splitlines()[1:]] + [f"+{line}" for line in "".join(new).splitlines()]
 
 
 def _spellings(prompt: Prompt) -> list[str]:
@@ -52,100 +66,45 @@ def _spellings(prompt: Prompt) -> list[str]:
     spellings = [prompt.broken]
     with suppress(*TOO_ODD):
         spellings += [ast.unparse(module)] if (module := tree_of(prompt.broken)) else []
-    spellings += [f"{prompt.helpers}\n{text}" for text in spellings if prompt.helpers]
-    return spellings if prompt.broken.strip() else []
+    return spellings + [f"{prompt.helpers}\n{text}" for text in spellings]
 
 
-def _applied_to_each(edit: _Edit, versions: list[str]) -> list[str]:
-    for hunk in edit:
-        versions = [result for code in versions if (result := applied(hunk, code)) is not None]
+def _edited(versions: list[str], hunks: list[list[str]]) -> list[str]:
+    for hunk in hunks:
+        versions = [result for code in versions if (result := _applied(hunk, code))]
     return versions
 
 
-def _parts(passage: Passage, signature: str) -> list[Passage | _Edit]:
-    """The passage's edits, and the text between them. Hunks with nothing between them are one edit."""
-    if not _MAY_HOLD_AN_EDIT.search(passage.text):
-        return [passage]
-    lines, visible = (text.removesuffix("\n").split("\n") for text in (passage.text, masked(passage.text)))
-    is_labelled = passage.language in ("diff", "patch")
-    parts: list[Passage | _Edit] = []
-    done = 0
-    for start, end, edit in [*_replacements(lines, visible, signature)] or _diffs(
-        lines, visible, is_labelled
-    ):
-        between = _piece(passage, lines, done, start)
-        if parts and isinstance(parts[-1], list) and isinstance(edit, list) and not between.text.strip():
-            parts[-1] += edit
+def _applied(hunk: list[str], code: str) -> str | None:
+    """Models miscount lines and respace code, so a hunk is found by its text. None if it is not there."""
+    source = re.split(r"\n(?=[ \t]*\S)", code.strip("\n"))  # an empty line goes with the one above it
+    have = [_squeezed(line) for line in source]
+    # Context that the code does not have is from the script around it.
+    hunk = [line for line in hunk if line[0] != " " or _squeezed(line) in have]
+    hunk = [line for line in hunk if line.rstrip() not in ("", "-")]
+    old, new = ([line[1:] for line in hunk if line[0] != sign] for sign in "+-")
+    if not old:  # with nothing to go by, only an import or a helper has a place
+        return None if indent_of("".join(new)) else "\n".join([*new, code])
+    wanted = [_squeezed(line) for line in old]
+    starts = [n for n in range(len(have)) if have[n : n + len(old)] == wanted]
+    if not starts:  # a search may be for a part of a line
+        return code.replace("\n".join(old), "\n".join(new), 1) if "\n".join(old) in code else None
+    start = min(starts, key=lambda n: indent_of(source[n]) != indent_of(old[0]))
+    return "\n".join([*source[:start], *_patched(iter(source[start:]), hunk)]) + "\n"
+
+
+def _patched(source: Iterator[str], hunk: list[str]) -> Iterator[str]:
+    indents = None  # of the first removed line, in the hunk and in the code
+    for sign, text in ((line[0], line[1:]) for line in hunk):
+        if sign == " ":
+            yield next(source)
+        elif sign == "-":
+            removed = next(source)
+            indents = indents or (indent_of(text), indent_of(removed))
         else:
-            parts += [between, edit]
-        done = end
-    return [*parts, _piece(passage, lines, done, len(lines))]
+            yield text.replace(*indents, 1) if indents and text.startswith(indents[0]) else text
+    yield from source
 
 
-def _piece(passage: Passage, lines: list[str], start: int, end: int) -> Passage:
-    return replace(
-        passage,
-        text="".join(f"{line}\n" for line in lines[start:end]),
-        opens_the_reply=passage.opens_the_reply and start == 0,
-        is_last=passage.is_last and end == len(lines),
-    )
-
-
-def _replacements(lines: list[str], visible: list[str], signature: str) -> Iterator[_Found]:
-    start = divider = None
-    for number, line in enumerate(lines):
-        if _SEARCH.fullmatch(visible[number].strip()):
-            start, divider = number, None
-        elif start is not None and divider is None and _DIVIDER.fullmatch(line.strip()):
-            divider = number
-        elif start is not None and divider is not None and _REPLACE.fullmatch(line.strip()):
-            old = [(REMOVED, text) for text in lines[start + 1 : divider]]
-            yield start, number + 1, [Hunk(old + [(ADDED, text) for text in lines[divider + 1 : number]])]
-            start = divider = None
-    if start is not None:  # it was cut off, so it must fail as code that was cut off does
-        yield start, len(lines), Passage("\n    ".join([signature, *lines[start:]]))
-
-
-def _diffs(lines: list[str], visible: list[str], is_labelled: bool) -> Iterator[_Found]:
-    if is_labelled:
-        yield 0, len(lines), _hunks(lines)
-        return
-    end = 0
-    for number, line in enumerate(visible):
-        if number >= end and (line.startswith("@@") or _is_a_change(line)):
-            start, done, end = number, end, number + 1
-            while start > done and not line.startswith("@@") and _fits_in_a_diff(lines[start - 1]):
-                start -= 1
-            while end < len(lines) and _goes_on(lines[end], lines[end - 1]):
-                end += 1
-            yield start, end, _hunks(lines[start:end])
-
-
-def _is_a_change(line: str) -> bool:
-    """`- x = 1` may be an item of a list, so a removal counts only with its indent."""
-    return line.startswith(("+", "-  ", "-\t")) and is_code(line[1:].partition("#")[0].strip())
-
-
-def _fits_in_a_diff(line: str) -> bool:
-    return line.startswith((KEPT, REMOVED, ADDED, "@@", "\\")) or is_definition(line)
-
-
-def _goes_on(line: str, above: str) -> bool:
-    """After an empty line, a list in the prose must not be taken for more of the diff."""
-    if not line or above:
-        return not line or _fits_in_a_diff(line)
-    return line.startswith(("@@", "  ", "+")) or _is_a_change(line)
-
-
-def _hunks(lines: list[str]) -> _Edit:
-    hunks = [Hunk([])]
-    for line in lines:
-        if header := _HUNK_HEADER.match(line):
-            hunks.append(Hunk([], int(header[1]) if header[1] else None))
-        elif line.strip() == "...":  # stands for lines that were left out
-            hunks.append(Hunk([]))
-        elif not _FILE_HEADER.match(line):
-            hunks[-1].lines.append(
-                (line[0], line[1:]) if line[:1] in (KEPT, REMOVED, ADDED) else (KEPT, line)
-            )
-    return [hunk for hunk in hunks if any(sign != KEPT for sign, _ in hunk.lines)]
+def _squeezed(line: str) -> str:
+    return "".join(line.split())

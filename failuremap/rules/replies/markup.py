@@ -1,81 +1,83 @@
-"""Drops what a chat format adds to a reply: reasoning, end tokens, wrapper tags and odd spaces."""
-
-from __future__ import annotations
+"""Drops what a chat format adds to a reply, and cuts the rest into passages at Markdown's fences."""
 
 import re
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from failuremap.rules.replies.masking import masked, replaced
+from failuremap.rules.replies.source import indent_of, lines_of, masked, split
 
-_THOUGHT = (
-    "(?:seed:)?think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad|inner_monologue"
+# As in <think>, [THINK] and <|begin_of_thought|>, or a Harmony channel with or without its special tokens.
+_THOUGHT = "(?:(?:seed:)?think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad)"
+_OPENING = (
+    rf"[<\u25c1]{_THOUGHT}[>\u25b7]|(?:^ ?|(?<=>))\[{_THOUGHT}]|<\|(?:begin_of_|start_)?{_THOUGHT}\|>"
+    r"|<\|channel\|>(?:analysis|commentary)|\Aanalysis(?=(?-i:[A-Z]))"
 )
-_WRAPPER = "(?:final_)?answer|final|code|solution|sol|python|pre|output|response|result"
-_BAR = r"[|\uff5c]"
-
-# Each way to open a thought, with the way to close it. The same word must stand for {} in both.
-_THOUGHT_MARKS = [
-    (r"<{}>", r"</{}>"),
-    (r"(?<![^\s>])(?<![ \t])\[{}]", r"\[/{}]"),  # not `modes[THINK]` or `x in [THINK]`
-    (r"\u25c1{}\u25b7", r"\u25c1/{}\u25b7"),
-    (r"<\|(?:begin_of_|start_)?{}\|>", r"<\|(?:end_of_|end_|/){}\|>"),
-    # Harmony channels, with their special tokens and with those stripped.
-    (r"<\|channel\|>(?:analysis|commentary)", r"<\|channel\|>final *(?:<\|constrain\|>\w+)?<\|message\|>"),
-    (r"\Aanalysis(?=(?-i:[A-Z]))", r"assistantfinal"),
-]
-_END_TOKENS = [
-    rf"<{_BAR}(?:end.?of.?(?:text|turn|sentence)|im_end|eo[mst](?:_id)?|return|file_sep\w*|fim_pad){_BAR}>",
-    r"<\|end\|>(?!\s*<\|(?:start\|>assistant|channel))",  # which otherwise only parts two channels
-    rf"<{_BAR}(?:user{_BAR}>|im_start\|>user|end_of_turn_token\|>)",
-    r"</s>|<eo[st]>|<end_of_turn>|<file_sep>",
-]
-_MARK = re.compile(
-    "|".join(
-        [
-            *(f"(?P<opens{n}>{opening})" for n, (opening, _) in enumerate(_THOUGHT_MARKS)),
-            *(f"(?P<closes{n}>{closing})" for n, (_, closing) in enumerate(_THOUGHT_MARKS)),
-            *_END_TOKENS,
-        ]
-    ).replace("{}", f"(?:{_THOUGHT})"),
+_CLOSING = re.compile(
+    rf"[<\[\u25c1]/{_THOUGHT}[>\]\u25b7]|<\|(?:end_of_|end_|/){_THOUGHT}\|>"
+    r"|<\|channel\|>final<\|message\|>|assistantfinal",
     re.IGNORECASE,
 )
-_TAG = re.compile(
-    rf"</?(?:{_WRAPPER})(?: \w+=[^<>\n]{{1,80}})?>|^ ?\[(?:{_WRAPPER})]|\[/(?:{_WRAPPER}|inst)]"
-    rf"|\\(?:begin|end){{code}}|<{_BAR}[\w\u2581]{{1,40}}{_BAR}>(?:assistant\b)?|<s>",
-    re.IGNORECASE | re.MULTILINE,
+_OPENING_OR_CLOSING = re.compile(f"{_OPENING}|(?P<closing>{_CLOSING.pattern})", re.IGNORECASE | re.MULTILINE)
+_END_TOKEN = (
+    r"(?i)<[|\uff5c](?:end.?of.?(?:text|turn|sentence)|im_end|eo[mst](?:_id)?|return|user)[|\uff5c]>"
+    r"|</s>|<eo[st]>|<end_of_turn>|<\|?(?:file_sep\w*|fim_pad|end_of_turn_token)\|?>|<\|im_start\|>user"
+    r"|<\|end\|>(?!\s*<\|(?:start\|>assistant|channel))"  # which otherwise only parts two channels
 )
-_ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+_WRAPPER = "(?:(?:final_)?answer|final|code|solution|sol|python|pre|output|response|result)"
+_TAG = (
+    rf"(?i)</?{_WRAPPER}(?: \w+=[^<>\n]{{1,80}})?>|^ ?\[{_WRAPPER}]|\[/{_WRAPPER}]|\[/inst]|<s>"
+    r"|<[|\uff5c][\w\u2581]{1,40}[|\uff5c]>(?:assistant\b)?"
+)
+_ODD_SPACE = "[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+_INVISIBLE = "[\u200b\u2060\ufeff]"
+# With its language and a title, unless code follows on the same line.
+_FENCE = r"(?:```++|~~~++)(?: *+[\w+-]++ *+$|py(?:thon)?3?\b(?::.*| \w++=.*)?)?"
+
+
+class Passage(NamedTuple):
+    text: str
+    language: str | None = None
+    """None outside a fence."""
 
 
 def without_markup(reply: str) -> str:
-    text = replaced(_TAG, lambda _: "\n", _without_reasoning(reply))
-    return replaced(_INVISIBLE, lambda _: "", replaced(_ODD_SPACE, lambda _: " ", text))
+    text = _without_reasoning(split(_END_TOKEN, reply)[0])
+    for pattern, replacement in ((_TAG, "\n"), (_ODD_SPACE, " "), (_INVISIBLE, "")):
+        text = replacement.join(split(pattern, text)[::2])
+    return text
 
 
 def _without_reasoning(reply: str) -> str:
-    """What stands outside every thought, up to the first end token."""
     visible = masked(reply)
     said: list[str] = []
     start = 0
-    while mark := _MARK.search(visible, start):
-        said.append(reply[start : mark.start()])
-        if mark.lastgroup is None:  # an end token
-            return "\n".join(said)
-        if mark.lastgroup.startswith("closes"):  # the prompt opened this thought
+    while mark := _OPENING_OR_CLOSING.search(visible, start):
+        if mark["closing"]:  # the prompt opened this thought
             said, start = [], mark.end()
-        elif end := _end_of_thought(mark, reply):
-            start = end
         else:
-            return "\n".join(said)
+            said.append(reply[start : mark.start()])
+            closing = _CLOSING.search(reply, mark.end())  # not in `visible`, where a stray quote may hide it
+            start = closing.end() if closing else len(reply)
     return "\n".join([*said, reply[start:]])
 
 
-def _end_of_thought(opening: re.Match[str], reply: str) -> int | None:
-    """A stray quote in a thought can hide its closing tag, so a hidden one serves if no other comes first."""
-    closing = _THOUGHT_MARKS[int(str(opening.lastgroup).removeprefix("opens"))][1]
-    word = re.search(f"(?:{_THOUGHT})(?=\\W*$)", opening[0], re.IGNORECASE)
-    pattern = re.compile(closing.replace("{}", word[0].lower() if word else ""), re.IGNORECASE)
-    if not (first := pattern.search(reply, opening.end())):
-        return None
-    following = _MARK.search(opening.string, first.start())
-    return following.end() if following and pattern.fullmatch(following[0]) else first.end()
+def passages_in(text: str) -> Iterator[Passage]:
+    # Models indent a fence or let it share a line. With a line to itself, it is well formed.
+    parts = split(_FENCE, text)
+    lines, done = lines_of("\n".join(parts)), 0
+    if len(parts) > 1:
+        from markdown_it import MarkdownIt  # slow to import
+
+        # It is to know only fences: its rules for quotations and links can take quadratic time.
+        markdown = MarkdownIt("zero").enable("fence").disable(["inline", "text_join"])
+        for token in markdown.parse(masked("".join(lines))):
+            if token.type == "fence" and token.map:
+                start, end = token.map
+                inside = "".join(lines[start + 1 : start + 1 + token.content.count("\n")])
+                if lines[start - 1].isspace() and indent_of(lines[start - 1]):  # the fence is in a list
+                    inside = textwrap.dedent(inside)
+                yield Passage("".join(lines[done:start]))
+                yield Passage(inside, re.split(r"\W", token.info.strip().lower())[0])
+                done = end
+    yield Passage("".join(lines[done:]))
