@@ -54,7 +54,7 @@ class Calibration:
     fresh: bool = False
     trusted: bool = False
     extra: ExtraTests | None = None
-    passes: dict[int | None, Pass] = field(default_factory=dict)
+    passes: dict[int | str | None, Pass] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,12 +17,14 @@ from failuremap.rules.grading.extra import rig_for
 from failuremap.rules.grading.feedback import FAILS_EXTRA
 from failuremap.rules.grading.judgement import Variant, judged
 from failuremap.rules.grading.logbook import Logbook
+from failuremap.rules.grading.rig import Rig
 from failuremap.rules.grading.transcripts import all_at_once, one_by_one
 from failuremap.workflows.grading import runs
 from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration, Pass
 from failuremap.workflows.steps import Steps, together
 
 _A_MOMENT = 0.25  # timeouts
+_EXTRA = "extra"  # in place of a variant's N
 _LIMITS = (Ending.TIMEOUT, Ending.MEMORY)
 
 
@@ -56,19 +58,38 @@ class Grading:
             return replace(failed, status=GradeStatus.ERROR, reason=str(error))
 
     def _with_extra(self, grade: Grade, extra: ExtraTests) -> Steps[Grade]:
-        """The tests are secret. So nothing is quoted, no transcript is kept, and their order is no clue."""
+        """The tests are secret, so nothing of these runs is quoted, and their order is no clue."""
         rig, variant = rig_for(extra, self._rig, stops=True), Variant(None, len(extra.tests))
         ending = (yield from runs.inside(rig, self._code, [variant]))[None]
         failure = None if ending is None else judgement.failure_of(ending)
-        if not failure and not self._calibration.trusted:
-            live = yield from runs.live(rig, self._code, None, REPAIR_TIMEOUTS)
-            failure = None if judged(live.run, live.logbook, variant, "").passed else Failure.ONLY_INSIDE
+        if not (
+            failure or self._calibration.trusted or (yield from self._passes_extra_apart(rig, variant, extra))
+        ):
+            failure = Failure.ONLY_INSIDE
         if not failure:
             return replace(
                 grade, passed_extra=True, reason=f"{grade.reason}, and so do {len(extra.tests):,} extra tests"
             )
         reason = f"every check passes, but the extra tests do not ({failure})"
         return replace(grade, failure=failure, reason=reason, feedback=FAILS_EXTRA)
+
+    def _passes_extra_apart(self, rig: Rig, variant: Variant, extra: ExtraTests) -> Steps[bool]:
+        known = self._calibration.passes.get(_EXTRA)
+        if known and (
+            yield from runs.agrees(rig, self._code, all_at_once(known.transcript.calls), REPAIR_TIMEOUTS)
+        ):
+            return True
+        live = yield from runs.live(rig, self._code, None, REPAIR_TIMEOUTS)
+        passes, transcript = judged(live.run, live.logbook, variant, "").passed, live.logbook.transcript
+        # Only with one plain call for each test is what the script sent free of anything that the repair did.
+        if (
+            passes
+            and transcript.is_whole
+            and not extra.observe
+            and len(transcript.exchanges) == variant.checks
+        ):
+            self._calibration.passes.setdefault(_EXTRA, Pass(transcript, variant.checks))
+        return passes
 
     def _summed_up(self, failed: Grade, results: Sequence[_Results]) -> Grade:
         recorded = results[0].in_order

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _STEPS_OF_CHECKS, _STEPS_OF_INPUTS, _STEPS_TO_MAKE_INPUTS = 1_000_000, 3_000_000, 100_000_000
 _MOST_GIVEN = 1_000  # from the checks, and from the oracle
 _LONGEST_GIVEN, _LONGEST_PARENT = 100_000, 3_000  # characters
+_LONG, _ROOM_TO_STRETCH = 100, 500
 _TRIES_FOR_EACH = 4
 
 
@@ -58,13 +59,14 @@ class Calls:
                 text = self.prober.writer.arguments(values, parent.keywords)
             except Exception:  # such as a list in a set, or a date past the last
                 continue
-            if text in seen or len(text) > longest:
+            if text in seen or len(text) > longest + _ROOM_TO_STRETCH:
                 continue
             seen.add(text)
             probe = self.prober.probe(values, parent.keywords, is_given=False)
             steps -= self._bench.meter.spent + len(text)
             if probe:
-                families.add(probe)
+                if len(text) <= longest:  # or each generation would be longer than the last
+                    families.add(probe)
                 wanted -= 1
                 yield probe
             if steps <= 0 or not wanted:
@@ -106,7 +108,7 @@ class Calls:
 
 
 class Families:
-    """Probes, grouped by what the reference makes of them."""
+    """Probes, grouped by what the reference makes of them, and by what is odd about their arguments."""
 
     def __init__(self, probes: list[Probe]) -> None:
         self.groups: list[list[Probe]] = []
@@ -115,7 +117,9 @@ class Families:
             self.add(probe)
 
     def add(self, probe: Probe) -> None:
-        group = self._by_outcome.setdefault((_sketch(probe.expected), probe.steps.bit_length()), [])
+        text = probe.text
+        oddities = ("\\" in text, not text.isascii(), len(text) > _LONG)
+        group = self._by_outcome.setdefault((_sketch(probe.expected), probe.steps.bit_length(), oddities), [])
         if not group:
             self.groups.append(group)
         group.append(probe)

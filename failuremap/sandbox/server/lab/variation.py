@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SOME_OF_EVERYTHING = string.ascii_letters + string.digits * 2 + " " * 12 + string.punctuation + "\n\t\xe9"
+_ALIKE = (" \t\n", string.digits, "aeiouy\xe9", "AEIOUY\xc9", "()[]{}<>", ".,;:!?-_")
 _SMALL = 12
+# A right repair may be far slower than the reference, so numbers stay near the size of those that it has met.
+_LEAST_CEILING, _HEADROOM = 100, 4
+_LONGEST_STRETCH = 130
+_OF_ANY_TYPE: tuple[Any, ...] = (None, True, False, 0, 1, 1.0, 2.5, "", "1", [], (), {})
 _MOST_REMEMBERED = 200
 _SECONDS = (1, 60, 1800, 3600, 86_400, 31 * 86_400)
 
@@ -41,6 +46,8 @@ class Varier:
             self._constants.setdefault(type(value), []).append(value)
         for value in (part for example in examples for member in example for part in parts_of(member)):
             self._known.setdefault(type(value), []).append(value)
+        sizes = [*self._known.get(int, ()), *self._constants.get(int, ())]
+        self._ceiling = max([_LEAST_CEILING, *(_HEADROOM * abs(size) for size in sizes)])
         texts = [*self._known.get(str, ())[:_MOST_REMEMBERED], *self._constants.get(str, ())]
         self._alphabet = "".join(text[:_MOST_REMEMBERED] for text in texts) or _SOME_OF_EVERYTHING
 
@@ -69,6 +76,10 @@ class Varier:
         return self._random.choice(choices)
 
     def _integer(self, number: int) -> int:
+        other = self._any_integer(number)
+        return other if abs(other) <= self._ceiling else self._random.randint(0, self._ceiling)
+
+    def _any_integer(self, number: int) -> int:
         random, size = self._random, max(abs(number), _SMALL)
         constant = self._pick(self._constants.get(int, [0]))
         digits = self._random.randint(1, max(2, len(str(size)) + 1) if size < 10**30 else 30)
@@ -95,7 +106,7 @@ class Varier:
         random = self._random
         if not abs(number) < 1e300:
             return self._pick([0.0, -number])  # type: ignore[no-any-return]
-        whole = float(self._integer(int(number)))
+        whole = float(self._any_integer(int(number)))
         constant = self._pick(self._constants.get(float, [0.0]))
         return float(
             self._pick(
@@ -141,7 +152,8 @@ class Varier:
     def _character(self, like: str) -> str:
         neighbour = chr(min(max(ord(like) + self._pick((-1, 1)), 32), 126))
         others = (self._pick(self._alphabet), self._pick(self._alphabet), self._pick(_SOME_OF_EVERYTHING))
-        return str(self._pick([like, like.swapcase()[:1], neighbour, *others]))
+        kin = self._pick(next((group for group in _ALIKE if like in group), like))
+        return str(self._pick([kin, kin, like.swapcase()[:1], neighbour, *others]))
 
     def _bytes(self, data: bytes) -> bytes:
         return bytes(
@@ -151,6 +163,8 @@ class Varier:
 
     def _list(self, items: Any) -> Any:
         def new() -> Any:
+            if len(set(map(type, items))) > 1 and self._random.random() < 0.5:  # it seems to take anything
+                return self._pick(_OF_ANY_TYPE)
             others = [known for known in self._known.get(type(items), ())[:_MOST_REMEMBERED] if known]
             like = self._pick([*(items or self._pick(others or [[0]]))])
             return like if self._random.random() < 0.3 else self._value(like)
@@ -161,6 +175,8 @@ class Varier:
         random = self._random
         if not items:
             return [new() for _ in range(random.randint(1, 3))]
+        if random.random() < 0.02:
+            return random.choices(items, k=random.randint(len(items), max(len(items), _LONGEST_STRETCH)))
         at, to = random.randrange(len(items)), random.randint(0, len(items))
         start, end = sorted((at, to))
         edits = [
