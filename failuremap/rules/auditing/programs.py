@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from failuremap.model.audit import SourceLine
-from failuremap.model.record import Record
-from failuremap.rules.grading.script import ENTRY_POINT, Script
+from failuremap.rules.grading.parts import Parts
+from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
 _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
@@ -43,13 +43,17 @@ class Program:
         )
 
 
-def of_a_stage(record: Record, name: str, helpers: str) -> Program:
+def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Program:
     """A helper that the stages do not agree on is where the bug is, so it is the stage's own."""
-    source = next(stage.source for stage in record.stages if stage.name == name)
-    common = set.intersection(*map(_texts, (helpers, *(stage.source for stage in record.stages))))
-    nodes = parsed(Script(source).as_a_repair()).body
-    given = [node for node in nodes if ast.unparse(node) in common and not _is_a_future(node)]
-    return Program(_text(node for node in nodes if node not in given), _text(given), source)
+    known = set(map(ast.dump, parsed(helpers).body))
+    repairs = {stage: parsed(script.as_a_repair()).body for stage, script in parts.stages.items()}
+    disputed = {_name_of(node) for nodes in repairs.values() for node in nodes if ast.dump(node) not in known}
+    given = [
+        node
+        for node in repairs[name]
+        if ast.dump(node) in known and _name_of(node) not in disputed - {None} and not _is_a_future(node)
+    ]
+    return Program(_text(node for node in repairs[name] if node not in given), _text(given), source)
 
 
 def of_an_oracle(oracle: str, helpers: str) -> Program | None:
@@ -77,8 +81,8 @@ def _needed(items: Sequence[Statement], name: str, never: frozenset[str]) -> str
     return _text(item.node for item in items if item in needed)
 
 
-def _texts(source: str) -> set[str]:
-    return {ast.unparse(item.node) for item in statements(parsed(source))}
+def _name_of(node: ast.stmt) -> str | None:
+    return ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", None)
 
 
 def _text(nodes: Iterable[ast.stmt]) -> str:

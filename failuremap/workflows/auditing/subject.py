@@ -65,7 +65,8 @@ class Subject:
         return ReferenceKind.ORACLE, from_oracle
 
     def stage(self, name: str) -> Program:
-        return of_a_stage(self.record, name, self.calibration.rig.sharing.helpers)
+        rig, source = self.calibration.rig, self.record.get("implementations", name, "source")
+        return of_a_stage(rig.parts, name, rig.sharing.helpers, source)
 
     def graded(self, code: str) -> Steps[Grade]:
         """Just as `fmap try` would grade a file of this code."""

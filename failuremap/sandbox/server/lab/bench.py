@@ -58,7 +58,7 @@ class _Impatient(list):  # type: ignore[type-arg]
 class Bench:
     def __init__(self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]]) -> None:
         self.orders = orders
-        self.meter = Meter(2 * orders["timeout"], set(orders["fatal"]), orders["announces"])
+        self.meter = Meter(max(3, orders["timeout"]), set(orders["fatal"]), orders["announces"])
         self.variants: dict[int | None, int] = dict(orders["variants"])  # the least number of checks of each
         self.ample = Budget(_UNBOUNDED, 4 * orders["timeout"])
         self.budgets: dict[int | None, Budget] = {}
@@ -115,7 +115,7 @@ class Bench:
         return names
 
     def run(self, action: Callable[[], Any], budget: Budget) -> tuple[bool, Any]:
-        sys.stdout = sys.stderr = io.StringIO()
+        sys.stdout = sys.stderr = io.StringIO()  # what programs print is dropped
         return self.meter.run(action, budget.steps, budget.seconds)
 
     def _loaded(self, program: CodeType, beside: dict[str, Any] | None) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Calls:
             if text in seen or len(text) > longest + _ROOM_TO_STRETCH:
                 continue
             seen.add(text)
-            probe = self.prober.probe(values, parent.keywords, is_given=False)
+            probe = self.prober.probe(values, parent.keywords, is_given=False, text=text)
             steps -= self._bench.meter.spent + len(text)
             if probe:
                 if len(text) <= longest:  # or each generation would be longer than the last

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STEP = "__fmap_step__"
+_TICK = 0.05  # seconds
 _ITEMS_PER_STEP = 16
 _BITS_PER_STEP = 64
 _HERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
@@ -44,8 +45,11 @@ class Meter:
         self._depth = sys.getrecursionlimit()
         vars(builtins).update({f"__fmap_{name}__": getattr(self, f"_{name}") for name in _CHARGED.values()})
         vars(builtins)["__fmap_span__"] = self._span
-        signal.signal(signal.SIGPROF, self._interrupt)
-        signal.signal(signal.SIGALRM, self._interrupt)
+        self._seconds = self._armed_for = self._busy = self._busy_before = self._waited = 0.0
+        signal.signal(signal.SIGPROF, self._look_at_processor_time)
+        signal.signal(signal.SIGALRM, self._look_at_the_clock)
+        signal.setitimer(signal.ITIMER_PROF, _TICK, _TICK)
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
 
     def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
         """Whether it raised, and what it gave or raised. `seconds` are the processor's."""
@@ -56,13 +60,16 @@ class Meter:
             os.write(2, b"\n%d\n" % self._runs)
         counter = repeat(True, steps)  # it raises when it runs out, and costs no Python call
         vars(builtins)[_STEP] = counter.__next__
-        self._room, self._charged = steps, 0
+        self._room, self._charged, self._seconds = steps, 0, seconds
+        self._busy = self._waited = 0
+        if not self._armed_for / 2 < seconds < 2 * self._armed_for:
+            self._put_off_death()
         try:
             try:
-                self._set_timers(seconds, 2 * seconds + 1, self._patience + 2 * seconds)
+                self._is_running = True
                 outcome = False, action()
             finally:
-                self._set_timers(0, 0, 0)
+                self._is_running = False
         except BaseException as error:
             outcome = True, error
         sys.setrecursionlimit(self._depth)
@@ -70,14 +77,22 @@ class Meter:
         ran_out = self.spent == steps or isinstance(outcome[1], (MemoryError, RecursionError))
         return (True, Exhausted()) if ran_out else outcome
 
-    def _set_timers(self, to_interrupt: float, to_die: float, blocked: float) -> None:
-        self._is_running = bool(to_interrupt)
-        signal.setitimer(signal.ITIMER_PROF, to_interrupt)
-        signal.setitimer(signal.ITIMER_VIRTUAL, to_die)
-        signal.setitimer(signal.ITIMER_REAL, blocked)
+    def _put_off_death(self) -> None:
+        """This timer has no handler, so it ends a process in which the other handlers cannot run."""
+        self._armed_for = self._seconds
+        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self._seconds + 1)
 
-    def _interrupt(self, *_: object) -> None:
-        if self._is_running:
+    def _look_at_processor_time(self, *_: object) -> None:
+        self._put_off_death()
+        self._busy += _TICK
+        if self._is_running and self._busy > self._seconds:
+            self._charge(self._room)
+
+    def _look_at_the_clock(self, *_: object) -> None:
+        """For a run that is blocked. A second in which it has had the processor at all is not counted."""
+        self._waited = self._waited + 1 if self._busy == self._busy_before else 0
+        self._busy_before = self._busy
+        if self._is_running and self._waited > self._patience:
             self._charge(self._room)
 
     def _charge(self, steps: int) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dis
+import marshal
+from contextlib import suppress
 from itertools import islice
 
 from ..outcomes import alike, is_named
@@ -27,6 +29,7 @@ _FORMS = {
     form: eval("lambda solve, observe, a, k: " + form.format("*a, **k"))
     for form in (RESULT, ITEMS, FIRST_ITEMS, WITH_ARGUMENTS, OBSERVED)
 }
+_NO_SHARING = 2  # a version of marshal
 _FOR_A_GIVEN_CALL = Budget(1_000_000, 8)
 
 
@@ -35,11 +38,23 @@ class Probe:
 
     def __init__(self, values: tuple[Any, ...], keywords: tuple[str, ...], text: str) -> None:
         self.values, self.keywords, self.text = values, keywords, text
-        self.code = compile(f"__fmap_pack__({text})", "<call>", "eval")
+        first = len(values) - len(keywords)
+        self._recipe: Any = None
+        if "array(" not in text:  # marshal would make bytes of one
+            with suppress(ValueError):  # it is quicker than compiling, but knows only built-in types
+                self._recipe = marshal.dumps(
+                    (values[:first], dict(zip(keywords, values[first:]))), _NO_SHARING
+                )
+        self._recipe = self._recipe or compile(f"__fmap_pack__({text})", "<call>", "eval")
         self.form = RESULT
         self.raises = False
         self.expected: Any = None
         self.steps = 0
+        self.budget = _FOR_A_GIVEN_CALL  # for a mutant
+
+    def arguments(self, helpers: dict[str, Any]) -> Any:
+        """New ones each time, by position and by keyword."""
+        return marshal.loads(self._recipe) if type(self._recipe) is bytes else eval(self._recipe, helpers)
 
     @property
     def call(self) -> str:
@@ -66,10 +81,11 @@ class Prober:
         is_given: bool,
         observes: bool = True,
         like: Probe | None = None,
+        text: str = "",
     ) -> Probe | None:
         """None for a call outside the contract, or one on which the reference is slow or only trips up."""
         try:
-            probe = Probe(values, keywords, self.writer.arguments(values, keywords))
+            probe = Probe(values, keywords, text or self.writer.arguments(values, keywords))
         except (UnwritableError, SyntaxError, MemoryError, RecursionError):
             return None
         budget = _FOR_A_GIVEN_CALL if is_given else Budget.after(like.steps if like else 0)
@@ -77,6 +93,7 @@ class Prober:
             return None
         probe.raises, probe.expected = self._bench.run(lambda: self._first_outcome(probe, observes), budget)
         probe.steps = self._bench.meter.spent
+        probe.budget = Budget.after(probe.steps)
         if not probe.raises:
             return probe
         error = probe.expected
@@ -98,8 +115,8 @@ class Prober:
         """Whether this `solve` differs from the reference here. Not finishing proves nothing."""
         form = _FORMS[probe.form]
         has_raised, got = self._bench.run(
-            lambda: alike(probe.expected, form(solve, self._observe, *self._arguments(probe))),
-            Budget.after(probe.steps),
+            lambda: alike(probe.expected, form(solve, self._observe, *probe.arguments(self.helpers))),
+            probe.budget,
         )
         if has_raised:
             return not isinstance(got, Exhausted) and not (
@@ -113,16 +130,13 @@ class Prober:
         except BaseException as error:
             raise UnauditableError(f"the oracle cannot be loaded: {described(error)}") from None
 
-    def _arguments(self, probe: Probe) -> Any:
-        return eval(probe.code, self.helpers)
-
     def _is_valid(self, probe: Probe) -> bool:
-        values, named = self._arguments(probe)
+        values, named = probe.arguments(self.helpers)
         return self._valid is None or bool(self._valid(*values, **named))
 
     def _first_outcome(self, probe: Probe, observes: bool) -> Any:
         """It also settles the probe's form, by what the reference does."""
-        values, named = self._arguments(probe)
+        values, named = probe.arguments(self.helpers)
         if self._observe and observes:
             probe.form = OBSERVED
         else:
@@ -134,7 +148,7 @@ class Prober:
                 probe.form = WITH_ARGUMENTS
             else:
                 return result
-        return _FORMS[probe.form](self._solve, self._observe, *self._arguments(probe))
+        return _FORMS[probe.form](self._solve, self._observe, *probe.arguments(self.helpers))
 
 
 def _has_changed(before: Any, after: Any) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..outcomes import alike
-from .bench import PROGRAM_FILE, Budget
+from .bench import PROGRAM_FILE
 from .calls import Calls
 from .literals import UnwritableError, Writer
 from .meter import metered
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .bench import Bench
     from .probes import Probe
 
-_NEW_CALLS, _THEIR_STEPS = 500, 1_000_000
+_NEW_CALLS, _THEIR_STEPS = 400, 300_000
 _MOST_FALSE_LEADS = 3
 _LONGEST_LABEL = 60
 
@@ -56,7 +56,8 @@ class _Prover:
         self._reference = metered(bench.orders["program"], PROGRAM_FILE)
         self._calls = calls = Calls(bench, self._reference)
         self.prober = calls.prober
-        probes = [*calls.of_checks, *calls.of_oracle, *calls.varied(_NEW_CALLS, _THEIR_STEPS)]
+        new = calls.varied(_NEW_CALLS, _THEIR_STEPS) if bench.orders["survivors"] else ()
+        probes = [*calls.of_checks, *calls.of_oracle, *new]
         self._probes = sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text)))
 
     def proof(self, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
@@ -111,7 +112,7 @@ class _Prover:
         if probe.form == OBSERVED:
             oracle = self._bench.loaded(metered(self._bench.orders["oracle"], "oracle.py"), names)
             names = {**names, "observe": oracle["observe"]}
-        has_raised, result = self._bench.run(lambda: eval(probe.call, names), Budget.after(probe.steps))
+        has_raised, result = self._bench.run(lambda: eval(probe.call, names), probe.budget)
         if has_raised:
             return f"raises {type(result).__name__}" if isinstance(result, Exception) else None
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import string
 import sys
+from itertools import islice
 
 from ..proxy import attributes, kinds
 
@@ -41,7 +42,7 @@ class Varier:
         self._random = random
         self._known: dict[type, list[Any]] = {}
         self._constants: dict[type, list[Any]] = {}
-        self._nearby: list[Any] = []
+        self._arguments: tuple[Any, ...] = ()
         for value in constants:
             self._constants.setdefault(type(value), []).append(value)
         for value in (part for example in examples for member in example for part in parts_of(member)):
@@ -54,9 +55,9 @@ class Varier:
     def varied(self, arguments: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
         """One to a few changes. Some take an argument from the `other` call."""
         values, random = list(arguments), self._random
-        self._nearby = [part for member in arguments for part, _ in zip(parts_of(member), range(30))]
-        for _ in range(random.choice((1, 1, 1, 2, 2, 3, 5)) if values else 0):
-            at = random.randrange(len(values))
+        self._arguments = arguments
+        for _ in range(self._pick((1, 1, 1, 2, 2, 3, 5)) if values else 0):
+            at = self._between(0, len(values) - 1)
             takes = len(other) == len(values) > 1 and random.random() < 0.1
             values[at] = other[at] if takes else self._value(values[at])
         return tuple(values)
@@ -64,7 +65,9 @@ class Varier:
     def _value(self, value: Any) -> Any:
         kind, chance = type(value), self._random.random()
         if chance < 0.08:  # equal values are where the edges are
-            return self._pick([item for item in self._nearby if type(item) is kind] or [value])
+            return self._pick(
+                [item for item in islice(parts_of(self._arguments), 1, 60) if type(item) is kind] or [value]
+            )
         if chance < 0.14:
             return self._pick(self._known.get(kind, [value]))
         if kind is bool:
@@ -73,34 +76,31 @@ class Varier:
         return change(self, value)
 
     def _pick(self, choices: Any) -> Any:
-        return self._random.choice(choices)
+        return choices[int(self._random.random() * len(choices))]
+
+    def _between(self, least: int, most: int) -> int:
+        """Several times as quick as `randint`, which matters more here than its last bits."""
+        return least + ((most - least + 1) * self._random.getrandbits(32) >> 32)
 
     def _integer(self, number: int) -> int:
         other = self._any_integer(number)
-        return other if abs(other) <= self._ceiling else self._random.randint(0, self._ceiling)
+        return other if abs(other) <= self._ceiling else self._between(0, self._ceiling)
 
     def _any_integer(self, number: int) -> int:
-        random, size = self._random, max(abs(number), _SMALL)
-        constant = self._pick(self._constants.get(int, [0]))
-        digits = self._random.randint(1, max(2, len(str(size)) + 1) if size < 10**30 else 30)
-        return int(
-            self._pick(
-                [
-                    *(
-                        number + 1,
-                        number - 1,
-                        number + random.randint(-5, 5),
-                        -number,
-                        number * 2,
-                        number // 2,
-                    ),
-                    *(0, 1, -1, 2, random.randint(0, _SMALL), random.randint(-_SMALL, _SMALL)),
-                    *(constant + random.randint(-1, 1), number + constant, random.randint(0, 2 * size)),
-                    *(10**digits // 10 - random.randint(0, 1), random.randrange(10**digits)),
-                    random.randint(2, 5) ** random.randint(2, 5),
-                ]
+        way, between, size = self._random.random(), self._between, max(abs(number), _SMALL)
+        if way < 0.35:
+            return int(
+                self._pick(
+                    (number + 1, number - 1, number + between(-5, 5), -number, number * 2, number // 2)
+                )
             )
-        )
+        if way < 0.65:
+            return int(self._pick((0, 1, -1, 2, between(0, _SMALL), between(-_SMALL, _SMALL))))
+        if way < 0.8:
+            constant: int = self._pick(self._constants.get(int, [0]))
+            return constant + int(self._pick((-1, 0, 1, number)))
+        power = int(self._pick((2, 3, 5, 10, 10)) ** between(1, min(size.bit_length() // 2 + 1, 64)))
+        return int(self._pick((power, power - 1, between(0, power), between(0, 2 * size))))
 
     def _real(self, number: float) -> float:
         random = self._random
@@ -131,13 +131,12 @@ class Varier:
         )
 
     def _text(self, text: str) -> str:
-        random, chance = self._random, self._random.random()
         if chance < 0.15 and " " in text:
             return " ".join(self._sequence(text.split(" "), self._text, self._word))
         if chance < 0.2:
             return self._word()
         if chance < 0.3:
-            at = random.randint(0, len(text))
+            at = self._between(0, len(text))
             return text[:at] + self._word() + text[at:]
         if chance < 0.35:
             return str(self._pick([text.upper(), text.lower(), text.title(), f" {text}", f"{text} "]))
@@ -174,10 +173,10 @@ class Varier:
     def _sequence(self, items: list[Any], change: Any, new: Any) -> list[Any]:
         random = self._random
         if not items:
-            return [new() for _ in range(random.randint(1, 3))]
+            return [new() for _ in range(self._between(1, 3))]
         if random.random() < 0.02:
-            return random.choices(items, k=random.randint(len(items), max(len(items), _LONGEST_STRETCH)))
-        at, to = random.randrange(len(items)), random.randint(0, len(items))
+            return random.choices(items, k=self._between(len(items), max(len(items), _LONGEST_STRETCH)))
+        at, to = self._between(0, len(items) - 1), self._between(0, len(items))
         start, end = sorted((at, to))
         edits = [
             *[lambda: [*items[:at], change(items[at]), *items[at + 1 :]]] * 6,
@@ -191,10 +190,10 @@ class Varier:
             lambda: items[:at],
             lambda: items[at:] + items[:at],
             lambda: items[::-1],
-            lambda: items + items[::-1][random.randint(0, 1) :],
+            lambda: items + items[::-1][self._between(0, 1) :],
             lambda: random.sample(items, len(items)),
             lambda: sorted(items, key=lambda item: item if type(item) in (int, float) else 0),
-            lambda: [items[at]] * random.randint(1, len(items)),
+            lambda: [items[at]] * self._between(1, len(items)),
             lambda: [change(item) for item in items[:_MOST_REMEMBERED]],
         ]
         return self._pick(edits)()  # type: ignore[no-any-return]
