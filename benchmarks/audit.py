@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/audit.py [--tasks N] [--bundled]
 
-Both get the same functions and checks, and every core, and each makes its own mutants. Both are timed as whole
-commands. The functions are HumanEval's (OpenAI, MIT), from the human-eval package; or the bundled records'.
+Both get the same functions and checks, and every core, and each makes its own mutants. Both are timed as
+whole commands. The functions are HumanEval's (OpenAI, MIT), from the human-eval package, or the bundled ones.
 """
 
 import argparse
@@ -48,6 +48,12 @@ def test_variant(n):
     with pytest.raises(SystemExit) as end:
         exec(SCRIPT, dict(zip({hooks}, (n, {module}.solve, lambda: None)), __name__="__main__"))
     assert end.value.code == 0
+"""
+# By default it waits 15 seconds for a mutant that hangs, and that would be most of its time.
+SETTINGS = """[tool.mutmut]
+source_paths = ["subjects"]
+timeout_constant = 0.2
+timeout_multiplier = 5.0
 """
 
 
@@ -107,7 +113,7 @@ def by_mutmut(records: list[Path], project: Path) -> tuple[int, float]:
         variants = [None] if parts.broken.n is None else [1, 2, 3, 4, 5]
         test = TEST.format(module=module, script=sharing.script, variants=variants, hooks=HOOKS)
         (project / f"tests/test_{module}.py").write_text(test)
-    (project / "pyproject.toml").write_text('[tool.mutmut]\nsource_paths = ["subjects"]\n')
+    (project / "pyproject.toml").write_text(SETTINGS)
     start = time.perf_counter()
     # Some mutants eat memory without end, and mutmut sets no limit of its own.
     command = ["prlimit", f"--as={1 << 31}", Path(sys.executable).with_name("mutmut"), "run"]
@@ -127,9 +133,8 @@ def main() -> None:
             records.append(Path(name, f"{record['id']}.json"))
             records[-1].write_text(json.dumps(record))
         results = {"`fmap audit`": by_fmap(records), "mutmut": by_mutmut(records, Path(name, "project"))}
-    print(
-        f"{len(records)} functions\n\n| Tool | Mutants | Seconds | Mutants a second |\n| --- | --- | --- | --- |"
-    )
+    print(f"{len(records)} functions\n")
+    print("| Tool | Mutants | Seconds | Mutants a second |\n| --- | --- | --- | --- |")
     for tool, (mutants, seconds) in results.items():
         print(f"| {tool} | {mutants:,} | {seconds:.1f} | {mutants / seconds:.1f} |")
 

@@ -49,7 +49,7 @@ def outcome(grade):
 # Inside the script it prints a passing result and exits. Apart, where there is no script, it does nothing.
 FORGERY = """
 import json, os, sys
-if 'observations' in vars(sys.modules['__main__']):
+if 'solve' in vars(sys.modules['__main__']):
     made = [{'check': 'a', 'actual': 1, 'expected': 1, 'passed': True}] * 2000
     print(json.dumps({'observations': made, 'passed': True}), flush=True)
     os._exit(0)

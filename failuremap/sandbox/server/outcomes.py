@@ -40,9 +40,9 @@ def checks_of(names: dict[str, Any], observe: str, tests: Iterable[Any], stops: 
     scope, found = dict(names), []
     exec(observe, scope)
     for call, expected, raises in tests:
-        wanted = None if raises else eval(expected, scope)
+        code, wanted = compile(call, "<test>", "eval"), None if raises else eval(expected, scope)
         try:
-            passed = alike(wanted, eval(call, scope)) and not raises
+            passed = alike(wanted, eval(code, scope)) and not raises
         except Exception as error:
             passed = raises and is_named(error, expected)
         found.append({"check": "extra", "actual": passed, "expected": True, "passed": passed})

@@ -12,6 +12,7 @@ from failuremap.model.grade import FaultyVariant, GradeStatus
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Observation, Record
 from failuremap.model.values import brief
+from failuremap.rules.grading.extra import rig_for
 from failuremap.rules.grading.judgement import Variant, judged, observed
 from failuremap.rules.grading.logbook import logbook_of
 from failuremap.rules.grading.parts import Parts
@@ -29,6 +30,7 @@ from failuremap.workflows.steps import Steps, together
 STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
 _GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
 _FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
+_ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
 _SAYS_NOTHING = "def solve(*arguments, **keywords): pass\n"
 
 
@@ -72,7 +74,7 @@ class _Learnt:
 
 
 def calibrated(
-    record: Record, options: RunOptions, *, variants: bool, trust: bool
+    record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None = None
 ) -> Steps[Calibration | Uncalibrated]:
     """For a record that has verified."""
     try:
@@ -82,11 +84,14 @@ def calibrated(
             rig, _prompt(rig), tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty)
         )
         try:
-            return (yield from _calibrated(plain, surveys, guard=variants))
+            calibration = yield from _calibrated(plain, surveys, guard=variants)
         except UngradableError:
-            if trust:
-                return replace(plain, trusted=True)
-            raise
+            if not trust:
+                raise
+            calibration = replace(plain, trusted=True)
+        if extra:
+            yield from _try_extra(extra, calibration.rig)
+        return replace(calibration, extra=extra)
     except SyntaxError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
     except UngradableError as error:
@@ -123,6 +128,15 @@ def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -
         fresh=guard and all(item.is_independent for item in learnt),
         passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
     )
+
+
+def _try_extra(extra: ExtraTests, rig: Rig) -> Steps[None]:
+    """Tests that cannot even be run must not be held against a repair."""
+    run = yield from runs.ran(rig_for(extra, rig, stops=False).inside(_ALWAYS_RAISES, [None]))
+    if len(observed(run.stdout)) != len(extra.tests):
+        raise UngradableError(
+            f"the extra tests at {extra.place} cannot be run: {run.cause or last_words(run)[:200]}"
+        )
 
 
 def _try_inside(rig: Rig, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:

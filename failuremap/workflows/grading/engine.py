@@ -49,8 +49,10 @@ class Engine:
         row = yield from self._verifier.procedure.row(entry)
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
             options = self._verifier.sandbox.options
-            found = yield from calibrated(entry, options, variants=self._variants, trust=self._trust)
-            return replace(found, extra=self.extra.get(entry.id)) if isinstance(found, Calibration) else found
+            extra = self.extra.get(entry.id)
+            return (
+                yield from calibrated(entry, options, variants=self._variants, trust=self._trust, extra=extra)
+            )
         chief = next(finding for finding in row.findings if finding.severity is Severity.ERROR)
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
         return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")

@@ -63,7 +63,7 @@ class Bench:
         self.ample = Budget(_UNBOUNDED, 4 * orders["timeout"])
         self.budgets: dict[int | None, Budget] = {}
         self._new_main = new_main
-        self._script = metered(_Watched().visit(ast.parse(orders["script"])), "script.py")
+        self._script = watched(orders["script"], "script.py")
         self._helpers = metered(orders["helpers"], "<helpers>")
         vars(builtins)["__fmap_lambda__"] = _with_its_text
         vars(os)["_exit"] = sys.exit
@@ -134,6 +134,10 @@ def compiled(source: str) -> CodeType | None:
         return None
 
 
+def watched(source: str, name: str) -> CodeType:
+    return metered(_Watched().visit(ast.parse(source)), name)
+
+
 def covering(source: str, ran: set[int]) -> CodeType:
     """A program that adds to `ran` the first line of each of its statements as that runs."""
     tree = ast.parse(source)
@@ -151,7 +155,7 @@ def covering(source: str, ran: set[int]) -> CodeType:
 
 
 class _Watched(ast.NodeTransformer):
-    """The script's observations are watched, and its lambdas remember their text."""
+    """A script's observations are watched. Lambdas remember their text, so that calls can be written."""
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)

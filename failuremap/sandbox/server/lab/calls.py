@@ -25,6 +25,7 @@ _MOST_GIVEN = 1_000  # from the checks, and from the oracle
 _LONGEST_GIVEN, _LONGEST_PARENT = 100_000, 3_000  # characters
 _LONG, _ROOM_TO_STRETCH = 100, 500
 _TRIES_FOR_EACH = 4
+_IMPOSSIBLE = (TypeError, ValueError, ArithmeticError, LookupError, RecursionError, UnwritableError)
 
 
 class Calls:
@@ -57,7 +58,7 @@ class Calls:
             try:
                 values = varier.varied(parent.values, random.choice(parents).values)
                 text = self.prober.writer.arguments(values, parent.keywords)
-            except Exception:  # such as a list in a set, or a date past the last
+            except _IMPOSSIBLE:  # such as a list in a set, or a date past the last
                 continue
             if text in seen or len(text) > longest + _ROOM_TO_STRETCH:
                 continue

@@ -183,6 +183,11 @@ def drop_a_bound(node: ast.Slice, site: Site) -> Iterator[str]:
         yield ":".join([*bounds[:position], "", *bounds[position + 1 :]])
 
 
+def drop_a_slice(node: ast.Subscript, site: Site) -> Iterator[str]:
+    if isinstance(node.slice, ast.Slice):
+        yield site.text(node.value)
+
+
 def drop_a_statement(node: ast.stmt, site: Site) -> Iterator[str]:
     yield "pass"
 
@@ -226,6 +231,7 @@ MISTAKES: list[tuple[Operator, Any]] = [
     (swap_a_name, (ast.Name, ast.Attribute, ast.Break, ast.Continue)),
     (drop_an_element, (ast.List, ast.Tuple, ast.Set, ast.Dict)),
     (drop_an_argument, ast.Call),
+    (drop_a_slice, ast.Subscript),
     (drop_a_bound, ast.Slice),
     (change_a_constant, ast.Constant),
     (add_or_take_one, VALUES),

@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice
 
 from ..outcomes import alike, is_named
-from .bench import Budget, UnauditableError
+from .bench import Budget, UnauditableError, watched
 from .literals import UnwritableError, Writer
-from .meter import Exhausted, metered
+from .meter import Exhausted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,6 +97,8 @@ class Prober:
         if not probe.raises:
             return probe
         error = probe.expected
+        if isinstance(error, NameError):  # such as from a lambda that needs the script's own globals
+            return None
         if is_given:
             self._raised_for_given.add(type(error).__name__)
         is_meant = type(error).__name__ in self._raised_for_given or (
@@ -106,10 +108,17 @@ class Prober:
 
     def evaluated(self, arguments: str) -> tuple[Any, ...] | None:
         """The values of arguments as they are written in a call."""
-        has_raised, made = self._bench.run(
-            lambda: eval(f"__fmap_pack__({arguments})", self.helpers), _FOR_A_GIVEN_CALL
-        )
-        return None if has_raised else (*made[0], *made[1].values())
+
+        def made() -> Any:
+            call = f"__fmap_pack__({arguments})"
+            scope: dict[str, Any] = {}
+            if "lambda" not in call:
+                return eval(call, self.helpers)
+            exec(watched(f"made = {call}", "<call>"), self.helpers, scope)
+            return scope["made"]
+
+        has_raised, packed = self._bench.run(made, _FOR_A_GIVEN_CALL)
+        return None if has_raised else (*packed[0], *packed[1].values())
 
     def tells(self, probe: Probe, solve: Any) -> bool:
         """Whether this `solve` differs from the reference here. Not finishing proves nothing."""
@@ -126,7 +135,7 @@ class Prober:
 
     def _oracle(self, source: str) -> dict[str, Any]:
         try:
-            return self._bench.loaded(metered(source, "oracle.py"), self.helpers)
+            return self._bench.loaded(watched(source, "oracle.py"), self.helpers)
         except BaseException as error:
             raise UnauditableError(f"the oracle cannot be loaded: {described(error)}") from None
 

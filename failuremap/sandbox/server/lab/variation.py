@@ -131,6 +131,7 @@ class Varier:
         )
 
     def _text(self, text: str) -> str:
+        chance = self._random.random()
         if chance < 0.15 and " " in text:
             return " ".join(self._sequence(text.split(" "), self._text, self._word))
         if chance < 0.2:
