@@ -8,7 +8,7 @@ from failuremap.model.report import Environment
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class SandboxProbe:
     """One real run under one runner, and whether it went as it should."""
 
     runner: str
@@ -24,7 +24,7 @@ class Checkup:
     kernel: str
     jobs: int
     missing: tuple[str, ...]
-    probes: tuple[Probe, ...]
+    probes: tuple[SandboxProbe, ...]
 
     @property
     def healthy(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
-from failuremap.model.checkup import Checkup, Probe
+from failuremap.model.checkup import Checkup, SandboxProbe
 from failuremap.model.execution import Job
 from failuremap.model.options import Runner, RunOptions
 from failuremap.runner.cores import usable_cores
@@ -54,7 +54,7 @@ def check_up(options: RunOptions) -> Checkup:
     )
 
 
-def _probe(sandbox: Sandbox) -> Iterator[Probe]:
+def _probe(sandbox: Sandbox) -> Iterator[SandboxProbe]:
     from failuremap.runner.local import LocalPool
 
     probes = list(product(Runner, _PROBES))
@@ -66,4 +66,4 @@ def _probe(sandbox: Sandbox) -> Iterator[Probe]:
         runs = steps.run(pool, steps.executions_of(jobs))
     for (runner, (claim, _, expected)), run in zip(probes, runs, strict=True):
         said = run.cause or (run.stdout + run.stderr).decode(errors="replace").strip().rpartition("\n")[2]
-        yield Probe(runner, claim, run.stdout == expected, said)
+        yield SandboxProbe(runner, claim, run.stdout == expected, said)

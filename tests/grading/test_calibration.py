@@ -63,6 +63,19 @@ def test_a_stage_that_hangs_costs_neither_the_record_nor_the_variant(tmp_path, s
     assert [(*outcome(grade), grade.fresh) for grade in grades] == [(True, True, True), (True, False, True)]
 
 
+@pytest.mark.parametrize(
+    ("checks", "status"),
+    [
+        (f"while N == 2 and solve(N) != 4: pass\n{DOUBLES}", "graded"),
+        (f"{DOUBLES}\nwhile N == 2: pass", "ungradable"),
+    ],
+    ids=["for the right answer", "whatever the answer"],
+)
+def test_a_script_that_waits_for_ever(tmp_path, checks, status):
+    (grade,) = graded(tmp_path, case("FT-1", checks, broken=BROKEN), FIXED, timeout=0.7)
+    assert (grade.status, grade.passed_variants) == (status, status == "graded")
+
+
 def test_the_time_that_a_script_takes_is_not_charged_twice_to_the_repair(tmp_path):
     record = case("FT-1", f"import time; time.sleep(0.6)\n{DOUBLES}", broken=BROKEN)
     (grade,) = graded(tmp_path, record, f"import time; time.sleep(0.6)\n{FIXED}", timeout=2, variants=False)

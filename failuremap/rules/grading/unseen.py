@@ -9,8 +9,8 @@ from failuremap.model.pairing import CheckKey, keyed
 from failuremap.model.record import Observation
 from failuremap.model.values import MISSING, same
 
-Path = tuple[int | str, ...]
-Part = tuple[str, Path]  # "actual" or "expected", and a place in that value
+Place = tuple[int | str, ...]
+Part = tuple[str, Place]  # "actual" or "expected", and a place in that value
 Unseen = Mapping[CheckKey, Set[Part]]
 
 
@@ -53,7 +53,7 @@ def _differs_only_in(item: Observation, parts: Set[Part]) -> bool:
     )
 
 
-def _differing(left: Any, right: Any, path: Path = ()) -> Iterator[Path]:
+def _differing(left: Any, right: Any, path: Place = ()) -> Iterator[Place]:
     if type(left) is type(right) is list and len(left) == len(right):
         for position, items in enumerate(zip(left, right, strict=True)):
             yield from _differing(*items, (*path, position))

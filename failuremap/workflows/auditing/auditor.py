@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from failuremap.corpus.extra import Oracles
@@ -104,28 +104,48 @@ def _audited(audit: Audit, subject: Subject, program: Program, edits: dict[str, 
     alive = [source for share in shares for source in share["survivors"]]
     if audit.reference is ReferenceKind.SEARCH:
         alive.sort(key=lambda source: len(program.whole(source)))  # the plainest is the likeliest to be right
-    while True:  # the grader has the last word on what survives
-        proofs = yield from subject.in_the_lab("prove", program=program.own, survivors=tuple(alive))
-        survivors = [_survivor(hole, program, audit.reference) for hole in proofs["holes"]]
-        grades = yield from together(subject.graded(survivor.code) for survivor in survivors)
-        failed = {
-            alive[hole["position"]]
-            for hole, grade in zip(proofs["holes"], grades, strict=True)
-            if grade.failure
-        }
-        if not failed:
-            break
-        alive = [source for source in alive if source not in failed]
+    groups = [alive[at : at + size // 2] for at in range(0, len(alive) or 1, size // 2)]
+    proofs = yield from together(_proofs(subject, program, group, audit.reference) for group in groups)
+    survivors = [survivor for item in proofs for survivor in item.holes.values()]
+    if sum(bool(item.holes) for item in proofs) > 1:  # two groups may have found one hole
+        shown = [source for item in proofs for source in item.holes]
+        survivors = list((yield from _proofs(subject, program, shown, audit.reference)).holes.values())
     return replace(
         audit,
         status=AuditStatus.WEAK if survivors else AuditStatus.HELD,
-        has_valid=bool(proofs["has_valid"]),
+        has_valid=proofs[0].has_valid,
         mutants=mutants,
-        killed=mutants - len(alive),
-        unproven=int(proofs["unproven"]),
+        killed=mutants - len(alive) + sum(item.failed for item in proofs),
+        unproven=sum(item.unproven for item in proofs),
         survivors=tuple(survivors),
         never_run=program.lines_at(first["never_run"]),
     )
+
+
+@dataclass(frozen=True, slots=True)
+class _Proofs:
+    """`holes` is by each mutant's text. `failed` counts those that did not survive the real grader."""
+
+    holes: dict[str, Survivor]
+    failed: int
+    unproven: int
+    has_valid: bool
+
+
+def _proofs(
+    subject: Subject, program: Program, survivors: list[str], kind: ReferenceKind | None
+) -> Steps[_Proofs]:
+    alive = survivors
+    while True:
+        findings = yield from subject.in_the_lab("prove", program=program.own, survivors=tuple(alive))
+        holes = {alive[hole["position"]]: _survivor(hole, program, kind) for hole in findings["holes"]}
+        grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
+        failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}
+        if not failed:
+            return _Proofs(
+                holes, len(survivors) - len(alive), int(findings["unproven"]), bool(findings["has_valid"])
+            )
+        alive = [source for source in alive if source not in failed]
 
 
 def _survivor(hole: dict[str, Any], program: Program, kind: ReferenceKind | None) -> Survivor:

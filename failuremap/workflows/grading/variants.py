@@ -16,6 +16,13 @@ from failuremap.workflows.grading.runs import ran
 from failuremap.workflows.steps import Steps, together
 
 _NUMBERS = range(1, 6)
+# A script can do almost anything with its answers, and it ends a loop that waits for a particular one.
+_SOON_GIVES_UP = """
+import itertools, os, unittest.mock
+calls, answer = itertools.count(), unittest.mock.MagicMock(**{"__bool__.return_value": False})
+def solve(*arguments, **keywords):
+    return answer if next(calls) < 1000 else os._exit(0)
+"""
 
 
 class UngradableError(Exception):
@@ -57,18 +64,20 @@ def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | No
                 n, _how_fixed_fails(run, observations), False
             ) if has_fixtures else None
         fault = FaultyVariant(n, f"fixed does not finish: {run.cause}", True)
-    run = yield from ran(rig.plain(rig.parts.broken.variant(n)))
-    if observations := observed(run.stdout):
-        return Survey(n, len(observations), {"broken": observations}), fault
-    return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, "broken", n, run)) else None), fault
+    for name in ("broken", "attempt"):
+        run = yield from ran(rig.plain(rig.parts.stages[name].variant(n)))
+        if observations := observed(run.stdout):
+            return Survey(n, len(observations), {name: observations}), fault
+        if run.ending is not Ending.TIMEOUT:
+            return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, name, n, run)) else None), fault
+    if (yield from ran(rig.inside(_SOON_GIVES_UP, [n]))).ending is Ending.TIMEOUT:
+        raise UngradableError(f"with N = {n}, the script does not finish whatever solve does: {run.cause}")
+    return Survey(n, 1, {}), fault
 
 
 def _has_fixtures(rig: Rig, stage: str, n: int, run: Execution) -> Steps[bool]:
     """For a stage that gave no result. A script that lacks the variant ends alike whatever `solve` does."""
-    probe = yield from ran(rig.plain(rig.parts.stages[stage].with_a_wildcard(n)))
-    if run.ending is probe.ending is Ending.TIMEOUT:
-        raise UngradableError(f"with N = {n}, the script does not finish whatever solve does: {run.cause}")
-    return not end_alike(run, probe)
+    return not end_alike(run, (yield from ran(rig.plain(rig.parts.stages[stage].with_a_wildcard(n)))))
 
 
 def _how_fixed_fails(run: Execution, observations: tuple[Observation, ...]) -> str:

@@ -138,9 +138,8 @@ def watched(source: str, name: str) -> CodeType:
     return metered(_Watched().visit(ast.parse(source)), name)
 
 
-def covering(source: str, ran: set[int]) -> CodeType:
+def covering(tree: Any, ran: set[int]) -> CodeType:
     """A program that adds to `ran` the first line of each of its statements as that runs."""
-    tree = ast.parse(source)
     vars(builtins)["__fmap_ran__"] = ran.add
     for node in list(ast.walk(tree)):
         for field in ("body", "orelse", "finalbody"):

@@ -10,6 +10,7 @@ from .guesses import GUESSES
 from .meter import metered
 from .mutants import mutants_of
 from .operators import MISTAKES
+from .signs import Signs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
     from .bench import Bench
 
-_STEPS_OF_A_SHARE = 20_000_000
+_STEPS_OF_A_SHARE = 10_000_000
 _STEPS_TO_COMPILE = 30  # for each character
 _MOST_MUTANTS = 3_000
 
@@ -27,7 +28,8 @@ def kill(bench: Bench) -> dict[str, Any]:
     """For the mutants in the orders' `share`. With none, for as many of the first as make one."""
     orders, ran = bench.orders, set[int]()
     source, share = orders["program"], orders["share"]
-    bench.pace_by(covering(source, ran) if share is None else metered(source, PROGRAM_FILE))
+    signs = Signs(source)
+    bench.pace_by(covering(signs.visit(ast.parse(source)), ran))
     mutants = _mutants(orders)
     if share is None:
         cost = bench.budgets[next(iter(bench.variants))].steps // 5 + _STEPS_TO_COMPILE * len(source)
@@ -37,7 +39,8 @@ def kill(bench: Bench) -> dict[str, Any]:
     for mutant in mutants[share[0] : share[1]]:
         program = compiled(mutant)
         tried += program is not None
-        if program and bench.passes(program) and (not for_extra or bench.passes_extra(program, for_extra)):
+        passes = program and (not signs.could_differ(mutant, signs.met) or bench.passes(program))
+        if program and passes and (not for_extra or bench.passes_extra(program, for_extra)):
             survivors.append(mutant)
     never_run = [line for top in ast.parse(source).body for line in _never_run(top, ran)]
     return {

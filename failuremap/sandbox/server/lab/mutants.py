@@ -61,8 +61,8 @@ class Site:
 
 def mutants_of(
     source: str, operators: Sequence[tuple[Operator, Any]], constants: Sequence[Any] = ()
-) -> Iterator[tuple[int, str]]:
-    """Each with the line that was edited, operator by operator. A few may not compile."""
+) -> Iterator[tuple[Any, str]]:
+    """Each with the node that was edited, operator by operator. A few may not compile."""
     site, seen = Site(source, constants), {source}
     places = list(_places(ast.parse(source), []))
     for operator, kinds in operators:
@@ -72,7 +72,7 @@ def mutants_of(
                     mutant = site.replacing(node, text)
                     if text != site.bare(node) and mutant not in seen:
                         seen.add(mutant)
-                        yield node.lineno, mutant
+                        yield node, mutant
 
 
 def tidied(source: str) -> str:

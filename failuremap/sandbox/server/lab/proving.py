@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 
 from ..outcomes import alike
@@ -12,9 +13,11 @@ from .meter import metered
 from .mutants import tidied
 from .probes import OBSERVED
 from .shrinking import shrunk
+from .signs import Signs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import CodeType
     from typing import Any
 
@@ -37,7 +40,7 @@ def prove(bench: Bench) -> dict[str, Any]:
         solve = bench.loaded(program, prover.prober.helpers)["solve"]
         if any(prover.prober.tells(probe, solve) for probe in telling):
             continue
-        found = prover.proof(program, solve)
+        found = prover.proof(source, program, solve)
         if found:
             telling.append(found[0])
             is_likely = prover.is_likely(found[0].values)
@@ -56,12 +59,23 @@ class _Prover:
         self._reference = metered(bench.orders["program"], PROGRAM_FILE)
         self._calls = calls = Calls(bench, self._reference)
         self.prober = calls.prober
-        new = calls.varied(_NEW_CALLS, _THEIR_STEPS) if bench.orders["survivors"] else ()
-        probes = [*calls.of_checks, *calls.of_oracle, *new]
-        self._probes = sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text)))
+        self._signs = Signs(bench.orders["program"])
+        self._probes = list(self._with_their_signs()) if bench.orders["survivors"] else []
 
-    def proof(self, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
-        leads = (probe for probe in self._probes if self.prober.tells(probe, solve))
+    def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:
+        """The likeliest and shortest first, each with the places at which the reference meets a negative."""
+        calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
+        noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)["solve"]
+        at_load = self._signs.met
+        probes = [*calls.of_checks, *calls.of_oracle, *calls.varied(_NEW_CALLS, _THEIR_STEPS)]
+        for probe in sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text))):
+            self._signs.met = set(at_load)
+            self.prober.tells(probe, noting)
+            yield probe, self._signs.met
+
+    def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
+        possible = (probe for probe, met in self._probes if self._signs.could_differ(source, met))
+        leads = (probe for probe in possible if self.prober.tells(probe, solve))
         for _, lead in zip(range(_MOST_FALSE_LEADS), leads):
             for probe in (self._shrunk(lead, solve), lead):
                 if facts := self._confirmed(probe, program):

@@ -120,5 +120,5 @@ class _Searcher:
         source = tidied(source)
         suspect = {number for number, line in enumerate(source.split("\n"), 1) if line not in self._common}
         mutants = list(mutants_of(source, [*MISTAKES, *GUESSES], self.constants))
-        yield from (mutant for line, mutant in mutants if line in suspect)
-        yield from (mutant for line, mutant in mutants if line not in suspect and anywhere)
+        yield from (mutant for node, mutant in mutants if node.lineno in suspect)
+        yield from (mutant for node, mutant in mutants if node.lineno not in suspect and anywhere)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    Parts = Callable[[Any, Any], Iterable[Any]]
+    TakeApart = Callable[[Any, Any], Iterable[Any]]
 
 
 def name_of(kind: type) -> str:
@@ -27,7 +27,7 @@ def named(name: str) -> Any:
     return _TYPES[name]
 
 
-def _fields(names: str) -> Parts:
+def _fields(names: str) -> TakeApart:
     return lambda _, value: [getattr(value, name) for name in names.split()]
 
 
@@ -81,7 +81,7 @@ _BY_TEXT = (
 _TIME = "hour minute second microsecond tzinfo fold"
 
 # Its parts, and how its type and parts make one.
-IMMUTABLE: dict[str, tuple[Parts, Callable[..., Any]]] = {
+IMMUTABLE: dict[str, tuple[TakeApart, Callable[..., Any]]] = {
     "builtins.tuple": (_members, lambda kind, *items: items),
     "builtins.frozenset": (_members, lambda kind, *items: kind(items)),
     "builtins.int": (lambda _, value: [hex(value)], lambda kind, digits: kind(digits, 16)),
@@ -164,7 +164,7 @@ def _refill_file(kind: Any, file: Any, items: list[Any]) -> None:
 
 
 # What makes an empty one; its items; and how to replace those in place.
-MUTABLE: dict[str, tuple[Parts, Parts, Callable[[Any, Any, list[Any]], None]]] = {
+MUTABLE: dict[str, tuple[TakeApart, TakeApart, Callable[[Any, Any, list[Any]], None]]] = {
     "builtins.list": (_nothing, _members, _refill_list),
     "builtins.bytearray": (_nothing, _members, _refill_list),
     "builtins.set": (_nothing, _members, _refill_set),
