@@ -15,7 +15,7 @@ _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class Candidate:
     """`own` is what gets mutated. `given` is the helpers that it needs, and `source` what it was cut from."""
 
     own: str
@@ -43,7 +43,7 @@ class Program:
         )
 
 
-def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Program:
+def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     """A helper that the stages do not agree on is where the bug is, so it is the stage's own."""
     known = set(map(ast.dump, parsed(helpers).body))
     repairs = {stage: parsed(script.as_a_repair()).body for stage, script in parts.stages.items()}
@@ -53,15 +53,15 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Program:
         for node in repairs[name]
         if ast.dump(node) in known and _name_of(node) not in disputed - {None} and not _is_a_future(node)
     ]
-    return Program(_text(node for node in repairs[name] if node not in given), _text(given), source)
+    return Candidate(_text(node for node in repairs[name] if node not in given), _text(given), source)
 
 
-def of_an_oracle(oracle: str, helpers: str) -> Program | None:
+def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
     """Raises `SyntaxError`."""
     items = statements(parsed(oracle))
     if ENTRY_POINT not in bound_by(items):
         return None
-    return Program(_needed(items, ENTRY_POINT, frozenset()), helpers, oracle)
+    return Candidate(_needed(items, ENTRY_POINT, frozenset()), helpers, oracle)
 
 
 def observe_of(oracle: str) -> str:

@@ -13,7 +13,7 @@ from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
 from failuremap.model.errors import SandboxError
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Status
-from failuremap.rules.auditing.programs import Program
+from failuremap.rules.auditing.programs import Candidate
 from failuremap.rules.auditing.warning import findings_of
 from failuremap.workflows.auditing.subject import ObstacleError, Subject
 from failuremap.workflows.grading.engine import Engine
@@ -72,13 +72,13 @@ class Auditor:
             return replace(audit, reason=f"the findings of its run cannot be read: {error!r:.200}")
 
 
-def _searched(subject: Subject) -> Steps[tuple[Program, dict[str, Any]]]:
+def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
     """A program that passes, which need not be right; and the others that were found."""
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
     findings = yield from subject.in_the_lab("search", stages=(broken.own, attempt.own))
     helpers = subject.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
     for own in findings["found"]:
-        program = Program(own, helpers, "")
+        program = Candidate(own, helpers, "")
         if not (yield from subject.graded(program.whole(own))).failure:
             rivals = tuple(other for other in findings["found"] if other != own)
             return program, _MISTAKES | {"rivals": rivals, "constants": tuple(findings["constants"])}
@@ -88,7 +88,7 @@ def _searched(subject: Subject) -> Steps[tuple[Program, dict[str, Any]]]:
     )
 
 
-def _audited(audit: Audit, subject: Subject, program: Program, edits: dict[str, Any]) -> Steps[Audit]:
+def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str, Any]) -> Steps[Audit]:
     def killing(share: tuple[int, int] | None) -> Steps[dict[str, Any]]:
         return subject.in_the_lab("kill", program=program.own, share=share, **edits)
 
@@ -133,7 +133,7 @@ class _Proofs:
 
 
 def _proofs(
-    subject: Subject, program: Program, survivors: list[str], kind: ReferenceKind | None
+    subject: Subject, program: Candidate, survivors: list[str], kind: ReferenceKind | None
 ) -> Steps[_Proofs]:
     alive = survivors
     while True:
@@ -148,7 +148,7 @@ def _proofs(
         alive = [source for source in alive if source not in failed]
 
 
-def _survivor(hole: dict[str, Any], program: Program, kind: ReferenceKind | None) -> Survivor:
+def _survivor(hole: dict[str, Any], program: Candidate, kind: ReferenceKind | None) -> Survivor:
     call, expected, got = (str(hole[name]) for name in ("call", "expected", "got"))
     check = str(hole["check"]) if hole["check"] and kind is not ReferenceKind.SEARCH else None
     return Survivor(program.whole(hole["program"]), call, expected, got, program.whole(program.own), check)

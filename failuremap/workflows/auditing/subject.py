@@ -14,7 +14,7 @@ from failuremap.model.execution import Ending, Job, Side
 from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.options import MOST_TIMEOUTS, Runner
 from failuremap.model.record import Record, Rejected
-from failuremap.rules.auditing.programs import Program, of_a_stage, of_an_oracle
+from failuremap.rules.auditing.programs import Candidate, of_a_stage, of_an_oracle
 from failuremap.rules.grading.script import HOOKS
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
@@ -50,7 +50,7 @@ class Subject:
             raise ObstacleError(str(error)) from None
         return cls(entry, engine, calibration, oracle, seed)
 
-    def reference(self) -> Steps[tuple[ReferenceKind, Program] | None]:
+    def reference(self) -> Steps[tuple[ReferenceKind, Candidate] | None]:
         """`fixed`, or else the oracle's `solve`, which must then pass."""
         try:
             from_oracle = of_an_oracle(self.oracle, self.calibration.rig.sharing.helpers)
@@ -64,7 +64,7 @@ class Subject:
             raise ObstacleError(f"the oracle's solve does not pass: {grade.reason}")
         return ReferenceKind.ORACLE, from_oracle
 
-    def stage(self, name: str) -> Program:
+    def stage(self, name: str) -> Candidate:
         rig, source = self.calibration.rig, self.record.get("implementations", name, "source")
         return of_a_stage(rig.parts, name, rig.sharing.helpers, source)
 

@@ -13,7 +13,7 @@ from ..outcomes import checks_of
 from ..script import Child
 from .graph import Graph
 from .link import Link, descriptor_from
-from .logbook import Logbook, dumps_any_result
+from .logbook import Logkeeper, dumps_any_result
 from .names import Names
 from .nodes import CannotCrossError, text_of
 from .peer import ABANDON, ANSWER, ASIDE, ASK, FAILURE, OPEN, Peer, outcome
@@ -32,7 +32,7 @@ class ScriptSide(Child):
     def _prepared(self, payload: bytes) -> CodeType:
         orders, bytecode, _ = marshal.loads(payload)
         names = self._new_main()
-        logbook = Logbook(names, orders["marker"])
+        logbook = Logkeeper(names, orders["marker"])
         caller = _Caller(Link(self._kept), Names(names, orders["given"]), logbook)
         names.update(zip(orders["hooks"], (orders["n"], caller.solve, lambda: None, checks_of)))
         vars(json)["dumps"] = dumps_any_result
@@ -52,7 +52,7 @@ class _Caller(Peer):
 
     is_script = True
 
-    def __init__(self, link: Link, names: Names, logbook: Logbook) -> None:
+    def __init__(self, link: Link, names: Names, logbook: Logkeeper) -> None:
         super().__init__(link, names)
         self._logbook = logbook
         self._rehearsed: dict[bytes, list[tuple[int, bytes]]] = {}

@@ -20,7 +20,7 @@ _ITEMS_SHOWN = 8
 _dumps = json.dumps
 
 
-class Logbook:
+class Logkeeper:
     def __init__(self, script: dict[str, Any], marker: bytes) -> None:
         self.needed_class: str | None = None
         self.uncrossed = ""
