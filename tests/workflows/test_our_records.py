@@ -17,6 +17,7 @@ def test_ours_are_whole_and_say_who_wrote_them_and_published_ones_have_no_repair
     for record in RECORDS:
         is_ours = record.id.startswith("FX-")
         assert record.origin.path.endswith(f"/{record.id}.json") and bool(record.stage("fixed")) == is_ours
+        assert bool(record.get("oracle")) == is_ours
         assert ("model-written" if is_ours else "Failure Map") in record.get("provenance", "created_by")
 
 
