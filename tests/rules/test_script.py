@@ -1,5 +1,7 @@
 """What of a script a repair is given."""
 
+import ast
+
 import pytest
 
 from failuremap.rules.grading.script import Script
@@ -63,3 +65,28 @@ def test_a_constant_in_a_loop_of_checks_is_no_table():
 def test_a_local_named_check_makes_no_fixture():
     before = "W = [3, 1]\ndef digit():\n    check = 0\n    for w in W: check += w\n    return check"
     assert "W = [3, 1]" in helpers(before, "digit()")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "x = [1]\nx.append(2)\nx.append(2)\nif x:\n    y = 1\nelse:\n    y = 2\n",
+        "text = '''\nx = 1\n'''\n@print\ndef f(): pass\ny = 1 + \\\nlen(text)\n",
+        "".join(f"v{n} = " for n in range(300))
+        + "0\ndef f(): return "
+        + ", ".join(f"v{n}" for n in range(300)),
+    ],
+)
+def test_a_script_read_in_pieces_is_the_script(source):
+    script = Script(source)
+    assert script.variant(None) == "".join(ast.unparse(node) + "\n" for node in ast.parse(source).body)
+    exec(source, made := {})
+    assert script.names == made.keys() - {"__builtins__"}
+
+
+@pytest.mark.parametrize(
+    "source", ["x = 1\nfrom __future__ import annotations", "x = 1\nglobal x", "x = 1\nreturn"]
+)
+def test_statements_that_do_not_compile_together_are_refused(source):
+    with pytest.raises(SyntaxError):
+        Script(source)

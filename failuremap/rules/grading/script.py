@@ -9,7 +9,14 @@ from collections.abc import Container, Iterable, Set
 from dataclasses import dataclass
 
 from failuremap.model.task import PROXY_NAME, REPAIRS_GLOBALS
-from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
+from failuremap.rules.grading.statements import (
+    Statement,
+    bound_by,
+    outside_expressions,
+    parsed,
+    statements,
+    written_again,
+)
 
 ENTRY_POINT = "solve"
 # What the sandbox gives a script that is to grade: its N, its `solve`, and a function that loads the repair.
@@ -35,12 +42,16 @@ class Script:
 
     def __init__(self, source: str) -> None:
         try:
-            self._all = statements(parsed(source.encode("utf-8", "surrogatepass")))
-            self._texts = {item: ast.unparse(item.node) for item in self._all}
+            self._texts = written_again(source)
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
         self._source = source
+        self._all = list(self._texts)
         self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
+        self._setters: dict[str, list[Statement]] = {}
+        for item in self._all:
+            for name in item.binds | item.changes:
+                self._setters.setdefault(name, []).append(item)
         self._fixture_tables = self._tables_looped_over()
         selectors = ((item, n) for item in self._all if (n := _variant_selected(item)) is not None)
         self._selector: Statement | None
@@ -54,6 +65,10 @@ class Script:
     @property
     def makes_checks(self) -> bool:
         return any("observations" in item.binds for item in self._all)
+
+    @property
+    def has_variants(self) -> bool:
+        return self.n is not None and any("N" in item.reads for item in self._all)
 
     @property
     def reads_fixtures(self) -> bool:
@@ -100,7 +115,8 @@ class Script:
                 min(node.lineno for node in (item.node, *getattr(item.node, "decorator_list", ()))),
                 item.node.end_lineno,
             )
-            for item in self._solves
+            for item in statements(parsed(self._source.encode("utf-8", "surrogatepass")))
+            if ENTRY_POINT in item.binds
         )
         return "".join(f"{line}\n" for first, last in spans for line in lines[first - 1 : last])
 
@@ -127,7 +143,8 @@ class Script:
         withheld = bound_by(self._all) - bound_by(given)
         # Where `solve` stood; or later, if it must wait for a helper that is defined before the checks.
         early = [item for item in self._before_the_checks() if item in given]
-        last = max([self._all[0], *self._solves, *early], key=self._all.index)
+        candidates = {self._all[0], *self._solves, *early}
+        last = next(item for item in reversed(self._all) if item in candidates)
         texts = self._solve_as(PROXY_NAME)
         if self._selector:
             texts[self._selector] = f"N = {HOOKS[0]}"
@@ -200,11 +217,11 @@ class Script:
             item for item in self._before_the_checks() if not item.is_definition and not item.reads & own
         ]
         constants = bound_by(filter(_is_self_contained, early)) - _HARNESS
-        handles = bound_by(filter(_holds_the_decimal_context, early))
+        allowed = constants | bound_by(filter(_holds_the_decimal_context, early))
         settings = {
             item
             for item in self._before_the_checks()
-            if item.changes and not item.binds and item.reads & own <= constants | handles
+            if item.changes and not item.binds and item.reads & own <= allowed
             if not _WRITES.search(self._texts[item])  # a file may hold expected values
         }
         return imports | settings | self._needed(name for item in settings for name in item.reads)
@@ -213,7 +230,7 @@ class Script:
         """The data that a loop of checks runs through."""
         data = bound_by(item for item in self._all if not (_is_self_contained(item) or item.is_import))
         checking = (item.node for item in self._all if "check" in item.reads)
-        loops = (node for top in checking for node in ast.walk(top) if isinstance(node, ast.For))
+        loops = (node for top in checking for node in outside_expressions(top) if isinstance(node, ast.For))
         return data & {name for loop in loops if "check" in _names_in(loop) for name in _names_in(loop.iter)}
 
     def _before_the_checks(self) -> list[Statement]:
@@ -233,7 +250,7 @@ class Script:
             if (name := pending.pop()) in seen:
                 continue
             seen.add(name)
-            setters = [item for item in self._all if name in item.binds or name in item.changes]
+            setters = self._setters.get(name, [])
             for item in [item for item in setters if item in early] or setters[:1]:
                 calls_solve = ENTRY_POINT in item.reads and not item.is_definition
                 if not (item.reads & _HARNESS or item.binds & _HARNESS or calls_solve or item in never):
@@ -242,17 +259,21 @@ class Script:
         return needed
 
     def _used_by_checks(self) -> set[Statement]:
-        others = [item for item in self._all if item not in self._solves and not item.is_import]
+        others = [item for item in self._all if ENTRY_POINT not in item.binds and not item.is_import]
         own = bound_by(others)
         used = {
             item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
         }
         used |= {item for item in others if _decorators(item) & own}  # it may have registered as a fixture
-        while True:
-            names = {name for item in used for name in item.reads}
-            if not (more := {item for item in others if item.binds & names} - used):
-                return used
-            used |= more
+        unused, seen = set(others) - used, set()
+        pending = [name for item in used for name in item.reads]
+        while pending:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                more = {item for item in self._setters.get(name, []) if item in unused and name in item.binds}
+                unused -= more
+                pending += (read for item in more for read in item.reads)
+        return set(others) - unused
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -6,15 +6,23 @@ import ast
 import dis
 import re
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from types import CodeType
 
 from failuremap.model.options import MIB
 
 LARGEST_SOURCE = MIB
 _FILE = "<fmap-source>"
-_READS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
+_READS = {dis.opmap.get(name) for name in ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")}
+_BINDS = {dis.opmap[name] for name in ("STORE_NAME", "STORE_GLOBAL")}
+_LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]  # the lowest bit of its argument is a flag
+_BEFORE_A_STATEMENT = re.compile(rb"\n(?!(?:else|elif|except|finally)\b)(?=[A-Za-z_])")
+# Each of these bears on how other statements compile.
+_ACROSS_STATEMENTS = re.compile(rb"__future__|global\b|coding[:=]")
+_LARGEST_CACHED = 1 << 15
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a stranger's style is not our user's concern
@@ -54,6 +62,27 @@ def statements(module: ast.Module) -> list[Statement]:
     return [_statement(part) for node in module.body for part in _separated(node)]
 
 
+def written_again(source: str) -> dict[Statement, str]:
+    """Each statement with its text, as `ast.unparse` has it. Their line numbers are not the source's.
+
+    Stages and variants have most statements in common, so the source is read in pieces, which are cached.
+    """
+    content = source.encode("utf-8", "surrogatepass")
+    if len(content) <= LARGEST_SOURCE and not _ACROSS_STATEMENTS.search(content):
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
+            pieces = _BEFORE_A_STATEMENT.split(content)  # if one is cut wrongly, it does not compile
+            read = ((_cached if len(piece) < _LARGEST_CACHED else _read)(piece) for piece in pieces)
+            return {replace(item): text for pairs in read for item, text in pairs}
+    return {item: ast.unparse(item.node) for item in statements(parsed(content))}
+
+
+def _read(piece: bytes) -> list[tuple[Statement, str]]:
+    return [(item, ast.unparse(item.node)) for item in statements(ast.parse(piece + b"\n", _FILE))]
+
+
+_cached = lru_cache(maxsize=64)(_read)
+
+
 def names_defined(source: str) -> set[str]:
     try:
         return {node.name for node in parsed(source).body if isinstance(node, DEFINITIONS)}
@@ -79,19 +108,21 @@ def _separated(node: ast.stmt) -> list[ast.stmt]:
 def _statement(node: ast.stmt) -> Statement:
     """The compiler knows which names are global, so a local that shares a fixture's name draws nothing in."""
     code = compile(ast.Module([node], []), _FILE, "exec", dont_inherit=True)
-    reads = {
-        step.argval
-        for inner in _within(code)
-        for step in dis.get_instructions(inner)
-        if step.opname in _READS
-    }
-    binds = {
-        step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_NAME", "STORE_GLOBAL")
-    }
+    reads = {name for inner in _within(code) for name in _names_of(_READS, inner)}
+    binds = set(_names_of(_BINDS, code))
     if isinstance(node, ast.For):  # its variable is its own, though another loop may have one so named
         reads -= {part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)}
     changes = () if isinstance(node, DEFINITIONS) else _changed(node)
     return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes))
+
+
+def _names_of(operations: Container[int | None], code: CodeType) -> Iterator[str]:
+    """`dis.get_instructions` describes every instruction, and takes twenty times as long."""
+    instructions, high = code.co_code if code.co_names else b"", 0
+    for operation, low in zip(instructions[::2], instructions[1::2], strict=True):
+        if operation in operations:
+            yield code.co_names[(high | low) >> (operation == _LOAD_GLOBAL)]
+        high = (high | low) << 8 if operation == dis.EXTENDED_ARG else 0
 
 
 def _within(code: CodeType) -> Iterator[CodeType]:
@@ -102,7 +133,7 @@ def _within(code: CodeType) -> Iterator[CodeType]:
 
 
 def _changed(statement: ast.stmt) -> Iterator[str]:
-    for node in ast.walk(statement):
+    for node in outside_expressions(statement):
         is_store = isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load)
         is_method_call = isinstance(node, ast.Expr) and isinstance(
             getattr(node.value, "func", None), ast.Attribute
@@ -112,3 +143,11 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
                 node = node.func if isinstance(node, ast.Call) else node.value
             if isinstance(node, ast.Name):
                 yield node.id
+
+
+def outside_expressions(node: ast.AST) -> Iterator[ast.AST]:
+    """With the targets of assignments. A table of fixtures is most of a script, and changes nothing."""
+    yield node
+    if not isinstance(node, ast.expr) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        for child in ast.iter_child_nodes(node):
+            yield from outside_expressions(child)
