@@ -58,6 +58,8 @@ def export(
 
     refuse_output_within(paths, output)
     options, shares, entries = run_options(**running), shares_in(split), load(*paths)
+    for name in (name for name in shares if name.lower() == "all"):
+        warn(f"Hugging Face datasets refuses a split named {name}; choose another name to load it there")
     with closing(
         _assessed(entries, options, cache) if gradable else ((entry, None) for entry in entries)
     ) as assessed:

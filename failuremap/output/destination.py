@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TextIO
 
 from failuremap.model.errors import InputError
 
+_CHUNK = 1 << 16
 _DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
 
 
@@ -31,7 +33,6 @@ def destination(path: str | None) -> Iterator[TextIO]:
         return
     if not os.path.basename(path):
         raise InputError(f"cannot write {path!r}: it is not the name of a file")
-    import shutil
     import tempfile
 
     target = os.path.realpath(path)
@@ -50,13 +51,31 @@ def destination(path: str | None) -> Iterator[TextIO]:
         if is_special:
             return
         draft.seek(0)
-        whole = os.path.join(os.path.dirname(target), f".fmap-{os.urandom(8).hex()}.tmp")
-        try:
-            with open(whole, "x", encoding="utf-8") as file:
-                shutil.copyfileobj(draft, file)
+        write_whole({target: map(str.encode, iter(partial(draft.read, _CHUNK), ""))})
+
+
+def write_whole(contents: Mapping[str, Iterable[bytes]], obsolete: Iterable[str] = ()) -> None:
+    """No file is touched until all are written. The `obsolete` go first, so none is seen beside a new one."""
+    import shutil
+
+    drafts: dict[str, str] = {}
+    try:
+        for path, parts in contents.items():
+            target = os.path.realpath(path)
+            drafts[target] = os.path.join(os.path.dirname(target), f".fmap-{os.urandom(8).hex()}.tmp")
+            try:
+                with open(drafts[target], "xb") as file:
+                    file.writelines(parts)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, path) from None
             with suppress(FileNotFoundError):
-                shutil.copymode(target, whole)
-            os.replace(whole, target)
-        finally:
+                shutil.copymode(target, drafts[target])
+        for path in obsolete:
             with suppress(FileNotFoundError):
-                os.unlink(whole)
+                os.unlink(path)
+        for target, draft in drafts.items():
+            os.replace(draft, target)
+    finally:
+        for draft in drafts.values():
+            with suppress(FileNotFoundError):
+                os.unlink(draft)

@@ -91,7 +91,8 @@ configs:
 | File | Share asked for | Tasks |
 | --- | --- | --- |
 {splits}
-Records that are linked by family, by evaluation group or by an identical script are in one split.
+Records that are linked by family, by evaluation group or by a script that is the same apart from names,
+comments, layout and `N` are in one split.
 
 Each task has `task_id`, `prompt`, `entry_point` and `test`, as human-eval reads them, and `category`,
 `family` and `evaluation_group`. `test` holds the fixtures of every variant, so keep it from the model. It

@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from failuremap.model.errors import InputError
 from failuremap.model.record import Record
 from failuremap.rules.digests import sha256_of
+from failuremap.rules.likeness import shape
 
 # They sort so that a set of linked records is named for a group if it has one. A new family in a known group
 # then moves nothing.
-_GROUP, _FAMILY, _SOURCE = "1 group", "2 family", "3 source"
+_GROUP, _FAMILY, _SOURCE, _SHAPE = "1 group", "2 family", "3 source", "4 shape"
 Tie = tuple[str, str]
 
 
@@ -40,6 +41,10 @@ def kin(record: Record) -> list[Tie]:
 def ties(record: Record) -> list[Tie]:
     sources = (stage.source.encode("utf-8", "surrogatepass") for stage in record.stages)
     return [*kin(record), *((_SOURCE, sha256_of(source)[:24]) for source in sources)]
+
+
+def tie_of_shape(source: str) -> Tie:
+    return _SHAPE, shape(source)
 
 
 class Kinship:

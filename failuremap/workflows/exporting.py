@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from failuremap.model.errors import InputError, RefusedError, SandboxError
 from failuremap.model.finding import Severity
 from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record, Rejected
 from failuremap.model.task import RepairTask
-from failuremap.output.destination import destination
+from failuremap.output.destination import write_whole
 from failuremap.output.tasks import card, files_named_by, task_line
 from failuremap.rules.grading.parts import Parts
-from failuremap.rules.splits import Kinship, Tie, kin, split_of, ties
+from failuremap.rules.likeness import sketch
+from failuremap.rules.splits import Kinship, Tie, kin, split_of, tie_of_shape, ties
 from failuremap.rules.verdict import inspect
 
 if TYPE_CHECKING:
@@ -49,20 +50,17 @@ def export(
     name_the_left_out: Callable[[Record | Rejected, str], None],
 ) -> Export:
     """Tasks wait on disk, since any later record, even one that is left out, may link two of them."""
-    earlier = _earlier_files(folder, [f"{name}.jsonl" for name in shares])
-    result, kinship, ids, own_ties = (
-        Export(dict.fromkeys(shares, 0)),
-        Kinship(),
-        set[str | None](),
-        list[Tie](),
-    )
-    with tempfile.TemporaryFile("w+", encoding="ascii") as lines, ExitStack() as files:
+    files = {name: os.path.join(folder, f"{name}.jsonl") for name in shares}
+    earlier = _earlier_files(folder, files.values())
+    result, ids, own_ties = Export(dict.fromkeys(shares, 0)), set[str | None](), list[Tie]()
+    with tempfile.TemporaryFile() as lines, tempfile.TemporaryFile() as scripts:
+        links = _Links(scripts)
         for entry, obstacle in entries:
             fault = _fault(entry) or ("an earlier record has its id" if entry.id in ids else "")
             ids.add(entry.id)
             task: RepairTask | str = fault
             if isinstance(entry, Record):
-                kinship.join(ties(entry))
+                links.add(entry)
                 task = fault or (
                     f"{obstacle.status}: {obstacle.reason}" if obstacle else _task(entry, with_attempt)
                 )
@@ -72,36 +70,65 @@ def export(
                 result.faulty += bool(fault)
                 result.unjudged += bool(obstacle and obstacle.status is GradeStatus.ERROR)
             elif isinstance(entry, Record):
-                lines.write(task_line(task))
+                lines.write(task_line(task).encode())
                 own_ties.append(kin(entry)[0])
                 result.credits[task.creator, task.licence] += 1
         if not own_ties:
             raise (SandboxError if result.unjudged else RefusedError)(
                 "no record could be exported, so nothing was written"
             )
-        readme = files.enter_context(destination(os.path.join(folder, _CARD)))
-        streams = {
-            name: files.enter_context(destination(os.path.join(folder, f"{name}.jsonl"))) for name in shares
-        }
-        lines.seek(0)
-        for tie, line in zip(own_ties, lines, strict=True):
-            streams[split := split_of(kinship.name_of(tie), shares, seed)].write(line)
-            result.counts[split] += 1
-        readme.write(card(result.counts, shares, seed, result.credits, result.left_out))
-    for name in set(earlier) - {f"{name}.jsonl" for name in shares}:  # it would overlap the new splits
-        with suppress(FileNotFoundError):
-            os.unlink(os.path.join(folder, name))
+        kinship = links.kinship()
+        splits = [split_of(kinship.name_of(tie), shares, seed) for tie in own_ties]
+        result.counts.update(Counter(splits))
+
+        def lines_of(name: str) -> Iterator[bytes]:
+            lines.seek(0)
+            yield from (line for split, line in zip(splits, lines, strict=True) if split == name)
+
+        readme = card(result.counts, shares, seed, result.credits, result.left_out).encode()
+        try:
+            os.makedirs(folder, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(f"cannot write {folder}: {error.strerror}") from None
+        contents = {path: lines_of(name) for name, path in files.items()}
+        write_whole({os.path.join(folder, _CARD): [readme], **contents}, obsolete=earlier)
     return result
+
+
+class _Links:
+    """What ties records together. A script is parsed only if it may be like one of another group."""
+
+    def __init__(self, scripts: IO[bytes]) -> None:
+        self._kinship = Kinship()
+        self._scripts = scripts
+        self._first_with: dict[int, Tie] = {}
+        self._contested: set[int] = set()
+
+    def add(self, record: Record) -> None:
+        self._kinship.join(own := ties(record))
+        for stage in record.stages:
+            if self._first_with.setdefault(mark := sketch(stage.source), own[0]) != own[0]:
+                self._contested.add(mark)
+            self._scripts.write(json.dumps([mark, own[0], stage.source]).encode() + b"\n")
+
+    def kinship(self) -> Kinship:
+        self._scripts.seek(0)
+        for mark, (kind, name), source in map(json.loads, self._scripts):
+            if mark in self._contested:
+                self._kinship.join([(kind, name), tie_of_shape(source)])
+        return self._kinship
 
 
 def _earlier_files(folder: str, to_write: Iterable[str]) -> list[str]:
     """The splits of an earlier export. Nothing else in the folder is ours to replace."""
     path = Path(folder, _CARD)
-    earlier = files_named_by(path.read_text("utf-8", "replace")) if path.is_file() else []
-    if earlier is None:
+    names = files_named_by(path.read_text("utf-8", "replace") if path.is_file() else "")
+    if names is None and os.path.lexists(path):
         raise InputError(f"{path} is not the card of an export, and would be replaced; name another folder")
-    for name in to_write:
-        if name not in earlier and os.path.lexists(file := os.path.join(folder, name)):
+    earlier = [os.path.join(folder, name) for name in names or ()]
+    for file in (*to_write, *earlier):
+        if os.path.isdir(file) or (file not in earlier and os.path.lexists(file)):
             raise InputError(f"{file} is not from an export, and would be replaced; name another folder")
     return earlier
 

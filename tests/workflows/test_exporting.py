@@ -12,7 +12,7 @@ import failuremap
 from failuremap.rules.splits import Kinship, split_of
 from tests.support.records import ROOT, misbehaving, published, save, set_source
 from tests.support.repairs import RIGHT, case
-from tests.support.running import fmap
+from tests.support.running import fmap, fmap_after
 
 
 def tasks_in(folder):
@@ -30,6 +30,7 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tasks")
     done = fmap("export", "records", "-o", folder, "--split", "all=1", "--with-attempt")
     assert (done.returncode, done.stderr.count("left out"), "FA-11651" in done.stderr) == (0, 1, True)
+    assert "datasets refuses a split named all" in done.stderr
     return folder, {task["task_id"]: task for task in tasks_in(folder)["all"]}
 
 
@@ -204,3 +205,31 @@ def test_bad_splits_exit_2(tmp_path, splits):
         fmap("export", "records", "-o", tmp_path, "--split", splits).returncode,
         list(tmp_path.iterdir()),
     ) == (2, [])
+
+
+FULL_DISK = """
+import errno
+drafts = []
+def fill(event, arguments):
+    if event == "open" and ".fmap-" in str(arguments[0]):
+        drafts.append(arguments[0])
+        if len(drafts) == {}:
+            raise OSError(errno.ENOSPC, "No space left on device")
+sys.addaudithook(fill)
+"""
+
+
+@pytest.mark.parametrize("failing", [2, 3])
+def test_a_disk_that_fills_leaves_the_old_export_whole(tmp_path, failing):
+    corpus = save(tmp_path, *(distinct(n, f"f{n}", None) for n in range(8)))
+    words = ["export", corpus, "-o", tmp_path / "out", "--split", "train=0.5,test=0.5", "--seed"]
+
+    def files():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    fmap(*words, 1)
+    before = files()
+    done = fmap_after(FULL_DISK.format(failing), *words, 2)
+    assert (done.returncode, "No space left" in done.stderr, files()) == (3, True, before)
+    fmap(*words, 2)
+    assert files().keys() == before.keys() and files().items().isdisjoint(before.items())
