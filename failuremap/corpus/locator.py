@@ -12,7 +12,7 @@ from typing import NamedTuple
 from failuremap.model.finding import Finding
 
 _FILLER = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # values are only passed over
 
 
 class _Member(NamedTuple):

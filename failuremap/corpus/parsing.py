@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,13 @@ from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep, which is the limit"
+_MOST_MARKS = {
+    "opening brackets": (300_000, (b"[", b"{", rb"\u005b", rb"\u005B", rb"\u007b", rb"\u007B")),
+    "quotation marks": (600_000, (b'"', rb"\u0022")),
+    "commas": (2_000_000, (b",", rb"\u002c", rb"\u002C")),
+}
 _ID_MEMBER = re.compile(rb'"id"\s*:\s*(?:"([\w-]*)")?')
+_SOURCE_MEMBER = re.compile(r'"source"\s*:\s*(?=")')
 _ESCAPED_I_OR_D = re.compile(rb"\\u006[49]")
 
 
@@ -57,6 +64,8 @@ def parse(piece: Piece | Gap) -> Document | Rejected:
     origin = piece.origin
     if isinstance(piece, Gap):
         return Rejected(None, origin, (piece.finding,))
+    if excess := _too_many_values(piece.raw):
+        return _refuse(origin, Code.TOO_LARGE, excess)
     allow_long_integers()
     try:
         return _parse_text(piece.raw.decode("utf-8", "surrogatepass"), origin)
@@ -72,6 +81,14 @@ def parse(piece: Piece | Gap) -> Document | Rejected:
         return _refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
 
 
+def _too_many_values(raw: bytes) -> str | None:
+    """A tiny value takes far more memory than its text. Those in strings count, as stdout is parsed too."""
+    for what, (most, marks) in _MOST_MARKS.items():
+        if len(raw) > most and sum(map(raw.count, marks)) > most:
+            return f"a record may hold at most {most:,} {what}, counting those within its strings"
+    return None
+
+
 def likely_id(piece: Piece | Gap) -> str | None:
     """The id, at a tenth of the cost of `parse`. It errs only by giving one where `parse` gives none."""
     if isinstance(piece, Piece) and not _ESCAPED_I_OR_D.search(piece.raw):
@@ -79,6 +96,16 @@ def likely_id(piece: Piece | Gap) -> str | None:
         if len(values) == 1 and values[0]:
             return values[0].decode()
     return parse(piece).id
+
+
+def likely_sources(piece: Piece | Gap) -> Iterator[str]:
+    """The text of each member named `source`, at a small part of the cost of `parse`."""
+    text = piece.raw.decode("utf-8", "replace") if isinstance(piece, Piece) else ""
+    end = 0
+    with suppress(ValueError):
+        while member := _SOURCE_MEMBER.search(text, end):
+            source, end = _DECODER.raw_decode(text, member.end())
+            yield source
 
 
 def _parse_text(text: str, origin: Origin) -> Document | Rejected:

@@ -56,6 +56,16 @@ def test_too_large(tmp_path, write, parts):
     assert 0 < peak < 300 << 20
 
 
+def test_tiny_values_are_too_large_or_fit_in_little_memory(tmp_path):
+    for name, values in {"a": b"[]," * 5_000_000, "b": b'{"a":0.1},' * 290_000 + b"0.1," * 1_700_000}.items():
+        record = json.dumps(published() | {"checks": 99}).encode()
+        (tmp_path / f"{name}.json").write_bytes(record[:-1] + b', "x": [%s0]}' % values)
+    with start_fmap("verify", tmp_path, "--format", "jsonl") as process:
+        peak = peak_while_it_runs(process)
+        assert [codes(json.loads(row)) for row in process.stdout] == [{"too-large"}, {"inconsistent"}]
+    assert 0 < peak < 300 << 20
+
+
 def peak_while_it_runs(process):
     """`ru_maxrss` would start from the size of the test's own process."""
     peak = 0
