@@ -74,7 +74,7 @@ class Objects:
         pointer = copy.read(_HELD_IN_MEMORY)
         copy.seek(0)
         copy.truncate()
-        environment = os.environ | {"GIT_LFS_SKIP_SMUDGE": "0"}
+        environment = self.repository.environment | {"GIT_LFS_SKIP_SMUDGE": "0"}
         command = ["git", "lfs", "smudge"]
         if subprocess.run(
             command, cwd=self.repository.root, env=environment, input=pointer, stdout=copy
@@ -86,6 +86,7 @@ class Objects:
             self._processes[mode] = subprocess.Popen(
                 ["git", "cat-file", mode, "--follow-symlinks"],
                 cwd=self.repository.root,
+                env=self.repository.environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
             )

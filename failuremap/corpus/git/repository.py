@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +12,31 @@ from pathlib import Path
 from failuremap.model.errors import InputError
 
 _FETCH = "fetch it with its history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` on GitLab"
+# Git gives these to a hook. They are meant for the folder that the hook starts in, and mislead in any other.
+_OF_ONE_REPOSITORY = re.compile(
+    "GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|CONFIG|"
+    "(INTERNAL_SUPER_)?PREFIX|NAMESPACE|GRAFT_FILE|SHALLOW_FILE|REPLACE_REF_BASE|QUARANTINE_PATH|FLUSH|"
+    ".*_PATHSPECS)"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Repository:
+    """`git_folder` is given only for a working tree that has no `.git` to find it by."""
+
     root: str
+    git_folder: str | None = None
 
     @classmethod
     def holding(cls, paths: Sequence[str]) -> Repository:
         """The current folder's repository if the paths are in it, else the first path's."""
         first = Path(os.path.abspath(paths[0]))
-        for folder in (Path(), next(place for place in (first, *first.parents) if place.is_dir())):
-            answer = cls(str(folder)).ask("rev-parse", "--show-toplevel")
-            repository = cls(os.fsdecode(answer.stdout).removesuffix("\n"))
+        starts = [cls("."), cls(str(next(place for place in (first, *first.parents) if place.is_dir())))]
+        if named := os.environ.get("GIT_DIR"):
+            starts.append(cls(os.path.abspath(os.environ.get("GIT_WORK_TREE", ".")), os.path.abspath(named)))
+        for start in (start for start in starts if os.path.isdir(start.root)):
+            answer = start.ask("rev-parse", "--show-toplevel")
+            repository = cls(os.fsdecode(answer.stdout).removesuffix("\n"), start.git_folder)
             if answer.returncode == 0 and repository.relative(paths[0]) is not None:
                 break
         else:
@@ -35,6 +48,11 @@ class Repository:
             if repository.relative(path) is None:
                 raise InputError(f"{path} is outside the repository {repository.root}")
         return repository
+
+    @property
+    def environment(self) -> dict[str, str]:
+        kept = {name: value for name, value in os.environ.items() if not _OF_ONE_REPOSITORY.fullmatch(name)}
+        return kept | ({"GIT_DIR": self.git_folder, "GIT_WORK_TREE": self.root} if self.git_folder else {})
 
     def relative(self, path: str) -> str | None:
         """From the root, following only the links that lead into the repository."""
@@ -56,7 +74,9 @@ class Repository:
         if revision == "HEAD" and self.ask("rev-parse", "--verify", "--quiet", "HEAD").returncode:
             empty = self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
             return empty, empty
-        answer = self.ask("merge-base", tip := self._commit(revision), self._commit("HEAD"))
+        tip, head = self._commit(revision), self._commit("HEAD")
+        # A merge that is being finished counts as made, since the working tree holds its result.
+        answer = self.ask("merge-base", tip, head, *self.being_merged())
         if answer.returncode == 0:
             return answer.stdout.decode().strip(), tip
         if self.output("rev-parse", "--is-shallow-repository").strip() == b"true":
@@ -66,11 +86,19 @@ class Repository:
             )
         raise InputError(f"{revision!r} and HEAD have no common ancestor; name another base, or {_FETCH}")
 
+    def being_merged(self) -> list[str]:
+        """The commits that an unfinished merge brings in."""
+        name = os.fsdecode(self.output("rev-parse", "--git-path", "MERGE_HEAD")).removesuffix("\n")
+        path = Path(self.root, name)
+        return list(map(self._commit, path.read_text("ascii", "replace").split())) if path.is_file() else []
+
     def ask(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:
-            return subprocess.run(["git", *arguments], cwd=self.root, input=given, capture_output=True)
+            return subprocess.run(
+                ["git", *arguments], cwd=self.root, env=self.environment, input=given, capture_output=True
+            )
         except FileNotFoundError:
-            raise InputError("the gate needs git, which is not on PATH") from None
+            raise InputError("comparing with a base needs git, which is not on PATH") from None
 
     def output(self, *arguments: str) -> bytes:
         answer = self.ask(*arguments)
