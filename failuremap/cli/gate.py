@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from failuremap.cli.errors import warn
-from failuremap.cli.options import GATE_REPEAT, judging_options, oracles_option, run_options, running_options
+from failuremap.cli.options import (
+    GATE_REPEAT,
+    judging_options,
+    oracles_option,
+    run_options,
+    running_options_with,
+)
+from failuremap.cli.settings import JUDGING
 
 if TYPE_CHECKING:
     from failuremap.model.options import RunOptions
@@ -22,7 +29,7 @@ if TYPE_CHECKING:
 @click.option("--audit", is_flag=True, help="Warn of a new or changed record whose checks are weak.")
 @oracles_option
 @judging_options(repeat=GATE_REPEAT)
-@running_options
+@running_options_with(*JUDGING, "retired")
 def gate(
     paths: tuple[str, ...],
     base: str,
@@ -34,11 +41,13 @@ def gate(
     output: str | None,
     repeat: int,
     strict: bool,
+    retired: dict[str, str],
     **running: Any,
 ) -> None:
     """Judge the records that are new, changed or gone since the merge base of REV and HEAD.
 
-    PATH defaults to records. Uncommitted and untracked files count.
+    PATH defaults to the settings' paths, or records. Settings are those of REV. Uncommitted and untracked
+    files count.
 
     \b
     Examples:
@@ -50,18 +59,20 @@ def gate(
     from failuremap.workflows.gate import Gate
     from failuremap.workflows.verify import Verifier
 
-    options, change = run_options(**running), Gate(base, paths or [DEFAULT_CORPUS], output)
-    verifier = Verifier(options, repeat=repeat, strict=strict)
+    options = run_options(**running)
+    change = Gate(base, paths or [DEFAULT_CORPUS], output, retired=retired, allow_removals=allow_removals)
+    verifier = Verifier(options, repeat=repeat, strict=strict, by_record=True)
     changed, gone = len(change.changed), len(change.gone)
     warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
     summary = report(
-        change.rows(verifier, _auditor(options, oracles) if audit else None, allow_removals=allow_removals),
+        change.rows(verifier, _auditor(options, oracles) if audit else None),
         verifier.environment,
         form=form,
         output=output,
         inputs=paths,
         verbose=verbose,
-        count=lambda: changed + (0 if allow_removals else gone),
+        count=lambda: changed + gone - len(change.allowed),
+        allowed=change.allowed,
     )
     sys.exit(summary.exit_code)
 

@@ -8,6 +8,7 @@ import click
 
 from failuremap.cli.errors import FAILED, warn, warn_of
 from failuremap.cli.options import format_option
+from failuremap.cli.settings import with_settings
 
 if TYPE_CHECKING:
     from failuremap.model.record import Record
@@ -21,10 +22,11 @@ if TYPE_CHECKING:
 @click.option("--group", default="", metavar="TEXT", help="Only evaluation groups that hold this text.")
 @click.option("--stage", default="", metavar="NAME", help="Only records with this stage, such as fixed.")
 @format_option("text", "json")
+@with_settings("paths")
 def listing(paths: tuple[str, ...], form: str, **query: str) -> None:
     """List a corpus as a table. Nothing is run.
 
-    With no PATH it lists ./records, or else the bundled records.
+    With no PATH it lists the settings' paths, or ./records, or else the bundled records.
 
     \b
     Examples:

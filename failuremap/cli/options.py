@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
+
+from failuremap.cli.settings import RUNNING, Command, NeededPaths, with_settings
+from failuremap.model.errors import InputError
 
 if TYPE_CHECKING:
     from failuremap.model.options import RunOptions
@@ -17,10 +19,12 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def size(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE)
-    if not match:
-        raise click.BadParameter(f"{text!r} is not a size such as 512M or 2G")
-    return int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
+    from failuremap.model.options import size_in
+
+    try:
+        return size_in(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def format_option(*formats: str) -> Callable[[_Command], _Command]:
@@ -57,7 +61,7 @@ trust_option = click.option(
     help="Where a repair cannot be run apart from its script, grade it inside the script alone.",
 )
 paths_argument = click.argument(
-    "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)
+    "paths", cls=NeededPaths, nargs=-1, metavar="PATH...", type=click.Path(readable=False)
 )
 
 
@@ -85,7 +89,10 @@ record_output_option = click.option(
     help="Write the record here.",
 )
 python_option = click.option(
-    "--python", metavar="EXE", help="The interpreter for scripts, 3.9 or later.  [default: fmap's own]"
+    "--python",
+    metavar="EXE",
+    help="The interpreter for scripts, 3.9 or later. Where records are verified, `recorded` means the "
+    "version that each names.  [default: fmap's own]",
 )
 cache_option = click.option(
     "--cache",
@@ -138,8 +145,11 @@ def _all_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-def running_options(command: _Command) -> _Command:
-    return _all_of(*_RUNNING)(command)
+def running_options_with(*settings: str) -> Callable[[Command], Command]:
+    return _all_of(*_RUNNING, with_settings(*settings))
+
+
+running_options = running_options_with(*RUNNING)
 
 
 def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
@@ -156,7 +166,7 @@ def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
             metavar="K",
             help="Run each script K times, to find flaky ones.",
         ),
-        click.option("--strict", is_flag=True, help="Let warnings fail a record."),
+        click.option("--strict/--no-strict", default=False, help="Let warnings fail a record."),
     )
 
 

@@ -1,34 +1,71 @@
 from __future__ import annotations
 
-from typing import Any
+import os
+import sys
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.options import GATE_REPEAT, record_output_option, run_options, running_options
+from failuremap.cli.errors import CANNOT_JUDGE, FAILED, USAGE, warn
+from failuremap.cli.options import GATE_REPEAT, run_options, running_options
+from failuremap.model.errors import InputError, RefusedError
+
+if TYPE_CHECKING:
+    from failuremap.model.draft import Draft
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
-@record_output_option
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(readable=False))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE|DIR/",
+    type=click.Path(readable=False),
+    help="Write the record here; or, if this ends with a slash, each record to ID.json in this folder.",
+)
 @click.option("--withhold-fixed", is_flag=True, help="Verify fixed.py, but leave it out of the record.")
 @running_options
-def pack(folder: str, output: str, withhold_fixed: bool, **running: Any) -> None:
-    """Run a case folder's stages, and write its sealed record, if the gate would accept that.
+def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running: Any) -> None:
+    """Run each case folder's stages, and write its sealed record, if the gate would accept that.
 
     \b
-    Example:
+    Examples:
       fmap pack cases/page-count -o records/FX-123456.json
+      fmap pack cases/* -o records/
     """
+    if len(folders) > 1 and not output.endswith(os.sep):
+        raise click.UsageError("several cases need a folder to go to: -o DIR/, with the slash")
     from failuremap.cli.saving import save
     from failuremap.corpus.cases.folder import read_folder
     from failuremap.workflows import packing
     from failuremap.workflows.verify import Verifier
 
-    options, draft = run_options(**running), read_folder(folder)
-    verifier = Verifier(options, repeat=GATE_REPEAT)
-    save(
-        lambda: packing.pack(draft, verifier, withhold_fixed=withhold_fixed, replacing=output),
-        draft,
-        verifier.environment,
-        output,
-    )
+    options, status = run_options(**running), 0
+    verifier = cache(lambda: Verifier(options, repeat=GATE_REPEAT))
+    packed: dict[str, str] = {}
+    for folder in dict.fromkeys(folders):
+        try:
+            draft = read_folder(folder)
+            file = _file_for(draft, output) if output.endswith(os.sep) else output
+            if (first := packed.setdefault(file, folder)) != folder:
+                raise InputError(f"{folder} has the id of {first}, so it was not packed")
+            make = partial(packing.pack, draft, verifier(), withhold_fixed=withhold_fixed, replacing=file)
+            save(make, draft, verifier().environment, file)
+        except (InputError, RefusedError) as error:
+            warn(str(error))
+            status = max(status, USAGE if isinstance(error, InputError) else FAILED)
+        except SystemExit as end:  # `save` has said why
+            status = max(status, FAILED if end.code == FAILED else CANNOT_JUDGE)
+    sys.exit(status)
+
+
+def _file_for(draft: Draft, folder: str) -> str:
+    from failuremap.corpus.lookup import ID
+
+    if not (isinstance(name := draft.data.get("id"), str) and ID.fullmatch(name)):
+        raise RefusedError(
+            f"{draft.places['']}: an id is capital letters, a hyphen and digits; not {name!r:.60}"
+        )
+    return os.path.join(folder, f"{name}.json")

@@ -11,7 +11,9 @@ from failuremap.cli.errors import warn, warn_if_unconfined
 from failuremap.corpus.loader import records_at_stake
 from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
+from failuremap.model.revision import AllowedRemoval
 from failuremap.output.destination import destination, refuse_to_replace
+from failuremap.output.diffs import removal_text
 from failuremap.output.formats import writer_for
 from failuremap.output.writer import ReportWriter, write_report
 
@@ -32,9 +34,12 @@ def report(
     inputs: Sequence[str] = (),
     verbose: bool,
     count: Callable[[], int | None],
+    allowed: Sequence[AllowedRemoval] = (),
 ) -> Summary:
     """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
     warn_if_unconfined(environment)
+    for removal in allowed if form not in ("text", "github") else ():
+        warn(f"removed {removal_text(removal)}")
     with ExitStack() as stack:
         stream = stack.enter_context(report_destination(output, inputs))
         stack.enter_context(closing(rows))
@@ -45,9 +50,9 @@ def report(
             from failuremap.output.views.text_report import TextWriter
 
             terminal = Terminal(stream)
-            writer = TextWriter(terminal, environment, verbose=verbose)
+            writer = TextWriter(terminal, environment, verbose=verbose, allowed=allowed)
         else:
-            writer = writer_for(form, stream, environment, verbose=verbose)
+            writer = writer_for(form, stream, environment, verbose=verbose, allowed=allowed)
         # A bar can share the screen with the text report, which makes room for it, but not with another.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
             from failuremap.output.views.progress import with_progress

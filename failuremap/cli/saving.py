@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
 from failuremap.corpus.loader import records_at_stake
+from failuremap.corpus.parsing import likely_id
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding, Severity
@@ -19,8 +20,11 @@ from failuremap.workflows.recording import Attestation
 def save(make: Callable[[], Attestation], draft: Draft, environment: Environment, output: str) -> None:
     """A place that cannot be written is refused before `make` runs anything."""
     refuse_to_replace(output, draft.inputs)
-    if len(records_at_stake(output, 2)) > 1:
+    if len(at_stake := records_at_stake(output, 2)) > 1:
         raise InputError(f"{output} holds several records, and one would replace them all")
+    for other in filter(None, map(likely_id, at_stake)):
+        if other != draft.data.get("id"):
+            raise InputError(f"{output} holds another record, {other:.100}, which would be lost")
     warn_if_unconfined(environment)
     with destination(output) as stream:
         attestation = make()

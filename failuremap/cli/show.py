@@ -6,6 +6,7 @@ import click
 
 from failuremap.cli.errors import FAILED, warn_of
 from failuremap.cli.options import format_option, record_argument, records_option
+from failuremap.cli.settings import with_settings
 
 
 @click.command()
@@ -13,6 +14,7 @@ from failuremap.cli.options import format_option, record_argument, records_optio
 @records_option
 @click.option("--full", is_flag=True, help="Unfold long fixture tables and long values.")
 @format_option("text", "json")
+@with_settings("records")
 def show(name: str, records: str | None, full: bool, form: str) -> None:
     """Read one case as it was recorded. Nothing is run.
 

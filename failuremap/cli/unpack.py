@@ -6,6 +6,7 @@ import click
 
 from failuremap.cli.errors import FAILED, say, warn_of
 from failuremap.cli.options import record_argument, records_option
+from failuremap.cli.settings import with_settings
 
 
 @click.command()
@@ -15,6 +16,7 @@ from failuremap.cli.options import record_argument, records_option
 @click.option(
     "--shared", is_flag=True, help="Write what the stages have in common once, in files of its own."
 )
+@with_settings("records")
 def unpack(name: str, folder: str, records: str | None, shared: bool) -> None:
     """Turn a record into a case folder. Nothing is run.
 

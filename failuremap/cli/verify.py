@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,23 +10,29 @@ from failuremap.cli.options import (
     cache_option,
     judging_options,
     run_options,
-    running_options,
+    running_options_with,
     scheduler_option,
     shard_option,
 )
+from failuremap.cli.settings import JUDGING
+
+if TYPE_CHECKING:
+    from failuremap.model.settings import KnownFailure
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(readable=False))
 @click.option("--examples", is_flag=True, help="Verify the records that ship with fmap.")
+@click.option("--all", "whole", is_flag=True, help="With no PATH here or in the settings, verify ./records.")
 @judging_options(repeat=1)
 @cache_option
 @shard_option
 @scheduler_option
-@running_options
+@running_options_with(*JUDGING, "known_failures")
 def verify(
     paths: tuple[str, ...],
     examples: bool,
+    whole: bool,
     verbose: bool,
     form: str,
     output: str | None,
@@ -35,12 +41,13 @@ def verify(
     cache: str | None,
     shard: str | None,
     scheduler: str | None,
+    known_failures: dict[str, KnownFailure],
     **running: Any,
 ) -> None:
     """Run records, and compare what happens with what was recorded.
 
     Each PATH is a folder, a file of one record or many (JSON, JSON Lines, .gz, .zip), or - for standard
-    input. A script that exits 1 as recorded is a success.
+    input. The default is the settings' paths. A script that exits 1 as recorded is a success.
 
     \b
     Examples:
@@ -48,23 +55,28 @@ def verify(
       fmap verify records/ --repeat 5 --format json -o report.json
       fmap verify archive.jsonl.gz --cache .fmap-cache --shard 1/4
     """
-    if not (paths or examples):
+    if not (paths or examples or whole):
         raise click.UsageError("name a file or a folder of records, or try --examples")
     from failuremap.cli.reporting import report
     from failuremap.corpus.bundled import bundled
     from failuremap.corpus.loader import count_records, load_shard
+    from failuremap.corpus.lookup import DEFAULT_CORPUS
     from failuremap.corpus.sharding import Shard
+    from failuremap.rules.known_failures import beside_the_known
     from failuremap.workflows.verify import Verifier
 
     if examples:
         paths += (str(bundled("records")),)
+    paths = paths or (DEFAULT_CORPUS,)
     part = None if shard is None else Shard.named(shard)
     options, entries = run_options(**running), load_shard(paths, part, output)
-    verifier = Verifier(options, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
+    verifier = Verifier(
+        options, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler, by_record=True
+    )
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used")
     summary = report(
-        verifier.rows(entries),
+        beside_the_known(verifier.rows(entries), known_failures, strict=strict),
         verifier.environment,
         form=form,
         output=output,

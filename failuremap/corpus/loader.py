@@ -11,7 +11,7 @@ from typing import Any
 from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.locator import line_of, located
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.schema import schema_findings
+from failuremap.corpus.schema import accepts_quickly, schema_findings, stages_are_well_formed
 from failuremap.corpus.sharding import Shard
 from failuremap.corpus.streams.layout import RECORD_KEY
 from failuremap.corpus.streams.piece import Piece
@@ -86,6 +86,14 @@ def validated(document: Document | Rejected) -> Record | Rejected:
         id_line = line_of("/id", text, origin.line) if document.id else None
         return Rejected(document.id, origin, located(findings, text, origin.line), id_line)
     return as_record(document)
+
+
+def readable(document: Document) -> Record:
+    """For showing whatever a document holds. It has stages only if those are well formed."""
+    data = document.data if isinstance(document.data, dict) else {"value": document.data}
+    if (accepts_quickly(data) or stages_are_well_formed(data)) and not _too_many_stages(data):
+        return as_record(document)
+    return Record(document.id or "", document.origin, (), data, document.text)
 
 
 def _too_many_stages(data: dict[str, Any]) -> list[Finding]:

@@ -32,6 +32,9 @@ class Code(StrEnum):
     FIXTURES_DIFFER = "fixtures-differ"
     WEAK_CHECKS = "weak-checks"
     SANDBOX = "sandbox"
+    WEAKENED = "weakened"
+    NEAR_DUPLICATE = "near-duplicate"
+    KNOWN_FAILURE = "known-failure"
 
 
 MEANINGS = {
@@ -58,6 +61,9 @@ MEANINGS = {
     Code.FIXTURES_DIFFER: "The stages do not face the same checks",
     Code.WEAK_CHECKS: "A wrong repair passes every check",
     Code.SANDBOX: "A script could not be confined or started",
+    Code.WEAKENED: "A record lost a check, a variant, a stage or its oracle",
+    Code.NEAR_DUPLICATE: "A record of another family and group has nearly the same script",
+    Code.KNOWN_FAILURE: "A record does not fail as the settings say that it does",
 }
 
 

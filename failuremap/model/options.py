@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -14,8 +15,9 @@ MAX_SCRATCH_ENTRIES = 10_000
 MAX_THREADS = 1_000
 MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair reports every call, and an audit every survivor
 MOST_TIMEOUTS = 16  # no side of a pair, and no part of an audit, has a longer clock
+RECORDED = "recorded"  # as `python`: the version that each record names
 
-_LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
+LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
 _MOST_MEMORY = 1 << 50
 _LONGEST_TIMEOUT = 7 * 24 * 3600
 
@@ -45,10 +47,17 @@ class RunOptions:
             raise InputError(f"memory must be a whole number of bytes, not {self.memory!r}")
         if not 0 < self.timeout <= _LONGEST_TIMEOUT:
             raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
-        if not _LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
+        if not LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
             raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
         if self.runner not in tuple(Runner):
             raise InputError(f"runner must be fork or spawn, not {self.runner!r}")
+
+
+def size_in(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE | re.ASCII)
+    if not match:
+        raise InputError(f"{text!r:.60} is not a size such as 512M or 2G")
+    return int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
 
 
 def size_text(size: int) -> str:

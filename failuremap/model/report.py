@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from failuremap.model.finding import Finding
+from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Origin
+from failuremap.model.revision import Revision, Section
 
 REPORT_VERSION = 1
 
@@ -25,7 +26,11 @@ class CaseDigest(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The verdict on one record."""
+    """The verdict on one record.
+
+    `python` is the version that ran it, where each record has its own. `known_failure` is the reason that the
+    settings give for its failing so. Only the gate sets `change` and `diff`.
+    """
 
     id: str | None
     origin: Origin
@@ -33,6 +38,17 @@ class Row:
     case_digest: CaseDigest
     findings: tuple[Finding, ...]
     cached: bool = False
+    python: str | None = None
+    known_failure: str | None = None
+    change: Revision | None = None
+    diff: tuple[Section, ...] = field(default=(), repr=False)
+
+    @property
+    def fails_the_run(self) -> bool:
+        """A known failure does not, and a record that verifies although it is listed as one does."""
+        if self.status is Status.FAILED:
+            return self.known_failure is None
+        return any(finding.code is Code.KNOWN_FAILURE for finding in self.findings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +65,14 @@ class Environment:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """`known_failures` are among the `failed`. `stale_known_failures` are listed as such, but `verified`."""
+
     records: int = 0
     verified: int = 0
     failed: int = 0
     errors: int = 0
+    known_failures: int = 0
+    stale_known_failures: int = 0
 
     def including(self, row: Row) -> Summary:
         return Summary(
@@ -60,12 +80,14 @@ class Summary:
             self.verified + (row.status is Status.VERIFIED),
             self.failed + (row.status is Status.FAILED),
             self.errors + (row.status is Status.ERROR),
+            self.known_failures + (row.known_failure is not None),
+            self.stale_known_failures + (row.status is Status.VERIFIED and row.fails_the_run),
         )
 
     @property
     def exit_code(self) -> int:
-        """What `fmap verify` exits with: 3 for any error, else 1 for any failure, else 0."""
-        return 3 if self.errors else 1 if self.failed else 0
+        """What `fmap verify` exits with: 3 for any error, else 1 for any unknown failure, else 0."""
+        return 3 if self.errors else int(self.failed > self.known_failures or self.stale_known_failures > 0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TextIO
 
 from failuremap.model.report import Environment
+from failuremap.model.revision import AllowedRemoval
 from failuremap.output.writer import ReportWriter
 
 
-def writer_for(form: str, stream: TextIO, environment: Environment, *, verbose: bool) -> ReportWriter:
+def writer_for(
+    form: str,
+    stream: TextIO,
+    environment: Environment,
+    *,
+    verbose: bool,
+    allowed: Sequence[AllowedRemoval] = (),
+) -> ReportWriter:
     """For every format but `text`, which writes to a terminal."""
     if form == "junit":
         from failuremap.output.ci.junit import JUnitWriter
@@ -21,7 +30,7 @@ def writer_for(form: str, stream: TextIO, environment: Environment, *, verbose: 
     if form == "github":
         from failuremap.output.ci.github import GitHubWriter
 
-        return GitHubWriter(stream, environment, verbose=verbose)
+        return GitHubWriter(stream, environment, verbose=verbose, allowed=allowed)
     from failuremap.output.json_formats import JsonLinesWriter, JsonWriter
 
     return JsonWriter(stream, environment) if form == "json" else JsonLinesWriter(stream)

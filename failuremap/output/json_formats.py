@@ -12,11 +12,17 @@ from failuremap.model.report import REPORT_VERSION, Environment, Row, Summary
 from failuremap.output.escaping import json_text
 
 _OF_A_FINDING = ("code", "message", "pointer", "stage", "severity", "line", "check", "recorded", "observed")
+_OF_SOME_ROWS = ("python", "known_failure", "change")
 _LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
 def origin_fields(origin: Origin) -> dict[str, Any]:
     return {"path": origin.path, "member": origin.member, "index": origin.index, "line": origin.line}
+
+
+def summary_fields(summary: Summary) -> dict[str, int]:
+    """Known failures are counted only where there are any."""
+    return {name: count for name, count in asdict(summary).items() if count or "known" not in name}
 
 
 def _row_text(row: Row) -> str:
@@ -27,6 +33,7 @@ def _row_text(row: Row) -> str:
             "status": row.status,
             "case_digest": row.case_digest,
             "cached": row.cached,
+            **{name: value for name in _OF_SOME_ROWS if (value := getattr(row, name)) is not None},
             "findings": [{name: getattr(item, name) for name in _OF_A_FINDING} for item in row.findings],
         }
     )
@@ -56,7 +63,7 @@ class JsonWriter:
         self._separator = ",\n    "
 
     def finish(self, summary: Summary) -> None:
-        self._stream.write(f'\n  ],\n  "summary": {json_text(asdict(summary))}\n}}\n')
+        self._stream.write(f'\n  ],\n  "summary": {json_text(summary_fields(summary))}\n}}\n')
 
 
 def write_record(record: Record, stream: TextIO) -> None:

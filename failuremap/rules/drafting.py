@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from failuremap.model.execution import Execution
 from failuremap.model.finding import Code, Finding
-from failuremap.model.record import Record, stage_names
+from failuremap.model.pairing import paired
+from failuremap.model.record import Observation, Record, stage_names
 from failuremap.model.values import brief, pointer
 from failuremap.rules.digests import SCHEME, seal, sealed_part, sha256_of
 from failuremap.rules.reproduction import text_of
@@ -55,6 +57,30 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
         "implementations": scripts,
         "verification": recordings,
     }
+
+
+def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
+    """Each stage's first check that has turned, come or gone. Each run has a result."""
+    for stage in record.stages:
+        result = find_result(text_of(runs[stage.name].stdout))
+        assert result is not None
+        before = stage.recording.observations
+        now = list(islice(result.observations(), len(before) + 1))
+        # By place, since a label may quote a value; and by label, since checks may have changed places.
+        by_label = (pair for pair in paired(before, now) if all(pair))
+        for old, new in chain(zip_longest(before, now), by_label):
+            if (was := _outcome(old)) != (is_now := _outcome(new)):
+                label = next(item.check for item in (old, new) if item)
+                message = (
+                    f"the check {brief(label)} has changed its outcome, from {was} to {is_now}; "
+                    "if that is right, use fmap unpack and fmap pack"
+                )
+                yield Finding(Code.OUTCOME, message, pointer("verification", stage.name), stage.name)
+                break
+
+
+def _outcome(check: Observation | None) -> str:
+    return "absent" if check is None else "passing" if check.passed is True else "failing"
 
 
 def unsealable(data: Mapping[str, Any]) -> Iterator[Finding]:

@@ -50,7 +50,12 @@ def verify(
         allow_unconfined=allow_unconfined,
     )
     verifier = Verifier(
-        options, repeat=repeat, strict=strict, cache=os.fspath(cache) if cache else None, scheduler=scheduler
+        options,
+        repeat=repeat,
+        strict=strict,
+        cache=os.fspath(cache) if cache else None,
+        scheduler=scheduler,
+        by_record=True,
     )
     rows = tuple(verifier.rows(entries_of(records)))
     return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import secrets
+from collections.abc import Mapping
 
 from failuremap.corpus.cases.writing import create, files_of, new_files
 from failuremap.corpus.loader import validated
@@ -16,16 +17,26 @@ from failuremap.rules.digests import source_mismatches
 from failuremap.rules.drafting import as_draft
 
 
-def new_case(folder: str, record_id: str | None, records: str | None) -> str:
+def new_case(folder: str, record_id: str | None, records: str | None, retired: Mapping[str, str]) -> str:
     """Returns the id. The default is random, so that contributors on two branches seldom draw the same."""
     if record_id is not None and not ID.fullmatch(record_id):
         raise InputError(f"an id is capital letters, a hyphen and digits, such as FX-12; not {record_id!r}")
-    while taken := find_by_id(chosen := record_id or f"FX-{100_000 + secrets.randbelow(900_000)}", records):
+    while obstacle := _obstacle(chosen := record_id or _random_id(), records, retired):
         if record_id:
-            raise InputError(f"{record_id} is already used by {taken.origin}")
+            raise InputError(f"{record_id} {obstacle}")
     family = "-".join(re.findall(r"[^\W_]+", os.path.basename(os.path.abspath(folder)).lower()))
     create(folder, new_files(chosen, family or chosen.lower()))
     return chosen
+
+
+def _random_id() -> str:
+    return f"FX-{100_000 + secrets.randbelow(900_000)}"
+
+
+def _obstacle(record_id: str, records: str | None, retired: Mapping[str, str]) -> str | None:
+    if record_id in retired:
+        return f"is retired: {retired[record_id]}"
+    return f"is already used by {taken.origin}" if (taken := find_by_id(record_id, records)) else None
 
 
 def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str | Rejected:

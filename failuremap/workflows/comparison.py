@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Protocol, TypeVar
 
 from failuremap.corpus.git.snapshots import File
-from failuremap.corpus.parsing import Document, likely_id, parse
+from failuremap.corpus.parsing import Document, likely_id, likely_sources, parse
 from failuremap.corpus.streams.layout import ending_of
 from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.model.options import MIB
 from failuremap.model.record import Origin
+from failuremap.rules.likeness import sketch
 from failuremap.rules.revision import Fingerprint
 
 _KEPT_BYTES = 16 * MIB
@@ -25,7 +26,7 @@ _KEPT_BYTES = 16 * MIB
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One piece of a file. Until the last round has parsed it, `id` is only the likely one."""
+    """One piece of a file. Until the last round has parsed it, `id` is at most the likely one."""
 
     file: File
     position: int
@@ -34,6 +35,7 @@ class Entry:
     id: str | None
     kept: Piece | Gap | None = None
     fingerprint: Fingerprint | None = None
+    sketches: tuple[int, ...] = ()
 
     @property
     def path(self) -> str:
@@ -42,24 +44,33 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`unchanged` gives the place of each record that was left alone and shares an id with either list."""
+    """`unchanged` gives the place of each record that was left alone and shares an id with either list.
+
+    `left_alone` is all the entries that did not change, if any did.
+    """
 
     only_before: list[Entry]
     only_now: list[Entry]
     unchanged: dict[str, str]
+    left_alone: list[Entry]
 
 
-def compare(before: Sequence[File], now: Sequence[File]) -> Comparison:
+def compare(before: Sequence[File], now: Sequence[File], *, sketched: bool = False) -> Comparison:
+    """If `sketched`, the scripts that there are now are sketched as they are read, which saves a reading."""
     replaced, touched = _unpaired(before, now, lambda file: file.oid and (file.oid, ending_of(file.path)))
-    earlier = list(_entries(replaced))
-    later = list(_entries(touched, keep_all_but={entry.digest for entry in earlier}))
+    earlier = [
+        Entry(file, position, piece.origin, piece.digest, None)
+        for file in replaced
+        for position, piece in enumerate(file.pieces())
+    ]
+    later = list(_entries(touched, sketched, keep_all_but={entry.digest for entry in earlier}))
     old, new = _unpaired(earlier, later, lambda entry: entry.digest)
     for entry, piece in reread([*old, *new]):
         entry.id, entry.fingerprint = identified(piece)
     old, new = _unpaired(old, new, lambda entry: entry.fingerprint and entry.fingerprint.content)
     ids = {entry.id for entry in (*old, *new) if entry.id is not None}
-    left_alone = chain(_without(later, new), _entries(_without(now, touched)))
-    return Comparison(old, new, _places(ids, left_alone) if ids else {})
+    left_alone = [*_without(later, new), *_entries(_without(now, touched), sketched)] if ids else []
+    return Comparison(old, new, _places(ids, left_alone), left_alone)
 
 
 def identified(piece: Piece | Gap) -> tuple[str | None, Fingerprint | None]:
@@ -80,11 +91,15 @@ def reread(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Piece | Gap]]:
             yield entry, entry.kept or next(wanted, lost)
 
 
-def _entries(files: Iterable[File], keep_all_but: Container[bytes | None] | None = None) -> Iterator[Entry]:
+def _entries(
+    files: Iterable[File], sketched: bool, keep_all_but: Container[bytes | None] | None = None
+) -> Iterator[Entry]:
     room = _KEPT_BYTES
     for file in files:
         for position, piece in enumerate(file.pieces()):
             entry = Entry(file, position, piece.origin, piece.digest, likely_id(piece))
+            if sketched:
+                entry.sketches = tuple(map(sketch, likely_sources(piece)))
             if room > 0 and keep_all_but is not None and entry.digest not in keep_all_but:
                 entry.kept = piece
                 room -= len(piece.raw) if isinstance(piece, Piece) else 0

@@ -2,114 +2,152 @@
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict, deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from failuremap.corpus.discovery import STDIN
-from failuremap.corpus.git.objects import Objects
-from failuremap.corpus.git.repository import Repository
-from failuremap.corpus.git.snapshots import File, committed_files, working_files
-from failuremap.corpus.loader import validated
+from failuremap.corpus.git.snapshots import File
+from failuremap.corpus.loader import readable, validated
 from failuremap.corpus.locator import located
 from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import CaseDigest, Row, Status
+from failuremap.model.revision import AllowedRemoval, Revision, Section
+from failuremap.rules.review.difference import difference, outline
+from failuremap.rules.review.losses import losses
 from failuremap.rules.revision import as_the_gate_judges, resealing
-from failuremap.workflows.comparison import Entry, compare, identified, reread
+from failuremap.workflows import steps
+from failuremap.workflows.changes import Base, Changes
+from failuremap.workflows.comparison import Entry, identified, reread
+from failuremap.workflows.lookalikes import near_duplicates
 from failuremap.workflows.verify import Verifier
+from failuremap.workflows.weakening import variant_losses
 
 if TYPE_CHECKING:
+    from failuremap.runner.pool import Pool
     from failuremap.workflows.auditing.auditor import Auditor
 
 
 class Gate:
-    """Making one compares the working tree with the merge base of `base` and HEAD. `rows` judges."""
+    """Making one compares the working tree with the merge base of `base` and HEAD. `rows` judges, once."""
 
-    def __init__(self, base: str, paths: Sequence[str], report: str | None = None) -> None:
-        if STDIN in paths:
-            raise InputError("the gate reads files in a repository, not standard input")
-        repository = Repository.holding(paths)
-        self._base = base
-        self.merge_base, tip = repository.merge_base_and_tip(base)
-        with closing(Objects(repository)) as objects:
-            before = committed_files(objects, self.merge_base, paths)
-            now = working_files(repository, paths, report)
-            _refuse_mistyped(paths, [*before, *now])
-            comparison = compare(before, now)
-            self.changed, self._unchanged = comparison.only_now, comparison.unchanged
-            self._earlier: dict[str, list[Entry]] = defaultdict(list)
-            for entry in comparison.only_before:
-                if entry.id is not None:
-                    self._earlier[entry.id].append(entry)
-            self.gone = self._gone()
-            self._taken_since: dict[str, str] = {}
-            if tip != self.merge_base:
+    def __init__(
+        self,
+        base: str,
+        paths: Sequence[str],
+        report: str | None = None,
+        *,
+        retired: Mapping[str, str],
+        allow_removals: bool,
+    ) -> None:
+        self._base, self._retired = base, retired
+        self._taken_since: dict[str, str] = {}
+        with closing(Base(base, paths)) as revision:
+            self.merge_base = revision.merge_base
+            before, now = revision.both_sides(report)
+            self._changes = changes = Changes(before, now, sketched=True)
+            self.changed, self.gone = changes.changed, changes.gone
+            if revision.tip != self.merge_base:
                 known = {file.oid for file in before}
-                at_tip = committed_files(objects, tip, paths)
-                self._find_rivals(file for file in at_tip if file.oid not in known)
+                self._find_rivals(file for file in revision.files_in(revision.tip) if file.oid not in known)
+            theirs = revision.removed_by_the_other_side() if self.gone else set()
+        self.allowed: list[AllowedRemoval] = []
+        self._refused: list[Entry] = []
+        for entry in self.gone:
+            if entry.id and entry.id in retired:
+                reason = f"retired: {retired[entry.id]}"
+            elif entry.id in theirs:
+                reason = "deleted by the other side of the merge"
+            elif allow_removals:
+                reason = "allowed by --allow-removals"
+            else:
+                self._refused.append(entry)
+                continue
+            self.allowed.append(AllowedRemoval(entry.id or "", entry.origin, reason))
 
-    def rows(
-        self, verifier: Verifier, auditor: Auditor | None, *, allow_removals: bool
-    ) -> Generator[Row, None, None]:
-        further: deque[tuple[Finding, ...]] = deque()
+    def rows(self, verifier: Verifier, auditor: Auditor | None) -> Generator[Row, None, None]:
+        further: deque[tuple[Revision, tuple[Section, ...], tuple[Finding, ...]]] = deque()
         to_audit: deque[Record | Rejected] = deque()
 
         def entries() -> Iterator[Record | Rejected]:
             for entry, piece in reread(self.changed):
                 document = parse(piece)
+                diff, findings = self._review(entry, document)
+                findings += [*weakened.get(entry, ()), *filter(None, [copies.get(entry)])]
                 text = document.text if isinstance(document, Document) else ""
-                further.append(located(list(self._findings(entry)), text, piece.origin.line))
+                further.append((self._changes.kind(entry), diff, located(findings, text, piece.origin.line)))
                 to_audit.append(validated(document))
                 yield to_audit[-1]
 
-        with closing(verifier.rows(entries())) as rows:
+        with closing(self._changes), closing(verifier.rows(entries())) as rows:
+            copies, weakened = near_duplicates(self._changes.comparison), self._variant_losses(verifier)
             judged = ((to_audit.popleft(), row) for row in rows)
             for row in auditor.with_warnings(judged) if auditor else (row for _, row in judged):
-                yield as_the_gate_judges(row, further.popleft(), strict=verifier.strict)
-        for entry in [] if allow_removals else self.gone:
-            message = "this record is gone; if that is meant, pass --allow-removals"
-            finding = Finding(Code.REMOVED, message, line=entry.origin.line)
-            yield Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, (finding,))
+                change, diff, findings = further.popleft()
+                yield replace(
+                    as_the_gate_judges(row, findings, strict=verifier.strict), change=change, diff=diff
+                )
+            yield from map(self._removed, self._refused)
+
+    def _removed(self, entry: Entry) -> Row:
+        message = (
+            "this record is gone; if that is meant, retire its id in the settings, or pass --allow-removals"
+        )
+        finding = Finding(Code.REMOVED, message, line=entry.origin.line)
+        row = Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, (finding,))
+        old = self._changes.as_it_was(entry.id)
+        return replace(row, change=Revision.REMOVED, diff=outline(old, "-") if old else ())
+
+    def _review(
+        self, entry: Entry, document: Document | Rejected
+    ) -> tuple[tuple[Section, ...], list[Finding]]:
+        if not isinstance(document, Document):
+            return (), []
+        old, new, findings = (
+            self._changes.as_it_was(entry.id),
+            readable(document),
+            list(self._findings(entry)),
+        )
+        if old is None:
+            return outline(new, "+"), findings
+        return difference(old, new), [*findings, *(losses(old, new) if new.stages else ())]
 
     def _findings(self, entry: Entry) -> Iterator[Finding]:
         if entry.id is None or entry.fingerprint is None:
             return
-        if user := self._unchanged.get(entry.id) or self._taken_since.get(entry.id):
+        earlier = [old.fingerprint for old in self._changes.earlier.get(entry.id, []) if old.fingerprint]
+        if user := self._changes.comparison.unchanged.get(entry.id) or self._taken_since.get(entry.id):
             yield Finding(Code.DUPLICATE_ID, f"this id is already used by {user}", "/id")
-        earlier = [old.fingerprint for old in self._earlier.get(entry.id, []) if old.fingerprint]
+        elif entry.id in self._retired and not earlier:
+            message = f"this id is retired, and cannot be used again: {self._retired[entry.id]}"
+            yield Finding(Code.DUPLICATE_ID, message, "/id")
         yield from resealing(entry.fingerprint, earlier)
 
-    def _gone(self) -> list[Entry]:
-        """A record whose file has been damaged may still be in it, and the damage fails the gate."""
-        present = self._unchanged.keys() | {entry.id for entry in self.changed}
-        damaged = {entry.origin.file for entry in self.changed if entry.id is None}
-        firsts = (versions[0] for name, versions in self._earlier.items() if name not in present)
-        return [entry for entry in firsts if entry.origin.file not in damaged and entry.path not in damaged]
+    def _variant_losses(self, verifier: Verifier) -> dict[Entry, list[Finding]]:
+        """These run before the records are verified, so that no more than `--jobs` scripts run at once."""
+        found: dict[Entry, list[Finding]] = {}
+        pools: dict[Verifier, Pool] = {}
+        with ExitStack() as stack:
+            for entry, piece in reread(entry for entry in self.changed if entry.id in self._changes.earlier):
+                old, new = self._changes.as_it_was(entry.id), validated(parse(piece))
+                if old and old.stages and isinstance(new, Record):
+                    if (own := verifier.for_record(new)) not in pools:
+                        pools[own] = stack.enter_context(closing(own.new_pool()))
+                    found[entry] = steps.run(pools[own], variant_losses(old, new, own.procedure.runner))
+        return found
 
     def _find_rivals(self, added_to_the_base: Iterable[File]) -> None:
         """Two branches may each give one new id to a record of their own."""
         new = {
             entry.id: entry.fingerprint.content
             for entry in self.changed
-            if entry.fingerprint and entry.id and entry.id not in self._earlier
+            if entry.fingerprint and entry.id and entry.id not in self._changes.earlier
         }
         for file in added_to_the_base if new else []:
             for piece in file.pieces():
                 name, fingerprint = identified(piece) if likely_id(piece) in new else (None, None)
                 if name and fingerprint and fingerprint.content != new[name]:
                     self._taken_since[name] = f"another record in {self._base}, {piece.origin}"
-
-
-def _refuse_mistyped(paths: Sequence[str], files: Sequence[File]) -> None:
-    """A gate on a path that never held a record would pass everything."""
-    for path in paths:
-        below = os.path.join(path, "")
-        if not os.path.lexists(path) and not any(f"{file.path}/".startswith(below) for file in files):
-            raise InputError(f"{path}: no such file or folder, here or in the merge base")
-    if not files:
-        raise InputError(f"no records in {', '.join(paths)}, here or in the merge base")

@@ -12,6 +12,7 @@ from failuremap.corpus.loader import records_at_stake, validated
 from failuremap.corpus.parsing import parse
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
+from failuremap.model.execution import Execution
 from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record
 from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
@@ -25,20 +26,26 @@ from failuremap.workflows.verify import Verifier
 def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: str) -> Attestation:
     """A repair is verified even if it is then withheld."""
     if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
-        raise InputError("--withhold-fixed needs a fixed.py to withhold")
+        raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
     runs = first_runs(draft.data, verifier)
     if isinstance(runs, Attestation):
         return runs
-    unsealed = recorded(draft.data, runs, verifier.environment.python)
-    if findings := list(islice(unsealable({"member_only": draft.data.get("member_only")} | unsealed), 10)):
-        return Attestation.refused(findings)
-    record = sealed(unsealed)
-    attestation = Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
+    attestation = attested(draft.data, runs, verifier)
     if attestation.record is None:
         return attestation
+    record = dict(attestation.record)
     forms = [record, sealed(open_form(record, draft.data.get("member_only")))] if withhold_fixed else [record]
     advice = tuple(dict.fromkeys(_advice_on_grading(forms, verifier)))
     return replace(attestation, record=_with_the_old_digest(forms[-1], replacing), advice=advice)
+
+
+def attested(data: Mapping[str, Any], runs: Mapping[str, Execution], verifier: Verifier) -> Attestation:
+    """The record that these runs make of a draft, sealed, if the gate would accept it."""
+    unsealed = recorded(data, runs, verifier.environment.python)
+    if findings := list(islice(unsealable({"member_only": data.get("member_only")} | unsealed), 10)):
+        return Attestation.refused(findings)
+    record = sealed(unsealed)
+    return Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
 
 
 def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> Iterator[str]:

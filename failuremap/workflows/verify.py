@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from failuremap.model.errors import InputError, SandboxError
 from failuremap.model.execution import Execution, Job
 from failuremap.model.finding import Code, Finding
-from failuremap.model.options import MIB, Runner, RunOptions
+from failuremap.model.options import MIB, RECORDED, Runner, RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row
 from failuremap.workflows import steps
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 # How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
 _TEXT_AHEAD = 32 * MIB
 _ROWS_AHEAD = 10_000
+_MINOR_VERSION = re.compile(r"3\.(9|[1-9][0-9])(?![0-9])")
 
 
 def prepare_sandbox(options: RunOptions) -> Sandbox:
@@ -37,7 +42,8 @@ def prepare_sandbox(options: RunOptions) -> Sandbox:
 class Verifier:
     """Raises `SandboxError` where scripts cannot be confined. Each call of `rows` has servers of its own.
 
-    Repeated runs are meant to be fresh ones, so they leave the cache alone.
+    Repeated runs are meant to be fresh ones, so they leave the cache alone. `by_record` says that the caller
+    uses only `rows` and `for_record`, which can give each record the Python that it names.
     """
 
     def __init__(
@@ -48,10 +54,18 @@ class Verifier:
         strict: bool = False,
         cache: str | None = None,
         scheduler: str | None = None,
+        by_record: bool = False,
     ) -> None:
         if not isinstance(repeat, int) or repeat < 1:
             raise InputError(f"repeat must be at least 1, not {repeat!r}")
-        self.sandbox = prepare_sandbox(options)
+        self._is_by_record = options.python == RECORDED
+        if self._is_by_record and not by_record:
+            raise InputError(
+                f"--python {RECORDED} is for verify, gate, site and rerecord; here, name one interpreter"
+            )
+        self.sandbox = prepare_sandbox(replace(options, python=None) if self._is_by_record else options)
+        self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
+        self._by_program: dict[str, Verifier] = {}
         from failuremap.runner.choice import pool_maker
 
         self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
@@ -64,30 +78,57 @@ class Verifier:
         with closing(self.new_pool()) as pool:
             return steps.run(pool, steps.executions_of([Job(source, Runner.SPAWN) for source in sources]))
 
+    def for_record(self, record: Record) -> Verifier:
+        """Under `--python recorded`, the one for the record's `python3.N`, if PATH has one that works."""
+        version = self._is_by_record and _MINOR_VERSION.match(record.get("provenance", "python") or "")
+        if not version:
+            return self
+        if (name := f"python3.{version[1]}") not in self._by_program:
+            self._by_program[name] = self._running(name)
+        return self._by_program[name]
+
+    def _running(self, name: str) -> Verifier:
+        """A relative folder on PATH could be the corpus's own, and a version manager's shim may not work."""
+        for folder in filter(os.path.isabs, os.get_exec_path()):
+            if program := shutil.which(name, path=folder):
+                with suppress(SandboxError):
+                    return self._another(replace(self.sandbox.options, python=program))
+        return self
+
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
-        with closing(self.new_pool()) as pool:
-            batch = _Batch(pool, self.procedure)
-            for entry in entries:
-                batch.admit(entry)
-                yield from batch.due_rows()
-                while batch.is_full:
-                    pool.wait()
-                    yield from batch.due_rows()
-            while not batch.is_empty:
-                pool.wait()
-                yield from batch.due_rows()
+        """One interpreter runs at a time, so that `jobs` holds. Each keeps its servers between its turns."""
+        first_claims: dict[str, str] = {}
+        with ExitStack() as stack:
+            pools = {self: stack.enter_context(closing(self.new_pool()))}
+            turns = groupby(entries, lambda item: self.for_record(item) if isinstance(item, Record) else self)
+            for verifier, turn in turns:
+                if verifier not in pools:
+                    pools[verifier] = stack.enter_context(closing(verifier.new_pool()))
+                for row in _Batch(pools[verifier], verifier.procedure, first_claims).rows(turn):
+                    yield replace(row, python=verifier.environment.python) if self._is_by_record else row
 
 
 class _Batch:
     """The records that have been read and whose rows have not been given out yet."""
 
-    def __init__(self, pool: Pool, procedure: Procedure) -> None:
+    def __init__(self, pool: Pool, procedure: Procedure, first_claims: dict[str, str]) -> None:
         self._pool = pool
         self._procedure = procedure
-        self._first_claims: dict[str, str] = {}
+        self._first_claims = first_claims
         self._admitted = self._given = 0
         self._open_text = 0
         self._rows: dict[int, Row] = {}
+
+    def rows(self, entries: Iterable[Record | Rejected]) -> Iterable[Row]:
+        for entry in entries:
+            self.admit(entry)
+            yield from self.due_rows()
+            while self.is_full:
+                self._pool.wait()
+                yield from self.due_rows()
+        while not self.is_empty:
+            self._pool.wait()
+            yield from self.due_rows()
 
     @property
     def is_empty(self) -> bool:

@@ -70,7 +70,7 @@ def test_new_draws_again_when_an_id_is_taken(tmp_path, monkeypatch):
     draws = iter([1, 2])
     monkeypatch.setattr("secrets.randbelow", lambda _: next(draws))
     corpus = save(tmp_path, published() | {"id": "FX-100001"})
-    assert new_case(str(tmp_path / "case"), None, str(corpus)) == "FX-100002"
+    assert new_case(str(tmp_path / "case"), None, str(corpus), {}) == "FX-100002"
 
 
 @pytest.mark.parametrize("command", [["new"], ["unpack", "FA-99646"]])
@@ -166,7 +166,7 @@ def test_pack_runs_scripts_confined_or_not_at_all(case, tmp_path):
 def test_pack_replaces_neither_its_input_nor_a_file_of_many(case):
     (case / "all.json").write_text(json.dumps([published()] * 2))
     before = contents(case)
-    targets = (case / "checks.py", case / "all.json", f"{case}/new/")
+    targets = (case / "checks.py", case / "all.json", case)
     assert ([fmap("pack", case, "-o", target).returncode for target in targets], contents(case)) == (
         [2] * 3,
         before,
@@ -280,3 +280,17 @@ def test_node_recomputes_the_digest(case):
             [pythons.program("node"), ROOT / "docs/digest.mjs", path], text=True
         )
         assert printed == json.loads(path.read_bytes())["sha256"] + "\n"
+
+
+def test_pack_takes_several_cases_and_replaces_no_record_of_another_id(tmp_path):
+    for name, record_id in {"a": "FX-1", "b": "FX-2", "twin": "FX-1", "bad": "FX-3"}.items():
+        fmap("new", tmp_path / name, "--id", record_id)
+    fields = tmp_path / "bad/case.toml"
+    fields.write_text(fields.read_text().replace("FX-3", "../FX-3"))
+    done = fmap("pack", "bad", "a", "twin", "b", "-o", "out/", cwd=tmp_path)
+    before = contents(tmp_path / "out")
+    assert (done.returncode, sorted(before)) == (2, ["FX-1.json", "FX-2.json"])
+    assert "twin has the id of a" in done.stderr and "bad/case.toml: an id is" in done.stderr
+    assert fmap("pack", "a", "b", "-o", "out", cwd=tmp_path).returncode == 2
+    done = fmap("pack", "a", "-o", "out/FX-2.json", cwd=tmp_path)
+    assert (done.returncode, "FX-2, which" in done.stderr, contents(tmp_path / "out")) == (2, True, before)

@@ -5,11 +5,12 @@ import zipfile
 
 import pytest
 
+from failuremap.model.finding import Code
 from failuremap.rules.digests import seal
 from tests.support import pythons
 from tests.support.git import Checkout
 from tests.support.records import published, recorded, recording, script, set_source
-from tests.support.running import codes, fmap
+from tests.support.running import FMAP, codes, fmap
 
 OLD, OTHER = published("FA-99646"), published("FA-86501")
 NEW = OLD | {"id": "FA-1"}
@@ -349,3 +350,45 @@ def test_other_wrong_usage_exits_2(repo, tmp_path):
     repo.git("reset")
     repo.git("sparse-checkout", "set", "docs")
     refused(repo.fmap("gate", "--base", "main"), "sparse checkout")
+
+
+def test_a_hook_that_changes_folder_in_a_linked_worktree_sees_a_removal(repo, tmp_path):
+    repo.git("worktree", "add", "-b", "linked", tmp_path / "linked")
+    hook = f"#!/bin/sh\ncd records && exec {FMAP[0]} gate --base HEAD .\n"
+    repo.write(".git/hooks/pre-commit", hook.encode()).chmod(0o755)
+    (linked := Checkout(tmp_path / "linked")).git("rm", PATH)
+    with pytest.raises(AssertionError, match="this record is gone"):
+        linked.git("commit", "--message", "Remove a record")
+    misleading = {"GIT_DIR": str(repo.root / ".git"), "GIT_WORK_TREE": ".", "GIT_INDEX_FILE": "none"}
+    env = misleading | {"GIT_ICASE_PATHSPECS": "1"}
+    assert linked.gate(".", cwd=linked.root / "records", env=env) == [("FA-99646", {"removed"})]
+
+
+def test_a_repository_that_only_git_dir_names_is_found(repo, tmp_path):
+    (repo.root / ".git").rename(tmp_path / "apart")
+    (repo.root / PATH).unlink()
+    assert repo.gate(env={"GIT_DIR": "../apart", "GIT_WORK_TREE": "."}) == [("FA-99646", {"removed"})]
+
+
+def test_while_a_merge_is_finished_only_the_other_sides_removal_passes(repo):
+    on_main(repo, (repo.root / PATH).unlink)
+    repo.write("records/ours.json", NEW)
+    repo.commit()
+    repo.git("merge", "--no-commit", "main")
+    assert (repo.gate(base="HEAD"), repo.gate()) == ([], [("FA-1", set())])
+    (repo.root / "records/ours.json").unlink()
+    assert repo.gate(base="HEAD") == [("FA-1", {"removed"})]
+
+
+def test_a_job_summary_that_cannot_be_written_loses_no_report(repo):
+    done = repo.fmap("gate", "--base=main", "--format=github", "-o", "log", env={"GITHUB_STEP_SUMMARY": "."})
+    assert (done.returncode, "cannot write the job summary" in done.stderr) == (0, True)
+    assert "0 records" in (repo.root / "log").read_text()
+
+
+def test_each_sarif_rule_has_a_description_and_help(repo):
+    (run,) = json.loads(repo.fmap("gate", "--base=main", "--format=sarif").stdout)["runs"]
+    rules = run["tool"]["driver"]["rules"]
+    assert {rule["id"] for rule in rules if rule["fullDescription"]["text"] and rule["help"]["text"]} == set(
+        Code
+    )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from failuremap.corpus.discovery import find_files, has_record_ending, is_hidden
+from failuremap.corpus.discovery import STDIN, find_files, has_record_ending, is_hidden
 from failuremap.corpus.git.objects import Objects
 from failuremap.corpus.git.repository import Repository
 from failuremap.corpus.streams.piece import Gap, Piece
@@ -27,13 +27,25 @@ class File:
     path: str
     oid: str | None
     objects: Objects | None = field(default=None, repr=False)
+    held: tuple[Piece | Gap, ...] | None = field(default=None, repr=False)  # a pipe can be read only once
 
     def pieces(self) -> Iterator[Piece | Gap]:
-        if self.objects is None or self.oid is None:
+        if self.held is not None:
+            yield from self.held
+        elif self.objects is None or self.oid is None:
             yield from read_pieces([self.path])
         else:
             with self.objects.opened(self.oid) as stream:
                 yield from pieces_of(stream, Origin(self.path))
+
+
+def loose_files(path: str) -> list[File]:
+    """The files that `find_files` gives, with no repository."""
+    return [
+        File(file, None, held=None if file != STDIN and os.path.isfile(file) else tuple(read_pieces([file])))
+        for file in find_files([path])
+        if file != os.devnull
+    ]
 
 
 def committed_files(objects: Objects, commit: str, paths: Sequence[str]) -> list[File]:

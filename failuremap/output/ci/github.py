@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import io
 import os
+import sys
 from collections import Counter
+from collections.abc import Sequence
 from typing import TextIO
 
 from failuremap.model.finding import Severity
 from failuremap.model.report import Environment, Row, Summary
+from failuremap.model.revision import AllowedRemoval
 from failuremap.output.ci.job_summary import JobSummary
 from failuremap.output.ci.remarks import Remark, remarks
 from failuremap.output.escaping import inert, no_commands
@@ -22,18 +25,21 @@ _PROPERTY = str.maketrans(_IN_DATA | {":": "%3A", ",": "%2C"})
 
 
 class GitHubWriter:
-    def __init__(self, stream: TextIO, environment: Environment, *, verbose: bool) -> None:
+    def __init__(
+        self, stream: TextIO, environment: Environment, *, verbose: bool, allowed: Sequence[AllowedRemoval]
+    ) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # as the runner reads it
         self._stream = stream
-        self._log = TextWriter(Terminal(stream), environment, verbose=verbose)
-        self._summary = JobSummary(environment)
+        self._log = TextWriter(Terminal(stream), environment, verbose=verbose, allowed=allowed)
+        self._summary = JobSummary(environment, allowed)
         self._chosen: dict[Severity, list[tuple[int, Remark]]] = {level: [] for level in Severity}
         self._found = 0
 
     def write(self, row: Row) -> None:
         """Every record's first finding is annotated before any record's second."""
         self._log.write(row)
+        self._summary.add_row(row)
         ranks = Counter[Severity]()
         for remark in remarks(row):
             self._summary.add(remark)
@@ -57,8 +63,12 @@ class GitHubWriter:
             self._stream.write(note + "\n")
         self._log.finish(summary)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(self._summary.markdown(summary, note))
+            try:
+                with open(path, "a", encoding="utf-8") as file:
+                    file.write(self._summary.markdown(summary, note))
+            except OSError as error:  # the report and its verdict matter more
+                message = f"fmap: cannot write the job summary to {inert(path)}: {error.strerror}"
+                print(no_commands(message), file=sys.stderr)
 
 
 def _annotation(remark: Remark) -> str:

@@ -29,21 +29,21 @@ class JUnitWriter:
         if file := file_in_checkout(row):
             case.set("file", inert(file))
         if found := remarks(row):
-            tag = {Status.VERIFIED: "system-out", Status.FAILED: "failure", Status.ERROR: "error"}[row.status]
-            detail = ElementTree.SubElement(case, tag)
+            detail = ElementTree.SubElement(case, _tag(row))
             detail.text = "\n".join(map(str, found))
             chief = min(
                 found, key=lambda item: (item.code is not Code.SANDBOX, item.level is Severity.WARNING)
             )
-            if row.status is not Status.VERIFIED:
+            if detail.tag != "system-out":
                 detail.attrib.update(type=str(chief.code), message=chief.text)
             if chief.line:
                 case.set("line", str(chief.line))
         self._cases.write(_line(case))
 
     def finish(self, summary: Summary) -> None:
+        failures = summary.failed - summary.known_failures + summary.stale_known_failures
         totals = (
-            f'name="fmap" tests="{summary.records}" failures="{summary.failed}" errors="{summary.errors}" '
+            f'name="fmap" tests="{summary.records}" failures="{failures}" errors="{summary.errors}" '
             f'time="{time.monotonic() - self._started:.3f}"'
         )
         properties = ElementTree.Element("properties")
@@ -51,11 +51,17 @@ class JUnitWriter:
             text = ", ".join(value) if isinstance(value, tuple) else str(value).lower()
             ElementTree.SubElement(properties, "property", name=name, value=text)
         self._stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n')
-        self._stream.write(f'  <testsuite {totals} skipped="0">\n{_line(properties)}')
+        self._stream.write(f'  <testsuite {totals} skipped="{summary.known_failures}">\n{_line(properties)}')
         with self._cases as cases:
             cases.seek(0)
             shutil.copyfileobj(cases, self._stream)
         self._stream.write("  </testsuite>\n</testsuites>\n")
+
+
+def _tag(row: Row) -> str:
+    if row.status is Status.ERROR:
+        return "error"
+    return "failure" if row.fails_the_run else "system-out" if row.known_failure is None else "skipped"
 
 
 def _line(element: ElementTree.Element) -> str:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from failuremap.model.finding import Code, Finding, Severity
-from failuremap.model.report import Row, Status
+from failuremap.model.report import Row
 from failuremap.output.escaping import inert
 
 
@@ -29,20 +29,27 @@ class Remark:
 
 
 def remarks(row: Row) -> list[Remark]:
-    """Warnings that failed a record under `--strict` are errors: a failure must show as one."""
+    """Warnings that failed a record under `--strict` are errors: a failure must show as one.
+
+    A known failure has only warnings, since it fails no run.
+    """
     if not row.findings:
         return []
     origin, name, file = row.origin, subject(row), file_in_checkout(row)
     only_warnings = all(finding.severity is Severity.WARNING for finding in row.findings)
+    level = Severity.ERROR if only_warnings and row.fails_the_run else None
+    known = ""
+    if row.known_failure is not None:
+        level, known = Severity.WARNING, inert(f" (a known failure: {row.known_failure})")
     return [
         Remark(
             finding.code,
-            Severity.ERROR if only_warnings and row.status is Status.FAILED else finding.severity,
+            level or finding.severity,
             name,
             file,
             None if origin.packed else finding.line,
             inert(f"{origin.file}:{finding.line}"),
-            _text(finding),
+            _text(finding) + known,
         )
         for finding in row.findings
     ]

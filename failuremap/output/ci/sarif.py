@@ -11,7 +11,9 @@ from urllib.parse import quote
 from failuremap.model.finding import MEANINGS, Code
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.ci.remarks import Remark, remarks
+from failuremap.output.ci.remedies import REMEDIES
 from failuremap.output.escaping import json_text
+from failuremap.output.json_formats import summary_fields
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000
@@ -21,7 +23,7 @@ _RULES = list(Code)
 
 class SarifWriter:
     def __init__(self, stream: TextIO, environment: Environment) -> None:
-        rules = [{"id": code, "shortDescription": {"text": MEANINGS[code]}} for code in _RULES]
+        rules = list(map(_rule, _RULES))
         tool = {"driver": {"name": "fmap", "version": environment.fmap, "rules": rules}}
         stream.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{\n')
         stream.write(f'  "tool": {json_text(tool)},\n  "results": [')
@@ -53,11 +55,20 @@ class SarifWriter:
             invocation["toolExecutionNotifications"] = [{"level": "warning", "message": {"text": text}}]
         facts = {
             "environment": asdict(self._environment),
-            "summary": asdict(summary),
+            "summary": summary_fields(summary),
             "left_out": self._left_out,
         }
         self._stream.write(f'\n  ],\n  "invocations": [{json_text(invocation)}],\n')
         self._stream.write(f'  "properties": {json_text(facts)}\n}}]}}\n')
+
+
+def _rule(code: Code) -> dict[str, Any]:
+    return {
+        "id": code,
+        "shortDescription": {"text": MEANINGS[code]},
+        "fullDescription": {"text": f"{MEANINGS[code]}. {REMEDIES[code]}"},
+        "help": {"text": REMEDIES[code], "markdown": REMEDIES[code]},
+    }
 
 
 def _result(remark: Remark) -> dict[str, Any]:

@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from failuremap.cli.errors import say, warn_if_unconfined
+from failuremap.cli.options import GATE_REPEAT, run_options, running_options
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+@running_options
+def rerecord(paths: tuple[str, ...], **running: Any) -> None:
+    """Record and seal again, in place, the records whose output has changed, and show what changed.
+
+    A record is refused if a check's outcome changes, or if it has any other fault.
+
+    \b
+    Example:
+      fmap rerecord records/ --python python3.13
+    """
+    from failuremap.model.report import Status, Summary
+    from failuremap.output.views.diffs import print_difference
+    from failuremap.output.views.findings import print_findings
+    from failuremap.output.views.terminal import Terminal
+    from failuremap.workflows import rerecording
+    from failuremap.workflows.verify import Verifier
+
+    options = run_options(**running)
+    verifier, sealer = (Verifier(options, repeat=repeat, by_record=True) for repeat in (1, GATE_REPEAT))
+    warn_if_unconfined(verifier.environment)
+    terminal, others, renewed = Terminal(sys.stdout), Summary(), 0
+    for item in rerecording.rerecord(paths, verifier, sealer):
+        if not isinstance(item, rerecording.Left):
+            print_difference(terminal, item)
+            renewed += 1
+            continue
+        others = others.including(row := item.row)
+        if row.status is not Status.VERIFIED:
+            name = (f"{row.id}  " if row.id else "", "bold")
+            terminal.whole(("refused  ", "bold red"), name, f"{row.origin}  {item.cause}".rstrip())
+            print_findings(terminal, row.origin, row.findings)
+            terminal.line()
+    refused = others.failed + others.errors
+    say(f"{renewed:,} recorded again, {others.verified:,} unchanged, {refused:,} refused")
+    sys.exit(others.exit_code)

@@ -1,0 +1,1 @@
+"""A corpus's settings. They arrive with a stranger's corpus, so they are input like any other."""

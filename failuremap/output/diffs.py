@@ -1,0 +1,48 @@
+"""A difference as lines, within the room that a report has for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from failuremap.model.revision import AllowedRemoval, Section
+from failuremap.output.escaping import inert
+
+_MOST_LINES_OF_A_RECORD = 200
+_LONGEST_LINE = 400
+
+
+def lines_of(sections: Sequence[Section]) -> Iterator[str]:
+    """Titles stand at the margin, and all else is indented."""
+    for section in sections:
+        yield inert(section.title)
+        yield from (f"  {inert(line)}" for line in section.lines)
+
+
+def removal_text(removal: AllowedRemoval) -> str:
+    return f"{removal.id}  {removal.origin}  {removal.reason}"
+
+
+class DiffRoom:
+    """Counts the diffs that do not fit, whole or in part."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._left = most_bytes
+        self._cut = 0
+
+    def fitted(self, sections: Sequence[Section]) -> list[str]:
+        lines = list(lines_of(sections))
+        shown = []
+        for line in lines[:_MOST_LINES_OF_A_RECORD]:
+            text = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+            self._left -= len(text.encode()) + 1
+            if self._left < 0:
+                break
+            shown.append(text)
+        self._cut += shown != lines
+        return (
+            [*shown, f"... {len(lines) - len(shown):,} more lines"] if 0 < len(shown) < len(lines) else shown
+        )
+
+    @property
+    def note(self) -> str:
+        return f"Diffs cut short or left out: {self._cut:,}. fmap diff shows them whole." if self._cut else ""

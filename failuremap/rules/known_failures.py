@@ -1,0 +1,33 @@
+"""Which failures the settings excuse."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.report import Row, Status
+from failuremap.model.settings import KnownFailure
+
+
+def beside_the_known(
+    rows: Generator[Row, None, None], known_failures: Mapping[str, KnownFailure], *, strict: bool
+) -> Generator[Row, None, None]:
+    with closing(rows):
+        for row in rows:
+            yield _beside(known_failures.get(row.id or ""), row, strict=strict)
+
+
+def _beside(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
+    """A failure is known if all that fails the record is listed. No status changes."""
+    if known is None or row.status is Status.ERROR:
+        return row
+    failing = {item.code for item in row.findings if strict or item.severity is Severity.ERROR}
+    others = failing - known.codes - {Code.PYTHON_VERSION}  # that one only explains another
+    if row.status is Status.FAILED and not others:
+        return replace(row, known_failure=known.reason)
+    outcome = f"it fails with {', '.join(sorted(others))}" if others else "it verifies; remove the entry"
+    message = f"known_failures lists it for {', '.join(sorted(known.codes))} ({known.reason}), but {outcome}"
+    finding = Finding(Code.KNOWN_FAILURE, message, severity=Severity.WARNING, line=row.origin.line)
+    return replace(row, findings=(*row.findings, finding))

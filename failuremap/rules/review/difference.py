@@ -1,0 +1,101 @@
+"""What changed in a record, in the order in which a person reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from failuremap.model.record import Record
+from failuremap.model.revision import Section
+from failuremap.model.values import literal, same
+from failuremap.rules.review.edits import edits, narrowed, written
+from failuremap.rules.review.losses import paired_checks
+from failuremap.rules.review.reading import checks, expectation, fields, lines_in, recording_lines, tally
+
+_UNSEEN = Section("form", ("~ only in how it is written, such as line ends or the layout of the result",))
+_NO_LINE_END = "\\ no line end after the last line"
+
+
+def difference(old: Record | None, new: Record) -> tuple[Section, ...]:
+    """For records that differ. One with no stages, as a malformed one has, is compared field by field."""
+    if old is None:
+        old = replace(new, stages=(), data={})
+    elif not (old.stages and new.stages):
+        old, new = replace(old, stages=()), replace(new, stages=())
+    sections = (*_fields(old, new), *_sources(old, new), _checks(old, new), *_recordings(old, new))
+    return tuple(section for section in sections if section.lines) or (_UNSEEN,)
+
+
+def outline(record: Record, mark: str) -> tuple[Section, ...]:
+    """Of a record that has come or gone as a whole."""
+    title = [record.data["title"]] if isinstance(record.data.get("title"), str) else []
+    lines = [*title, *(f"{stage.name} {tally(stage)}" for stage in record.stages)]
+    return (Section("the record", _marked(mark, lines)),) if lines else ()
+
+
+def _marked(mark: str, lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(f"{mark} {line}" for line in lines)
+
+
+def _compared(title: str, old: Sequence[str], new: Sequence[str], *, numbered: bool = False) -> Section:
+    return Section(title, tuple(written(edits(old, new).items(), new, numbered=numbered)))
+
+
+def _fields(old: Record, new: Record) -> Iterator[Section]:
+    before, after = fields(old), fields(new)
+    for name in after | before:
+        yield _compared(name, before.get(name, []), after.get(name, []))
+
+
+def _script(source: str) -> list[str]:
+    return lines_in(source) + ([] if source.endswith("\n") else [_NO_LINE_END])
+
+
+def _sources(old: Record, new: Record) -> Iterator[Section]:
+    before, after = ({stage.name: _script(stage.source) for stage in side.stages} for side in (old, new))
+    kept = {name: edits(before[name], after[name]) for name in after if name in before}
+    common = set.intersection(*map(set, kept.values())) if len(kept) > 1 else set()
+    for name in list(kept)[:1]:
+        chosen = [item for item in kept[name].items() if item[0] in common]
+        yield Section(
+            f"source of all stages ({', '.join(kept)})", tuple(written(chosen, after[name], numbered=True))
+        )
+    first = next(iter(after), "")
+    for name, lines in after.items():
+        if name in kept:
+            chosen = [item for item in kept[name].items() if item[0] not in common]
+            yield Section(f"source of {name}", tuple(written(chosen, lines, numbered=True)))
+        elif name == first:
+            yield Section(f"source of {name}, a new stage", _marked("+", lines))
+        else:
+            yield _compared(
+                f"source of {name}, a new stage, beside {first}", after[first], lines, numbered=True
+            )
+    for stage in (stage for stage in old.stages if stage.name not in after):
+        yield Section(f"stage {stage.name}", ("- lost, with its source and its recording",))
+
+
+def _checks(old: Record, new: Record) -> Section:
+    lines = []
+    for before, after in paired_checks(checks(old), checks(new)):
+        if before and after and before.check != after.check:
+            lines.append(f"~ relabelled {before.check!r} as {after.check!r}")
+        elif before and after and not same(before.expected, after.expected):
+            was, now = narrowed(literal(before.expected), literal(after.expected))
+            lines.append(f"~ changed {after.check!r}: it expected {was}, and now expects {now}")
+        elif before and not after:
+            lines.append(f"- lost {expectation(before)}")
+        elif after and not before:
+            lines.append(f"+ added {expectation(after)}")
+    return Section("the checks", tuple(lines))
+
+
+def _recordings(old: Record, new: Record) -> Iterator[Section]:
+    """The first line sums the stage up, so it is always shown. Other lines need no neighbours."""
+    for stage in new.stages:
+        earlier = old.stage(stage.name)
+        before, after = recording_lines(old, earlier) if earlier else [], recording_lines(new, stage)
+        lines = [line for line in _compared("", before, after).lines if line[0] in "-+"]
+        if lines and before[:1] == after[:1]:
+            lines.insert(0, f"  {after[0]}")
+        yield Section(f"recording of {stage.name}", tuple(lines))

@@ -1,0 +1,80 @@
+"""The edits that turn some lines into others, and their text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import compress, count
+from operator import ne
+from typing import Any, NamedTuple
+
+_CONTEXT = 2
+_MOST_COMPARISONS = 4_000_000
+_LONG, _AROUND = 160, 50  # characters in a line; and kept on each side of a change in a longer one
+
+
+class Edit(NamedTuple):
+    """`repeat` counts the like edits before it, so that each can be told in another script."""
+
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    repeat: int
+
+
+def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
+    """Each with where it starts in `new`. A stretch that is too long to compare is one edit."""
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    left, right = old[start : len(old) - end], new[start : len(new) - end]
+    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(left), 0, len(right))]
+    if len(left) * len(right) <= _MOST_COMPARISONS:
+        steps = SequenceMatcher(None, left, right).get_opcodes()
+    found, seen = {}, Counter[object]()
+    for kind, old_start, old_end, new_start, new_end in steps:
+        if kind != "equal":
+            lines = tuple(left[old_start:old_end]), tuple(right[new_start:new_end])
+            found[Edit(*lines, seen[lines])] = start + new_start
+            seen[lines] += 1
+    return found
+
+
+def _shared(left: Sequence[Any], right: Sequence[Any]) -> int:
+    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
+
+
+def written(chosen: Iterable[tuple[Edit, int]], new: Sequence[str], *, numbered: bool) -> Iterator[str]:
+    """The edits, among lines of `new`."""
+    done = None
+    for edit, start in chosen:
+        if done is None or start - done > 2 * _CONTEXT:
+            yield from _context(new[done : done + _CONTEXT] if done is not None else [])
+            if numbered or done is not None:
+                yield f"@@ line {start + 1} @@" if numbered else "@@"
+            done = max(0, start - _CONTEXT)
+        yield from _context(new[done:start])
+        removed, added = edit.removed, edit.added
+        if len(removed) == len(added):
+            removed, added = zip(*map(narrowed, removed, added), strict=True)
+        yield from (*(f"- {line}" for line in removed), *(f"+ {line}" for line in added))
+        done = start + len(added)
+    yield from _context(new[done : done + _CONTEXT] if done is not None else [])
+
+
+def _context(lines: Sequence[str]) -> Iterator[str]:
+    return (f"  {line[:_LONG]}..." if len(line) > _LONG else f"  {line}" for line in lines)
+
+
+def narrowed(old: str, new: str) -> tuple[str, str]:
+    """Two long lines, without most of what they start and end with alike."""
+    if max(len(old), len(new)) <= _LONG:
+        return old, new
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+
+    def cut(line: str) -> str:
+        if end > _AROUND + 3:
+            line = f"{line[: _AROUND - end]}..."
+        return f"{line[:_AROUND]}...{line[start - _AROUND :]}" if start > 2 * _AROUND + 3 else line
+
+    return cut(old), cut(new)

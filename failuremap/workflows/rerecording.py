@@ -1,0 +1,117 @@
+"""Recording again, in place, the records whose output has changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+from failuremap.corpus.discovery import STDIN, find_files
+from failuremap.corpus.loader import load
+from failuremap.corpus.locator import located
+from failuremap.corpus.rewriting import rewritten
+from failuremap.model.errors import InputError, RefusedError
+from failuremap.model.finding import Code, Severity
+from failuremap.model.record import Origin, Record, Rejected
+from failuremap.model.report import Row, Status
+from failuremap.model.revision import Difference, Revision
+from failuremap.output.destination import write_whole
+from failuremap.output.escaping import json_text
+from failuremap.rules.drafting import as_draft, changed_outcomes
+from failuremap.rules.review.difference import difference
+from failuremap.workflows.packing import attested
+from failuremap.workflows.recording import Attestation, as_read, first_runs
+from failuremap.workflows.verify import Verifier
+
+_OF_OUTPUT = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.STDERR)
+
+
+@dataclass(frozen=True, slots=True)
+class Left:
+    """A record that was not rewritten. `cause` says why, where its findings do not."""
+
+    row: Row
+    cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Renewal:
+    row: Row
+    old_text: str
+    new_text: str
+    difference: Difference
+
+
+def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iterator[Left | Difference]:
+    """`verifier` finds the records that have changed, and `sealer` judges each new one as the gate would."""
+    for file in find_files(paths):
+        if file == STDIN or (os.path.exists(file) and not os.path.isfile(file)):
+            raise InputError(f"{file} is no ordinary file, so it cannot be rewritten")
+    stale: dict[Origin, Row] = {}
+    for row in verifier.rows(load(*paths)):
+        if _only_its_output_differs(row):
+            stale[row.origin] = row
+        else:
+            yield Left(row)
+    for path, origins in groupby(stale, lambda origin: origin.path):
+        wanted, renewals = set(origins), []
+        for record in load(path):
+            if record.origin in wanted and isinstance(record, Record):
+                result = _renewed(record, stale[record.origin], sealer.for_record(record))
+                if isinstance(result, Left):
+                    yield result
+                else:
+                    renewals.append(result)
+        yield from _saved(path, renewals) if renewals else ()
+
+
+def _only_its_output_differs(row: Row) -> bool:
+    """Any other fault, such as a broken seal, must not be hidden under a new seal."""
+    errors = {finding.code for finding in row.findings if finding.severity is Severity.ERROR}
+    return errors.issubset(_OF_OUTPUT) and any(finding.code in _OF_OUTPUT for finding in row.findings)
+
+
+def _renewed(old: Record, row: Row, verifier: Verifier) -> _Renewal | Left:
+    if old.origin.member is not None:
+        return Left(replace(row, status=Status.FAILED), "a zip is not rewritten; extract it first")
+    draft = as_draft(old)
+    runs = first_runs(draft, verifier)
+    if isinstance(runs, Attestation):
+        attestation = runs
+    elif outcomes := list(changed_outcomes(old, runs)):
+        attestation = Attestation.refused(outcomes)
+    else:
+        attestation = attested(draft, runs, verifier)
+    if attestation.record is None or isinstance(new := as_read(attestation.record), Rejected):
+        findings = located(attestation.findings, old.text, old.origin.line)
+        return Left(replace(row, status=attestation.status, findings=findings))
+    old_text = old.text.strip(" \t\r\n")
+    changes = Difference(old.id, old.origin, Revision.CHANGED, difference(old, new))
+    return _Renewal(row, old_text, _written_like(old_text, old, attestation.record), changes)
+
+
+def _written_like(old_text: str, old: Record, data: Mapping[str, Any]) -> str:
+    """In the old order and on as many lines, so that git has little to show, and JSON Lines stays so."""
+    ordered = {key: data[key] for key in (*old.data, *data) if key in data}
+    if "\n" not in old_text:
+        return json_text(ordered)
+    lines = old_text.split("\n")
+    margin, inner = (len(line) - len(line.lstrip()) for line in (lines[-1], lines[1]))
+    line_end = "\r\n" if "\r\n" in old_text else "\n"
+    return json_text(ordered, indent=min(max(inner - margin, 1), 8)).replace(
+        "\n", line_end + " " * min(margin, 8)
+    )
+
+
+def _saved(path: str, renewals: Sequence[_Renewal]) -> Iterator[Left | Difference]:
+    try:
+        write_whole({path: [rewritten(path, ((item.old_text, item.new_text) for item in renewals))]})
+    except RefusedError as error:
+        yield from (Left(replace(item.row, status=Status.FAILED), str(error)) for item in renewals)
+    except OSError as error:
+        cause = f"cannot write {path}: {error.strerror}"
+        yield from (Left(replace(item.row, status=Status.ERROR), cause) for item in renewals)
+    else:
+        yield from (item.difference for item in renewals)
