@@ -4,7 +4,7 @@
   description: Run the failure records in this commit, and compare them with their recordings.
   entry: fmap verify
   language: python
-  files: (?i)^records/.*\.(zip|(json|jsonl|ndjson)(\.gz)?)$
+  files: (?i)^records/(.*\.(zip|(json|jsonl|ndjson)(\.gz)?)|(.*/)?[^/.]+\.gz)$
   exclude: /(\.|__MACOSX/)
   require_serial: true
 
@@ -18,3 +18,4 @@
   always_run: true # pre-commit does not count a deleted file as a change
   require_serial: true
   stages: [pre-commit, manual]
+  minimum_pre_commit_version: "3.2.0"

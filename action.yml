@@ -6,8 +6,8 @@ branding:
 
 inputs:
   paths:
-    description: The files and folders that hold the corpus, one a line.
-    default: records
+    description: The files and folders that hold the corpus, one a line. The default is the settings' paths, or records.
+    default: ""
   base:
     description: The revision to compare with. The default is the pull request's base, or what a push replaced.
     default: ""
@@ -35,16 +35,30 @@ runs:
       shell: bash
       env:
         BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        GIVEN_BASE: ${{ inputs.base }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        CHOSEN_BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         PATHS: ${{ inputs.paths }}
         ALLOW_REMOVALS: ${{ inputs.allow-removals }}
         AUDIT: ${{ inputs.audit }}
         ARGS: ${{ inputs.args }}
       run: |
-        mapfile -t paths < <(grep -v '^[[:space:]]*$' <<<"${PATHS:-records}")
+        mapfile -t paths < <(grep -v '^[[:space:]]*$' <<<"$PATHS")
         read -r -a args <<<"${ARGS//$'\n'/ }"
+        if [[ -z "$GIVEN_BASE" && -n "$PULL_HEAD" && "$(git rev-parse -q --verify 'HEAD^2')" == "$PULL_HEAD" ]]; then
+          # GitHub has merged the pull request into its base branch, which may have moved on since base.sha.
+          BASE=$(git rev-parse 'HEAD^1')
+        elif [[ -z "$CHOSEN_BASE" && ! "$BASE" =~ ^0*$ && "$(git rev-parse --is-shallow-repository)" == false ]]; then
+          # After a force-push, no branch leads to the old commit.
+          git cat-file -e "$BASE^{commit}" 2>/dev/null || git fetch --quiet --no-tags -- origin "$BASE" || true
+          if ! git merge-base "$BASE" HEAD >/dev/null 2>&1; then
+            echo "::notice::What this push replaced is gone or unrelated, so the whole corpus is verified."
+            BASE=
+          fi
+        fi
         if [[ "$BASE" =~ ^0*$ ]]; then
           # A scheduled run, or a branch's first push, has nothing to compare with.
-          command=(verify --repeat 5)
+          command=(verify --all --repeat 5)
         else
           command=(gate "--base=$BASE")
           if [[ "$ALLOW_REMOVALS" == true ]]; then command+=(--allow-removals); fi

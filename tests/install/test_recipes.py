@@ -1,5 +1,7 @@
 """The action, the hooks and the recipes in the manual, run for real."""
 
+import gzip
+import json
 import os
 import re
 import shutil
@@ -18,7 +20,7 @@ from tests.support.records import ROOT, published
 from tests.support.running import environment
 
 pytestmark = pytest.mark.install
-WORKFLOW, GITLAB, PRE_COMMIT = re.findall(
+WORKFLOW, SCANNING, GITLAB, PRE_COMMIT = re.findall(
     r"```yaml\n(.*?)```", (ROOT / "docs/gate.md").read_text("utf-8"), re.DOTALL
 )
 GOOD, BAD = published() | {"id": "FA-1"}, published() | {"id": "FA-2", "checks": 99}
@@ -76,6 +78,58 @@ def test_the_action(repo, runner_temp):
     assert judged({}, base="$(touch ran)")[0] == 2 and not (repo.root / "ran").exists()
 
 
+def action(checkout, runner_temp, event):
+    done = run_action_step(1, checkout.root, {"RUNNER_TEMP": str(runner_temp)}, event=event)
+    return done.returncode, done.stdout.splitlines()[-1].partition(":")[0]
+
+
+def test_the_action_compares_a_pull_request_with_what_it_was_merged_into(repo, runner_temp):
+    base = {"base": {"sha": repo.git("rev-parse", "main")}}
+    repo.write("records/good.json", GOOD)
+    head = {"head": {"sha": repo.commit()}}
+    repo.git("switch", "main")
+    repo.git("rm", "records/old.json")
+    repo.commit()
+    repo.git("merge", "--no-ff", "--no-edit", "topic")
+    assert action(repo, runner_temp, {"pull_request": base}) == (1, "2 records")
+    assert action(repo, runner_temp, {"pull_request": base | head}) == (0, "1 record")
+
+
+def test_the_action_after_a_force_push(repo, runner_temp, tmp_path):
+    repo.git("switch", "main")
+    repo.git("mv", "records", "corpus")
+    repo.write("fmap.toml", b'paths = ["corpus"]')
+    repo.commit()
+    replaced = repo.commit()
+    repo.git("reset", "--hard", "HEAD~")
+    repo.write("corpus/good.json", GOOD)
+    repo.commit()
+    repo.git("clone", repo.root.as_uri(), tmp_path / "clone")
+    clone = Checkout(tmp_path / "clone")
+    assert clone.fmap("gate", "--base", replaced).returncode == 2
+    assert action(clone, runner_temp, {"before": replaced}) == (0, "1 record")
+    assert action(clone, runner_temp, {"before": "f" * 40}) == (0, "2 records")
+
+
+def test_the_code_scanning_job_uploads_only_a_report_of_the_whole_corpus(repo, runner_temp):
+    def scanned(**changes):
+        env = environment(PATH=f"{runner_temp}/fmap-action/bin:{os.environ['PATH']}", **changes)
+        env["RUNNER_TEMP"] = str(runner_temp)
+        return subprocess.run(["bash", "-ec", scan["run"]], cwd=repo.root, env=env).returncode
+
+    workflow = yaml.safe_load(SCANNING)
+    *_, scan, upload = workflow["jobs"]["scan"]["steps"]
+    repo.write("records/bad.json", BAD)
+    assert (workflow["permissions"]["security-events"], scanned(), scanned(FMAP_LANDLOCK_ABI="0")) == (
+        "write",
+        0,
+        1,
+    )
+    path = Path(upload["with"]["sarif_file"].replace("${{ runner.temp }}", str(runner_temp)))
+    (run,) = json.loads(path.read_bytes())["runs"]
+    assert (run["properties"]["summary"]["records"], run["results"][0]["ruleId"]) == (2, "inconsistent")
+
+
 def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(repo):
     def complaints(workflow):
         repo.write(".github/workflows/records.yml", workflow.encode())
@@ -84,6 +138,7 @@ def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(repo):
     shutil.copy(ROOT / "action.yml", repo.root)
     local = WORKFLOW.replace("OWNER/failuremap@REF", "./")
     assert complaints(WORKFLOW) == complaints(local + "        with: {paths: cases}\n") == b""
+    assert complaints(SCANNING) == b""
     assert b"pathz" in complaints(local + "        with: {pathz: cases}\n")
 
 
@@ -122,6 +177,10 @@ def test_the_hooks(project, repo, tmp_path):
     bad = repo.write("records/bad.JSON", BAD)
     assert failed_hooks() == ["fmap-gate", "fmap-verify"]
     bad.unlink()
+    bad = repo.write("records/deep.er/FA-2.gz", gzip.compress(json.dumps(BAD).encode()))
+    assert failed_hooks() == ["fmap-gate", "fmap-verify"]
+    bad.unlink()
+    repo.write("records/notes.txt.gz", gzip.compress(b"no record"))
     (repo.root / "records/old.json").unlink()
     assert failed_hooks() == ["fmap-gate"]
     assert all(
