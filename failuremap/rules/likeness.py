@@ -22,6 +22,9 @@ _N, _EXPONENT = r"N(?<![^\n]N) *+= *+[0-9]++", r"[-+](?<=[0-9.][eE].)[0-9]++"
 _NOT_SKETCHED = re.compile(rf"{_STRINGS}|#[^\r\n]*+|{_N}|{_EXPONENT}".encode(), re.DOTALL)
 _WORDS_APART = re.sub(rb"[^\w.\x80-\xff]", b" ", bytes(range(256)))
 _ALL_BUT_OPERATORS = bytes(set(range(256)).difference(b"*/%&|^<>[]{}:"))
+_SPANNING_LINES = (b'"""', b"'''", b"\\\n", b"\\\r")
+_BEFORE_A_STATEMENT = re.compile(rb"\n(?=\w)")
+_LARGEST_CACHED = 1 << 16
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -30,9 +33,23 @@ _NAMING_FIELDS = ("name", "rest", "arg", "id")
 
 def sketch(source: str) -> int:
     """Of the operators and the whole numbers. It holds only within this process."""
-    code = _NOT_SKETCHED.sub(b" ", source.encode("utf-8", "surrogatepass"))
+    content = source.encode("utf-8", "surrogatepass")
+    # Stages and variants have most statements in common. Past `cut`, no string spans lines.
+    cut = max(map(content.rfind, _SPANNING_LINES)) + 3
+    first, *others = _BEFORE_A_STATEMENT.split(content[cut:])
+    pieces = [content[:cut] + first, *others]
+    parts = map(_cached_marks, pieces) if len(content) < _LARGEST_CACHED else [_marks(content)]
+    operators, numbers = zip(*parts, strict=True)
+    return hash((b"".join(operators), frozenset().union(*numbers)))
+
+
+def _marks(content: bytes) -> tuple[bytes, frozenset[int]]:
+    code = _NOT_SKETCHED.sub(b" ", content)
     numbers = frozenset(filter(None, map(_whole_number, set(code.translate(_WORDS_APART).split()))))
-    return hash((code.translate(None, _ALL_BUT_OPERATORS), numbers))
+    return code.translate(None, _ALL_BUT_OPERATORS), numbers
+
+
+_cached_marks = lru_cache(maxsize=512)(_marks)
 
 
 @lru_cache(maxsize=4096)

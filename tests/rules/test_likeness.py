@@ -35,6 +35,7 @@ def replaced(*pairs):
         replaced("import json", "import json as j", "json.", "j."),
         replaced("N = 1", "N=37  # it's 99 [or so]", "import", "'''About 12: all.'''\nimport"),
         replaced("    ", "\t", "\n", "\r\n", "x - y,", "(x\n-y) ,", '"a # b"', "'a # ' 'b',"),
+        replaced("import", '"""One\nx[12]: it\'s"""\nimport', '"a # b"', '"a # \\\nb"'),
         replaced("0x1F", "31", "1e-10", "0.0000000001"),
     ],
 )
