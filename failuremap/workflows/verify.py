@@ -61,7 +61,8 @@ class Verifier:
         self._is_by_record = options.python == RECORDED
         if self._is_by_record and not by_record:
             raise InputError(
-                f"--python {RECORDED} is for verify, gate, site and rerecord; here, name one interpreter"
+                f"--python {RECORDED} is for verify, site, rerecord and gate without --audit; "
+                "here, name one interpreter"
             )
         self.sandbox = prepare_sandbox(replace(options, python=None) if self._is_by_record else options)
         self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
