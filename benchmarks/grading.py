@@ -159,9 +159,8 @@ def main() -> None:
     for label, cells in rows.items():
         print(f"| {label} | {' | '.join(cells)} |")
     graded, floor = whole_corpus(options.repairs // 30)
-    print(
-        f"| **The bundled corpus: a second, and times its floor** | | | | {graded:.0f}, {floor / graded:.1f} |"
-    )
+    label = "The bundled corpus: a second, and times its floor"
+    print(f"| **{label}** | | | | {graded:.0f}, {floor / graded:.1f} |")
 
 
 if __name__ == "__main__":

@@ -463,3 +463,19 @@ def test_any_reply_gives_code_or_none(pieces, lost, prompt):
     reply = "".join(pieces)
     code = code_in(reply[: len(reply) - lost], prompt)
     assert code is None or code.strip()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "if True:\n    def solve(x): return abs(x)\n",
+        "from operator import abs as solve\n",
+        "solve: object = abs\n",
+    ],
+)
+def test_solve_may_be_bound_in_any_way(reply):
+    assert code_in(reply, Prompt("def solve(x):")) == reply
+
+
+def test_any_code_answers_a_script_with_no_solve():
+    assert code_in("Try:\n```python\ndef other(): return 1\n```", Prompt(None)) == "def other(): return 1\n"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.blocks import INDENT, Block
-from failuremap.rules.replies.source import TOO_ODD, Piece, Prompt, indent_of, joined, lines_of, tree_of
+from failuremap.rules.replies.source import TOO_ODD, Chunk, Prompt, indent_of, joined, lines_of, tree_of
 
 _WRAPS_SOLVE = re.compile(rf"{ENTRY_POINT} *=(?! *lambda\b).*\b{ENTRY_POINT}\b")  # `solve = cache(solve)`
 _TEST = re.compile(rf"(?i)(?<!def )\b{ENTRY_POINT}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)")
@@ -19,17 +19,19 @@ _MOST_ANSWERS = 200
 
 class Answer(NamedTuple):
     block: Block
-    head: list[Piece]
+    head: list[Chunk]
     """The block as far as the function, which comes last. A body has the signature put before it."""
-    tail: list[Piece]
+    tail: list[Chunk]
     """What follows it, as far as the next definition of `solve`."""
     is_body: bool = False
 
 
 def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
     answers = [answer for block in blocks for answer in _answers_in(block, prompt.signature)]
+    if not answers:  # `solve` may be bound in some other way, or the script may have none
+        answers = [Answer(block, block.chunks, []) for block in blocks if _is_a_module_for(block, prompt)]
     if not answers:  # a lone block, such as `raise KeyError(x)`, can only be meant as a body
-        is_lone = len(blocks) == 1 and not re.search(rf"\bdef |{ENTRY_POINT}", joined(blocks[0].pieces))
+        is_lone = len(blocks) == 1 and not re.search(rf"\bdef |{ENTRY_POINT}", joined(blocks[0].chunks))
         return _body(blocks[0], prompt.signature) if is_lone and prompt.signature else None
     if len(answers) == 1 or (answers[0].is_body and answers[0].block.opens_the_reply):
         return answers[0]
@@ -41,41 +43,47 @@ def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
 
 
 def _answers_in(block: Block, signature: str | None) -> list[Answer]:
-    pieces = block.pieces
-    places = [place for place, piece in enumerate(pieces) if _is_solve(piece)]
-    spans = pairwise([*places[-_MOST_ANSWERS:], len(pieces)])
-    functions = [Answer(block, pieces[: place + 1], pieces[place + 1 : end]) for place, end in spans]
-    is_bare = block.opens_the_reply and pieces[0].shape.startswith((INDENT, "\t"))
-    if signature and (is_bare or any(piece.returns for piece in _before_solve(pieces))):
+    chunks = block.chunks
+    places = [place for place, chunk in enumerate(chunks) if _is_solve(chunk)]
+    spans = pairwise([*places[-_MOST_ANSWERS:], len(chunks)])
+    functions = [Answer(block, chunks[: place + 1], chunks[place + 1 : end]) for place, end in spans]
+    is_bare = block.opens_the_reply and chunks[0].shape.startswith((INDENT, "\t"))
+    if signature and (is_bare or any(chunk.returns for chunk in _before_solve(chunks))):
         return [_body(block, signature), *functions]
     if signature and not functions and _is_cut_off(block, signature):
-        return [Answer(block, pieces, []) if pieces[-1].is_definition else _body(block, signature)]
+        return [Answer(block, chunks, []) if chunks[-1].is_definition else _body(block, signature)]
     return functions
 
 
-def _is_solve(piece: Piece) -> bool:
-    return piece.name == ENTRY_POINT and not _WRAPS_SOLVE.match(piece.shape)
+def _is_a_module_for(block: Block, prompt: Prompt) -> bool:
+    if prompt.signature is None:
+        return not any(chunk.returns for chunk in block.chunks)
+    return any(ENTRY_POINT in chunk.binds for chunk in block.chunks)
 
 
-def _before_solve(pieces: list[Piece]) -> list[Piece]:
-    return [*takewhile(lambda piece: not _is_solve(piece), pieces)]
+def _is_solve(chunk: Chunk) -> bool:
+    return chunk.name == ENTRY_POINT and not _WRAPS_SOLVE.match(chunk.shape)
+
+
+def _before_solve(chunks: list[Chunk]) -> list[Chunk]:
+    return [*takewhile(lambda chunk: not _is_solve(chunk), chunks)]
 
 
 def _body(block: Block, signature: str) -> Answer:
     """It ends with its indent. One at the margin ends with the first `return` there, if it has one."""
-    own = _before_solve(block.pieces)
-    size = next((n + 1 for n, piece in enumerate(own) if re.match(r"\s|return\b", piece.shape)), len(own))
+    own = _before_solve(block.chunks)
+    size = next((n + 1 for n, chunk in enumerate(own) if re.match(r"\s|return\b", chunk.shape)), len(own))
     text = joined(own[:size])
     if not indent_of(own[0].shape):
         text = "".join(INDENT + line if line.strip() else line for line in lines_of(text))
-    return Answer(block, [Piece(f"{signature}\n{text}")], own[size:], is_body=True)
+    return Answer(block, [Chunk(f"{signature}\n{text}")], own[size:], is_body=True)
 
 
 def _is_cut_off(block: Block, signature: str) -> bool:
     """Whether the reply stops on its way to a new answer. An example's data has no `def` and no parameter."""
-    last = block.pieces[-1]
+    last = block.chunks[-1]
     words = set(re.findall(r"\w+", last.shape)) & set(re.findall(r"\w+", signature))
-    is_a_test = any(_TEST.search(piece.shape) for piece in block.pieces)
+    is_a_test = any(_TEST.search(chunk.shape) for chunk in block.chunks)
     return block.is_left_open and not last.tree and not is_a_test and bool(words or indent_of(last.shape))
 
 
@@ -98,7 +106,7 @@ def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> b
 def _mends_a_helper(answer: Answer, given: str) -> bool:
     """A repair may leave `solve` as it was, and mend a helper or a constant just above it."""
     names, above = set(re.findall(r"\w+", given)), _before_solve(answer.head[-2::-1])
-    return any(piece.name in names and _outline(piece.text) not in given for piece in above)
+    return any(chunk.name in names and _outline(chunk.text) not in given for chunk in above)
 
 
 @lru_cache(maxsize=8)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.markup import Passage
-from failuremap.rules.replies.source import Piece, indent_of, lines_of, shape_of, tree_of
+from failuremap.rules.replies.source import Chunk, indent_of, lines_of, shape_of, tree_of
 
 INDENT = "    "
 _PYTHON = re.compile(r"|i?py(?:thon)?\d*")
@@ -29,7 +29,7 @@ _MOST_BLOCKS = 200
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    pieces: list[Piece]
+    chunks: list[Chunk]
     opens_the_reply: bool
     is_left_open: bool
     """Whether the reply stops in it, so that it may have been cut off."""
@@ -41,16 +41,16 @@ def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
     for text, language in passages:
         if not _PYTHON.fullmatch(language or "") and f"def {ENTRY_POINT}(" not in text:
             continue
-        for pieces in _stretches_of_code(text, is_fenced=language is not None):
-            code = "".join(piece.text for piece in pieces).strip()
+        for chunks in _stretches_of_code(text, is_fenced=language is not None):
+            code = "".join(chunk.text for chunk in chunks).strip()
             # Outside a fence, a last line such as `n = 4 -> 10` is prose, and not code that was cut off.
-            is_surely_code = language is not None or pieces[-1].is_definition
+            is_surely_code = language is not None or chunks[-1].is_definition
             is_left_open = is_surely_code and reply.endswith(code)
-            blocks.append(Block(_realigned(pieces[0]) + pieces[1:], reply.startswith(code), is_left_open))
+            blocks.append(Block(_realigned(chunks[0]) + chunks[1:], reply.startswith(code), is_left_open))
     return blocks[:1] + blocks[1:][-_MOST_BLOCKS:]
 
 
-def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Piece]]:
+def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Chunk]]:
     groups: list[list[str]] = []
     comments: list[str] = []  # and empty lines, which go with the code below them
     above, depth = "", 0
@@ -67,13 +67,13 @@ def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Piece]]:
             groups.append([*comments, line])
             depth = 0
         elif groups:
-            yield [Piece("".join(group)) for group in groups]
+            yield [Chunk("".join(group)) for group in groups]
             groups = []
         comments, above = [], shape
         depth += sum(map(shape.count, "([{")) - sum(map(shape.count, ")]}"))
     if groups:
         groups[-1] += comments
-        yield [Piece("".join(group)) for group in groups]
+        yield [Chunk("".join(group)) for group in groups]
 
 
 def _is_code(shape: str, *, is_fenced: bool) -> bool:
@@ -84,12 +84,12 @@ def _is_code(shape: str, *, is_fenced: bool) -> bool:
     return bool(_STATEMENT.match(words)) and not _TWO_WORDS.search(words)
 
 
-def _realigned(first: Piece) -> list[Piece]:
+def _realigned(first: Chunk) -> list[Chunk]:
     """A body that was stripped gets its first indent back, and other code loses an indent that it gained."""
     margin = indent_of(first.shape)
     if not margin and not first.tree and first.name != ENTRY_POINT:
-        return [Piece(INDENT + first.text) if tree_of(f"if True:\n{INDENT}{first.text}") else first]
+        return [Chunk(INDENT + first.text) if tree_of(f"if True:\n{INDENT}{first.text}") else first]
     if margin and not first.returns and (margin == " " or "def " in first.shape):
         text = "".join(line.removeprefix(margin) for line in lines_of(first.text))
-        return [piece for stretch in _stretches_of_code(text, is_fenced=True) for piece in stretch] or [first]
+        return [chunk for stretch in _stretches_of_code(text, is_fenced=True) for chunk in stretch] or [first]
     return [first]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Set
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.answers import Answer
 from failuremap.rules.replies.blocks import Block
-from failuremap.rules.replies.source import Piece, joined
+from failuremap.rules.replies.source import Chunk, joined
 
 _SHOWS = re.compile(
     r"^(?:assert|raise|if __name__)\b|^(?:main|demo|(?:run)?_?test\w*)\(|\b(?:p?print|input|_?exit|quit)\("
@@ -20,73 +20,73 @@ _MOST_CHARACTERS = 100_000  # more would take many seconds to take apart
 
 
 def with_what_it_needs(answer: Answer, blocks: list[Block], helpers: str) -> str:
-    has_a_stray_return = not answer.is_body and any(piece.returns for piece in answer.tail)
-    is_too_long = sum(len(piece.text) for block in blocks for piece in block.pieces) > _MOST_CHARACTERS
+    has_a_stray_return = not answer.is_body and any(chunk.returns for chunk in answer.tail)
+    is_too_long = sum(len(chunk.text) for block in blocks for chunk in block.chunks) > _MOST_CHARACTERS
     if not answer.head[-1].tree or has_a_stray_return or is_too_long:
         return joined(answer.head + answer.tail)
-    given, place = Piece(helpers), blocks.index(answer.block)
-    pieces = _without_demonstration(answer, given) if answer.tail else answer.head
-    if len(blocks) > 1 and (borrowed := _borrowed(pieces, blocks[:place], blocks[place + 1 :], given)):
-        pieces = sorted(borrowed + pieces, key=lambda piece: not piece.shape.startswith("from __future__"))
-    return joined(pieces)
+    given, place = Chunk(helpers), blocks.index(answer.block)
+    chunks = _without_demonstration(answer, given) if answer.tail else answer.head
+    if len(blocks) > 1 and (borrowed := _borrowed(chunks, blocks[:place], blocks[place + 1 :], given)):
+        chunks = sorted(borrowed + chunks, key=lambda chunk: not chunk.shape.startswith("from __future__"))
+    return joined(chunks)
 
 
-def _without_demonstration(answer: Answer, given: Piece) -> list[Piece]:
+def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
     """What goes leaves empty lines, since feedback cites line numbers."""
-    kept = [piece for piece in answer.head if piece.shape != "import pytest"]
+    kept = [chunk for chunk in answer.head if chunk.shape != "import pytest"]
     shown = {ENTRY_POINT, "observations"}  # and each name that the demonstration sets
-    for piece in answer.tail:
-        if _shows(piece) or piece.reads & shown:
-            shown |= piece.binds
-        elif _is_set_up(piece) and not answer.is_body:  # what follows a body stays only if it is needed
-            kept.append(piece)
+    for chunk in answer.tail:
+        if _shows(chunk) or chunk.reads & shown:
+            shown |= chunk.binds
+        elif _is_set_up(chunk) and not answer.is_body:  # what follows a body stays only if it is needed
+            kept.append(chunk)
     # `memo[n] = solve(n)` may fill a table in, but `print(solve(n))` only shows.
-    offered = [piece for piece in answer.tail if piece.is_definition or not _shows(piece)]
+    offered = [chunk for chunk in answer.tail if chunk.is_definition or not _shows(chunk)]
     wanted = {*kept, *_needed([*kept, given], offered, defined=set())}
-    pieces = answer.head + answer.tail
-    return [piece if piece in wanted else Piece("\n" * piece.text.count("\n")) for piece in pieces]
+    chunks = answer.head + answer.tail
+    return [chunk if chunk in wanted else Chunk("\n" * chunk.text.count("\n")) for chunk in chunks]
 
 
-def _shows(piece: Piece) -> bool:
+def _shows(chunk: Chunk) -> bool:
     """Whether it talks to a user, runs tests, or imports what is absent, as `import solution` does."""
-    imported = _IMPORT.match(piece.shape)
-    return bool(_SHOWS.search(piece.shape) or (imported and imported[1] not in sys.stdlib_module_names))
+    imported = _IMPORT.match(chunk.shape)
+    return bool(_SHOWS.search(chunk.shape) or (imported and imported[1] not in sys.stdlib_module_names))
 
 
-def _is_set_up(piece: Piece) -> bool:
+def _is_set_up(chunk: Chunk) -> bool:
     """A helper, or a setting such as `sys.setrecursionlimit(9999)`. Data is not, and nor is `Done`."""
-    is_a_call = bool(piece.tree and re.match(r"\w+\(", piece.shape))
-    return _is_a_helper(piece) or is_a_call or bool(piece.changes)
+    is_a_call = bool(chunk.tree and re.match(r"\w+\(", chunk.shape))
+    return _is_a_helper(chunk) or is_a_call or bool(chunk.changes)
 
 
-def _is_a_helper(piece: Piece) -> bool:
-    is_one = piece.is_definition or _IMPORT.match(piece.shape)
-    return bool(is_one and piece.tree and ENTRY_POINT not in piece.binds)
+def _is_a_helper(chunk: Chunk) -> bool:
+    is_one = chunk.is_definition or _IMPORT.match(chunk.shape)
+    return bool(is_one and chunk.tree and ENTRY_POINT not in chunk.binds)
 
 
-def _borrowed(own: list[Piece], earlier: list[Block], later: list[Block], given: Piece) -> list[Piece]:
+def _borrowed(own: list[Chunk], earlier: list[Block], later: list[Block], given: Chunk) -> list[Chunk]:
     """Earlier blocks of nothing but helpers are taken whole.
 
     Other blocks also quote old code and show examples, so they give only names that nothing else defines.
     """
-    whole = [piece for block in earlier if all(map(_is_a_helper, block.pieces)) for piece in block.pieces]
-    others = [piece for block in earlier + later for piece in block.pieces if piece.tree]
-    offered = [piece for piece in others if _is_a_helper(piece) or ENTRY_POINT not in piece.reads]
-    defined = set(vars(builtins)).union(*(piece.binds for piece in (*own, *whole, given)))
+    whole = [chunk for block in earlier if all(map(_is_a_helper, block.chunks)) for chunk in block.chunks]
+    others = [chunk for block in earlier + later for chunk in block.chunks if chunk.tree]
+    offered = [chunk for chunk in others if _is_a_helper(chunk) or ENTRY_POINT not in chunk.reads]
+    defined = set(vars(builtins)).union(*(chunk.binds for chunk in (*own, *whole, given)))
     taken = {*whole, *_needed(own + whole, offered, defined)}
-    return [piece for piece in others if piece in taken]
+    return [chunk for chunk in others if chunk in taken]
 
 
-def _needed(users: list[Piece], offered: Iterable[Piece], defined: Set[str]) -> set[Piece]:
-    """The pieces that set or fill in `solve` or a name that the users read, and so on for their names."""
+def _needed(users: list[Chunk], offered: Iterable[Chunk], defined: Set[str]) -> set[Chunk]:
+    """The chunks that set or fill in `solve` or a name that the users read, and so on for their names."""
     setters = defaultdict(list)
-    for piece in offered:
-        for name in (piece.binds | piece.changes) - defined:
-            setters[name].append(piece)
-    needed: set[Piece] = set()
-    pending = [ENTRY_POINT, *(name for piece in users for name in piece.reads)]
+    for chunk in offered:
+        for name in (chunk.binds | chunk.changes) - defined:
+            setters[name].append(chunk)
+    needed: set[Chunk] = set()
+    pending = [ENTRY_POINT, *(name for chunk in users for name in chunk.reads)]
     while pending:
-        for piece in set(setters.pop(pending.pop(), [])) - needed:
-            needed.add(piece)
-            pending += piece.reads
+        for chunk in set(setters.pop(pending.pop(), [])) - needed:
+            needed.add(chunk)
+            pending += chunk.reads
     return needed

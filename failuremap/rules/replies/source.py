@@ -40,8 +40,8 @@ class Prompt:
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """A statement at the margin, with the lines below it. Indented lines that open a block are one piece."""
+class Chunk:
+    """A statement at the margin, with the lines below it. Indented lines that open a block are one chunk."""
 
     text: str
 
@@ -88,8 +88,8 @@ class Piece:
         return {name for item in self._statements for name in item.changes}
 
 
-def joined(pieces: list[Piece]) -> str:
-    return "".join(piece.text for piece in pieces).rstrip() + "\n"
+def joined(chunks: list[Chunk]) -> str:
+    return "".join(chunk.text for chunk in chunks).rstrip() + "\n"
 
 
 @lru_cache(maxsize=1)  # most steps leave the text as it was
