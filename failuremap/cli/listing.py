@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 def listing(paths: tuple[str, ...], form: str, **query: str) -> None:
     """List a corpus as a table. Nothing is run.
 
-    With no PATH it lists the settings' paths, or ./records, or else the bundled records.
+    With no PATH it lists the settings' paths, or ./records, or else the bundled records. Case, accents and
+    quotes do not count in a search.
 
     \b
     Examples:

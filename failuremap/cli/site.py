@@ -5,11 +5,13 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from failuremap.cli.errors import warn
+from failuremap.cli.errors import CANNOT_JUDGE, warn
 from failuremap.cli.options import (
     cache_option,
     folder_output_option,
+    oracles_option,
     paths_argument,
     run_options,
     running_options_with,
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
 @paths_argument
 @folder_output_option
 @click.option("--title", default="Failure records", show_default=True, help="The site's name.")
+@click.option("--audit", is_flag=True, help="Also audit each record that verifies, and show its holes.")
+@oracles_option
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls an audit tries.")
 @cache_option
 @scheduler_option
 @running_options_with(*RUNNING, "known_failures")
@@ -32,6 +37,9 @@ def site(
     paths: tuple[str, ...],
     output: str,
     title: str,
+    audit: bool,
+    oracles: str | None,
+    seed: int,
     cache: str | None,
     scheduler: str | None,
     known_failures: dict[str, KnownFailure],
@@ -42,21 +50,31 @@ def site(
     The site is written whatever the verdicts, and the exit status is verify's.
 
     \b
-    Example:
+    Examples:
       fmap site records/ -o public/ --cache .fmap-cache
+      fmap site records/ -o public/ --audit --oracles oracles/
     """
     from failuremap.cli.reporting import report
     from failuremap.corpus.discovery import refuse_output_within
+    from failuremap.corpus.extra import Oracles
     from failuremap.corpus.loader import count_records, load
+    from failuremap.model.audit import AuditStatus
     from failuremap.output.site.writer import SiteWriter
     from failuremap.rules.known_failures import beside_the_known
+    from failuremap.workflows.auditing.auditor import Auditor
+    from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.site import published_rows
     from failuremap.workflows.verify import Verifier
 
+    for name in () if audit else ("oracles", "seed"):
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} needs --audit")
     refuse_output_within(paths, output)
     options, entries = run_options(**running), load(*paths)
-    verifier = Verifier(options, cache=cache, scheduler=scheduler, by_record=True)
-    rows = published_rows(entries, verifier, SiteWriter(output, title, verifier.environment))
+    verifier = Verifier(options, cache=cache, scheduler=scheduler, by_record=not audit)
+    auditor = Auditor(Engine(verifier), Oracles(oracles), seed) if audit else None
+    writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)
+    rows = published_rows(paths, entries, verifier, auditor, writer)
     summary = report(
         beside_the_known(rows, known_failures, strict=False),
         verifier.environment,
@@ -65,5 +83,7 @@ def site(
         verbose=False,
         count=lambda: count_records(paths, None),
     )
+    if audits := writer.audit_counts:
+        warn("audited: " + ", ".join(f"{audits[status]:,} {status}" for status in AuditStatus))
     warn(f"wrote the site; open {os.path.join(output, 'index.html')}")
-    sys.exit(summary.exit_code)
+    sys.exit(CANNOT_JUDGE if audits[AuditStatus.ERROR] else summary.exit_code)

@@ -2,31 +2,64 @@
 
 from __future__ import annotations
 
+import re
+from itertools import pairwise
 from typing import Any
 
 Grid = tuple[tuple[str, ...], ...]
 _MOST_ROWS, _MOST_COLUMNS, _WIDEST_CELL = 64, 128, 4
-_FEW_SYMBOLS = 4
+_FEW_SYMBOLS, _CELLS_PER_SYMBOL, _SIDE_OF_A_BLOCK = 4, 4, 8
+_LETTER_OR_DIGIT = re.compile(r"\w")
+_NUMBER_OR_LETTER = re.compile(r"\d+|\w")
+_CONSTANTS = {True: "T", False: "F", None: "-"}
 
 
 def as_grid(value: Any) -> Grid | None:
-    """Rows of one length: lists of short scalars, or strings that are no words."""
+    """The text of each cell, if the value is rows of one length that make a picture or a matrix."""
     if type(value) is not list or not 2 <= len(value) <= _MOST_ROWS:
         return None
     if set(map(type, value)) not in ({str}, {list}) or len(set(map(len, value))) != 1:
         return None
     if not 2 <= len(value[0]) <= _MOST_COLUMNS:
         return None
-    cells = [cell for row in value for cell in row]
-    if not all(
-        isinstance(cell, str | int | float | None) and len(_text(cell)) <= _WIDEST_CELL for cell in cells
-    ):
-        return None
-    letters = {cell for cell in cells if isinstance(cell, str) and cell.isalpha()}
-    if type(value[0]) is str and len(letters) > max(_FEW_SYMBOLS, len(cells) // 4):
-        return None
-    return tuple(tuple(map(_text, row)) for row in value)
+    if type(value[0]) is str:
+        return tuple(map(tuple, value)) if _is_a_picture(value) else None
+    return tuple(tuple(map(_text, row)) for row in value) if _is_a_matrix(value) else None
 
 
-def _text(cell: object) -> str:
-    return {True: "T", False: "F", None: "-"}[cell] if isinstance(cell, bool | None) else str(cell)
+def _is_a_picture(rows: list[str]) -> bool:
+    """Strings of one length may as well be dates, words, numbers or ids."""
+    cells = "".join(rows)
+    layouts = {_NUMBER_OR_LETTER.sub("a", row) for row in rows}
+    written = len(_LETTER_OR_DIGIT.findall(cells))
+    have_one_format = len(layouts) == 1 and 0 < written < len(cells)  # as 09:00 and 17:30 do
+    if have_one_format or not cells.isprintable():
+        return False
+    if 2 * written <= len(cells):
+        return True
+    # Letters and digits make a picture only if they repeat as tiles do.
+    symbols = len(set(cells))
+    alike = sum(left == right for row in rows for left, right in pairwise(row))
+    has_patches = 3 * alike >= len(cells)
+    has_a_pattern = symbols <= _FEW_SYMBOLS and len(rows[0]) > 2 and 2 * len(set(rows)) > min(len(rows), 4)
+    is_a_block = cells.isdigit() and min(len(rows), len(rows[0])) >= _SIDE_OF_A_BLOCK
+    return len(cells) >= _CELLS_PER_SYMBOL * symbols and (has_patches or has_a_pattern or is_a_block)
+
+
+def _is_a_matrix(rows: list[list[Any]]) -> bool:
+    """Rows of two numbers are points or spans, and rows of words or of mixed numbers are a table."""
+    cells = [cell for row in rows for cell in row]
+    kinds = set(map(type, cells))
+    if kinds & {list, dict} or kinds >= {int, float} or (len(rows[0]) == 2 and kinds <= {int, float}):
+        return False
+    return all(
+        len(cell) <= 1 and cell.isprintable() if type(cell) is str else len(_text(cell)) <= _WIDEST_CELL
+        for cell in cells
+    )
+
+
+def _text(cell: str | float | None) -> str:
+    """A digit in a string keeps its quotes, to tell it from the number."""
+    if isinstance(cell, str):
+        return repr(cell) if cell.isdigit() else cell
+    return _CONSTANTS[cell] if isinstance(cell, bool | None) else str(cell).removesuffix(".0")

@@ -8,16 +8,12 @@ from dataclasses import dataclass
 from failuremap.corpus.loader import load
 from failuremap.corpus.lookup import default_corpus
 from failuremap.model.record import Record, Rejected
-
-_SEARCHED = (
-    *("id", "title", "abstract", "category", "family", "evaluation_group"),
-    *("contract", "root_cause", "failed_approach", "relevance"),
-)
+from failuremap.model.search import folded, search_words, searched_text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Query:
-    """Every part that is given must match. Text matches anywhere in its field, in any case."""
+    """Every part must match. Text matches anywhere in its field, whatever its case, accents or quotes."""
 
     search: str = ""
     category: str = ""
@@ -26,14 +22,11 @@ class Query:
     stage: str = ""
 
     def matches(self, record: Record) -> bool:
-        def text(*fields: str) -> str:
-            return "\n".join(record.get(field) or "" for field in fields).casefold()
-
+        prose = folded(searched_text(record)) if self.search else ""
+        fields = {"category": self.category, "family": self.family, "evaluation_group": self.group}
         return (
-            all(word in text(*_SEARCHED) for word in self.search.casefold().split())
-            and self.category.casefold() in text("category")
-            and self.family.casefold() in text("family")
-            and self.group.casefold() in text("evaluation_group")
+            all(word in prose for word in search_words(self.search))
+            and all(folded(text) in folded(record.get(field) or "") for field, text in fields.items())
             and (not self.stage or record.stage(self.stage) is not None)
         )
 

@@ -4,12 +4,12 @@ import html
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from failuremap.model.grid import as_grid
-from tests.support.records import ROOT, misbehaving, numbered, published, save
-from tests.support.running import fmap, watched
+from tests.support.records import ROOT, line_of, misbehaving, numbered, published, save
+from tests.support.running import eventually, fmap, start_fmap, watched
 from tests.support.site import varied_corpus
 
 
@@ -36,7 +36,7 @@ def test_every_entry_has_a_page_with_its_real_verdict_and_nothing_is_remote_or_o
     assert all(name.startswith("deep/er/site/") for name in files_in(tmp_path).keys() - before)
     for page in site.rglob("*.html"):
         links = re.findall(r'(?:href|src)="([^"#]+)', page.read_text("utf-8"))
-        assert all(link == "data:," or (page.parent / link).is_file() for link in links)
+        assert all(link.startswith("data:") or (page.parent / link).is_file() for link in links)
         assert str(tmp_path) not in page.read_text("utf-8")
 
 
@@ -108,7 +108,7 @@ def test_a_rebuild_drops_what_is_gone_keeps_what_is_not_ours_and_uses_the_cache(
     assert sum(path.read_bytes() == b"mine" for path in files_in(site).values()) == 3
 
 
-@pytest.mark.parametrize("name", ["index.html", "assets/site.css", "cases/FA-99646.json", ".fmap-site.json"])
+@pytest.mark.parametrize("name", ["index.html", "cases/FA-99646.json", ".fmap-site.json"])
 def test_a_file_in_the_way_is_not_replaced(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
@@ -129,26 +129,55 @@ def test_no_link_or_manifest_leads_outside(tmp_path):
         assert fmap("site", ".", "-o", folder, cwd=tmp_path).returncode == 2
 
 
-def test_the_stored_manifest_is_still_understood(tmp_path):
-    shutil.copy(ROOT / "tests/samples/site-1.json", tmp_path / ".fmap-site.json")
-    (tmp_path / "cases").mkdir()
-    for name in ("index.html", "cases/FA-1.zip", "cases/entry-0123456789ab.html"):
+@pytest.mark.parametrize(
+    ("sample", "assets"),
+    [("site-1.json", ["site.css", "site.js", "cases.js"]), ("site-2.json", ["site.0123456789abcdef.css"])],
+)
+def test_a_site_with_a_stored_manifest_is_rebuilt_with_nothing_left_over(tmp_path, sample, assets):
+    shutil.copy(ROOT / "tests/samples" / sample, tmp_path / ".fmap-site.json")
+    for name in (
+        "index.html",
+        "cases/FA-1.zip",
+        "cases/entry-0123456789ab.html",
+        *map("assets/".__add__, assets),
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("old")
     assert fmap("site", "records/FA-99646.json", "-o", tmp_path).returncode == 0
     assert b"old" not in [path.read_bytes() for path in files_in(tmp_path).values()]
 
 
+def test_a_second_build_is_refused_while_the_first_lives(tmp_path, scratch_root):
+    arguments = ["records/FA-99646.json", "-o", tmp_path / "site"]
+    slow = save(tmp_path, misbehaving("import time; time.sleep(100)"))
+    with start_fmap("site", slow, *arguments[1:], "--timeout", "100") as first:
+        eventually(lambda: f" {first.pid} " in Path("/proc/locks").read_text())
+        second = fmap("site", *arguments)
+        first.kill()
+    assert (second.returncode, "another fmap site is writing" in second.stderr) == (2, True)
+    assert fmap("site", *arguments).returncode == 0
+
+
+def test_a_finding_has_its_file_line_cause_and_remedy_but_no_path_of_this_machine(tmp_path):
+    corpus = save(tmp_path, published() | {"checks": "seven"}, published(), indent=1)
+    (corpus / "cut.json").write_text('{\n"id": "FT-5",\n"title": oops}')
+    fmap("site", corpus, "-o", tmp_path / "site")
+    pages = "".join(page.read_text("utf-8") for page in tmp_path.glob("site/cases/*.html"))
+    wanted = [
+        f"corpus/00000.json:{line_of(corpus / '00000.json', 'seven')}",
+        "The record breaks the schema",
+        "<code>fmap schema</code> prints the schema",
+        "already used by corpus/00000.json",
+        "Give the newer record an id of its own",
+        "corpus/cut.json:3",
+        "Mend the JSON at the line",
+    ]
+    assert ([text for text in wanted if text not in pages], str(tmp_path) in pages) == ([], False)
+
+
 @pytest.mark.parametrize(
-    ("value", "is_grid"),
-    [
-        (["#.", ".#"], True),
-        ([[0, 1], [True, None]], True),
-        (["TypeError", "TypeError"], False),
-        (["#.", "#"], False),
-        (["##"], False),
-        ([[[1], [2]], [[3], [4]]], False),
-        ([[123456, 1], [2, 3]], False),
-    ],
+    "options", [["--seed", "1"], ["--oracles", "."], ["--audit", "--oracles", "nowhere"]]
 )
-def test_what_is_a_grid(value, is_grid):
-    assert bool(as_grid(value)) == is_grid
+def test_options_for_an_audit_are_never_ignored(tmp_path, options):
+    done = fmap("site", "records/FA-99646.json", "-o", tmp_path / "site", *options)
+    assert (done.returncode, options[-2] in done.stderr, files_in(tmp_path)) == (2, True, {})

@@ -1,1 +1,1 @@
-"""A corpus as a static site. Templates escape everything; only highlighted source is passed as markup."""
+"""A corpus as a static site. Templates escape everything, and so do the filters that make markup."""

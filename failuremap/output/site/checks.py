@@ -1,72 +1,140 @@
-"""One table of a record's checks, with a column for each stage."""
+"""A table of a record's checks, with a column for each stage."""
 
 from __future__ import annotations
 
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from failuremap.model.case import Case
 from failuremap.model.grid import as_grid
-from failuremap.model.pairing import Change, change, paired
-from failuremap.model.record import Observation
-from failuremap.model.values import brief, same
+from failuremap.model.pairing import keyed
+from failuremap.model.values import literal, same
+from failuremap.output.site.differences import Piece, abridged, marked
 from failuremap.output.site.grids import Drawing, drawings, size
+from failuremap.output.site.stages import ShownCheck, ShownStage
 
-_LONGEST_VALUE = 600
-_MOST_ROWS = 1_000
+_LONGEST_VALUE = 180
+_LONGEST_GRID_AS_TEXT = 40
+_MOST_ROWS = 10_000
 _MOST_DRAWN_CELLS = 50_000
+
+
+class Value(NamedTuple):
+    """What is in view: the `pieces` of a literal, or else a `summary`. If that is not all, `whole` is."""
+
+    pieces: list[Piece]
+    summary: str = ""
+    whole: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class StageCell:
-    """`expected` is given only where this stage expects something other than the row's value."""
+    """`expected` is given where the row's own would not show how `actual` differs from it."""
 
-    actual: str
-    passed: bool
-    change: Change | None
-    expected: str | None
+    check: ShownCheck
+    actual: Value
+    expected: Value | None = None
+    fails_unseen: bool = False  # it failed, although the two values are equal as JSON
 
 
 @dataclass(frozen=True, slots=True)
 class CheckRow:
+    number: int
     label: str
-    expected: str
-    cells: dict[str, StageCell]
+    expected: Value
+    is_expected_disproved: bool
+    cells: list[StageCell | None]
     drawings: list[Drawing]
 
 
-def check_rows(case: Case) -> tuple[list[CheckRow], int]:
-    """The rows to show, and how many were left out."""
-    stages = case.record.stages
-    checks = paired(*(stage.recording.observations for stage in stages))
+def check_rows(stages: Sequence[ShownStage]) -> tuple[list[CheckRow], int]:
+    """The rows to show, and how many were left out. Those that pass in every stage are left out first."""
+    columns = [
+        dict(zip(keyed(shown.stage.recording.observations), shown.checks, strict=True)) for shown in stages
+    ]
+    keys = dict.fromkeys(key for column in columns for key in column)
+    table = [[column.get(key) for column in columns] for key in keys]
+    chosen = sorted(range(len(table)), key=lambda index: _interest(table[index]), reverse=True)[:_MOST_ROWS]
     rows, room = [], _MOST_DRAWN_CELLS
-    for items in checks[:_MOST_ROWS]:
-        by_stage = {
-            stage.name: (item, None if stage is stages[0] else change(items[0], item))
-            for stage, item in zip(stages, items, strict=True)
-            if item
-        }
-        rows.append(_row(by_stage, may_draw=room > 0))
+    for index in sorted(chosen):
+        rows.append(_row(index + 1, stages, table[index], may_draw=room > 0))
         room -= sum(len(line) for drawing in rows[-1].drawings for line in drawing.rows)
-    return rows, len(checks) - len(rows)
+    return rows, len(table) - len(rows)
 
 
-def _row(by_stage: dict[str, tuple[Observation, Change | None]], *, may_draw: bool) -> CheckRow:
-    first = next(iter(by_stage.values()))[0]
-    values = [("Expected", first.expected), *((name, item.actual) for name, (item, _) in by_stage.items())]
-    grids = [(name, grid) for name, value in values if (grid := as_grid(value))] if may_draw else []
+def _interest(checks: list[ShownCheck | None]) -> tuple[bool, bool]:
+    made = list(filter(None, checks))
+    return any(check.disproofs for check in made), any(not check.observation.passed for check in made)
 
-    def text(value: object) -> str:
-        grid = as_grid(value) if grids else None
-        is_short = len(literal := brief(value, _LONGEST_VALUE)) <= 40
-        return f"a grid, {size(grid)}" if grid and not is_short else literal
 
-    cells = {
-        name: StageCell(
-            text(item.actual),
-            item.passed,
-            since_broken,
-            None if same(item.expected, first.expected) else brief(item.expected, _LONGEST_VALUE),
-        )
-        for name, (item, since_broken) in by_stage.items()
-    }
-    return CheckRow(first.check, text(first.expected), cells, drawings(grids) if grids else [])
+def _row(
+    number: int, stages: Sequence[ShownStage], checks: list[ShownCheck | None], *, may_draw: bool
+) -> CheckRow:
+    first = next(filter(None, checks))
+    expected = first.observation.expected
+    drawn: list[Drawing] = []
+    if may_draw and (reference := as_grid(expected)):
+        grids = [
+            (shown.stage.name, grid)
+            for shown, check in zip(stages, checks, strict=True)
+            if check and _fails_to_give(expected, check) and (grid := as_grid(check.observation.actual))
+        ]
+        drawn = drawings([("Expected", reference), *grids])
+    notes = {drawing.caption: drawing.note for drawing in drawn[1:]}
+    return CheckRow(
+        number,
+        first.observation.check,
+        _plain(expected, f"A grid, {size(reference)}" if drawn and reference else ""),
+        any(item.finding.pointer.endswith("/expected") for item in first.disproofs),
+        [
+            check and _cell(check, expected, notes.get(shown.stage.name))
+            for shown, check in zip(stages, checks, strict=True)
+        ],
+        drawn,
+    )
+
+
+def _fails_to_give(expected: Any, check: ShownCheck) -> bool:
+    return not (check.observation.passed or check.disproofs) and same(check.observation.expected, expected)
+
+
+def _cell(check: ShownCheck, expected_by_the_row: Any, drawn_difference: str | None) -> StageCell:
+    _, actual, expected, passed = check.observation
+    is_the_rows = same(expected, expected_by_the_row)
+    own = None if is_the_rows else _plain(expected)
+    if same(actual, expected):
+        value = _plain(actual)
+        if is_the_rows and not check.disproofs and (value.whole or as_grid(actual)):
+            value = _plain(actual, "The expected value")._replace(whole="")
+        return StageCell(check, value, own, fails_unseen=not passed)
+    if passed:
+        return StageCell(check, _plain(actual), own)
+    if drawn_difference and (value := _plain(actual, f"A grid: {drawn_difference}")).summary:
+        return StageCell(check, value)
+    given, wanted = map(_value, marked(*_told_apart(literal(actual), literal(expected))))
+    is_clear = is_the_rows and not (given.whole or wanted.whole)
+    is_clear = is_clear and any(piece.differs and piece.text for piece in given.pieces)
+    return StageCell(check, given, None if is_clear else wanted)
+
+
+def _told_apart(left: str, right: str) -> tuple[str, str]:
+    """Texts that differ only in how a letter is composed would look alike, so they get escapes."""
+    if unicodedata.normalize("NFKC", left) != unicodedata.normalize("NFKC", right):
+        return left, right
+    return left.encode("ascii", "backslashreplace").decode(), right.encode(
+        "ascii", "backslashreplace"
+    ).decode()
+
+
+def _plain(value: Any, summary: str = "") -> Value:
+    """A short value is shown even if it has a summary."""
+    text = literal(value)
+    if summary and len(text) > _LONGEST_GRID_AS_TEXT:
+        return Value([], summary, text)
+    return _value([Piece(text)])
+
+
+def _value(pieces: list[Piece]) -> Value:
+    shown = abridged(pieces, _LONGEST_VALUE)
+    return Value(shown, whole="" if shown == pieces else "".join(piece.text for piece in pieces))

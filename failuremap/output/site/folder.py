@@ -5,23 +5,25 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import chain
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from failuremap.model.errors import InputError
 
-SITE_FORMAT = 1
+SITE_FORMAT = 2
 _MANIFEST = ".fmap-site.json"
 _DRAFT = ".fmap-site.tmp"
-_SHARED_FILES = ("index.html", "assets/site.css", "assets/site.js", "assets/cases.js")
-_STEM = re.compile(r"[A-Za-z]+-[0-9a-f]+(\.[0-9]+)?")
-WITH_DOWNLOADS, PAGE_ALONE = "html json zip", "html"
+_STEM = re.compile(r"index|cases/[A-Za-z]+-[0-9a-f]+(\.[0-9]+)?|assets/(site|index|cases)(\.[0-9a-f]{16})?")
+_ENDINGS = {"html", "json", "zip", "css", "js"}
+_IN_EVERY_FORMAT_1_SITE = {"index": "html", "assets/site": "css js", "assets/cases": "js"}
+
+Files = Mapping[str, str]  # each stem with the endings of its files, as in {"cases/FA-1": "html json zip"}
 
 
 class SiteFolder:
-    """Cases are given as each stem with the endings of its files."""
+    """One build has the folder to itself, until it closes this."""
 
     def __init__(self, path: str) -> None:
         self._root = Path(path)
@@ -30,24 +32,26 @@ class SiteFolder:
                 raise InputError(
                     f"{self._root / name} is a link, and a site is written only inside its folder"
                 )
-        earlier = self._read_manifest()
-        self._earlier = earlier or {}
-        if earlier is None:
-            self._refuse_foreign(_SHARED_FILES)
-        try:
-            for name in ("cases", "assets"):
-                (self._root / name).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+        with ExitStack() as stack:
+            try:
+                for name in ("cases", "assets"):
+                    (self._root / name).mkdir(parents=True, exist_ok=True)
+                _lock(self._root, stack)
+            except BlockingIOError:
+                raise InputError(f"another fmap site is writing to {path}; try again when it ends") from None
+            except OSError as error:
+                raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None
+            self._earlier = self._read_manifest()
+            self._refuse_foreign({"index": "html"})  # before any script is run
+            self.close = stack.pop_all().close
 
-    def claim(self, cases: Mapping[str, str]) -> None:
+    def claim(self, files: Files) -> None:
         """Before any is written, so that a build that is killed leaves nothing that the next one disowns."""
-        self._refuse_foreign(_files(cases, but_not=self._earlier))
-        self._refuse_foreign(
-            name for name in chain(_SHARED_FILES, _files(cases, {})) if os.path.isdir(self._root / name)
-        )
-        kept = {stem: endings for stem, endings in self._earlier.items() if endings == WITH_DOWNLOADS}
-        self._write_manifest({**self._earlier, **cases, **kept})
+        self._refuse_foreign(files)
+        both = {**files, **self._earlier}
+        for stem in files.keys() & self._earlier.keys():
+            both[stem] = " ".join(sorted({*files[stem].split(), *self._earlier[stem].split()}))
+        self._write_manifest(both)
 
     def write(self, name: str, parts: Iterable[bytes]) -> None:
         """Renaming replaces a link, where writing would follow it."""
@@ -65,43 +69,61 @@ class SiteFolder:
                 return
         self.write(name, [content])
 
-    def drop_all_but(self, cases: Mapping[str, str]) -> None:
-        for name in _files(self._earlier, but_not=cases):
+    def drop_all_but(self, files: Files) -> None:
+        for name in _names(self._earlier, but_not=files):
             with suppress(FileNotFoundError, IsADirectoryError):
                 (self._root / name).unlink()
-        self._write_manifest(cases)
+        self._write_manifest(files)
 
-    def _refuse_foreign(self, names: Iterable[str]) -> None:
-        for name in names:
-            if os.path.lexists(self._root / name):
-                raise InputError(
-                    f"{self._root / name} was not written by fmap site; move it, or name another folder"
-                )
+    def _refuse_foreign(self, files: Files) -> None:
+        new = (name for name in _names(files, but_not=self._earlier) if os.path.lexists(self._root / name))
+        folders = (name for name in _names(files, but_not={}) if os.path.isdir(self._root / name))
+        if name := next(new, None) or next(folders, None):
+            raise InputError(
+                f"{self._root / name} was not written by fmap site; move it, or name another folder"
+            )
 
-    def _read_manifest(self) -> dict[str, str] | None:
+    def _read_manifest(self) -> Files:
         path = self._root / _MANIFEST
         try:
-            manifest = json.loads(path.read_bytes())
-            if manifest["site_format"] != SITE_FORMAT:
-                raise ValueError(f"this fmap knows only format {SITE_FORMAT}")
-            cases: dict[str, str] = manifest["cases"]
-            if not all(
-                _STEM.fullmatch(stem) and endings in (WITH_DOWNLOADS, PAGE_ALONE)
-                for stem, endings in cases.items()
-            ):
-                raise ValueError("it names a file that no site has")
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            match json.loads(path.read_bytes()):
+                case {"site_format": 1, "cases": dict(cases)}:
+                    files = {f"cases/{stem}": endings for stem, endings in cases.items()}
+                    files |= _IN_EVERY_FORMAT_1_SITE
+                case {"site_format": 2, "files": dict(files)}:
+                    pass
+                case _:
+                    raise ValueError(f"this fmap knows only formats 1 to {SITE_FORMAT}")
+            for stem, endings in files.items():
+                if not (_STEM.fullmatch(stem) and _ENDINGS.issuperset(endings.split())):
+                    raise ValueError("it names a file that no site has")
+        except FileNotFoundError:
+            return {}
+        except (ValueError, AttributeError, RecursionError) as error:
             raise InputError(f"{path} cannot be read ({error}); build the site in an empty folder") from None
-        return cases
+        return files
 
-    def _write_manifest(self, cases: Mapping[str, str]) -> None:
-        self.write(_MANIFEST, [json.dumps({"site_format": SITE_FORMAT, "cases": cases}).encode()])
+    def _write_manifest(self, files: Files) -> None:
+        self.write(_MANIFEST, [json.dumps({"site_format": SITE_FORMAT, "files": files}).encode()])
 
 
-def _files(cases: Mapping[str, str], but_not: Mapping[str, str]) -> Iterator[str]:
-    for stem, endings in cases.items():
-        yield from (
-            f"cases/{stem}.{ending}" for ending in endings.split() if ending not in but_not.get(stem, "")
-        )
+def _lock(folder: Path, stack: ExitStack) -> None:
+    """Raises `BlockingIOError` if another build has the folder. A build that is killed leaves no lock."""
+    if sys.platform == "win32":
+        try:  # Windows deletes such a file as its holder ends
+            stack.callback(
+                os.close, os.open(folder / ".fmap-site.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+            )
+        except FileExistsError:
+            raise BlockingIOError from None
+    else:
+        import fcntl
+
+        stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _names(files: Files, but_not: Files) -> Iterator[str]:
+    for stem, endings in files.items():
+        spared = but_not.get(stem, "").split()
+        yield from (f"{stem}.{ending}" for ending in endings.split() if ending not in spared)

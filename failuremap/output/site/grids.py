@@ -27,10 +27,11 @@ class Drawing:
 
 
 def drawings(grids: Sequence[tuple[str, Grid]]) -> list[Drawing]:
-    """A symbol has one tint in all of them."""
+    """The first grid, and those that differ from it. A symbol has one tint in all of them."""
+    reference = grids[0][1]
+    grids = [grids[0], *((caption, grid) for caption, grid in grids if grid != reference)]
     symbols = sorted({cell for _, grid in grids for row in grid for cell in row}.difference(_BLANKS))
     tints = {symbol: 1 + position % _TINTS for position, symbol in enumerate(symbols)}
-    reference = grids[0][1]
     known = {(y, x): cell for y, row in enumerate(reference) for x, cell in enumerate(row)}
     found = []
     for position, (caption, grid) in enumerate(grids):
@@ -39,9 +40,7 @@ def drawings(grids: Sequence[tuple[str, Grid]]) -> list[Drawing]:
             for y, row in enumerate(grid)
         ]
         count = sum(cell.differs for row in rows for cell in row)
-        note = "1 cell differs" if count == 1 else f"{count or 'no'} cells differ"
-        if grids[0][0] not in ("Expected", "Recorded"):
-            note += f" from {grids[0][0]}"
+        note = "1 cell differs" if count == 1 else f"{count:,} cells differ"
         if not position or size(grid) != size(reference):
             note = size(grid) + (f", not {size(reference)}" if position else "")
         found.append(Drawing(caption, rows, note, any(len(symbol) > 1 for symbol in symbols)))

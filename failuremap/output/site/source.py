@@ -1,4 +1,4 @@
-"""A script as highlighted HTML."""
+"""A script as highlighted HTML, with numbered lines."""
 
 from __future__ import annotations
 
@@ -14,30 +14,45 @@ from pygments.lexers import PythonLexer
 from failuremap.output.escaping import inert_lines
 
 _LARGEST_HIGHLIGHTED = 100_000
-_LONGEST_LINE = 2_000  # the lexer's patterns are slow on longer ones
+# The lexer's patterns are slow on a very long line, and on a long run of blank ones.
+_LONGEST_LINE = 2_000
+_MANY_BLANKS = re.compile(r"(?:\n *){50}")
 _BEFORE_A_DEFINITION = re.compile(r"(?<=[^\\]\n)(?=def |class )")
 _LEXER = PythonLexer(stripnl=False)
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
-def highlighted(source: str) -> Markup:
+def _highlighted(source: str) -> list[str]:
+    """The HTML of each line."""
     lines = inert_lines(source)
     code = "\n".join(lines) + "\n"
-    if len(code) > _LARGEST_HIGHLIGHTED or max(map(len, lines)) > _LONGEST_LINE:
-        return escape(code)
-    return Markup("".join(map(_highlighted_part, _parts(code))))
+    if len(code) > _LARGEST_HIGHLIGHTED or max(map(len, lines)) > _LONGEST_LINE or _MANY_BLANKS.search(code):
+        return list(map(escape, lines))
+    return "".join(map(_highlighted_part, _parts(code))).split("\n")[: len(lines)]
+
+
+def numbered(source: str, anchor: str) -> Markup:
+    """Each line has an id, such as `broken-L3`. The style sheet draws its number, so no copy takes that."""
+    return Markup(
+        "".join(
+            f'<span id="{anchor}-L{number}"><a href="#{anchor}-L{number}" data-line="{number}" '
+            f'tabindex="-1"></a>{line}\n</span>'
+            for number, line in enumerate(_highlighted(source), 1)
+        )
+    )
 
 
 def _parts(code: str) -> Iterator[str]:
     """Lexing is most of a build, and a record's stages share all but `solve`."""
-    held = ""
+    held, doubles, singles = [], 0, 0
     for part in _BEFORE_A_DEFINITION.split(code):
-        held += part
-        if held.count('"""') % 2 == held.count("'''") % 2 == 0:
-            yield held
-            held = ""
+        held.append(part)
+        doubles, singles = doubles + part.count('"""'), singles + part.count("'''")
+        if doubles % 2 == singles % 2 == 0:
+            yield "".join(held)
+            held = []
     if held:
-        yield held
+        yield "".join(held)
 
 
 @lru_cache(maxsize=64)

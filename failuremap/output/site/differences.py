@@ -1,0 +1,105 @@
+"""Two values or two scripts, with the characters marked in which they differ."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from failuremap.output.escaping import inert_lines
+from failuremap.output.matching import LineMatcher, scan
+
+_TOKEN = re.compile(r"\w{1,20}| {1,20}|.", re.DOTALL)
+_CONTEXT_LINES = 2
+_LONGEST_LINE = 400
+_MOST_CANDIDATES = 20
+_CUT = "\u2026"
+
+
+class Piece(NamedTuple):
+    text: str
+    differs: bool = False
+
+
+class DiffLine(NamedTuple):
+    """`sign` is `-`, `+` or a space. `number` counts in the old script for `-`, and else in the new one."""
+
+    sign: str
+    number: int
+    pieces: list[Piece]
+
+
+def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+    """Each text in pieces, by whether the other has them too."""
+    left, right = _TOKEN.findall(old), _TOKEN.findall(new)
+    shared = list(scan(left, right))
+    return (
+        _pieces(left, [(block.a, block.size) for block in shared]),
+        _pieces(right, [(block.b, block.size) for block in shared]),
+    )
+
+
+def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[Piece]:
+    """An empty piece that differs shows where the other text has something more."""
+    pieces, done = list[Piece](), 0
+    for start, size in shared:
+        if pieces or start:
+            pieces.append(Piece("".join(tokens[done:start]), differs=True))
+        done = start + size
+        pieces.append(Piece("".join(tokens[start:done])))
+    return [*pieces, Piece("".join(tokens[done:]), differs=True)] if done < len(tokens) else pieces
+
+
+def abridged(pieces: list[Piece], room: int) -> list[Piece]:
+    """About `room` characters. What is the same is left out first, so the first difference always shows."""
+    if sum(len(piece.text) for piece in pieces) <= room:
+        return pieces
+    kept, edge = list[Piece](), room // 6
+    for text, differs in pieces:
+        if not differs and len(text) > 3 * edge:
+            text = f"{text[:edge]}{_CUT}{text[-edge:]}"
+        if len(text) > room:
+            return [*kept, Piece(text[:room], differs), Piece(_CUT)]
+        kept.append(Piece(text, differs))
+        room -= len(text)
+    return kept
+
+
+def hunks(before: str, after: str) -> list[list[DiffLine]]:
+    """The changed lines of two scripts, in groups, with a little context."""
+    old, new = inert_lines(before), inert_lines(after)
+    groups = LineMatcher(old, new).get_grouped_opcodes(_CONTEXT_LINES) if old != new else ()
+    return [list(_hunk(old, new, group)) for group in groups]
+
+
+def _hunk(
+    old: list[str], new: list[str], steps: Sequence[tuple[str, int, int, int, int]]
+) -> Iterator[DiffLine]:
+    for kind, old_start, old_end, new_start, new_end in steps:
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        if kind == "equal":
+            yield from _lines(" ", new_start, added, [])
+        else:
+            yield from _lines("-", old_start, removed, added)
+            yield from _lines("+", new_start, added, removed)
+
+
+def _lines(sign: str, start: int, lines: list[str], others: list[str]) -> Iterator[DiffLine]:
+    for position, line in enumerate(lines):
+        other = others[position] if len(lines) == len(others) else _most_alike(line, others)
+        pieces = [Piece(line)]
+        if other is not None:
+            pieces = marked(line, other)[0] if sign == "-" else marked(other, line)[1]
+        yield DiffLine(sign, start + position + 1, abridged(pieces, _LONGEST_LINE))
+
+
+def _most_alike(line: str, others: list[str]) -> str | None:
+    """The line that this one was edited from or into, if any shares half of its words and signs."""
+    tokens = set(_TOKEN.findall(line[:_LONGEST_LINE].strip()))
+
+    def likeness(other: str) -> float:
+        theirs = set(_TOKEN.findall(other[:_LONGEST_LINE].strip()))
+        return len(tokens & theirs) / (len(tokens | theirs) or 1)
+
+    best = max(others[:_MOST_CANDIDATES], key=likeness, default=None)
+    return best if best is not None and likeness(best) >= 0.5 else None

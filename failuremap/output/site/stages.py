@@ -1,0 +1,75 @@
+"""A record's stages, as its page shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from failuremap.model.case import Case
+from failuremap.model.pairing import Change
+from failuremap.model.record import KNOWN_STAGES, Observation, Stage
+from failuremap.output.site.differences import DiffLine, hunks
+from failuremap.output.site.doubts import Doubts, Numbered
+
+
+class ShownCheck(NamedTuple):
+    """One stage's observation. It has no `change` in `broken`, or where either end of that is disproved."""
+
+    anchor: str
+    observation: Observation
+    change: Change | None
+    disproofs: list[Numbered]
+
+
+@dataclass(frozen=True, slots=True)
+class ShownStage:
+    """`diff` is from `broken`, which has none. A stage that `is_a_repair` is folded behind a warning."""
+
+    stage: Stage
+    anchor: str
+    checks: list[ShownCheck]
+    diff: list[list[DiffLine]] | None
+    is_confirmed: bool
+    is_a_repair: bool
+
+
+def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
+    shown: list[ShownStage] = []
+    for number, stage in enumerate(case.record.stages, 1):
+        is_known = stage.name in KNOWN_STAGES
+        anchor = stage.name if is_known else f"stage-{number}"
+        broken = shown[0] if shown else None
+        shown.append(
+            ShownStage(
+                stage,
+                anchor,
+                list(_checks(case, stage, anchor, doubts, broken)),
+                hunks(broken.stage.source, stage.source) if broken else None,
+                doubts.confirms(stage.name),
+                stage.name == "fixed" if is_known else stage.recording.passed,
+            )
+        )
+    return shown
+
+
+def _checks(
+    case: Case, stage: Stage, anchor: str, doubts: Doubts, broken: ShownStage | None
+) -> Iterator[ShownCheck]:
+    baseless = {check.observation.check for check in broken.checks if check.disproofs} if broken else set()
+    for index, observation in enumerate(stage.recording.observations):
+        disproofs = doubts.at("verification", stage.name, "observations", index)
+        has_changed = broken and not disproofs and observation.check not in baseless
+        change = case.changes[stage.name][index] if has_changed else None
+        yield ShownCheck(f"{anchor}-check-{index + 1}", observation, change, disproofs)
+
+
+def anchors_of_findings(stages: list[ShownStage], doubts: Doubts) -> dict[int, str]:
+    """For each error's number, the nearest place on the page to what it disproves."""
+    anchors = {item.number: "digest" for item in doubts.at("sha256")}
+    for shown in stages:
+        for section in ("implementations", "verification"):
+            for number, finding in doubts.at(section, shown.stage.name):
+                anchors[number] = shown.anchor + (f"-L{finding.script_line}" if finding.script_line else "")
+        anchors |= {item.number: check.anchor for check in shown.checks for item in check.disproofs}
+    return anchors
