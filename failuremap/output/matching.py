@@ -18,21 +18,25 @@ class LineMatcher(SequenceMatcher[str]):
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
-        old, new = self._old, self._new
-        start = _shared(old, new)
-        end = _shared(old[start:][::-1], new[start:][::-1])
-        left, right = old[start : len(old) - end], new[start : len(new) - end]
-        is_short = max(len(left), len(right)) <= _MOST_LINES_SEARCHED
-        between = SequenceMatcher(None, left, right).get_matching_blocks() if is_short else scan(left, right)
-        return [
-            Match(0, 0, start),
-            *(Match(start + block.a, start + block.b, block.size) for block in between if block.size),
-            Match(len(old) - end, len(new) - end, end),
-        ]
+        return shared_stretches(self._old, self._new, most_searched=_MOST_LINES_SEARCHED)
 
 
-def scan(old: Sequence[str], new: Sequence[str]) -> Iterator[Match]:
-    """The stretches that both have. After each difference, it goes on from the nearest item in common."""
+def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: int = 0) -> list[Match]:
+    """In order. The first is how both start and the last how both end, so those two may be empty."""
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    left, right = old[start : len(old) - end], new[start : len(new) - end]
+    is_short = max(len(left), len(right)) <= most_searched
+    between = SequenceMatcher(None, left, right).get_matching_blocks() if is_short else _scan(left, right)
+    return [
+        Match(0, 0, start),
+        *(Match(start + block.a, start + block.b, block.size) for block in between if block.size),
+        Match(len(old) - end, len(new) - end, end),
+    ]
+
+
+def _scan(old: Sequence[str], new: Sequence[str]) -> Iterator[Match]:
+    """After each difference, this goes on from the nearest item in common."""
     here = there = 0
     while place := _nearest_in_common(old, new, here, there):
         here, there = place

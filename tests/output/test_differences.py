@@ -27,7 +27,7 @@ def test_a_difference_is_marked_however_late_it_comes(old, new, length):
     both = marked(*texts)
     assert ["".join(piece.text for piece in pieces) for pieces in both] == texts
     in_view = [piece for pieces in both for piece in abridged(pieces, 180)]
-    assert any(piece.differs and piece.text for piece in in_view) == (old != new)
+    assert any(piece.differs for piece in in_view) == (old != new)
 
 
 def calls_made(function, *arguments):

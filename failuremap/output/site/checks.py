@@ -114,7 +114,7 @@ def _cell(check: ShownCheck, expected_by_the_row: Any, drawn_difference: str | N
         return StageCell(check, value)
     given, wanted = map(_value, marked(*_told_apart(literal(actual), literal(expected))))
     is_clear = is_the_rows and not (given.whole or wanted.whole)
-    is_clear = is_clear and any(piece.differs and piece.text for piece in given.pieces)
+    is_clear = is_clear and any(piece.differs for piece in given.pieces)
     return StageCell(check, given, None if is_clear else wanted)
 
 

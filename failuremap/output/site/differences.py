@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from failuremap.output.escaping import inert_lines
-from failuremap.output.matching import LineMatcher, scan
+from failuremap.output.matching import LineMatcher, shared_stretches
 
 _TOKEN = re.compile(r"\w{1,20}| {1,20}|.", re.DOTALL)
 _CONTEXT_LINES = 2
 _LONGEST_LINE = 400
 _MOST_CANDIDATES = 20
-_CUT = "\u2026"
+_CUT = " \u2026 "
 
 
 class Piece(NamedTuple):
@@ -32,7 +32,7 @@ class DiffLine(NamedTuple):
 def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     """Each text in pieces, by whether the other has them too."""
     left, right = _TOKEN.findall(old), _TOKEN.findall(new)
-    shared = list(scan(left, right))
+    shared = shared_stretches(left, right)
     return (
         _pieces(left, [(block.a, block.size) for block in shared]),
         _pieces(right, [(block.b, block.size) for block in shared]),
@@ -40,14 +40,14 @@ def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
 
 
 def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[Piece]:
-    """An empty piece that differs shows where the other text has something more."""
     pieces, done = list[Piece](), 0
     for start, size in shared:
-        if pieces or start:
-            pieces.append(Piece("".join(tokens[done:start]), differs=True))
+        pieces += (
+            Piece("".join(tokens[done:start]), differs=True),
+            Piece("".join(tokens[start : start + size])),
+        )
         done = start + size
-        pieces.append(Piece("".join(tokens[start:done])))
-    return [*pieces, Piece("".join(tokens[done:]), differs=True)] if done < len(tokens) else pieces
+    return [piece for piece in pieces if piece.text]
 
 
 def abridged(pieces: list[Piece], room: int) -> list[Piece]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 import jinja2
@@ -86,6 +87,9 @@ class Pages:
             hunks=hunks,
             marked=marked,
         )
+        # The same few relatives stand on every page of a family, so each is rendered once.
+        item = vars(self._templates.get_template("parts.html").module)["item"]
+        self._templates.globals["relative"] = lru_cache(maxsize=1024)(partial(item, folder=""))
 
     def case(self, listing: Listing, judged: Judged) -> str:
         doubts = Doubts(judged.row.findings)

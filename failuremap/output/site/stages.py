@@ -14,7 +14,7 @@ from failuremap.output.site.doubts import Doubts, Numbered
 
 
 class ShownCheck(NamedTuple):
-    """One stage's observation. It has no `change` in `broken`, or where either end of that is disproved."""
+    """One stage's observation. It has no `change` in `broken`, or if it is disproved."""
 
     anchor: str
     observation: Observation
@@ -31,36 +31,34 @@ class ShownStage:
     checks: list[ShownCheck]
     diff: list[list[DiffLine]] | None
     is_confirmed: bool
+    is_change_confirmed: bool  # so is `broken`, which it is compared with
     is_a_repair: bool
 
 
 def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
-    shown: list[ShownStage] = []
+    shown, broken = [], case.record.stages[0]
     for number, stage in enumerate(case.record.stages, 1):
         is_known = stage.name in KNOWN_STAGES
         anchor = stage.name if is_known else f"stage-{number}"
-        broken = shown[0] if shown else None
         shown.append(
             ShownStage(
                 stage,
                 anchor,
-                list(_checks(case, stage, anchor, doubts, broken)),
-                hunks(broken.stage.source, stage.source) if broken else None,
+                list(_checks(case, stage, anchor, doubts)),
+                None if stage is broken else hunks(broken.source, stage.source),
                 doubts.confirms(stage.name),
+                doubts.confirms(stage.name) and doubts.confirms(broken.name),
                 stage.name == "fixed" if is_known else stage.recording.passed,
             )
         )
     return shown
 
 
-def _checks(
-    case: Case, stage: Stage, anchor: str, doubts: Doubts, broken: ShownStage | None
-) -> Iterator[ShownCheck]:
-    baseless = {check.observation.check for check in broken.checks if check.disproofs} if broken else set()
+def _checks(case: Case, stage: Stage, anchor: str, doubts: Doubts) -> Iterator[ShownCheck]:
+    changes = case.changes.get(stage.name)
     for index, observation in enumerate(stage.recording.observations):
         disproofs = doubts.at("verification", stage.name, "observations", index)
-        has_changed = broken and not disproofs and observation.check not in baseless
-        change = case.changes[stage.name][index] if has_changed else None
+        change = changes[index] if changes and not disproofs else None
         yield ShownCheck(f"{anchor}-check-{index + 1}", observation, change, disproofs)
 
 
