@@ -68,7 +68,7 @@ def abridged(pieces: list[Piece], room: int) -> list[Piece]:
 def hunks(before: str, after: str) -> list[list[DiffLine]]:
     """The changed lines of two scripts, in groups, with a little context."""
     old, new = inert_lines(before), inert_lines(after)
-    groups = LineMatcher(old, new).get_grouped_opcodes(_CONTEXT_LINES) if old != new else ()
+    groups = LineMatcher(old, new).get_grouped_opcodes(_CONTEXT_LINES)
     return [list(_hunk(old, new, group)) for group in groups]
 
 

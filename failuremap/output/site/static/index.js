@@ -12,6 +12,7 @@ const IN_BACKTICKS = /(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)/;
 const cases = CASES.map(([stem, id, title, category, family, group, status, audit]) =>
   ({ stem, id, title, category, family, group, status, audit }));
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+const offered = {}; // what each menu holds, so that a long one is not filled again at each keystroke
 let matches = cases;
 let vocabulary, wordsOf;
 
@@ -65,8 +66,8 @@ function fillMenu(name, { category, [name]: chosen }) {
   const menu = form.elements[name];
   const values = name === "group" ? [] : valuesOf(name, name === "family" ? category : "");
   if (chosen && !values.includes(chosen)) values.push(chosen);
-  if (menu.length !== values.length + 1 || menu.dataset.offered !== values.join("\n")) {
-    menu.dataset.offered = values.join("\n");
+  if (offered[name] !== values.join("\n")) {
+    offered[name] = values.join("\n");
     const options = document.createDocumentFragment();
     for (const value of "values" in menu.dataset ? values : values.sort(inOrder)) options.append(new Option(value, value));
     menu.replaceChildren(new Option("All", ""), options);
@@ -120,9 +121,10 @@ function show() {
   const chosen = Object.keys(MENUS).filter((name) => filters[name]);
   if (form.elements.search.value !== filters.search) form.elements.search.value = filters.search;
   for (const name in MENUS) fillMenu(name, filters);
+  const before = matches;
   matches = cases.filter((one) => chosen.every((name) => one[name] === filters[name]));
   matches = searchWords(filters.search).reduce(withWord, matches);
-  list.replaceChildren();
+  if (matches.length !== before.length || matches.some((one, place) => one !== before[place])) list.replaceChildren();
   listUpTo(history.state?.shown ?? AT_ONCE);
   if (!matches.length) count.textContent = whyNone(filters);
   clear.hidden = matches.length > 0 && !chosen.length;
@@ -164,7 +166,7 @@ more.addEventListener("click", () => {
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (list.contains(link)) return remember({ opened: link.href });
+  if (list.contains(link)) return remember({ opened: link.href, shown: list.children.length });
   event.preventDefault();
   if (link.hash !== "#cases") go(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
   moveToTheCases();
