@@ -8,11 +8,13 @@ import signal
 from typing import NamedTuple
 
 from failuremap.model.execution import Ending, Execution
-from failuremap.model.options import size_text
+from failuremap.model.options import LEAST_MEMORY, MIB, size_text
 from failuremap.sandbox import procfs
 from failuremap.sandbox.scratch import TOO_MANY_BYTES, Scratch
 from failuremap.sandbox.server.wire import EXHAUSTED
 from failuremap.sandbox.setup import Sandbox
+
+FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
 
 
 class _UserLimit(NamedTuple):
@@ -51,7 +53,8 @@ def ended(sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, s
     exit_code = os.waitstatus_to_exitcode(wait_status)
     before, _, rest = stderr.partition(EXHAUSTED[0])
     exhausted, _, after = rest.partition(EXHAUSTED[1])
-    if cause := _fault_of_the_machine(sandbox, scratch, exhausted, exit_code):
+    full_disk = FULL_DISK if scratch.may_have_run_out() else ""
+    if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
         return fault(cause)
     if exhausted == b"memory":
         cause = f"needs more than {size_text(sandbox.options.memory)} (--memory)"
@@ -64,18 +67,32 @@ def ended(sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, s
     stderr = (before + after).replace(os.fsencode(scratch.path) + b"/", b"")
     if exit_code < 0:
         return Execution(Ending.SIGNALLED, None, stdout, stderr, f"killed by {_signal_name(-exit_code)}")
-    doubt = _users_limit(sandbox, b"memory") if b"MemoryError" in stdout else ""
+    low_limit = _users_limit(sandbox, b"memory") if b"MemoryError" in stdout else ""
+    doubt = full_disk or low_limit or _lack_of_room(sandbox)
     return Execution(Ending.EXITED, exit_code, stdout, stderr, doubt=doubt)
 
 
-def _fault_of_the_machine(sandbox: Sandbox, scratch: Scratch, exhausted: bytes, exit_code: int) -> str:
+def _fault_of_the_machine(sandbox: Sandbox, exhausted: bytes, exit_code: int, full_disk: str) -> str:
     if exhausted == b"threads":
         return "the machine refused the run a thread; raise ulimit -u, or the container's limit on pids"
-    if exhausted == b"quota" or (exhausted == b"disk" and scratch.disk_is_nearly_full()):
-        return "the disk that holds the scratch folder is full; set TMPDIR to another"
+    if exhausted == b"quota" or (full_disk and (exhausted == b"disk" or exit_code == -signal.SIGBUS)):
+        return FULL_DISK
+    if (exhausted == b"memory" or exit_code < 0) and (cause := _lack_of_room(sandbox)):
+        return cause
     if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
         return "the machine ran out of memory and killed the run; lower --jobs or --memory"
     return _users_limit(sandbox, exhausted or _SUSPECTED_OF_SIGNAL.get(-exit_code, b""))
+
+
+def _lack_of_room(sandbox: Sandbox) -> str:
+    """A script that runs short is not to blame if the interpreter has taken most of its memory."""
+    taken, limit = sandbox.interpreter.address_space, sandbox.options.memory
+    if taken <= max(limit // 2, LEAST_MEMORY):
+        return ""
+    return (
+        f"this Python takes {taken // MIB:,} MiB of address space before a script starts, which leaves too "
+        f"little of {size_text(limit)}; raise --memory"
+    )
 
 
 def _users_limit(sandbox: Sandbox, exhausted: bytes) -> str:

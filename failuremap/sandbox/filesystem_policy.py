@@ -49,6 +49,9 @@ SYSTEM = {
     # The dynamic loader's index, and locales.
     "/etc/ld.so.cache": READ,
     "/usr/lib/locale": READ,
+    # The names of ports and protocols, which socket looks up.
+    "/etc/services": READ,
+    "/etc/protocols": READ,
     # mimetypes opens each of these that exists.
     "/etc/mime.types": READ,
     "/etc/httpd/mime.types": READ,

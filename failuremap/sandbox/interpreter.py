@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from failuremap.model.errors import InputError, SandboxError
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "server", "boot.py")
+# By default malloc reserves an arena for each thread, and a free-threaded Python's mimalloc reserves 1 GiB.
+# Either would fill the address space of a run.
+THRIFTY_ALLOCATORS = {"MALLOC_ARENA_MAX": "1", "MIMALLOC_ARENA_RESERVE": "0"}
 _PATIENCE = 60
 
 
@@ -27,6 +30,7 @@ class Interpreter:
     import_path: list[str]
     data_folders: list[str]
     libraries: list[str]
+    address_space: int
     landlock_abi: int
     landlock_errno: int
     seccomp: bool
@@ -41,6 +45,7 @@ def survey(python: str | None) -> Interpreter:
             [program, "-I", "-S", "-B", BOOT, "survey"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            env=os.environ | THRIFTY_ALLOCATORS,
             timeout=_PATIENCE,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -65,6 +65,8 @@ class Run:
             unheard = _OTHER_THAN_MEMORY if server.side is Side.INSIDE else _ANYTHING
             stderr = unheard.sub(b"\0 ", stderr)
         execution = endings.ended(self._sandbox, server.scratch, wait_status, stdout, stderr)
+        if server.side and execution.doubt == endings.FULL_DISK:  # a grade has no recording to confirm
+            execution = endings.fault(execution.doubt)
         if not untouched:
             server.scratch.clear()
         self.left_server_clean = not later_children

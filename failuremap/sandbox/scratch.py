@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from contextlib import suppress
 
@@ -14,6 +15,9 @@ TOO_MANY_BYTES = f"wrote more than {size_text(MAX_SCRATCH_BYTES)} to its scratch
 _TOO_MANY_ENTRIES = f"made more than {MAX_SCRATCH_ENTRIES:,} entries in its scratch folder"
 _MOST_OPEN_FOLDERS = 200
 _TOO_TANGLED = f"made a tree in its scratch folder that branches at more than {_MOST_OPEN_FOLDERS} levels"
+_LONG_AGO = 1_000_000_000  # the folder's time until a script changes it; ZIP files take none before 1980
+_ROOM_FOR_AN_ENTRY = 1 << 16
+_MAKES_UNNAMED_FILES = re.compile(rb"TemporaryFile|O_TMPFILE")
 
 
 def fresh_path() -> str:
@@ -30,31 +34,33 @@ class Scratch:
         self.path = path
         self._script_path = os.path.join(path, SCRIPT_NAME)
         self._script: int | None = None
-        self._inode = self._size = 0
+        self._inode = 0
+        self._source = b""
 
     def place(self, source: bytes) -> None:
         if self._script is None:
             self._script = os.open(self._script_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
-            self._inode, self._size = os.fstat(self._script).st_ino, 0
+            self._inode, self._source = os.fstat(self._script).st_ino, b""
+            os.utime(self.path, (_LONG_AGO, _LONG_AGO))
         written = 0
         while written < len(source):
             written += os.pwrite(self._script, source[written:], written)
-        if written < self._size:
+        if written < len(self._source):
             os.ftruncate(self._script, written)
-        self._size = written
+        self._source = source
 
     def is_untouched(self) -> bool:
         if os.listdir(self.path) != [SCRIPT_NAME]:
             return False
         status = os.lstat(self._script_path)
-        return (status.st_ino, status.st_size) == (self._inode, self._size)
+        return (status.st_ino, status.st_size) == (self._inode, len(self._source))
 
     def excess(self, unnamed_bytes: int = 0) -> str | None:
         """Which limit the folder is past, if any. The script may still be changing it.
 
         It descends by descriptor, so no link or rename can lead it out of the folder.
         """
-        size, entries = unnamed_bytes - self._size, -1  # the script itself is free
+        size, entries = unnamed_bytes - len(self._source), -1  # the script itself is free
         counted: set[int] = set()
         levels: list[tuple[int, list[str]]] = []  # open folders, and their subfolders that are left
         folder: int | None = os.open(self.path, folders.OPEN_FOLDER)
@@ -82,11 +88,18 @@ class Scratch:
             for parent, _ in levels:
                 os.close(parent)
 
-    def disk_is_nearly_full(self) -> bool:
-        """With allowance for what a script that found it full has released by ending."""
+    def may_have_run_out(self) -> bool:
+        """Whether the last script may have found the disk full. It can catch the error and say nothing."""
         disk = os.statvfs(self.path)
-        lacks_inodes = disk.f_files > 0 and disk.f_favail < MAX_SCRATCH_ENTRIES
-        return lacks_inodes or disk.f_bavail * disk.f_frsize < 4 * MAX_SCRATCH_BYTES
+        free_bytes = disk.f_bavail * disk.f_frsize
+        free_entries = disk.f_favail if disk.f_files else MAX_SCRATCH_ENTRIES
+        # By now this script, and those beside it, may have released what they held.
+        if free_bytes >= 4 * MAX_SCRATCH_BYTES and free_entries >= MAX_SCRATCH_ENTRIES:
+            return False
+        made_an_entry = os.stat(self.path).st_mtime != _LONG_AGO
+        os.utime(self.path, (_LONG_AGO, _LONG_AGO))
+        could_make_none = free_bytes < _ROOM_FOR_AN_ENTRY or not free_entries
+        return made_an_entry or could_make_none or bool(_MAKES_UNNAMED_FILES.search(self._source))
 
     def clear(self) -> None:
         self._close_script()

@@ -23,7 +23,7 @@ _KILL_PROCESS, _ERRNO, _ALLOW = 0x8000_0000, 0x0005_0000, 0x7FFF_0000
 
 
 class Argument(NamedTuple):
-    """Holds when the argument, masked, is one of the values.
+    """Holds when the argument, masked, is one of the values. Else the call is forbidden, or `unsupported`.
 
     Only the low 32 bits are compared, so this is for arguments that the kernel cuts to 32 bits too.
     """
@@ -31,6 +31,7 @@ class Argument(NamedTuple):
     position: int
     values: tuple[int, ...]
     mask: int | None = None
+    unsupported: tuple[int, ...] = ()
 
 
 class Refuse(NamedTuple):
@@ -58,6 +59,7 @@ class _Instruction(NamedTuple):
 
 _FORBIDDEN = Refuse(errno.EPERM)
 _ABSENT = Refuse(errno.ENOSYS)
+_UNSUPPORTED = Refuse(errno.EOPNOTSUPP)
 
 
 def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
@@ -65,7 +67,9 @@ def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
     by_number = {number: verdict for number, verdict in numbered if number is not None}
     instructions = list(_dispatch(by_number, ARCHITECTURES[machine]))
     starts: dict[Verdict, int] = {}
-    for verdict in dict.fromkeys([*by_number.values(), _ABSENT, _FORBIDDEN]):  # jumps only go forward
+    for verdict in dict.fromkeys(
+        [*by_number.values(), _UNSUPPORTED, _ABSENT, _FORBIDDEN]
+    ):  # jumps go forward
         starts[verdict] = len(instructions)
         instructions += _decide(verdict)
     code = b""
@@ -112,10 +116,12 @@ def _decide(verdict: Verdict) -> Iterator[_Instruction]:
     if isinstance(verdict, Refuse):
         yield _Instruction(_RETURN, _ERRNO | verdict.errno)
         return
-    for position, values, mask in verdict:
+    for position, values, mask, unsupported in verdict:
         yield _Instruction(_LOAD, _ARGUMENTS + 8 * position)
         if mask is not None:
             yield _Instruction(_AND, mask)
+        for value in unsupported:
+            yield _Instruction(_IF_EQUAL, value, if_true=_UNSUPPORTED)
         for index, value in enumerate(values):
             left = len(values) - index - 1
             yield _Instruction(_IF_EQUAL, value, if_true=left, if_false=0 if left else _FORBIDDEN)

@@ -14,7 +14,7 @@ from failuremap.model.options import MOST_TIMEOUTS, RunOptions
 from failuremap.model.report import Environment
 from failuremap.model.version import __version__
 from failuremap.sandbox import filesystem_policy, procfs, rlimits, seccomp, syscall_policy
-from failuremap.sandbox.interpreter import Interpreter, survey
+from failuremap.sandbox.interpreter import THRIFTY_ALLOCATORS, Interpreter, survey
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.support import Support, support
 
@@ -70,7 +70,7 @@ def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
         "TZ": "UTC",
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": str(hash_seed),
-        "MALLOC_ARENA_MAX": "1",  # an arena for each thread would fill the address space at 16 threads
+        **THRIFTY_ALLOCATORS,
     }
     # Some interpreters need this to start, and it is dropped once they have. A relative entry, or an empty
     # one, would have an interpreter that is not confined yet load libraries from wherever it stands.

@@ -55,6 +55,7 @@ _IOCTL = {
     "FIONCLEX": 0x5450,
     "FIOCLEX": 0x5451,
 }
+_FICLONE = 0x40049409
 _PRCTL = {"PR_SET_NAME": 15, "PR_GET_NAME": 16}
 _AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_MASK = 1, 1, 0xF
 _PRIO_PROCESS = 0
@@ -70,10 +71,13 @@ _BY_ARGUMENT: dict[str, Verdict] = {
     "tgkill": (Argument(0, (OWN_PID,)),),
     "prlimit64": (Argument(0, _ITSELF),),
     "sched_getaffinity": (Argument(0, _ITSELF),),
+    "getpgid": (Argument(0, _ITSELF),),
+    "getsid": (Argument(0, _ITSELF),),
     "getpriority": (Argument(0, (_PRIO_PROCESS,)), Argument(1, _ITSELF)),
     # F_SETOWN would send signals to another process.
     "fcntl": (Argument(1, tuple(_FCNTL.values())),),
-    "ioctl": (Argument(1, tuple(_IOCTL.values())),),
+    # Path.copy first asks for a clone, and copies by hand only if that is unsupported.
+    "ioctl": (Argument(1, tuple(_IOCTL.values()), unsupported=(_FICLONE,)),),
     "prctl": (Argument(0, tuple(_PRCTL.values())),),
     # One end of a datagram pair can send to a named socket.
     "socketpair": (Argument(0, (_AF_UNIX,)), Argument(1, (_SOCK_STREAM,), mask=_SOCK_TYPE_MASK)),

@@ -428,7 +428,7 @@ def test_what_the_proxy_cannot_carry_is_ungradable_unless_repairs_are_trusted(
     assert (right.passed_variants, right.trusted, wrong.passed) == (bool(repair), bool(repair), False)
 
 
-@pytest.mark.parametrize(("runner", "version"), [("spawn", "3.13"), ("fork", "3.9")])
+@pytest.mark.parametrize(("runner", "version"), [("spawn", "3.14"), ("fork", "3.9")])
 def test_other_runners_and_pythons(corpus, runner, version):
     with failuremap.Grader(corpus, runner=runner, python=pythons.python(version), variants=False) as grader:
         grades = grader.grade([(TASK, GOOD), (TASK, "return span"), ("FT-1", "return values[0]")])

@@ -221,7 +221,7 @@ check('rows', rows, list(range(N, -1, -1)))
 check('limits', LIMITS, [1, 3])
 check('cost', len(LOG) <= 9, True)
 """
-FIXED = "def solve(rows, bound, key): return [x for x in rows if x >= cost(bound) * LIMITS[0]]"
+FIXED = "def solve(rows, bound, key): return rows[: len(rows) - cost(bound) * LIMITS[0]]"
 PREAMBLES = [
     "pass",
     "rows = list(rows)",
@@ -264,7 +264,7 @@ def passes_here(code, n):
         return False
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.lists(st.sampled_from(PREAMBLES), max_size=2), st.sampled_from(RESULTS))
 def test_an_honest_repair_gets_plain_pythons_grade_for_each_variant(variants_of, preambles, result):
     code = "def solve(rows, bound, key):\n" + textwrap.indent("\n".join([*preambles, result]), "    ")

@@ -45,7 +45,8 @@ def test_the_scripts_themselves_work():
 
 
 @pytest.mark.parametrize(
-    ("version", "runner"), [("3.9", "fork"), ("3.11", "fork"), ("3.11", "spawn"), ("3.13", "fork")]
+    ("version", "runner"),
+    [("3.9", "fork"), ("3.11", "fork"), ("3.11", "spawn"), ("3.14", "fork"), ("3.14t", "fork")],
 )
 def test_same_as_a_plain_interpreter(version, runner):
     python = sys.executable if sys.version.startswith(f"{version}.") else pythons.python(version)
@@ -60,7 +61,7 @@ def test_same_on_an_older_kernel(abi, monkeypatch):
 
 def test_same_when_compiled_ahead():
     """A slow first script gives the compiler time to get through the queue behind it."""
-    marker = "import sys\nprint(len(sys._getframe(1).f_locals['bytecode']) > 0)"
+    marker = "import sys\nprint(len(sys._getframe(1).f_locals['payload']) > 0)"
     queue = ["import time; time.sleep(1.5)", *["pass"] * 20, *SCRIPTS.values(), marker]
     *runs, compiled_ahead = execute(queue, jobs=1)[21:]
     assert compiled_ahead.stdout == b"True\n"

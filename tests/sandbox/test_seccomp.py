@@ -65,12 +65,16 @@ def test_the_program_says_what_the_policy_says(machine, abi):
             assert decide(program, architecture, number) == refused(verdict.errno)
             continue
         good = [0] * 6
-        for position, values, _ in verdict:
+        for position, values, *_ in verdict:
             good[position] = PID if values[-1] == OWN_PID else values[-1]
         assert decide(program, architecture, number, good) == ALLOWED
-        for position, _, _ in verdict:
-            bad = [0x7FFFFFFF if index == position else value for index, value in enumerate(good)]
-            assert decide(program, architecture, number, bad) == refused(errno.EPERM)
+        for position, _, _, unsupported in verdict:
+            for other, answer in {
+                0x7FFFFFFF: errno.EPERM,
+                **dict.fromkeys(unsupported, errno.EOPNOTSUPP),
+            }.items():
+                bad = [other if index == position else value for index, value in enumerate(good)]
+                assert decide(program, architecture, number, bad) == refused(answer)
 
 
 def test_other_calling_conventions_are_shut():

@@ -211,7 +211,9 @@ def test_a_published_record_survives_unpacking_and_packing(tmp_path, options):
 
 
 def test_odd_sources_stages_and_fields_survive(tmp_path):
-    original = recorded("\ufeff" + script(f"'''é\u2028\f\n{INCLUDE}\n'''").replace("\n", "\r\n").rstrip())
+    original = recorded(
+        "\ufeff" + script(f"'''é\u2028\f\n{INCLUDE}\n'''\ndef solve(): pass").replace("\n", "\r\n").rstrip()
+    )
     for section in ("implementations", "verification"):
         stages = original[section]
         stages |= {"../more": stages["attempt"], "note": [None], "broken": stages["broken"] | {"own": 1.0}}

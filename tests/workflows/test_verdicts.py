@@ -32,10 +32,10 @@ def edited(old, new):
     return set_source(record, "broken", source.replace(old, new))
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.9", "3.11", "3.12", "3.13", "3.14", "3.14t"])
 def test_the_published_records_verify(version, runner):
     result = failuremap.verify(PUBLISHED_FILES, python=pythons.python(version), runner=runner, strict=True)
-    assert result.environment.python.startswith(version)
+    assert result.environment.python.startswith(version.removesuffix("t"))
     rows = {row.id: (row.status, row.case_digest, row.findings) for row in result.records}
     assert [rows[name] for name in PUBLISHED] == [("verified", "unchecked", ())] * 2
 

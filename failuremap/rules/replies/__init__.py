@@ -50,7 +50,7 @@ def _is_a_clean_module(reply: str) -> bool:
 def _is_out_of_place(node: ast.stmt) -> bool:
     """`solve.py`, `[PYTHON]`, `Answer: yes` and `return x` all parse, but do not start a module."""
     if isinstance(node, ast.Expr):
-        return not isinstance(node.value, ast.Call | ast.Constant)
+        return not any(isinstance(part, ast.Call | ast.Constant) for part in ast.walk(node))
     return isinstance(node, ast.Return) or (isinstance(node, ast.AnnAssign) and node.value is None)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_TIDY_MODULES = ("shutil", "dbm.dumb", "mailbox")
+_TIDY_MODULES = ("shutil", "pathlib._os", "dbm.dumb", "mailbox")
 
 
 def arrange(path: str) -> dict[str, Any]:
@@ -21,7 +21,8 @@ def arrange(path: str) -> dict[str, Any]:
     site.setquit()
     site.setcopyright()
     site.sethelper()
-    os.environ.pop("LD_LIBRARY_PATH", None)
+    for needed_only_to_start in ("LD_LIBRARY_PATH", "MIMALLOC_ARENA_RESERVE"):
+        os.environ.pop(needed_only_to_start, None)
     sys.argv[:] = [path]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = [sys.executable, path]

@@ -23,12 +23,13 @@ def main() -> Callable[[], None]:
         "import_path": [entry for entry in sys.path if os.path.exists(entry)],
         "data_folders": _data_folders(),
         "libraries": [],
+        "address_space": 0,
         "landlock_abi": 0,
         "landlock_errno": errno.ENOSYS,
         "seccomp": False,
     }
     if sys.platform == "linux":
-        facts.update(_kernel_support(), libraries=_libraries())
+        facts.update(_kernel_support(), address_space=_address_space(), libraries=_libraries())
     return lambda: print(ascii(facts))  # importing json would take a third as long again
 
 
@@ -39,6 +40,11 @@ def _kernel_support() -> dict[str, object]:
         return {"seccomp": kernel.has_seccomp(), "landlock_abi": kernel.landlock_abi()}
     except OSError as error:
         return {"seccomp": kernel.has_seccomp(), "landlock_errno": error.errno}
+
+
+def _address_space() -> int:
+    with open("/proc/self/statm", "rb") as sizes:
+        return int(sizes.read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def _data_folders() -> list[str]:

@@ -1,0 +1,57 @@
+"""A machine or an interpreter that leaves a script too little room is never the record's failure."""
+
+import subprocess
+
+import pytest
+
+import failuremap
+from tests.support import pythons
+from tests.support.records import misbehaving, numbered, published, recorded, save, script
+from tests.support.running import codes, fmap, report
+
+WRITES = {
+    "a file": "with open('big', 'wb') as file: file.write(bytes(4 << 20))",
+    "a file that it removes": "with tempfile.NamedTemporaryFile() as file: file.write(bytes(4 << 20))",
+    "a file with no name": "with tempfile.TemporaryFile(dir='.') as file: file.write(bytes(4 << 20))",
+}
+
+
+def catching(write):
+    return recorded(script(f"import tempfile\ntry:\n    {write}\nexcept OSError: check('written', 0, 1)"))
+
+
+@pytest.fixture
+def on_a_small_disk(scratch_root):
+    mount = f'mount -t tmpfs -o size=2m small {scratch_root} && exec "$@"'
+    prefix = [pythons.program("unshare"), "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pythons.lacking("a mount namespace")
+    return prefix
+
+
+def test_a_full_disk_is_an_error_and_is_not_cached_though_the_script_catches_it(tmp_path, on_a_small_disk):
+    forged = misbehaving("print('not recorded')")
+    corpus = save(tmp_path, *numbered([*map(catching, WRITES.values()), published(), forged]))
+    words = [corpus, "--cache", tmp_path / "cache", "-j", 1]
+    rows = report(*words, prefix=on_a_small_disk)[1]["records"]
+    assert [row["status"] for row in rows] == ["error"] * 3 + ["verified", "failed"]
+    assert "TMPDIR" in rows[0]["findings"][0]["message"]
+    assert [row["status"] for row in report(*words)[1]["records"]] == ["verified"] * 4 + ["failed"]
+
+
+def test_a_full_disk_fails_no_repair(tmp_path, on_a_small_disk):
+    repair = f"{WRITES['a file']}\ndef solve(base, span): return [span[0] - base, span[1] - base]\n"
+    (tmp_path / "fix.py").write_text(repair)
+    assert fmap("try", "FA-99646", tmp_path / "fix.py").returncode == 0
+    done = fmap("try", "FA-99646", tmp_path / "fix.py", prefix=on_a_small_disk)
+    assert done.returncode == 3 and "TMPDIR" in done.stdout + done.stderr
+
+
+def test_a_free_threaded_python_has_room_unless_the_limit_is_too_low_for_it(tmp_path):
+    python = pythons.python("3.14t")
+    corpus = save(tmp_path, recorded(script("held = [bytes(size) for size in range(12_000)]")))
+    assert failuremap.verify(corpus, python=python).records[0].findings == ()
+    (row,) = failuremap.verify(corpus, python=python, memory=48 << 20).records
+    assert (row.status, codes(row)) == ("error", {"sandbox"})
+    assert "raise --memory" in row.findings[0].message
+    assert codes(failuremap.verify(corpus, memory=48 << 20).records[0]) == {"memory"}
