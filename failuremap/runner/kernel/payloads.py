@@ -10,7 +10,7 @@ from functools import lru_cache
 from failuremap.model.execution import Job
 from failuremap.sandbox.interpreter import Interpreter
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.server.compiler import bytecode_of
+from failuremap.sandbox.server.bytecode import compiled
 
 _FILE = "<fmap-pair>"
 warnings.filterwarnings("ignore", module=_FILE)
@@ -19,7 +19,8 @@ warnings.filterwarnings("ignore", module=_FILE)
 @lru_cache(maxsize=64)
 def _bytecode(source: bytes) -> bytes:
     """One script faces many repairs, and one repair runs several times."""
-    return bytecode_of(source, _FILE)
+    code = compiled(source, _FILE)
+    return marshal.dumps(code) if code else b""
 
 
 def payload_of(job: Job, interpreter: Interpreter) -> bytes:

@@ -23,7 +23,7 @@ class InsideRun(Child):
     It stops at one that does not exit 0, or once the next could no longer have nearly a whole timeout.
     """
 
-    def _prepared(self, payload: bytes) -> CodeType:
+    def _prepared(self, payload: bytes) -> list[CodeType]:
         orders, bytecode, repair = marshal.loads(payload)
         deadline = monotonic() + orders["patience"]
         script, code = self._code(bytecode), program(repair[0], repair[1], "repair.py")
@@ -45,7 +45,7 @@ class InsideRun(Child):
                 raise SystemExit
             os.write(1, orders["marker"])
         main_for(last)
-        return script
+        return [script]
 
 
 def _flushed() -> bool:

@@ -42,7 +42,9 @@ class Child:
         payload = self._enter()
         failure = None
         try:
-            exec(self._prepared(payload), vars(sys.modules["__main__"]))
+            sections, names = self._prepared(payload), vars(sys.modules["__main__"])
+            for code in sections:
+                exec(code, names)
         except BaseException as error:
             failure = error.with_traceback(_without_our_frames(error.__traceback__))
         # Reported out here, as the interpreter does it, with no exception being handled.
@@ -52,10 +54,13 @@ class Child:
             ending.exit_early(status, interrupted)
         raise SystemExit(status)
 
-    def _prepared(self, payload: bytes) -> CodeType:
-        """The code to run, once there is a `__main__` for it."""
+    def _prepared(self, payload: bytes) -> list[CodeType]:
+        """The code to run, in sections, once there is a `__main__` for it."""
         self._new_main()
-        return self._code(payload)
+        sections: list[CodeType] = marshal.loads(payload) if payload else []
+        for code in sections:
+            _fix_co_filename(code, self._path)
+        return sections or [self._code(b"")]
 
     def _new_main(self) -> dict[str, Any]:
         sys.modules["__main__"] = _ModuleType("__main__")

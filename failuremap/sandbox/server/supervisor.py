@@ -13,7 +13,7 @@ import os
 import resource
 import sys
 
-from . import compiler, confine, folders, sides, spawned, wire
+from . import confine, folders, sides, spawned, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,9 @@ def _duty(role: str, scratch: str, settings: Settings, channel: int, lifeline: i
         return spawned.launcher(side, scratch, settings, ruleset, channel, lifeline)
     steps = confine.prepare(scratch, settings, ruleset, os.getpid())
     if role == "compile":
-        return compiler.Compiler(steps, channel, lifeline).serve
+        from .compiler import Compiler
+
+        return Compiler(steps, channel, lifeline).serve
     # Every record imports json, and an interpreter's first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")

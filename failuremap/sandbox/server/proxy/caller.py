@@ -29,7 +29,7 @@ _OWN_FAILURES = ("no-code", "syntax", "load", "raised", "memory", "crash")
 
 
 class ScriptSide(Child):
-    def _prepared(self, payload: bytes) -> CodeType:
+    def _prepared(self, payload: bytes) -> list[CodeType]:
         orders, bytecode, _ = marshal.loads(payload)
         names = self._new_main()
         logbook = Logkeeper(names, orders["marker"])
@@ -40,7 +40,7 @@ class ScriptSide(Child):
         atexit.register(logbook.close)
         sys.excepthook = lambda _, error, __: caller.stop_for(error)
         caller.guarded(caller.rehearse, orders["rehearsal"])
-        return self._code(bytecode)
+        return [self._code(bytecode)]
 
     def _receive(self) -> bytes:
         self._kept = descriptor_from(self._channel)
