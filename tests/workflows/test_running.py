@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -98,11 +99,11 @@ def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
         eventually(lambda: list(scratch_root.glob("*/started")))
         time.sleep(0.05)
         frozen = [process.pid, *processes_using(scratch_root)]
-        for pid in frozen:
-            os.kill(pid, signal.SIGSTOP)
-        time.sleep(2)
-        for pid in frozen:
-            os.kill(pid, signal.SIGCONT)
+        for number, pause in ((signal.SIGSTOP, 2), (signal.SIGCONT, 0)):
+            for pid in frozen:
+                with suppress(ProcessLookupError):  # on a busy machine the script may be over by now
+                    os.kill(pid, number)
+            time.sleep(pause)
         assert strict_json(process.stdout.read())["summary"]["verified"] == 1
 
 

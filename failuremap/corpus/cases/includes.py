@@ -45,9 +45,11 @@ def factored(scripts: Mapping[str, str]) -> dict[str, str]:
     for position, file in zip((0, 2), _SHARED_FILES, strict=True):
         texts = {part[position] for part in parts.values()}
         if len(texts) == 1 and (text := texts.pop()).endswith("\n") and text.strip():
-            shared[file] = text
+            shared[file] = text.removeprefix(
+                "\ufeff"
+            )  # reading a shared file drops it, so the stages keep it
             for part in parts.values():
-                part[position] = _LINE.format(file)
+                part[position] = text.removesuffix(shared[file]) + _LINE.format(file)
     stages = {name: "".join(part) for name, part in parts.items()}
     is_lossless = all(with_includes(stages[name], shared.get) == scripts[name] for name in scripts)
     return stages | shared if is_lossless else dict(scripts)
