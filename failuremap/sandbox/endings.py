@@ -16,6 +16,8 @@ from failuremap.sandbox.setup import Sandbox
 
 FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
 
+_FREE_THREAD = 40 * MIB  # what a free-threaded Python reserves for each new thread
+
 
 class _UserLimit(NamedTuple):
     resource: int
@@ -45,30 +47,38 @@ def fault(cause: str) -> Execution:
     return Execution(Ending.HARNESS_FAULT, cause=cause)
 
 
-def timed_out(sandbox: Sandbox) -> Execution:
+def timed_out(sandbox: Sandbox, threads: int) -> Execution:
+    if threads and (cause := _lack_of_room(sandbox, threads)):  # starting one with no room for it can hang
+        return fault(cause)
     return Execution(Ending.TIMEOUT, cause=f"still running after {sandbox.options.timeout:g} s (--timeout)")
 
 
-def ended(sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, stderr: bytes) -> Execution:
+def ended(
+    sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, stderr: bytes, *, threads: int
+) -> Execution:
+    """`threads` is the most that the script was seen to have started."""
     exit_code = os.waitstatus_to_exitcode(wait_status)
     before, _, rest = stderr.partition(EXHAUSTED[0])
     exhausted, _, after = rest.partition(EXHAUSTED[1])
     full_disk = FULL_DISK if scratch.may_have_run_out() else ""
     if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
         return fault(cause)
+    no_room = _lack_of_room(sandbox, threads)
+    if no_room and (exhausted == b"memory" or exit_code < 0):
+        return fault(no_room)
     if exhausted == b"memory":
         cause = f"needs more than {size_text(sandbox.options.memory)} (--memory)"
         return Execution(Ending.MEMORY, cause=cause)
     if exhausted == b"file-size" or exit_code == -signal.SIGXFSZ:
         return Execution(Ending.OUTPUT_LIMIT, cause=TOO_MANY_BYTES)
     if exit_code == -signal.SIGXCPU:
-        return timed_out(sandbox)
+        return timed_out(sandbox, threads)
     # A traceback or a warning should not differ by the random name of the folder.
     stderr = (before + after).replace(os.fsencode(scratch.path) + b"/", b"")
     if exit_code < 0:
         return Execution(Ending.SIGNALLED, None, stdout, stderr, f"killed by {_signal_name(-exit_code)}")
     low_limit = _users_limit(sandbox, b"memory") if b"MemoryError" in stdout else ""
-    doubt = full_disk or low_limit or _lack_of_room(sandbox)
+    doubt = full_disk or low_limit or no_room
     return Execution(Ending.EXITED, exit_code, stdout, stderr, doubt=doubt)
 
 
@@ -77,22 +87,18 @@ def _fault_of_the_machine(sandbox: Sandbox, exhausted: bytes, exit_code: int, fu
         return "the machine refused the run a thread; raise ulimit -u, or the container's limit on pids"
     if exhausted == b"quota" or (full_disk and (exhausted == b"disk" or exit_code == -signal.SIGBUS)):
         return FULL_DISK
-    if (exhausted == b"memory" or exit_code < 0) and (cause := _lack_of_room(sandbox)):
-        return cause
     if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
         return "the machine ran out of memory and killed the run; lower --jobs or --memory"
     return _users_limit(sandbox, exhausted or _SUSPECTED_OF_SIGNAL.get(-exit_code, b""))
 
 
-def _lack_of_room(sandbox: Sandbox) -> str:
-    """A script that runs short is not to blame if the interpreter has taken most of its memory."""
-    taken, limit = sandbox.interpreter.address_space, sandbox.options.memory
+def _lack_of_room(sandbox: Sandbox, threads: int) -> str:
+    """A script that runs short is not to blame if the interpreter has reserved most of its memory."""
+    interpreter, limit = sandbox.interpreter, sandbox.options.memory
+    taken = interpreter.address_space + (threads * _FREE_THREAD if interpreter.free_threaded else 0)
     if taken <= max(limit // 2, LEAST_MEMORY):
         return ""
-    return (
-        f"this Python takes {taken // MIB:,} MiB of address space before a script starts, which leaves too "
-        f"little of {size_text(limit)}; raise --memory"
-    )
+    return f"this Python reserves most of the {size_text(limit)} of address space for itself; raise --memory"
 
 
 def _users_limit(sandbox: Sandbox, exhausted: bytes) -> str:

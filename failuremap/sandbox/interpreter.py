@@ -31,6 +31,7 @@ class Interpreter:
     data_folders: list[str]
     libraries: list[str]
     address_space: int
+    free_threaded: bool
     landlock_abi: int
     landlock_errno: int
     seccomp: bool
@@ -45,7 +46,7 @@ def survey(python: str | None) -> Interpreter:
             [program, "-I", "-S", "-B", BOOT, "survey"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=os.environ | THRIFTY_ALLOCATORS,
+            env=os.environ | THRIFTY_ALLOCATORS | {"LC_ALL": "C.UTF-8"},
             timeout=_PATIENCE,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -41,6 +41,7 @@ class Run:
         self._patient = patient
         self._output = {server.stdout: bytearray(), server.stderr: bytearray()}
         self._pid = 0
+        self._most_threads = 1
         self._clock: Clock | None = None
         self._looks_before_start = self._looks_at_hidden_file = 0
         self.next_look = time.monotonic() + LOOK_INTERVAL
@@ -64,7 +65,9 @@ class Run:
         if server.side:  # else a repair could pass its failure off as the machine's
             unheard = _OTHER_THAN_MEMORY if server.side is Side.INSIDE else _ANYTHING
             stderr = unheard.sub(b"\0 ", stderr)
-        execution = endings.ended(self._sandbox, server.scratch, wait_status, stdout, stderr)
+        execution = endings.ended(
+            self._sandbox, server.scratch, wait_status, stdout, stderr, threads=self._most_threads - 1
+        )
         if server.side and execution.doubt == endings.FULL_DISK:  # a grade has no recording to confirm
             execution = endings.fault(execution.doubt)
         if not untouched:
@@ -101,10 +104,11 @@ class Run:
         pids = [self._pid, self.partner._pid] if self.partner else [self._pid]
         match self._clock.read(pids, now, overdue=now - self.next_look):
             case Reading.OUT_OF_TIME:
-                return endings.timed_out(self._sandbox)
+                return endings.timed_out(self._sandbox, self._most_threads - 1)
             case Reading.STARVED:
                 return endings.fault("this machine was too busy to tell whether the script ends in time")
-        if len(procfs.threads(self._pid)) > MAX_THREADS:
+        self._most_threads = max(self._most_threads, len(procfs.threads(self._pid)))
+        if self._most_threads > MAX_THREADS:
             return Execution(Ending.MEMORY, cause=f"started more than {MAX_THREADS:,} threads")
         if excess := self._excess_of_scratch():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)

@@ -71,6 +71,7 @@ def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": str(hash_seed),
         **THRIFTY_ALLOCATORS,
+        "LD_BIND_NOW": "1",  # else each child would look up the same symbols again
     }
     # Some interpreters need this to start, and it is dropped once they have. A relative entry, or an empty
     # one, would have an interpreter that is not confined yet load libraries from wherever it stands.

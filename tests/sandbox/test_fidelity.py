@@ -26,6 +26,10 @@ def plainly(python):
     return {name: (max(run.returncode, -1), run.stdout, run.stderr) for name, run in runs.items()}
 
 
+def interpreter(version):
+    return sys.executable if sys.version.startswith(f"{version}.") else pythons.python(version)
+
+
 def differences(python, runs):
     observed = {
         name: (-1 if run.exit_code is None else run.exit_code, run.stdout, run.stderr)
@@ -46,11 +50,12 @@ def test_the_scripts_themselves_work():
 
 @pytest.mark.parametrize(
     ("version", "runner"),
-    [("3.9", "fork"), ("3.11", "fork"), ("3.11", "spawn"), ("3.14", "fork"), ("3.14t", "fork")],
+    [("3.11", "fork"), ("3.11", "spawn"), ("3.14t", "fork")],
 )
 def test_same_as_a_plain_interpreter(version, runner):
-    python = sys.executable if sys.version.startswith(f"{version}.") else pythons.python(version)
-    assert differences(python, execute(list(SCRIPTS.values()), runner, python=python)) == {}
+    python = interpreter(version)
+    memory = (4 if version.endswith("t") else 1) << 30  # a free-threaded Python's threads are large
+    assert differences(python, execute(list(SCRIPTS.values()), runner, python=python, memory=memory)) == {}
 
 
 @pytest.mark.parametrize("abi", ["1", "3"])
@@ -59,13 +64,15 @@ def test_same_on_an_older_kernel(abi, monkeypatch):
     assert differences(sys.executable, execute(list(SCRIPTS.values()))) == {}
 
 
-def test_same_when_compiled_ahead():
+@pytest.mark.parametrize("version", ["3.9", "3.11", "3.14"])
+def test_same_when_compiled_ahead_in_sections(version):
     """A slow first script gives the compiler time to get through the queue behind it."""
-    marker = "import sys\nprint(len(sys._getframe(1).f_locals['payload']) > 0)"
-    queue = ["import time; time.sleep(1.5)", *["pass"] * 20, *SCRIPTS.values(), marker]
-    *runs, compiled_ahead = execute(queue, jobs=1)[21:]
-    assert compiled_ahead.stdout == b"True\n"
-    assert differences(sys.executable, runs) == {}
+    python = interpreter(version)
+    marker = "import sys\nframe = sys._getframe(1)\nprint(len(frame.f_locals['sections']))"
+    queue = ["import time; time.sleep(2)", *["pass"] * 20, *SCRIPTS.values(), marker]
+    *runs, compiled_ahead = execute(queue, jobs=1, python=python)[21:]
+    assert compiled_ahead.stdout == b"2\n"
+    assert differences(python, runs) == {}
 
 
 def test_scripts_ignore_the_users_shell(monkeypatch, runner):

@@ -55,3 +55,16 @@ def test_a_free_threaded_python_has_room_unless_the_limit_is_too_low_for_it(tmp_
     assert (row.status, codes(row)) == ("error", {"sandbox"})
     assert "raise --memory" in row.findings[0].message
     assert codes(failuremap.verify(corpus, memory=48 << 20).records[0]) == {"memory"}
+
+
+def test_the_room_that_a_free_threaded_python_takes_for_threads_fails_no_record(tmp_path):
+    body = """
+        import threading, time
+        for _ in range(40):
+            threading.Thread(target=lambda: ([1], time.sleep(60)), daemon=True).start()
+            time.sleep(0.005)
+    """
+    corpus = save(tmp_path, recorded(script(body)))
+    options = {"python": pythons.python("3.14t"), "timeout": 2}
+    assert failuremap.verify(corpus, **options).records[0].status == "error"
+    assert failuremap.verify(corpus, memory=4 << 30, **options).records[0].status == "verified"

@@ -21,7 +21,7 @@ def arrange(path: str) -> dict[str, Any]:
     site.setquit()
     site.setcopyright()
     site.sethelper()
-    for needed_only_to_start in ("LD_LIBRARY_PATH", "MIMALLOC_ARENA_RESERVE"):
+    for needed_only_to_start in ("LD_LIBRARY_PATH", "LD_BIND_NOW", "MIMALLOC_ARENA_RESERVE"):
         os.environ.pop(needed_only_to_start, None)
     sys.argv[:] = [path]
     if hasattr(sys, "orig_argv"):

@@ -24,6 +24,7 @@ def main() -> Callable[[], None]:
         "data_folders": _data_folders(),
         "libraries": [],
         "address_space": 0,
+        "free_threaded": "t" in sys.abiflags,
         "landlock_abi": 0,
         "landlock_errno": errno.ENOSYS,
         "seccomp": False,
