@@ -32,36 +32,36 @@ from failuremap.cli import (
 from failuremap.cli.errors import HandlingGroup
 from failuremap.model.version import __version__
 
+SECTIONS = {
+    "Read a case": [show.show, listing.listing, trying.trying],
+    "Verify a corpus": [verify.verify, site.site, doctor.doctor],
+    "Gate a change": [gate.gate, diff.diff],
+    "Write a record": [new.new, pack.pack, unpack.unpack, rerecord.rerecord, importing.importing],
+    "Audit its checks": [audit.audit, harden.harden],
+    "Evaluate a model": [export.export, score.score],
+    "Set up other tools": [schema.schema, completion.completion],
+}
+
+
+class _SectionedGroup(HandlingGroup):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{command.name:{width}}", command.get_short_help_str(200)) for command in commands]
+                )
+
 
 @click.group(
     "fmap",
-    cls=HandlingGroup,
-    commands=[
-        verify.verify,
-        gate.gate,
-        diff.diff,
-        show.show,
-        listing.listing,
-        new.new,
-        pack.pack,
-        unpack.unpack,
-        rerecord.rerecord,
-        importing.importing,
-        audit.audit,
-        harden.harden,
-        trying.trying,
-        score.score,
-        export.export,
-        site.site,
-        doctor.doctor,
-        schema.schema,
-        completion.completion,
-    ],
+    cls=_SectionedGroup,
+    commands=[command for commands in SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="fmap", message="%(prog)s %(version)s")
 def fmap() -> None:
-    """Verify failure records by running them in a sandbox, and read them.
+    """Verify failure records by running them in a sandbox, audit their checks, and grade repairs.
 
     \b
     Examples:

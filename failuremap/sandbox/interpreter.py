@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 from failuremap.model.errors import InputError, SandboxError
 
@@ -38,9 +39,20 @@ class Interpreter:
 
 
 def survey(python: str | None) -> Interpreter:
-    program = shutil.which(python) if python else sys.executable
-    if not program:
+    if not python:
+        return _own_interpreter()
+    if not (program := shutil.which(python)):
         raise InputError(f"--python {python}: no such program")
+    return _surveyed(program)
+
+
+@cache
+def _own_interpreter() -> Interpreter:
+    """Surveyed once for each process. A named one is surveyed each time, since a shim may switch versions."""
+    return _surveyed(sys.executable)
+
+
+def _surveyed(program: str) -> Interpreter:
     try:
         answer = subprocess.run(
             [program, "-I", "-S", "-B", BOOT, "survey"],

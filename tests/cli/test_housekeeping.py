@@ -1,6 +1,7 @@
 """`doctor`, `schema`, `--version`, `--help` and completion."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,17 @@ def test_doctor_says_what_is_missing():
 @pytest.mark.parametrize(("arguments", "name"), [([], "record"), (["report"], "report")])
 def test_schema_prints_the_file(arguments, name):
     assert fmap("schema", *arguments).stdout == (ROOT / f"schemas/{name}.schema.json").read_text()
+
+
+def test_help_groups_the_commands_as_the_manual_does():
+    listing = fmap("--help").stdout.partition("--help")[2]
+    headings = re.findall(r"^(\w.*):$", listing, re.MULTILINE)
+    assert (
+        headings
+        == re.findall(r"^## (.*)", (ROOT / "docs/commands.md").read_text("utf-8"), re.M)[: len(headings)]
+    )
+    assert sorted(re.findall(r"^  (\w+)", listing, re.MULTILINE)) == sorted(group.commands)
+    assert len(headings) > 5 and "..." not in listing
 
 
 def test_version():
@@ -83,10 +95,11 @@ def test_commands_that_run_nothing_need_no_module_that_windows_lacks():
 
 def test_every_command_and_option_is_in_the_manual_and_has_an_example():
     manual = (ROOT / "docs/commands.md").read_text("utf-8")
+    named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", manual))
     for name, command in group.commands.items():
         assert f"fmap {name}" in manual and f"fmap {name}" in command.help
         options = [option for parameter in command.params for option in parameter.opts if option[0] == "-"]
-        assert [option for option in options if option not in manual] == []
+        assert set(options) - named == set()
 
 
 @pytest.mark.parametrize(

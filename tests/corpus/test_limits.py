@@ -36,6 +36,7 @@ def as_an_array_in_a_zip(folder, parts):
         file.writelines([b"[", *parts, b",", GOOD, b"]"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parts", [HUGE, DEEP], ids=["400 MB", "200,000 levels"])
 @pytest.mark.parametrize("write", [as_files, as_gzipped_lines, as_an_array_in_a_zip, None])
 def test_too_large(tmp_path, write, parts):
@@ -56,6 +57,7 @@ def test_too_large(tmp_path, write, parts):
     assert 0 < peak < 300 << 20
 
 
+@pytest.mark.slow
 def test_tiny_values_are_too_large_or_fit_in_little_memory(tmp_path):
     for name, values in {"a": b"[]," * 5_000_000, "b": b'{"a":0.1},' * 290_000 + b"0.1," * 1_700_000}.items():
         record = json.dumps(published() | {"checks": 99}).encode()

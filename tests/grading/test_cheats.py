@@ -435,6 +435,7 @@ def test_other_runners_and_pythons(corpus, runner, version):
     assert list(map(outcome, grades)) == [(True, None), (False, None), (True, None)]
 
 
+@pytest.mark.slow
 def test_only_the_fixed_stages_of_the_corpus_pass():
     records = list(failuremap.load(ROOT / "records"))
     stages = [(record, stage) for record in records for stage in record.stages]

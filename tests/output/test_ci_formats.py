@@ -106,6 +106,7 @@ def test_sarif_text_is_no_link_and_no_placeholder(tmp_path):
     assert r"\[here\](x) {{0}}" in log["runs"][0]["results"][0]["message"]["text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "noise"), [(25_010, 1), (12_000, 1_000)], ids=["results", "bytes"])
 def test_sarif_stays_within_what_github_accepts_and_counts_the_rest(count, noise):
     source, stream = random.Random(0), io.StringIO()

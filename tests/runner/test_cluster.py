@@ -25,6 +25,8 @@ from tests.support.running import (
     watched,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
@@ -115,23 +117,41 @@ def test_a_cache_keeps_what_workers_ran(shared, tmp_path):
     ]
 
 
-def test_slow_scripts_are_shared_out_again(shared, tmp_path):
-    corpus = save(tmp_path, *numbered([misbehaving("import time; time.sleep(1.1)")] * 3 + [published()] * 40))
-    assert failuremap.verify(corpus, scheduler=shared.address).summary.verified == 43
+WAITS_TO_BE_RELEASED = "import os, time\nos.mkdir('held')\nwhile os.path.exists('held'): time.sleep(0.01)"
 
 
-def test_a_killed_worker_loses_no_record(cluster, tmp_path, scratch_root):
-    doomed = cluster.add_worker("--no-nanny")
+def held_in(folder):
+    return list(folder.glob("fmap-*/held"))
+
+
+def test_scripts_that_wait_behind_a_slow_one_go_to_another_worker(shared, tmp_path):
+    """The slow scripts are all in the first batch. Two run at once only if its worker hands some back."""
+    corpus = save(tmp_path, *numbered([misbehaving(WAITS_TO_BE_RELEASED)] * 4 + [published()] * 40))
+    most_at_once = 0
+    with start_fmap("verify", corpus, "--timeout", 60, "--scheduler", shared.address) as process:
+        while process.poll() is None:
+            time.sleep(2.5 if most_at_once < 2 else 0.1)  # longer than a worker keeps a batch
+            most_at_once = max(most_at_once, len(list(map(os.rmdir, held_in(shared.scratch)))))
+        assert (process.returncode, most_at_once) == (0, 2)
+
+
+def test_a_lost_workers_script_runs_again_on_another(cluster, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    second.mkdir()
+    doomed = cluster.add_worker("--no-nanny", TMPDIR=str(first))
     records = mixed(32)
-    records[16] = misbehaving(MARKS.format(1))
-    corpus = save(tmp_path, *records)
-    with start_fmap("verify", corpus, "--format", "json", "--scheduler", cluster.address) as process:
-        eventually(lambda: running(scratch_root, "mark"))
+    expected = report(save(tmp_path, *records))
+    records[16] = misbehaving(WAITS_TO_BE_RELEASED) | {"id": records[16]["id"]}
+    words = [save(tmp_path, *records), "--format", "json", "--timeout", 60, "--scheduler", cluster.address]
+    with start_fmap("verify", *words) as process:
+        eventually(lambda: held_in(first))
         cluster.kill(doomed)
-        eventually(lambda: not processes_using(scratch_root) and not any(scratch_root.glob("fmap-*")))
-        cluster.add_worker("--no-nanny")
+        eventually(lambda: not processes_using(first) and not any(first.glob("fmap-*")))
+        cluster.add_worker("--no-nanny", TMPDIR=str(second))
+        eventually(lambda: held_in(second))[0].rmdir()
         stdout, stderr = process.communicate()
-    assert (process.returncode, json.loads(stdout), stderr) == (*report(corpus), "")
+    assert (process.returncode, json.loads(stdout), stderr) == (*expected, "")
 
 
 def test_a_run_that_keeps_killing_workers_is_an_error_and_takes_no_other_along(

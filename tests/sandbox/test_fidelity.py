@@ -64,6 +64,7 @@ def test_same_on_an_older_kernel(abi, monkeypatch):
     assert differences(sys.executable, execute(list(SCRIPTS.values()))) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.9", "3.11", "3.14"])
 def test_same_when_compiled_ahead_in_sections(version):
     """A slow first script gives the compiler time to get through the queue behind it."""

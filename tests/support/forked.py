@@ -18,7 +18,7 @@ _MODULES = [
     if not module.name.startswith(_NOT_PRELOADED)
 ]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([*_MODULES, "jsonschema", "pygments.lexers.python"])
+_CONTEXT.set_forkserver_preload([*_MODULES, "jsonschema", "pygments.lexers.python", "tests.support.surveyed"])
 
 
 def run(arguments, *, cwd, env, timeout):

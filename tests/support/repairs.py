@@ -37,7 +37,7 @@ def case(
 
 
 def graded(folder, record, *replies, **options):
-    with failuremap.Grader(save(folder, record), **options) as grader:
+    with failuremap.Grader(save(folder, record), **{"jobs": 1} | options) as grader:
         return grader.grade((record["id"], textwrap.dedent(reply)) for reply in replies)
 
 

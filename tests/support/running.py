@@ -72,7 +72,7 @@ def report(*arguments, **options):
 
 
 def verify_one(tmp_path, record, **options):
-    (row,) = failuremap.verify(save(tmp_path, record), **options).records
+    (row,) = failuremap.verify(save(tmp_path, record), **{"jobs": 1} | options).records
     return row
 
 

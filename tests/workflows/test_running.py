@@ -56,6 +56,7 @@ def only_message(row):
     return finding.message
 
 
+@pytest.mark.slow
 def test_a_starved_run_is_tried_again(tmp_path):
     """Seven busy processes share the script's core, so half a second of work takes four."""
     record = misbehaving("import time\nwhile time.process_time() < 0.5: pass")
@@ -69,6 +70,7 @@ def test_a_starved_run_is_tried_again(tmp_path):
     assert (status, result["records"][0]["findings"]) == (0, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     [
@@ -359,6 +361,7 @@ def test_a_fixed_stage_with_no_observations_never_passes(tmp_path):
     assert "outcome" in codes(verify_one(tmp_path, record))
 
 
+@pytest.mark.slow
 def test_a_virtual_environments_interpreter_gives_the_same_verdicts(tmp_path, runner):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
     corpus = save(tmp_path, published("FA-86501"), misbehaving("raise SystemExit"))

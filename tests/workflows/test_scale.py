@@ -71,6 +71,7 @@ def warm_archive(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "json", "jsonl", "junit", "sarif", "github"])
 def test_every_format_keeps_under_1_kb_for_each_record(warm_archive, form):
     command = [sys.executable, "-c", MEMORY_EARLY_AND_LATE, "verify", ".", "--cache", ".", "--format", form]

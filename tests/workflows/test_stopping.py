@@ -41,6 +41,7 @@ def test_a_signal_leaves_nothing_behind(tmp_path, scratch_root, runner, number):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_at_any_moment_leaves_nothing_behind(tmp_path, scratch_root, number):
     corpus = save(tmp_path, *numbered([published()] * 400))
