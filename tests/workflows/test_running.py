@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -55,6 +56,7 @@ def only_message(row):
     return finding.message
 
 
+@pytest.mark.slow
 def test_a_starved_run_is_tried_again(tmp_path):
     """Seven busy processes share the script's core, so half a second of work takes four."""
     record = misbehaving("import time\nwhile time.process_time() < 0.5: pass")
@@ -68,6 +70,7 @@ def test_a_starved_run_is_tried_again(tmp_path):
     assert (status, result["records"][0]["findings"]) == (0, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     [
@@ -98,11 +101,11 @@ def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
         eventually(lambda: list(scratch_root.glob("*/started")))
         time.sleep(0.05)
         frozen = [process.pid, *processes_using(scratch_root)]
-        for pid in frozen:
-            os.kill(pid, signal.SIGSTOP)
-        time.sleep(2)
-        for pid in frozen:
-            os.kill(pid, signal.SIGCONT)
+        for number, pause in ((signal.SIGSTOP, 2), (signal.SIGCONT, 0)):
+            for pid in frozen:
+                with suppress(ProcessLookupError):  # on a busy machine the script may be over by now
+                    os.kill(pid, number)
+            time.sleep(pause)
         assert strict_json(process.stdout.read())["summary"]["verified"] == 1
 
 
@@ -358,6 +361,7 @@ def test_a_fixed_stage_with_no_observations_never_passes(tmp_path):
     assert "outcome" in codes(verify_one(tmp_path, record))
 
 
+@pytest.mark.slow
 def test_a_virtual_environments_interpreter_gives_the_same_verdicts(tmp_path, runner):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
     corpus = save(tmp_path, published("FA-86501"), misbehaving("raise SystemExit"))
