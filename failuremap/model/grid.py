@@ -41,7 +41,8 @@ def _is_a_picture(rows: list[str]) -> bool:
     symbols = len(set(cells))
     alike = sum(left == right for row in rows for left, right in pairwise(row))
     has_patches = 3 * alike >= len(cells)
-    has_a_pattern = symbols <= _FEW_SYMBOLS and len(rows[0]) > 2 and 2 * len(set(rows)) > min(len(rows), 4)
+    are_short_words = len(rows[0]) == 2 or (len(rows[0]) < _SIDE_OF_A_BLOCK and len(set(rows)) <= 2 < symbols)
+    has_a_pattern = symbols <= _FEW_SYMBOLS and not are_short_words
     is_a_block = cells.isdigit() and min(len(rows), len(rows[0])) >= _SIDE_OF_A_BLOCK
     return len(cells) >= _CELLS_PER_SYMBOL * symbols and (has_patches or has_a_pattern or is_a_block)
 

@@ -56,6 +56,7 @@ def test_the_work_of_a_diff_grows_with_the_rows_and_no_faster(changed):
         ["#.", ".#"],
         [".oo...", "o..o.o"],
         ["010", "101", "010"],
+        ["0123012301"] * 4,
         ["012012", "201201", "120120"],
         ["AAABBBCC", "AADDBBCC", "EEDDDFFC", "EEEDFFFF"],
         [str(7**power)[:10] for power in range(20, 30)],

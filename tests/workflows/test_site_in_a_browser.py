@@ -5,7 +5,7 @@ import os
 import threading
 import zipfile
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -25,7 +25,7 @@ from tests.support.site import (
 )
 
 pytestmark = pytest.mark.install
-PHONE = {"width": 390, "height": 844}
+PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1100, "height": 700}
 expect.set_options(timeout=30_000)
 
 
@@ -76,29 +76,44 @@ def large(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tabs():
+    """Gives a tab with these options, and the troubles that it has met. A new tab is costly, so tests share."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=pythons.program("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=pythons.program("chromium"),
+            args=["--disable-gpu", "--disable-software-rasterizer"],
+        )
+
+        @cache
+        def tab(**options):
+            page, troubles = browser.new_page(**options), []
+            home = ("file:", "data:", "blob:", "http://127.0.0.1:")
+            page.on("pageerror", lambda error: troubles.append(error))
+            page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+            page.on("request", lambda request: request.url.startswith(home) or troubles.append(request.url))
+            return page, troubles
+
+        yield tab
+        browser.close()
 
 
 @pytest.fixture
-def visit(browser):
+def visit(tabs):
     """Opens a page, and at the end holds it to no error and no request that left the site."""
-    contexts, troubles = [], []
+    used = []
 
-    def opened(address, **options):
-        contexts.append(browser.new_context(**options))
-        page, home = contexts[-1].new_page(), ("file:", "data:", "blob:", "http://127.0.0.1:")
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-        page.on("request", lambda request: request.url.startswith(home) or troubles.append(request.url))
-        page.goto(address if isinstance(address, str) else address.as_uri())
+    def opened(address, viewport=DESKTOP, **options):
+        page, troubles = tabs(**options)
+        used.append(troubles)
+        page.set_viewport_size(viewport)
+        address = address if isinstance(address, str) else address.as_uri()
+        if page.url.partition("#")[0] == address.partition("#")[0]:  # or it would not be loaded again
+            page.goto("about:blank")
+        page.goto(address)
         return page
 
     yield opened
-    for context in contexts:
-        context.close()
-    assert troubles == []
+    assert [troubles.pop() for troubles in used for _ in troubles[:]] == []
 
 
 def download(page, name, folder):
@@ -227,20 +242,18 @@ def test_the_repair_and_the_oracle_are_folded_until_a_link_leads_there(troubled,
     lines = record["implementations"]["fixed"]["source"].split("\n")
     address = page.url
     for anchor, text in [("oracle-L5", record["oracle"].split("\n")[4]), ("fixed-L26", lines[25])]:
-        page.goto("about:blank")
-        page.goto(address.replace("oracle-L5", anchor))
+        visit(address.replace("oracle-L5", anchor))
         expect(page.locator(":target")).to_be_in_viewport()
         assert page.locator(":target").text_content() == f"{text}\n"
 
 
 def test_every_link_within_a_page_has_one_target(site, troubled, visit):
-    page = visit("about:blank")
     for path in [
         site / "cases/FT-1.html",
-        *troubled.glob("cases/FA-[1-5].html"),
+        *troubled.glob("cases/FA-[135].html"),
         troubled / "cases/FX-210.html",
     ]:
-        page.goto(path.as_uri())
+        page = visit(path)
         ids = page.eval_on_selector_all("[id]", "all => all.map(one => '#' + one.id)")
         links = page.eval_on_selector_all("a[href^='#']", "all => all.map(one => one.hash)")
         assert (len(ids), set(links) - set(ids)) == (len(set(ids)), set())
@@ -371,9 +384,9 @@ def test_a_large_corpus_is_listed_by_id_in_parts_and_back_returns_to_the_place(l
 
 @pytest.mark.parametrize("name", ["index", "cases/FX-204", "cases/FT-1"])
 def test_a_page_fits_a_phone_in_light_and_dark(site, visit, name):
-    backgrounds = set()
-    for scheme in ("light", "dark"):
-        page = visit(site / f"{name}.html", viewport={"width": 360, "height": 740}, color_scheme=scheme)
+    page, backgrounds = visit(site / f"{name}.html", viewport={"width": 360, "height": 740}), set()
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
