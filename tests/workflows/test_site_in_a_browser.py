@@ -77,7 +77,7 @@ def large(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tabs():
-    """Gives a tab with these options, and the troubles that it has met. A new tab is costly, so tests share."""
+    """Gives a tab with these options, and its troubles. A new tab is costly, so the tests share them."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=pythons.program("chromium"),
