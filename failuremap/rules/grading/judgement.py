@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 
 from failuremap.model.execution import Ending, Execution
@@ -18,6 +19,7 @@ from failuremap.rules.reproduction import last_words, text_of
 from failuremap.rules.result import find_result
 
 _MOST_CHECKS = 1_000_000
+_LARGEST_REMEMBERED = 1 << 14
 _LONGEST_PRINTS = 20_000
 _FAILURE_OF_ENDING = {
     Ending.EXITED: Failure.WRONG,
@@ -59,9 +61,17 @@ def passes_inside(run: Execution, variants: Sequence[Variant]) -> list[bool]:
     """For each variant that the run began. It goes on to another only after an exit of 0."""
     outputs = run.stdout.split(MARKER, len(variants) - 1)
     passes = [
-        all_pass(observed(output), variant.checks) for output, variant in zip(outputs, variants, strict=False)
+        (_remembered_pass if len(output) <= _LARGEST_REMEMBERED else _shows_a_pass)(output, variant.checks)
+        for output, variant in zip(outputs, variants, strict=False)
     ]
     return [*passes[:-1], passes[-1] and run.exit_code == 0]
+
+
+def _shows_a_pass(stdout: bytes, least: int) -> bool:
+    return all_pass(observed(stdout), least)
+
+
+_remembered_pass = lru_cache(maxsize=256)(_shows_a_pass)  # all right repairs of a task print the same
 
 
 def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> VariantResult:
