@@ -25,8 +25,8 @@ from failuremap.cli.options import (
 @paths_argument
 @oracles_option
 @extra_option
-@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls are tried.")
-@click.option("--strict", is_flag=True, help="Exit 1 if a record is weak.")
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Seed for choosing the calls to try.")
+@click.option("--strict", is_flag=True, help="Exit 1 if a record's checks let a wrong repair pass.")
 @format_option("text", "json")
 @output_option
 @cache_option

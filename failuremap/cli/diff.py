@@ -22,7 +22,8 @@ from failuremap.cli.settings import with_settings
 def diff(paths: tuple[str, ...], base: str | None, textconv: str | None) -> None:
     """Show what changed in records: prose, sources, checks and recordings. Nothing is run.
 
-    OLD and NEW are files or folders. With --base, PATH defaults to the settings' paths, or records.
+    OLD and NEW are files or folders. With --base, PATH defaults to the paths in the settings, or else to
+    records/.
 
     \b
     Examples:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 @click.option(
     "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
 )
-@click.option("--allow-removals", is_flag=True, help="Let records be deleted.")
-@click.option("--audit", is_flag=True, help="Warn of a new or changed record whose checks are weak.")
+@click.option("--allow-removals", is_flag=True, help="Do not fail the change for deleting records.")
+@click.option("--audit", is_flag=True, help="Warn if a wrong repair passes a new or changed record.")
 @oracles_option
 @judging_options(repeat=GATE_REPEAT)
 @running_options_with(*JUDGING, "retired")
@@ -46,8 +46,8 @@ def gate(
 ) -> None:
     """Judge the records that are new, changed or gone since the merge base of REV and HEAD.
 
-    PATH defaults to the settings' paths, or records. Settings are those of REV. Uncommitted and untracked
-    files count.
+    PATH defaults to the paths in the settings, or else to records/. The settings are read from REV, so a
+    change cannot loosen them. Uncommitted and untracked files count as part of the change.
 
     \b
     Examples:

@@ -33,7 +33,7 @@ from failuremap.cli.options import (
     default=0,
     show_default=True,
     metavar="N",
-    help="Decides the tests. To keep them secret, choose a large one and keep that secret.",
+    help="Seed for choosing the tests. To keep the tests secret, choose a large seed and keep it secret.",
 )
 @click.option(
     "--assume-valid",

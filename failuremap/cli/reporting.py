@@ -36,7 +36,10 @@ def report(
     count: Callable[[], int | None],
     allowed: Sequence[AllowedRemoval] = (),
 ) -> Summary:
-    """`count` gives the number of rows to come. Only a progress bar asks it, in a thread of its own."""
+    """Write the rows as a report in the format `form`, and return their summary.
+
+    `count` returns the number of rows to expect. Only the progress bar calls it, in a separate thread.
+    """
     warn_if_unconfined(environment)
     for removal in allowed if form not in ("text", "github") else ():
         warn(f"removed {removal_text(removal)}")
@@ -53,7 +56,7 @@ def report(
             writer = TextWriter(terminal, environment, verbose=verbose, allowed=allowed)
         else:
             writer = writer_for(form, stream, environment, verbose=verbose, allowed=allowed)
-        # A bar can share the screen with the text report, which makes room for it, but not with another.
+        # The text report makes room for a progress bar on the same screen. Other formats do not.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
             from failuremap.output.views.progress import with_progress
             from failuremap.output.views.terminal import Terminal

@@ -13,9 +13,10 @@ from failuremap.cli.options import GATE_REPEAT, run_options, running_options
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
 @running_options
 def rerecord(paths: tuple[str, ...], **running: Any) -> None:
-    """Record and seal again, in place, the records whose output has changed, and show what changed.
+    """Update, in place, each record whose scripts now print something else, and show what changed.
 
-    A record is refused if a check's outcome changes, or if it has any other fault.
+    The record gets the new output and a new seal. It is refused if a check goes from passing to failing or
+    back, or if the record has any other fault.
 
     \b
     Example:

@@ -18,10 +18,13 @@ from failuremap.workflows.recording import Attestation
 
 
 def save(make: Callable[[], Attestation], draft: Draft, environment: Environment, output: str) -> None:
-    """A place that cannot be written is refused before `make` runs anything."""
+    """Call `make`, and write its record to `output`, or print the findings and exit if there is none.
+
+    An `output` that cannot be written is refused first, before `make` runs any script.
+    """
     refuse_to_replace(output, draft.inputs)
     if len(at_stake := records_at_stake(output, 2)) > 1:
-        raise InputError(f"{output} holds several records, and one would replace them all")
+        raise InputError(f"{output} holds several records, and writing this one would replace them all")
     for other in filter(None, map(likely_id, at_stake)):
         if other != draft.data.get("id"):
             raise InputError(f"{output} holds another record, {other:.100}, which would be lost")

@@ -32,9 +32,10 @@ def _found(given: Mapping[str, Any]) -> Settings:
 
 
 def with_settings(*names: str, when: str | None = None) -> Callable[[Command], Command]:
-    """Settings fill these parameters, if the command has them. A table among them is always passed.
+    """Decorate a command so that the settings fill in those parameters in `names` that the user left out.
 
-    `when` names an option without which the command has no use for them.
+    The tables (`known_failures`, `retired`) have no option, so they are always passed, even if empty. If
+    `when` names an option, the settings are read only when that option is given.
     """
 
     def decorate(command: Command) -> Command:

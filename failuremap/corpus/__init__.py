@@ -1,1 +1,1 @@
-"""Bytes to records: finding files, parsing them, and holding them to the schema."""
+"""Reading records: finding files, parsing them, and validating them against the schema."""

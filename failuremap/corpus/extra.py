@@ -1,4 +1,4 @@
-"""Files of extra tests, and folders of oracles. What is in them is text here, and is never evaluated."""
+"""Reading files of extra tests and folders of oracles. Their code is only read as text, never run."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from failuremap.model.values import brief
 
 
 def read_extra(path: str | None, wanted: Container[Any] | None = None) -> dict[str, ExtraTests]:
-    """One bad line refuses the file: with tests missing, a repair would be graded more weakly."""
+    """The extra tests in a file, by record id; only those of the `wanted` ids, if given.
+
+    One bad line refuses the whole file, because a repair would be graded too leniently with tests missing.
+    """
     if path is None:
         return {}
     if os.path.isdir(path):
@@ -65,7 +68,7 @@ def _test(data: Any, place: str) -> ExtraTest:
 
 
 class Oracles:
-    """A file in the folder wins over the record's own field."""
+    """Finds each record's oracle. A file `ID.py` in the folder wins over the record's own `oracle` field."""
 
     def __init__(self, folder: str | None) -> None:
         if folder is not None and not os.path.isdir(folder):
@@ -73,7 +76,10 @@ class Oracles:
         self._folder = folder
 
     def of(self, record: Record) -> str | None:
-        """An id is letters, a hyphen and digits, so it names no other folder."""
+        """The source of the record's oracle, or None if it has none.
+
+        The id is safe in a path: it is only letters, a hyphen and digits.
+        """
         if self._folder is not None and os.path.lexists(
             path := os.path.join(self._folder, f"{record.id}.py")
         ):

@@ -1,4 +1,4 @@
-"""Paths to records."""
+"""Loading records from files and folders."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _MOST_SEARCHED = 1_000
 
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
-    """The records in these files and folders, one at a time. Bad input is a `Rejected`, in its place.
+    """The records in these files and folders, one at a time. A bad entry is yielded as a `Rejected`.
 
     Raises `InputError` if a path does not exist, or if the paths hold no record.
     """
@@ -44,7 +44,7 @@ def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
 def load_shard(
     paths: Sequence[str], shard: Shard | None, report: str | None = None
 ) -> Iterator[Record | Rejected]:
-    """A shard may be empty, so long as the paths are not."""
+    """Like `load`, but for one shard, if given. The shard may be empty, but the paths must hold a record."""
     pieces = read_pieces(find_files(paths, report))
     if (first := next(pieces, None)) is None:
         raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
@@ -53,7 +53,7 @@ def load_shard(
 
 
 def count_records(paths: Sequence[str], shard: Shard | None, report: str | None = None) -> int | None:
-    """About how many entries there are, without parsing any. None where counting would use up the input."""
+    """Estimate the number of entries without parsing any. None for a pipe, which can be read only once."""
     count = 0
     for file in find_files(paths, report):
         is_regular = file != STDIN and os.path.isfile(file)
@@ -69,7 +69,10 @@ def count_records(paths: Sequence[str], shard: Shard | None, report: str | None 
 
 
 def records_at_stake(path: str, most: int) -> list[Piece]:
-    """What looks like a record, even a faulty one, early in a file that is about to be replaced."""
+    """Up to `most` records, even faulty ones, that would be lost if the file at `path` were replaced.
+
+    Only the start of the file is searched.
+    """
     pieces = islice(read_pieces([path]), _MOST_SEARCHED) if path != STDIN and os.path.isfile(path) else []
     return list(islice((item for item in pieces if isinstance(item, Piece) and RECORD_KEY in item.raw), most))
 
@@ -89,7 +92,7 @@ def validated(document: Document | Rejected) -> Record | Rejected:
 
 
 def readable(document: Document) -> Record:
-    """For showing whatever a document holds. It has stages only if those are well formed."""
+    """Any document as a `Record`, for display only. It has stages only if they are well formed."""
     data = document.data if isinstance(document.data, dict) else {"value": document.data}
     if (accepts_quickly(data) or stages_are_well_formed(data)) and not _too_many_stages(data):
         return as_record(document)

@@ -1,4 +1,4 @@
-"""Where a JSON pointer stands in a record's text."""
+"""Finding the line that a JSON pointer refers to in a record's text."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from typing import NamedTuple
 from failuremap.model.finding import Finding
 
 _FILLER = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # values are only passed over
+_DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # only used to skip values
 
 
 class _Member(NamedTuple):
-    start: int  # of its key, if it has one
+    start: int  # the offset of its key, or of its value in an array
     value: int
 
 

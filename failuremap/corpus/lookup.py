@@ -15,12 +15,15 @@ from failuremap.model.errors import InputError
 from failuremap.model.record import Rejected
 
 DEFAULT_CORPUS = "records"
-_FEW_FILES = 2_000  # beyond this, files that are named for other ids are taken at their word
+_FEW_FILES = 2_000  # if more files than this are named for other ids, none of them is searched
 ID = re.compile(r"[A-Z]+-[0-9]+")
 
 
 def find_one(name: str, records: str | None) -> Document | Rejected:
-    """The record in the file `name`; else the first with that id, in the corpus or among the bundled ones."""
+    """The record that `name` refers to, as a file or else as an id.
+
+    For an id, it is the first match in the corpus, or else among the bundled records.
+    """
     wanted = name.upper()
     if os.path.isfile(name) or not ID.fullmatch(wanted):
         return _only_record(name)
@@ -38,7 +41,7 @@ def find_by_id(wanted: str, records: str | None) -> Document | Rejected | None:
 
 
 def ids_by_file_name(records: str | None) -> Iterator[str]:
-    """The ids that files are named for. It reads none of them, so it is quick enough for completion."""
+    """The ids in the names of the corpus's files. No file is read, so this is quick enough for completion."""
     for file in find_files([corpus for corpus in _corpora(records) if os.path.exists(corpus)]):
         if ID.fullmatch(stem := _stem(file)):
             yield stem
@@ -63,7 +66,10 @@ def _only_record(path: str) -> Document | Rejected:
 
 
 def _search(corpus: str, wanted: str) -> Document | Rejected | None:
-    """A file or member that is named for the id is the answer even if it cannot be read."""
+    """The first record in the corpus with the `wanted` id, or None.
+
+    A file or zip member that is named for the id counts as that record even if it cannot be read.
+    """
     for piece in read_pieces(_likeliest_first(corpus, wanted)):
         is_named = piece.origin.index is None and _stem(piece.origin.member or piece.origin.path) == wanted
         if is_named or likely_id(piece) == wanted:

@@ -1,4 +1,4 @@
-"""A record's bytes as a JSON value, within the limits."""
+"""Parsing a record's bytes as JSON, within the limits on size and depth."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _ESCAPED_I_OR_D = re.compile(rb"\\u006[49]")
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """Parsed JSON that has not met the schema yet."""
+    """Parsed JSON that has not yet been validated against the schema."""
 
     origin: Origin
     text: str
@@ -46,7 +46,10 @@ class _RepeatedKeyError(Exception):
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers disagree on which of two equal keys counts, so a reader could be shown the other one."""
+    """Build a JSON object, and refuse one that repeats a key.
+
+    Parsers disagree on which value counts, so another tool could show a value that was never verified.
+    """
     members = dict(pairs)
     if len(members) != len(pairs):
         raise _RepeatedKeyError
@@ -82,7 +85,10 @@ def parse(piece: Piece | Gap) -> Document | Rejected:
 
 
 def _too_many_values(raw: bytes) -> str | None:
-    """A tiny value takes far more memory than its text. Those in strings count, as stdout is parsed too."""
+    """A message if the bytes may hold too many JSON values, each of which costs far more memory than text.
+
+    Brackets, quotes and commas inside strings count too, because the recorded `stdout` is parsed later.
+    """
     for what, (most, marks) in _MOST_MARKS.items():
         if len(raw) > most and sum(map(raw.count, marks)) > most:
             return f"a record may hold at most {most:,} {what}, counting those within its strings"
@@ -90,7 +96,10 @@ def _too_many_values(raw: bytes) -> str | None:
 
 
 def likely_id(piece: Piece | Gap) -> str | None:
-    """The id, at a tenth of the cost of `parse`. It errs only by giving one where `parse` gives none."""
+    """The piece's id, at a tenth of the cost of `parse`.
+
+    It always agrees with `parse`, except that it may give an id where `parse` gives none.
+    """
     if isinstance(piece, Piece) and not _ESCAPED_I_OR_D.search(piece.raw):
         values: list[bytes] = _ID_MEMBER.findall(piece.raw)
         if len(values) == 1 and values[0]:

@@ -14,7 +14,10 @@ _GZIP = b"\x1f\x8b"
 
 
 def rewritten(path: str, replacements: Iterable[tuple[str, str]]) -> bytes:
-    """The file's new content, packed and encoded as before. The old texts come in the file's order."""
+    """The file's content with each (old, new) text replaced, compressed and encoded as it was before.
+
+    The replacements must be in the order in which their old texts stand in the file.
+    """
     content = Path(path).read_bytes()
     try:
         plain = gzip.decompress(content) if content.startswith(_GZIP) else content

@@ -1,4 +1,4 @@
-"""Holding a parsed value to the record schema.
+"""Validating a parsed value against the record schema.
 
 A compiled validator accepts good records at a small part of jsonschema's cost. Whatever it does not accept
 goes to jsonschema, which decides and explains.
@@ -57,7 +57,7 @@ def _compiled() -> Callable[[Any], object]:
     definitions = schema.pop("$defs")
 
     def inlined(node: Any) -> Any:
-        """A `$ref` compiles to a call, and the calls double the cost."""
+        """Replace each `$ref` by its definition. A `$ref` compiles to a call, and calls double the cost."""
         if not isinstance(node, dict):
             return node
         if "$ref" in node:
@@ -83,7 +83,7 @@ def _findings(error: ValidationError) -> Iterator[Finding]:
 
 
 def _messages(error: ValidationError) -> list[str]:
-    """jsonschema's own messages quote the whole value, which may be a script or the record itself."""
+    """Short messages for an error. jsonschema's own quote the whole value, which may be the whole record."""
     rule: Any = error.validator_value
     value: Any = error.instance
     schema: Any = error.schema

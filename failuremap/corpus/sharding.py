@@ -30,7 +30,10 @@ class Shard:
         return int.from_bytes(digest) % self.count == self.number - 1
 
     def documents(self, pieces: Iterable[Piece | Gap]) -> Iterator[Document | Rejected]:
-        """By id, so that duplicates meet; else by path. Most pieces of other shards are never parsed."""
+        """Parse the pieces that belong to this shard. Most pieces of other shards are never parsed.
+
+        A piece goes by its id, so that duplicates land in one shard, or by its path if it has no id.
+        """
         for piece in pieces:
             likely, holds_path = likely_id(piece), self.holds(piece.origin.path)
             if holds_path or (likely is not None and self.holds(likely)):

@@ -1,4 +1,4 @@
-"""Whether a record's checks tell a right repair from a wrong one."""
+"""The result of an audit, which asks whether a record's checks tell a right repair from a wrong one."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ AUDIT_REPORT_VERSION = 1
 class AuditStatus(StrEnum):
     WEAK = "weak"
     HELD = "held"
-    UNKNOWN = "unknown"  # the record's doing, or its oracle's
-    ERROR = "error"  # the machine's
+    UNKNOWN = "unknown"  # a fault of the record or its oracle prevented the audit
+    ERROR = "error"  # a fault of the machine prevented it
 
 
 class ReferenceKind(StrEnum):
@@ -27,7 +27,7 @@ class ReferenceKind(StrEnum):
 class Survivor:
     """`code` passes every check, yet for `call` it gives `got`, where the program `other` gives `expected`.
 
-    `check` is a line that would close the hole. There is none if `other` was found by search.
+    `check` is a line that would close the hole. It is None if `other` was found by search, and may be wrong.
     """
 
     code: str
@@ -46,7 +46,11 @@ class SourceLine:
 
 @dataclass(frozen=True, slots=True)
 class Audit:
-    """Mutants that are neither `killed` nor `unproven` have a call; `survivors` has one for each hole."""
+    """The result of auditing one record.
+
+    Of its `mutants`, the `killed` failed a check, and the `unproven` passed but were never seen to differ
+    from the reference. The rest were proved to differ, and `survivors` has one of them for each hole.
+    """
 
     id: str | None
     origin: Origin

@@ -13,7 +13,10 @@ from failuremap.model.report import CaseDigest
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """`changes` has, for each stage after `broken`, an entry for each observation. Nothing has been run."""
+    """A record with what can be said of it without running anything.
+
+    `changes` says, for each stage after `broken`, what became of each of its checks since `broken`.
+    """
 
     record: Record
     changes: Mapping[str, tuple[Change, ...]]

@@ -11,10 +11,10 @@ from failuremap.model.finding import Finding
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """`data` is the record's JSON so far, with the `source` of each stage.
+    """A record that is being made. `data` is its JSON so far, with the `source` of each stage.
 
-    `places` says where its parts were written, by JSON pointer. The empty pointer is always there. `lines`
-    says it for each line of a stage's script, where that was put together from several files.
+    `places` maps a JSON pointer to where the author wrote that part, and always has the empty pointer. For a
+    stage that was assembled from several files, `lines` gives the place of each line of its script.
     """
 
     data: Mapping[str, Any]

@@ -14,4 +14,4 @@ class SandboxError(FailureMapError):
 
 
 class RefusedError(FailureMapError):
-    """A file that was to become a record is faulty. The command has failed, but was used rightly."""
+    """A file that was to become a record is faulty. Unlike `InputError`, this is not a usage error."""

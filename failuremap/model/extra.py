@@ -9,7 +9,7 @@ EXTRA_FORMAT = 1
 
 
 class ExtraTest(NamedTuple):
-    """`call` is an expression. `expected` is another, or the name of the exception that it `raises`."""
+    """One test. `call` and `expected` are expressions, but if `raises`, `expected` names an exception."""
 
     call: str
     expected: str
@@ -18,7 +18,7 @@ class ExtraTest(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ExtraTests:
-    """`content` is a digest of the record. `observe` is code that the calls may need."""
+    """One record's tests. `content` is a digest of the record, and `observe` is code that the calls use."""
 
     task_id: str
     content: str

@@ -1,4 +1,4 @@
-"""The Python file that says what a record's prose cannot."""
+"""Recognising an oracle: Python source that says which inputs a record covers, and the right answers."""
 
 from __future__ import annotations
 
@@ -11,5 +11,8 @@ _DEFINITION = re.compile(
 
 
 def as_oracle(value: object) -> str | None:
-    """The name was free before oracles were, so only text that defines one of their functions is one."""
+    """The value if it is an oracle, which is text that defines one of an oracle's functions; else None.
+
+    Older records may use a field named `oracle` for something else.
+    """
     return value if isinstance(value, str) and _DEFINITION.search(value) else None

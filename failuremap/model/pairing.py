@@ -1,4 +1,4 @@
-"""Which check of one stage is which check of another, and what became of it."""
+"""Matching checks between stages, and saying how each one's outcome changed."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ CheckKey = tuple[str, int]
 
 
 def keyed(observations: Sequence[Observation]) -> dict[CheckKey, Observation]:
-    """A check is known by its label, and by how many checks before it had that label."""
+    """The observations, each keyed by its label and by how many earlier checks had the same label."""
     seen, found = Counter[str](), {}
     for item in observations:
         label = str(item.check)

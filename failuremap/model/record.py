@@ -1,4 +1,4 @@
-"""A failure record, and what stands in its place when a file does not hold one."""
+"""A failure record, its parts, and `Rejected`, which stands for input that is not a record."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from failuremap.model.finding import Finding
 
 KNOWN_STAGES = ("broken", "attempt", "fixed")
 MOST_STAGES = 16
-# The two objects that hold stages, and the field by which a stage is told from an unknown member.
+# The two fields of a record that hold stages. A member of each is a stage only if it has the key given here.
 STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where a record starts. `path` is as the user gave it; a `packed` file's lines are its content's."""
+    """Where a record starts. `path` is as the user gave it. If `packed`, `line` is in the unpacked text."""
 
     path: str
     member: str | None = None
@@ -60,7 +60,7 @@ class Stage:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A record that fits the schema. `data` is all of its JSON, and `text` what that was read from."""
+    """A record that fits the schema. `data` is all of its JSON, and `text` is that JSON before parsing."""
 
     id: str
     origin: Origin
@@ -81,7 +81,7 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Rejected:
-    """Input that is no well-formed record. `id` is None where it cannot be read."""
+    """Input that is not a well-formed record. `id` is None if it cannot be read."""
 
     id: str | None
     origin: Origin
@@ -90,6 +90,9 @@ class Rejected:
 
 
 def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
-    """The stages in `implementations` or `verification`, in running order, without unknown fields."""
+    """The names of the stages in `implementations` or `verification`, in running order.
+
+    A member counts as a stage only if it has the key `having`.
+    """
     found = {name for name, member in members.items() if isinstance(member, dict) and having in member}
     return [name for name in KNOWN_STAGES if name in found] + sorted(found.difference(KNOWN_STAGES))

@@ -16,7 +16,10 @@ class KnownFailure:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """`place` names the file, for messages. `paths` lead from the current folder. None means not set."""
+    """A corpus's settings, where None means not set.
+
+    `place` names their file, for messages. `paths` are relative to the current folder.
+    """
 
     place: str = ""
     paths: tuple[str, ...] = ()

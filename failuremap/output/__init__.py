@@ -1,1 +1,1 @@
-"""Records and rows to what a person or a program reads."""
+"""Writing records and report rows, as text for people and in formats for programs."""

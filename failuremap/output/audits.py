@@ -1,4 +1,4 @@
-"""Audits and extra tests, for programs."""
+"""Writing audits and extra tests as JSON."""
 
 from __future__ import annotations
 

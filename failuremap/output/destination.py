@@ -1,4 +1,4 @@
-"""Where a report goes."""
+"""Opening the stream or file that a report goes to, and replacing files atomically."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
 
 @contextmanager
 def destination(path: str | None) -> Iterator[TextIO]:
-    """Standard output, or a file that is replaced only by a whole report. A bad path is refused at once."""
+    """Open the report's stream. A path that cannot be written is refused at once.
+
+    With no path, it is standard output. A file is replaced only once the whole report has been written.
+    """
     if path is None or path in ("-", "/dev/stdout", "/dev/stderr"):
         yield sys.stderr if path == "/dev/stderr" else sys.stdout
         return
@@ -42,7 +45,7 @@ def destination(path: str | None) -> Iterator[TextIO]:
             draft = open(path, "a", encoding="utf-8")  # noqa: SIM115
         else:
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            # It has no name, so a kill leaves nothing behind.
+            # The temporary file has no name, so nothing is left behind if fmap is killed.
             draft = tempfile.TemporaryFile("w+", encoding="utf-8", dir=os.path.dirname(target))  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
@@ -55,7 +58,10 @@ def destination(path: str | None) -> Iterator[TextIO]:
 
 
 def write_whole(contents: Mapping[str, Iterable[bytes]], obsolete: Iterable[str] = ()) -> None:
-    """No file is touched until all are written. The `obsolete` go first, so none is seen beside a new one."""
+    """Write several files, and replace none of them until all of the new contents are on disk.
+
+    The `obsolete` files are deleted just before that, so that none is ever seen beside a new file.
+    """
     import shutil
 
     drafts: dict[str, str] = {}

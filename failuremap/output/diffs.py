@@ -1,4 +1,4 @@
-"""A difference as lines, within the room that a report has for it."""
+"""Turning a record's diff into lines, cut to the size that a report allows."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _LONGEST_LINE = 400
 
 
 def lines_of(sections: Sequence[Section]) -> Iterator[str]:
-    """Titles stand at the margin, and all else is indented."""
+    """The sections as printable lines: each title at the margin, and its lines indented below it."""
     for section in sections:
         yield inert(section.title)
         yield from (f"  {inert(line)}" for line in section.lines)
@@ -23,7 +23,7 @@ def removal_text(removal: AllowedRemoval) -> str:
 
 
 class DiffRoom:
-    """Counts the diffs that do not fit, whole or in part."""
+    """A budget of bytes for the diffs in one report. It counts those that were cut short or left out."""
 
     def __init__(self, most_bytes: int) -> None:
         self._left = most_bytes

@@ -1,4 +1,4 @@
-"""Text from a record stays text: on a terminal, in XML and Markdown, and in the log of a CI runner."""
+"""Escaping a record's text, so that it cannot act as markup or commands in a terminal, a file or CI."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def inert(text: object) -> str:
 
 
 def inert_lines(text: object) -> list[str]:
-    """Split where Python's parser splits, so that no line of code can hide inside another."""
+    """The text as `inert` lines, split where Python's parser splits, so no line of code hides in another."""
     return [inert(line.expandtabs()) for line in re.split(r"\r\n|\r|\n", str(text).rstrip("\r\n"))]
 
 
@@ -31,7 +31,10 @@ def as_markdown_code(text: str) -> str:
 
 
 def no_commands(lines: str) -> str:
-    """For text as it will be printed: only then is it known what starts a line."""
+    """Escape whatever a CI runner would read as a command.
+
+    Call it on the text exactly as it will be printed, since `::` matters only at the start of a line.
+    """
     return _escaped_commands(lines, colon=r"\1\\:", bracket=r"\\[")
 
 
@@ -40,7 +43,10 @@ def no_commands_in_xml(markup: str) -> str:
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """ASCII, so it reads the same in any locale. No line of JSON can start with a colon."""
+    """JSON that is safe in a CI log. It is ASCII, so it reads the same in any locale.
+
+    Only `##[` needs escaping, because no line of JSON can start with a colon.
+    """
     return _escaped_commands(json.dumps(value, indent=indent), colon=r"\g<0>", bracket=r"\\u005b")
 
 

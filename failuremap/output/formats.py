@@ -18,7 +18,7 @@ def writer_for(
     verbose: bool,
     allowed: Sequence[AllowedRemoval] = (),
 ) -> ReportWriter:
-    """For every format but `text`, which writes to a terminal."""
+    """The writer for any format but `text`, whose writer needs a `Terminal` in place of a stream."""
     if form == "junit":
         from failuremap.output.ci.junit import JUnitWriter
 

@@ -1,4 +1,4 @@
-"""Output for programs."""
+"""Writing reports, records, listings and checkups as JSON or JSON Lines."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def origin_fields(origin: Origin) -> dict[str, Any]:
 
 
 def summary_fields(summary: Summary) -> dict[str, int]:
-    """Known failures are counted only where there are any."""
+    """The summary's counts by name. The counts of known failures are left out when they are zero."""
     return {name: count for name, count in asdict(summary).items() if count or "known" not in name}
 
 
@@ -48,7 +48,7 @@ class JsonLinesWriter:
         self._stream.flush()
 
     def finish(self, summary: Summary) -> None:
-        """Rows, and nothing else."""
+        """Write nothing: JSON Lines has only rows, and no summary."""
 
 
 class JsonWriter:

@@ -1,4 +1,4 @@
-"""What every format of the report does."""
+"""The interface that every report format implements, and the loop that feeds it rows."""
 
 from __future__ import annotations
 

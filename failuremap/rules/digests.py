@@ -14,7 +14,8 @@ from failuremap.model.values import brief, pointer
 SCHEME = "fmap-1"
 _OWN_PREFIX = "FX-"
 _BITS_OF_A_FLOAT = 1024
-_UNSEALED = ("elapsed_ms", "observations")  # one is never compared, and `stdout` binds the other
+# `elapsed_ms` is never compared, and the sealed `stdout` already holds the observations.
+_UNSEALED = ("elapsed_ms", "observations")
 
 
 def source_digest(stage: str, text: str, digest: str) -> Finding | None:
@@ -34,14 +35,14 @@ def source_digest(stage: str, text: str, digest: str) -> Finding | None:
 
 
 def source_mismatches(scripts: Mapping[str, Any]) -> list[Finding]:
-    """For every stage in `implementations`, whether or not it has a recording."""
+    """A finding for each stage whose source does not match its digest, even one with no recording."""
     stages = stage_names(scripts, having="source")
     found = (source_digest(name, scripts[name]["source"], scripts[name]["sha256"]) for name in stages)
     return list(filter(None, found))
 
 
 def _accident(source: bytes, digest: str) -> str | None:
-    """An edit that tools make unasked, if undoing it restores the digest."""
+    """Explain a mismatch that comes only from changed line ends, as editors and git cause. Else None."""
     with_lf = source.replace(b"\r\n", b"\n")
     for original, cause in (
         (with_lf, "the source has CRLF line ends, but the digest is of the text with LF"),
@@ -93,7 +94,10 @@ def seal(data: Mapping[str, Any]) -> str:
 
 
 def _with_large_floats_restored(value: Any) -> Any:
-    """Node and jq write `1e16` as an integer. One that no float would be written as stays, and is refused."""
+    """Turn large integers back into the floats that they were, since Node and jq write `1e16` as an integer.
+
+    An integer that no float would be written as is left alone, and sealing then refuses it.
+    """
     if isinstance(value, dict):
         return {key: _with_large_floats_restored(member) for key, member in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Which failures the settings excuse."""
+"""Comparing each row with the `known_failures` in the settings."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ def beside_the_known(
 
 
 def _beside(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
-    """A failure is known if all that fails the record is listed. No status changes."""
+    """Mark the row as a known failure if every code that fails it is listed, or else add a warning.
+
+    The row's status never changes.
+    """
     if known is None or row.status is Status.ERROR:
         return row
     failing = {item.code for item in row.findings if strict or item.severity is Severity.ERROR}
-    others = failing - known.codes - {Code.PYTHON_VERSION}  # that one only explains another
+    others = failing - known.codes - {Code.PYTHON_VERSION}  # `python-version` only explains another finding
     if row.status is Status.FAILED and not others:
         return replace(row, known_failure=known.reason)
     outcome = f"it fails with {', '.join(sorted(others))}" if others else "it verifies; remove the entry"

@@ -1,7 +1,7 @@
-"""Whether two scripts are one, apart from names, comments, layout and `N`.
+"""Telling whether two scripts are the same, apart from names, comments, layout and `N`.
 
-`shape` decides that, at the cost of parsing. Scripts of one shape have one `sketch`, which costs a small part
-of that, so a corpus is searched by sketch first.
+`shape` decides that, but must parse the script. Scripts with the same shape also have the same `sketch`,
+which is far cheaper, so a corpus is searched by sketch first.
 """
 
 from __future__ import annotations
@@ -32,9 +32,10 @@ _NAMING_FIELDS = ("name", "rest", "arg", "id")
 
 
 def sketch(source: str) -> int:
-    """Of the operators and the whole numbers. It holds only within this process."""
+    """A quick hash of a script's operators and whole numbers. It is valid only within this process."""
     content = source.encode("utf-8", "surrogatepass")
-    # Stages and variants have most statements in common. Past `cut`, no string spans lines.
+    # Stages and variants share most statements, so each is cached. Splitting is safe only past `cut`, where
+    # no string spans lines.
     cut = max(map(content.rfind, _SPANNING_LINES)) + 3
     first, *others = _BEFORE_A_STATEMENT.split(content[cut:])
     pieces = [content[:cut] + first, *others]
@@ -54,7 +55,7 @@ _cached_marks = lru_cache(maxsize=512)(_marks)
 
 @lru_cache(maxsize=4096)
 def _whole_number(word: bytes) -> int | None:
-    """A single digit is left out however it is written, since it may be an `N`."""
+    """The value of a word that is an integer above 9, or None. A smaller one may be the value of `N`."""
     try:
         return value if word[:1].isdigit() and (value := int(word, 0)) > 9 else None
     except ValueError:
@@ -63,7 +64,7 @@ def _whole_number(word: bytes) -> int | None:
 
 @lru_cache(maxsize=16)
 def shape(source: str) -> str:
-    """A script that this Python cannot parse is like only itself."""
+    """A digest of the script's outline. If this Python cannot parse it, a digest of its exact text."""
     content = source.encode("utf-8", "surrogatepass")
     try:
         content = ascii(list(_Outline(parsed(content)).words())).encode()
@@ -85,12 +86,13 @@ class _Scope:
 
 
 class _Outline:
-    """A syntax tree as a list of words, in which each name of the script's own is a number."""
+    """A syntax tree as a list of words, with a number in place of each name that the script defines."""
 
     def __init__(self, module: ast.Module) -> None:
         self._parts: list[str | tuple[_Scope, str]] = []
         self._top = _Scope()
-        self._members = _Scope(self._top)  # of all classes, since an attribute does not say whose it is
+        # Shared by all classes, since `x.name` does not say which class `x` has.
+        self._members = _Scope(self._top)
         self._functions = {node.name for node in ast.walk(module) if isinstance(node, DEFINITIONS)}
         for statement in module.body:
             match statement:
@@ -116,7 +118,7 @@ class _Outline:
     def _add(self, node: object, scope: _Scope) -> None:
         match node:
             case ast.Expr(ast.Constant(str())):
-                pass  # a docstring is a comment
+                pass  # docstrings are ignored, like comments
             case ast.Constant(value):
                 self._parts.append(ascii(value))
             case list():

@@ -1,4 +1,4 @@
-"""The typed diff of recorded observations against printed ones."""
+"""Comparing recorded observations with those that a script printed, by type as well as value."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ class Difference:
 
 
 def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Difference]:
-    """One difference for each check that differs, by position. Only the first fifty of a kind are given."""
+    """One difference for each check that differs, matched by position.
+
+    It gives at most fifty real differences, and at most fifty that are only rounding.
+    """
     compared = list(islice(printed, len(recorded) + _MOST_DIFFERENCES))
     given = {False: 0, True: 0}
     for difference in _differences(recorded, compared):
@@ -66,7 +69,7 @@ def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]
 
 
 def same_but_for_rounding(recorded: Any, printed: Any) -> bool:
-    """Whether `recorded` is `printed`, as it is or after a tool that holds every number in a double."""
+    """Whether `recorded` equals `printed`, or is what a tool that holds numbers as doubles makes of it."""
     if type(recorded) is type(printed) is list:
         return len(recorded) == len(printed) and all(map(same_but_for_rounding, recorded, printed))
     if type(recorded) is type(printed) is dict:

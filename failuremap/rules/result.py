@@ -17,7 +17,7 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder()
 _FIELDS = itemgetter(*Observation._fields)
 _NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
-# Output built to be read again and again from nested starts is given up on after this many passes.
+# Crafted output can make the search read the same text again and again. It gives up after this many passes.
 _MOST_PASSES = 16
 _COST_OF_A_FALSE_START = 100
 _COST_OF_OVERFLOW = 100_000
@@ -25,17 +25,20 @@ _COST_OF_OVERFLOW = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """As printed: any field may have the wrong type, or be `MISSING`."""
+    """A script's result, exactly as printed: any field may have the wrong type, or be `MISSING`."""
 
     items: list[Any]
     passed: Any
 
     def observations(self) -> Iterator[Observation]:
-        """One at a time: a hostile script can print millions."""
+        """The observations, made lazily, because a hostile script can print millions."""
         return map(_observation, self.items)
 
     def plainly_holds(self, observations: Sequence[Observation]) -> bool:
-        """A quick yes for the usual case: what marshals alike has the same types. A no proves nothing."""
+        """A fast test that the result has exactly these observations. False means that they may differ.
+
+        Values that marshal to the same bytes have the same types, which `==` would not show.
+        """
         if len(observations) != len(self.items):
             return False
         try:
@@ -48,7 +51,7 @@ class Result:
 
 
 class _Uncounted(str):
-    """A JSONDecodeError counts the lines before it, which makes many false starts quadratic."""
+    """Text for which `JSONDecodeError` skips counting lines, which would make many errors quadratic."""
 
     def count(self, *_: Any) -> int:
         return 0

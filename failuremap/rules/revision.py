@@ -1,4 +1,4 @@
-"""What may happen to a record between two commits."""
+"""The gate's rules for how a record may change between two commits."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from failuremap.rules.verdict import status
 class Fingerprint:
     """Enough of a JSON value to compare it with another version. It need not fit the schema."""
 
-    content: bytes  # all but timings
-    sealed: bytes  # what a case digest stands for
+    content: bytes  # a digest of everything but timings
+    sealed: bytes  # a digest of what a case digest covers
     sha256: str | None
     scheme: str | None
 
@@ -39,7 +39,7 @@ class Fingerprint:
 
 
 def _without_timings(data: dict[str, Any]) -> dict[str, Any]:
-    """A timing that is no number stays: it makes the record malformed, and that is a change."""
+    """The record without `elapsed_ms`. One that is not a number stays, as it makes the record malformed."""
     if not isinstance(recordings := data.get("verification"), dict):
         return data
     untimed = {
@@ -55,7 +55,7 @@ def _digest(value: Any) -> bytes:
 
 
 def _number(text: str) -> float:
-    """jq and Node write `1.0` as `1`."""
+    """Parse a JSON float, making a whole one an integer, because jq and Node write `1.0` as `1`."""
     value = float(text)
     return as_written(value) if value.is_integer() else value
 
@@ -73,7 +73,7 @@ def resealing(new: Fingerprint, earlier: Sequence[Fingerprint]) -> Iterator[Find
 
 
 def as_the_gate_judges(row: Row, further: Sequence[Finding], *, strict: bool) -> Row:
-    """The verifier's row with the gate's own findings. Stages must face the same checks."""
+    """The verifier's row, with the gate's `further` findings, and with `fixtures-differ` as an error."""
     findings = [
         replace(finding, severity=Severity.ERROR) if finding.code is Code.FIXTURES_DIFFER else finding
         for finding in row.findings

@@ -61,7 +61,7 @@ SYSTEM = {
     "/usr/local/etc/httpd/conf/mime.types": READ,
     "/usr/local/lib/netscape/mime.types": READ,
     "/usr/local/etc/mime.types": READ,
-    # libc's time zones. Those of zoneinfo are asked of the interpreter.
+    # The time zones that libc reads. The interpreter is asked where those of `zoneinfo` are.
     "/usr/share/zoneinfo": READ,
 }
 NOT_THE_STANDARD_LIBRARY = ("site-packages", "dist-packages")
@@ -77,7 +77,7 @@ def handled(abi: int) -> tuple[int, int, int]:
 
 
 def grants(interpreter: Interpreter) -> Iterator[tuple[str, Right]]:
-    """Everything but the scratch folder, which each server has its own of."""
+    """The paths that a script may use, with their rights. Each server adds its own scratch folder."""
     yield from SYSTEM.items()
     for path in (*interpreter.libraries, *interpreter.data_folders):
         yield path, READ

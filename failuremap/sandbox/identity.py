@@ -1,4 +1,4 @@
-"""What makes two sandboxes alike, for a cache and across machines."""
+"""Telling whether two sandboxes are equivalent, for the cache and for a cluster's workers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from failuremap.sandbox.setup import Sandbox
 
 
 def terms(sandbox: Sandbox) -> dict[str, str]:
-    """What a report says of its runs, so what every machine that runs for it must share."""
+    """The facts that a report states about its runs, which every worker must therefore share."""
     environment = sandbox.environment
     return {
         "fmap": f"{environment.fmap} (sandbox {_digest_of(Path(__file__).parent.rglob('*.py'))[:12]})",
@@ -23,7 +23,7 @@ def terms(sandbox: Sandbox) -> dict[str, str]:
 
 
 def fingerprint(sandbox: Sandbox) -> str:
-    """All that an execution depends on, besides its job. It holds no path, so it survives a new VM."""
+    """A digest of all that a run depends on, besides its job. It has no path, so a cache can be moved."""
     interpreter, options = sandbox.interpreter, sandbox.options
     shared_objects = [path for path in interpreter.libraries if ".so" in os.path.basename(path)]
     facts = {

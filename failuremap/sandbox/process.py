@@ -1,4 +1,4 @@
-"""A server process, from outside."""
+"""Starting, feeding and stopping one server process. The server's own code is in `server/`."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ _LONG_RUNNING = (Side.SCRIPT, Side.REPAIR, Side.LAB)
 
 
 class Server:
-    """`role` is a runner's name and a side, as in `fork:repair`, or `COMPILER`.
+    """One server process. `role` is a runner's name and a side, as in `fork:repair`, or `COMPILER`.
 
-    Raises `OSError` if it cannot be started. It does not wait for the server to be ready: what is sent waits
-    in the channel.
+    Raises `OSError` if it cannot be started. There is no wait for the server to be ready: whatever is sent
+    stays in the channel until the server reads it.
     """
 
     def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
@@ -52,7 +52,7 @@ class Server:
             )
             theirs.close()
             ours.callback(self._reap)
-            # Made only now, when there is a process that removes it if this one is killed.
+            # The folder is made only now, so that the server can remove it if `fmap` is killed.
             os.mkdir(folder, 0o700)
             self.send(
                 sandbox.settings(folder, long_lived=role == COMPILER, long_running=self.side in _LONG_RUNNING)
@@ -71,7 +71,7 @@ class Server:
         self.send(payload)
 
     def send(self, payload: bytes) -> None:
-        with suppress(ConnectionError):  # the status socket tells of a server that has died
+        with suppress(ConnectionError):  # a dead server is noticed on the status socket instead
             self.channel.sendall(wire.frame(payload))
 
     def stop(self) -> None:

@@ -1,4 +1,4 @@
-"""What /proc says about a running script. Where it says nothing, the answer is zero."""
+"""Reading what /proc says about a running script. What cannot be read counts as zero or empty."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def threads(pid: int) -> list[str]:
 
 
 def cpu_seconds(pid: int) -> float:
-    """How long all of its threads have run, those that have ended included."""
+    """The CPU time of all of the process's threads, including those that have ended."""
     return sum(map(int, _status(f"/proc/{pid}")[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
@@ -29,8 +29,11 @@ def wants_to_run(pid: int) -> bool:
 
 
 def unnamed_files(pid: int, scratch: str) -> tuple[int, bool]:
-    """The size of the files that it keeps alive with no name, such as a `TemporaryFile`, and whether there
-    seems to be one that cannot be measured: held only by a mapping, or in passage through a socket."""
+    """The bytes in the process's deleted but open files, such as a `TemporaryFile`, and a flag.
+
+    The flag is true if there seems to be a file that cannot be measured: one that is held only by a memory
+    mapping, or is being sent through a socket.
+    """
     sizes: dict[int, int] = {}
     mapped: set[int] = set()
     in_passage = False

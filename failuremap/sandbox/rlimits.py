@@ -16,14 +16,17 @@ _STACK = 8 * MIB
 
 @dataclass(frozen=True, slots=True)
 class Rlimits:
-    """`lowered` holds each resource that the user's hard limit keeps below what we would give."""
+    """The limits of a run, each as (resource, soft, hard).
+
+    `lowered` holds each resource that the user's own hard limit keeps below what a run should get.
+    """
 
     values: list[tuple[int, int, int]]
     lowered: frozenset[int]
 
 
 def plan(options: RunOptions, timeouts: int = 1) -> Rlimits:
-    # The wall clock ends a run. This ends a busy one while fmap itself is suspended.
+    # Normally the wall clock ends a run. The CPU limit ends a busy one even while fmap itself is suspended.
     cpu = math.ceil(timeouts * options.timeout * (os.cpu_count() or 1)) + 2
     wanted = {
         resource.RLIMIT_FSIZE: MAX_SCRATCH_BYTES + 1,
@@ -39,7 +42,8 @@ def plan(options: RunOptions, timeouts: int = 1) -> Rlimits:
         }
     ceilings = wanted | {
         resource.RLIMIT_CPU: cpu + 1,  # a second in which SIGXCPU names the cause, before SIGKILL comes
-        resource.RLIMIT_STACK: resource.getrlimit(resource.RLIMIT_STACK)[1],  # deep recursion raises it
+        # A script may raise its stack limit, for deep recursion.
+        resource.RLIMIT_STACK: resource.getrlimit(resource.RLIMIT_STACK)[1],
     }
     values = [
         (limit, _within(limit, value), _within(limit, ceilings[limit])) for limit, value in wanted.items()

@@ -1,4 +1,4 @@
-"""A table of verdicts as a seccomp BPF program.
+"""Compiling a table that allows or refuses each system call into a seccomp BPF program.
 
 Every run installs the program, and the kernel compiles it each time, at a cost that grows with its length.
 So the calls that are simply allowed are bits in a few words, and equal verdicts share their code.
@@ -23,9 +23,10 @@ _KILL_PROCESS, _ERRNO, _ALLOW = 0x8000_0000, 0x0005_0000, 0x7FFF_0000
 
 
 class Argument(NamedTuple):
-    """Holds when the argument, masked, is one of the values. Else the call is forbidden, or `unsupported`.
+    """A condition on a call: the argument at `position`, masked, must be one of `values`.
 
-    Only the low 32 bits are compared, so this is for arguments that the kernel cuts to 32 bits too.
+    Otherwise the call fails with EPERM, or with EOPNOTSUPP if the argument is among `unsupported`. Only the
+    low 32 bits are compared, so this is for arguments that the kernel cuts to 32 bits too.
     """
 
     position: int
@@ -49,7 +50,7 @@ class Program(NamedTuple):
 
 
 class _Instruction(NamedTuple):
-    """A jump goes on to the next instruction, skips some, or goes to the code of a verdict."""
+    """One BPF instruction. A jump's target is a number of instructions to skip, or a verdict to go to."""
 
     operation: int
     operand: int = 0
@@ -69,7 +70,7 @@ def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
     starts: dict[Verdict, int] = {}
     for verdict in dict.fromkeys(
         [*by_number.values(), _UNSUPPORTED, _ABSENT, _FORBIDDEN]
-    ):  # jumps go forward
+    ):  # BPF jumps only forward, so the shared refusals come last
         starts[verdict] = len(instructions)
         instructions += _decide(verdict)
     code = b""

@@ -1,4 +1,4 @@
-"""Options, an interpreter and a kernel, as the settings that every server is given."""
+"""Combining the options with what the interpreter and kernel offer, into the settings that servers get."""
 
 from __future__ import annotations
 
@@ -73,15 +73,19 @@ def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
         **THRIFTY_ALLOCATORS,
         "LD_BIND_NOW": "1",  # else each child would look up the same symbols again
     }
-    # Some interpreters need this to start, and it is dropped once they have. A relative entry, or an empty
-    # one, would have an interpreter that is not confined yet load libraries from wherever it stands.
+    # Some interpreters need this variable to start, and it is dropped once they have. Relative and empty
+    # entries are left out, or an interpreter that is not yet confined would load libraries from its current
+    # folder.
     if folders := list(filter(os.path.isabs, re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", "")))):
         variables["LD_LIBRARY_PATH"] = ":".join(folders)
     return variables
 
 
 def prepare(options: RunOptions) -> Sandbox:
-    """Raises `SandboxError` unless scripts can be confined, or the options allow less."""
+    """The sandbox for these options.
+
+    Raises `SandboxError` if scripts cannot be confined here, unless the options allow unconfined runs.
+    """
     interpreter = survey(options.python)
     available = support(interpreter)
     if available.missing and not options.allow_unconfined:

@@ -169,5 +169,5 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
 
 
 def number_of(name: str, machine: str) -> int | None:
-    """None where the architecture has no such call."""
+    """The call's number on this architecture, or None if it has no such call."""
     return NUMBERS[name][list(ARCHITECTURES).index(machine)]

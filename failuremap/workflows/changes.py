@@ -26,7 +26,10 @@ from failuremap.workflows.comparison import Entry, compare, reread
 
 
 class Changes:
-    """Earlier versions wait on disk, since they are wanted in the order of the later ones."""
+    """The records that are `changed` (or new) and `gone` between two sets of files.
+
+    Their earlier versions are kept in a temporary file, because they are needed in the order of the new ones.
+    """
 
     def __init__(self, before: Sequence[File], now: Sequence[File], *, sketched: bool = False) -> None:
         self.comparison = comparison = compare(before, now, sketched=sketched)
@@ -44,7 +47,10 @@ class Changes:
         self._shelf.close()
 
     def kind(self, entry: Entry) -> Revision:
-        """What has no id is taken for a change if its file has lost something."""
+        """Whether the entry is new or changed.
+
+        One with no id counts as changed if its file has lost an entry.
+        """
         existed = entry.origin.file in self._earlier_files if entry.id is None else entry.id in self.earlier
         return Revision.CHANGED if existed else Revision.NEW
 
@@ -57,7 +63,11 @@ class Changes:
         return readable(document) if isinstance(document, Document) else None
 
     def _gone(self) -> list[Entry]:
-        """A record whose file has been damaged may still be in it, and the damage is reported."""
+        """The records that were removed.
+
+        One whose file is now damaged does not count: it may still be there, and the damage is reported
+        instead.
+        """
         present = self.comparison.unchanged.keys() | {entry.id for entry in self.changed}
         damaged = {entry.origin.file for entry in self.changed if entry.id is None}
         firsts = (versions[0] for name, versions in self.earlier.items() if name not in present)
@@ -80,7 +90,10 @@ class Base:
         return committed_files(self._objects, commit, self._paths)
 
     def both_sides(self, report: str | None = None) -> tuple[list[File], list[File]]:
-        """In the merge base, and now. A mistyped path would pass everything, so it is refused."""
+        """The files in the merge base, and those in the working tree.
+
+        A path that is in neither is refused, because a mistyped path would otherwise pass the gate.
+        """
         before, now = self.files_in(self.merge_base), working_files(self.repository, self._paths, report)
         for path in self._paths:
             below = os.path.join(path, "")
@@ -91,7 +104,7 @@ class Base:
         return before, now
 
     def removed_by_the_other_side(self) -> set[str | None]:
-        """While a merge is being finished, HEAD still has what the other side has deleted."""
+        """During a merge, the ids that the branch being merged has deleted, and that HEAD still has."""
         ids: set[str | None] = set()
         for other in self.repository.being_merged() if self.name == "HEAD" else ():
             if fork := self.repository.ask("merge-base", self.tip, other).stdout.decode().strip():
@@ -101,7 +114,10 @@ class Base:
 
 
 def settings_for_a_change(base: str, paths: Sequence[str]) -> Settings:
-    """Those at the tip of the base, so that a change cannot loosen its own gate. It may only retire ids."""
+    """The settings at the tip of the base, so that a change cannot loosen its own gate.
+
+    Only `retired` is also taken from the working tree.
+    """
     repository = _repository(paths or [os.curdir])
     if repository.relative(os.curdir) is None:
         return Settings()
@@ -114,5 +130,5 @@ def settings_for_a_change(base: str, paths: Sequence[str]) -> Settings:
 
 def _repository(paths: Sequence[str]) -> Repository:
     if STDIN in paths:
-        raise InputError("a base is compared with files in a repository, not with standard input")
+        raise InputError("--base needs files in a git repository, not standard input")
     return Repository.holding(paths)

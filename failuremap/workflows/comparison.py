@@ -1,7 +1,7 @@
-"""Which entries of a corpus differ between two snapshots.
+"""Finding which entries of a corpus differ between two snapshots.
 
-What is equal is paired off in three rounds, each dearer than the last and left with less to do: whole files
-by git's object ids, pieces by their bytes, and records by their parsed content.
+Equal items are paired off in three rounds: whole files by git's object ids, then pieces by their bytes, then
+records by their parsed content. Each round costs more for an item than the last, but has fewer items left.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ _KEPT_BYTES = 16 * MIB
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One piece of a file. Until the last round has parsed it, `id` is at most the likely one."""
+    """One piece of a file. Until the last round has parsed it, `id` is None or only the `likely_id`."""
 
     file: File
     position: int
@@ -44,9 +44,10 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`unchanged` gives the place of each record that was left alone and shares an id with either list.
+    """The entries that are only in the earlier snapshot, and those that are only in the later one.
 
-    `left_alone` is all the entries that did not change, if any did.
+    `left_alone` is every unchanged entry, or is empty if no entry with an id changed. `unchanged` maps an id
+    to the place of an unchanged record, only for the ids that occur in the first two lists.
     """
 
     only_before: list[Entry]
@@ -56,7 +57,10 @@ class Comparison:
 
 
 def compare(before: Sequence[File], now: Sequence[File], *, sketched: bool = False) -> Comparison:
-    """If `sketched`, the scripts that there are now are sketched as they are read, which saves a reading."""
+    """Compare two snapshots.
+
+    If `sketched`, the later scripts get their `sketch` now, saving a second read.
+    """
     replaced, touched = _unpaired(before, now, lambda file: file.oid and (file.oid, ending_of(file.path)))
     earlier = [
         Entry(file, position, piece.origin, piece.digest, None)
@@ -82,7 +86,7 @@ def identified(piece: Piece | Gap) -> tuple[str | None, Fingerprint | None]:
 
 
 def reread(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Piece | Gap]]:
-    """Most pieces are not kept, but read again if they are needed."""
+    """Each entry with its piece, which is read from its file again unless it was kept in memory."""
     for file, group in groupby(entries, lambda entry: entry.file):
         pieces = enumerate(file.pieces())
         for entry in group:
@@ -130,7 +134,10 @@ def _without(items: Iterable[_Item], unwanted: Iterable[_Item]) -> list[_Item]:
 def _unpaired(
     old: Sequence[_Item], new: Sequence[_Item], key: Callable[[_Item], Hashable | None]
 ) -> tuple[list[_Item], list[_Item]]:
-    """What is left on each side. What stayed in its file pairs first, so that a copy is what is new."""
+    """Pair off items with equal keys, and return what is left on each side.
+
+    Items that stayed in their file are paired first, so that it is a copy, not its original, that is new.
+    """
     paired: set[_Item] = set()
     for in_place in (True, False):
         waiting: dict[Hashable, list[_Item]] = defaultdict(list)

@@ -22,7 +22,10 @@ Found = Iterator[Difference | Rejected]
 
 
 def between(old: str, new: str) -> Found:
-    """Two lone records are compared whatever their ids."""
+    """The differences between two files or folders.
+
+    Two files of one record each are compared whatever the ids.
+    """
     before, now = loose_files(old), loose_files(new)
     if not (before or now):
         raise InputError(f"no records in {old} or {new}")
@@ -59,7 +62,10 @@ def _differences(changes: Changes) -> Found:
 
 
 def as_text(path: str) -> Iterator[Section]:
-    """Git stops if this fails, so what cannot be read is given as it is."""
+    """A file's records as readable sections, for git's textconv.
+
+    Git stops if that fails, so whatever cannot be parsed is given as it is.
+    """
     for piece in read_pieces([path]):
         if isinstance(document := parse(piece), Document):
             name = f"{document.id}: " if document.id else ""

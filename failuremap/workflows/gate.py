@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 
 
 class Gate:
-    """Making one compares the working tree with the merge base of `base` and HEAD. `rows` judges, once."""
+    """The gate for one change. Creating it compares the working tree with the merge base of `base` and HEAD.
+
+    `rows` then judges what differs, and can be called only once.
+    """
 
     def __init__(
         self,
@@ -127,7 +130,10 @@ class Gate:
         yield from resealing(entry.fingerprint, earlier)
 
     def _variant_losses(self, verifier: Verifier) -> dict[Entry, list[Finding]]:
-        """These run before the records are verified, so that no more than `--jobs` scripts run at once."""
+        """Findings for the changed records that have lost a variant.
+
+        Their runs end before verifying starts, so that no more than `--jobs` scripts run at once.
+        """
         found: dict[Entry, list[Finding]] = {}
         pools: dict[Verifier, Pool] = {}
         with ExitStack() as stack:
@@ -140,7 +146,7 @@ class Gate:
         return found
 
     def _find_rivals(self, added_to_the_base: Iterable[File]) -> None:
-        """Two branches may each give one new id to a record of their own."""
+        """Note each new id that the base has given to a different record since the merge base."""
         new = {
             entry.id: entry.fingerprint.content
             for entry in self.changed

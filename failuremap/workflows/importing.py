@@ -1,4 +1,4 @@
-"""A case page as a record, if its claims hold."""
+"""Making a record from a case page, if running its scripts confirms the page."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from failuremap.workflows.verify import Verifier
 
 
 def import_page(draft: Draft, verifier: Verifier) -> Attestation:
-    """The tables and exit statuses stay as the page has them, so that the verifier tests the page."""
+    """Run the page's scripts, and return the record or the findings against it.
+
+    The record keeps the page's tables and exit statuses, so that verifying it tests what the page claims.
+    """
     if findings := source_mismatches(draft.data["implementations"]):
         return Attestation.refused(findings)
     runs = first_runs(draft.data, verifier)
@@ -22,7 +25,7 @@ def import_page(draft: Draft, verifier: Verifier) -> Attestation:
     recordings = {name: as_claimed(claims, runs[name]) for name, claims in draft.data["verification"].items()}
     record = {**draft.data, "verified": True, "verification": recordings}
     row = verified(record, verifier)
-    # A false row also disagrees with the stdout that we supplied, which would say the same thing again.
+    # A false table row also makes the record `inconsistent` with the real stdout. Report it only once.
     refuted = {finding.stage for finding in row.findings if finding.code is Code.OBSERVATION}
     kept = (item for item in row.findings if item.code is not Code.INCONSISTENT or item.stage not in refuted)
     return Attestation.of(replace(row, findings=tuple(kept)), record)

@@ -1,4 +1,4 @@
-"""Finding, for each new or changed record, one of another family and group that has nearly its script."""
+"""Finding new or changed records whose script is nearly that of a record in another family and group."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _Kin = frozenset[Tie]
 
 
 def near_duplicates(comparison: Comparison) -> dict[Entry, Finding]:
-    """A script is parsed only if it shares its sketch with a stranger's, and one of the two has changed."""
+    """A warning for each changed record that nearly repeats the script of an unrelated record.
+
+    Parsing is slow, so only scripts with equal sketches, one of them in a changed record, are parsed.
+    """
     changed = comparison.only_now
     kins: dict[int, set[_Kin]] = defaultdict(set)
     for entry, record in _records(changed):

@@ -45,10 +45,13 @@ class _Renewal:
 
 
 def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iterator[Left | Difference]:
-    """`verifier` finds the records that have changed, and `sealer` judges each new one as the gate would."""
+    """Record stale records again. Yields a `Difference` for each, and a `Left` for every other record.
+
+    `verifier` finds the records whose output has changed, and `sealer` judges each new one as the gate would.
+    """
     for file in find_files(paths):
         if file == STDIN or (os.path.exists(file) and not os.path.isfile(file)):
-            raise InputError(f"{file} is no ordinary file, so it cannot be rewritten")
+            raise InputError(f"{file} is not a regular file, so it cannot be rewritten")
     stale: dict[Origin, Row] = {}
     for row in verifier.rows(load(*paths)):
         if _only_its_output_differs(row):
@@ -68,7 +71,10 @@ def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iter
 
 
 def _only_its_output_differs(row: Row) -> bool:
-    """Any other fault, such as a broken seal, must not be hidden under a new seal."""
+    """Whether changed output is the record's only fault.
+
+    A new seal must not hide any other, such as an edit.
+    """
     errors = {finding.code for finding in row.findings if finding.severity is Severity.ERROR}
     return errors.issubset(_OF_OUTPUT) and any(finding.code in _OF_OUTPUT for finding in row.findings)
 
@@ -93,7 +99,10 @@ def _renewed(old: Record, row: Row, verifier: Verifier) -> _Renewal | Left:
 
 
 def _written_like(old_text: str, old: Record, data: Mapping[str, Any]) -> str:
-    """In the old order and on as many lines, so that git has little to show, and JSON Lines stays so."""
+    """The new record as JSON, in the old text's key order, indent and line ends.
+
+    That keeps git's diff small, and keeps a record of JSON Lines on one line.
+    """
     ordered = {key: data[key] for key in (*old.data, *data) if key in data}
     if "\n" not in old_text:
         return json_text(ordered)

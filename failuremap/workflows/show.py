@@ -1,4 +1,4 @@
-"""One case, as recorded."""
+"""Preparing one record for `fmap show`. Nothing is run."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from failuremap.rules.verdict import inspect
 
 
 def read_case(name: str, records: str | None) -> Case | Rejected:
-    """A record that would fail is a case too, with its findings, so long as its stages can be read."""
+    """The named record as a case.
+
+    A faulty record is returned with its findings, if its stages can be read.
+    """
     document = find_one(name, records)
     if isinstance(document, Rejected):
         return document

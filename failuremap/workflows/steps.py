@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 Steps = Generator[Sequence[Work], list[Execution], _Result]
-_OPEN_PER_SLOT = 2  # so that a slot has something to start while we look at what it last ran
+_OPEN_PER_SLOT = 2  # so that a slot has more work queued while its last result is handled
 
 
 def start(pool: Pool, steps: Steps[_Result], conclude: Callable[[_Result], None]) -> None:
-    """The steps go on as the pool delivers, and `conclude` gets what they return."""
+    """Submit the generator's work to the pool, step by step, and call `conclude` with what it returns."""
     _advance(pool, steps, conclude, None)
 
 
@@ -41,12 +41,12 @@ def _advance(pool: Pool, steps: Steps[Any], conclude: Callable[[Any], None], sen
 
 
 def most_open(pool: Pool) -> int:
-    """How many generators to have under way. With few, each can use what those before it have learnt."""
+    """How many generators to run at once. It is kept low so that each can reuse what earlier ones learnt."""
     return _OPEN_PER_SLOT * pool.width
 
 
 def _as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[int, _Result]]:
-    """What each returns, with its position. `many` is read only as there is room."""
+    """Yield (position, result) for each generator as it finishes. `many` is read only as room frees up."""
     waiting, unfinished = enumerate(many), 0
     finished: dict[int, _Result] = {}
     while True:
@@ -63,7 +63,7 @@ def _as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[i
 
 
 def streamed(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[_Result]:
-    """What each returns, in order, as soon as those before it have."""
+    """Yield each generator's result in input order, as soon as it and all before it have finished."""
     early: dict[int, _Result] = {}
     due = 0
     for position, result in _as_finished(pool, many):
@@ -91,7 +91,7 @@ def executions_of(works: Sequence[Work]) -> Steps[list[Execution]]:
 
 
 def together(many: Iterable[Steps[_Result]]) -> Steps[list[_Result]]:
-    """What each returns. They go side by side: all of their next steps are asked for at once."""
+    """Run the generators side by side, submitting their next steps at once, and return their results."""
     unfinished = dict(enumerate(many))
     results: dict[int, _Result] = {}
     to_send: dict[int, Any] = dict.fromkeys(unfinished)

@@ -21,7 +21,10 @@ _NUMBERS = range(1, 6)
 
 
 def variant_losses(old: Record, new: Record, runner: Runner) -> Steps[list[Finding]]:
-    """A variant that meets a limit, on either side, is left out: the machine may be the cause."""
+    """Warnings for the variants that `new` has lost since `old`.
+
+    A variant that hits a limit in either version is ignored, since the machine may be the cause.
+    """
     if [stage.source for stage in old.stages] == [stage.source for stage in new.stages]:
         return []
     before, after = _scripts(old), _scripts(new)
@@ -40,7 +43,7 @@ def variant_losses(old: Record, new: Record, runner: Runner) -> Steps[list[Findi
 
 
 def _scripts(record: Record) -> list[Script]:
-    """The repair comes first, as the least likely to crash."""
+    """The scripts whose digests match, with `fixed` first, as it is the least likely to crash."""
     with suppress(SyntaxError):
         stages = sorted(filter(_is_intact, record.stages), key=lambda stage: stage.name != "fixed")
         return [Script(stage.source) for stage in stages]

@@ -1,1 +1,1 @@
-"""A corpus's settings. They arrive with a stranger's corpus, so they are input like any other."""
+"""Reading a corpus's settings. They may come from a stranger, so they are treated as untrusted input."""

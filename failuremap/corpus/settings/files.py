@@ -22,7 +22,10 @@ _MOST_DOTS = 500  # tomllib takes quadratic time and memory over a key of many p
 
 
 def working_settings() -> Settings:
-    """Outside a repository, only the current folder is looked in."""
+    """The nearest settings, from the current folder up to the top of the repository.
+
+    Outside a repository, only the current folder is searched.
+    """
     try:
         here = Path.cwd()
     except FileNotFoundError:
@@ -46,7 +49,7 @@ def working_settings() -> Settings:
 
 
 def committed_settings(repository: Repository, commit: str, name: str) -> Settings:
-    """What `working_settings` would give in a checkout of the commit, which the user knows by `name`."""
+    """The settings as they are in a commit. `name` is what the user called the commit, for messages."""
     from failuremap.corpus.git.objects import Objects
 
     with closing(Objects(repository)) as objects:
@@ -73,7 +76,10 @@ def _nearest(here: Path, root: Path, read: Callable[[Path], bytes | None], versi
 
 
 def _table(content: bytes, path: Path, place: str) -> object:
-    """None for a `pyproject.toml` that says nothing to fmap, even a faulty one."""
+    """The TOML table that holds fmap's settings in this file, or None.
+
+    A `pyproject.toml` that never mentions fmap is not parsed, so its faults are not reported.
+    """
     if path.name == _SHARED_FILE and b"fmap" not in content.replace(b"\0", b""):
         return None
     import tomllib

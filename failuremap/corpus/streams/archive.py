@@ -20,7 +20,10 @@ _DAMAGE = (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, E
 
 
 def members(stream: io.BufferedReader, source: Origin) -> Iterator[tuple[io.BufferedReader, Origin] | Gap]:
-    """Each stream is open until the next is asked for."""
+    """An open stream for each zip member that may hold records, or a `Gap` for one that cannot be read.
+
+    Each stream is closed when the next one is requested.
+    """
     if source.member is not None:
         yield Gap.unreadable(source, "a zip inside a zip is not read; unpack the outer one")
         return
@@ -65,7 +68,7 @@ def _opened(
 
 
 class _Member(io.RawIOBase):
-    """Reports a bad checksum as any other stream reports a fault."""
+    """A zip member that raises `OSError` for a bad checksum, as other streams do for their faults."""
 
     def __init__(self, unpacked: IO[bytes]) -> None:
         self._unpacked = unpacked

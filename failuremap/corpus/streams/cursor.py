@@ -11,7 +11,7 @@ _PLAIN = rb'[^"\[\]{}]*+'
 
 
 def _balanced(levels: int) -> bytes:
-    """Text whose brackets pair up within so many levels. One match crosses a whole ordinary record."""
+    """A pattern for text whose brackets pair up, at most `levels` deep. One match spans a typical record."""
     nested = rb"|[\[{]" + _balanced(levels - 1) + rb"[\]}]" if levels else b""
     return b'%s(?>(?:(?:"%s"%s)%s)*)' % (_PLAIN, _STRING_BODY, nested, _PLAIN)
 
@@ -19,25 +19,26 @@ def _balanced(levels: int) -> bytes:
 _TOKEN = rb'(?:(?P<open>[\[{]+)|(?P<close>[\]}]+)|(?P<quote>")|\Z)'
 _FIRST_TOKEN = re.compile(_TOKEN)
 _NEXT_TOKEN = re.compile(_balanced(7) + _TOKEN)
-# No string holds a raw line feed, so ending one there keeps a lost quote from spoiling later lines.
+# A JSON string cannot hold a raw line feed. Ending the string at one keeps a missing quote from spoiling
+# later lines.
 _END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
 _CHUNK = 1 << 16  # a match's memory grows with the text that it crosses
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class Cursor:
-    """What it passes over is given in parts, so that nothing need be held whole."""
+    """A position in a stream. Methods yield the text that they skip in parts, so memory stays bounded."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
         self._data = b""
         self._at = 0
-        self._returned: list[bytes] = []  # the next to be read is last
+        self._returned: list[bytes] = []  # chunks that `go_back` put back; the last is read first
         self.closed_an_object = False
         self.line = self.column = 1
 
     def peek(self) -> bytes:
-        """The next byte, or none at the end."""
+        """The next byte, or empty bytes at the end of the stream."""
         while self._at == len(self._data):
             if (data := self._returned.pop() if self._returned else next(self._chunks, None)) is None:
                 return b""
@@ -55,7 +56,7 @@ class Cursor:
         return found == expected
 
     def go_back(self, passed: bytes, line: int, column: int) -> None:
-        """To the start of what was passed last, which stood at this place."""
+        """Put back `passed`, the bytes that were read last. They started at this line and column."""
         if len(passed) <= self._at:
             self._at -= len(passed)
         else:
@@ -72,7 +73,7 @@ class Cursor:
                 return
 
     def value(self) -> Iterator[bytes]:
-        """The object, array or string that starts here; if it never closes, all that is left."""
+        """Read the object, array or string that starts here. If it never closes, read to the end."""
         depth, quoted, overrun = 0, False, 0
         self.closed_an_object = False
         while self.peek():

@@ -1,10 +1,10 @@
-"""Whether a file holds one record or many. Its name can matter only to how damage is reported."""
+"""Telling whether a file holds one record or many. The file's name affects only how damage is reported."""
 
 from __future__ import annotations
 
 import re
 
-RECORD_KEY = b'"implementations"'  # a record has it once
+RECORD_KEY = b'"implementations"'  # every record has this key exactly once
 _OBJECTS_ON_ADJACENT_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")  # never found within one JSON value
 
 
@@ -14,7 +14,7 @@ def ending_of(name: str) -> str:
 
 
 def is_one_record(content: bytes, name: str) -> bool:
-    """Such a file needs no splitting, and gets one finding however it is damaged."""
+    """Whether the content is a single record. If so, it is not split, and any damage is one finding."""
     text, ending = content.strip(), ending_of(name)
     if not text or (ending != "jsonl" and text.startswith(b"<")):
         return True

@@ -1,4 +1,4 @@
-"""What a file is cut into."""
+"""The parts that a file is cut into: pieces that may hold a record, and gaps that cannot be read."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """Stands where no piece could be taken. `digest` tells it from others, where that can be done."""
+    """A part of the input that could not be read as a piece, with the finding that says why.
+
+    `digest` identifies its content, so that two gaps can be compared. It is None if the content is unknown.
+    """
 
     origin: Origin
     finding: Finding
@@ -36,4 +39,4 @@ class Gap:
 
 
 class BrokenStreamError(Exception):
-    """No more bytes can be had, for the reason given."""
+    """The rest of the stream cannot be read. The message says why."""

@@ -1,4 +1,4 @@
-"""Files and archives as the pieces that should each hold a record."""
+"""Reading files and archives as a series of pieces, each of which should hold one record."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from failuremap.model.record import Origin
 
 _CHUNK = 1 << 16
 HEAD = 1 << 18  # a file below this size is seen whole before it is split
-_GZIP = b"\x1f"  # a pipe may show no more, and no JSON starts so
+_GZIP = b"\x1f"  # only the first byte: a pipe may not have delivered more, and no JSON starts with it
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
@@ -43,7 +43,7 @@ def _open(path: str) -> BufferedReader:
 
 
 def pieces_of(stream: BufferedReader, source: Origin) -> Iterator[Piece | Gap]:
-    """The first bytes, not the name, say whether the stream is packed."""
+    """Cut a stream into pieces. A zip or gzip is recognised by its first bytes, not by its name."""
     magic = stream.peek(4)
     if magic.startswith(_ZIP):
         from failuremap.corpus.streams.archive import members
@@ -71,7 +71,10 @@ def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
 
 
 def _look_ahead(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] | None]:
-    """The head, and the chunks after it if there may be any. A fault waits for its place among them."""
+    """The first `HEAD` bytes or so, and an iterator of the remaining chunks, or None if the stream ended.
+
+    A read error is held back and raised by that iterator, so that the bytes before it are still used.
+    """
     head = b""
     try:
         for chunk in chunks:

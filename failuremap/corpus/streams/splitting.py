@@ -20,7 +20,7 @@ from failuremap.model.record import Origin
 MAX_RECORD_BYTES = 16 * MIB
 _TOO_LARGE = f"a record may be at most {size_text(MAX_RECORD_BYTES)}"
 _SEEKING_SECONDS = 15  # of CPU time, to find the end of a record that is too large
-_MOST_STRAYS = 1_000  # pieces in a row that are no objects
+_MOST_STRAYS = 1_000  # give up after this many pieces in a row that are not JSON objects
 _UNREAD = "the rest of the file was not read"
 
 _NOT_BLANK = re.compile(rb"[^ \t\r\n]")
@@ -51,7 +51,7 @@ class Splitter:
                 yield piece
                 strays = 0 if isinstance(piece, Piece) and piece.raw.startswith(b"{") else strays + 1
                 if strays == _MOST_STRAYS:
-                    raise BrokenStreamError(f"{_MOST_STRAYS:,} entries in a row are no records; {_UNREAD}")
+                    raise BrokenStreamError(f"{_MOST_STRAYS:,} entries in a row are not records; {_UNREAD}")
         except BrokenStreamError as error:
             yield self._fault(str(error), is_final=True)
         except _GivenUpError as error:
@@ -83,7 +83,10 @@ class Splitter:
             yield piece
 
     def _line_by_itself(self) -> Piece | Gap | None:
-        """A line of JSON Lines, whole or damaged, is found without looking inside it."""
+        """Take the current line if it is a line of JSON Lines. Otherwise return None and consume nothing.
+
+        The line's brackets are not matched, so a damaged line is found just as a whole one is.
+        """
         cursor, origin, column = self._cursor, self._here(), self._cursor.column
         is_array = cursor.peek() == b"["
         line, held, keys = cursor.until(_LINE_FEED), bytearray(), 0
@@ -131,11 +134,14 @@ class Splitter:
             yield piece
             is_whole = byte == b"{" and cursor.closed_an_object
             if not (is_whole or cursor.peek()):
-                return  # the piece's own finding tells of the missing end
+                return  # the piece's own finding will report that the text was cut off
             previous = byte if is_whole else b"?"
 
     def _object(self) -> Piece | Gap:
-        """One that does not close ends where the next record starts, on a line indented like its own."""
+        """Take the object that starts here.
+
+        If it never closes, it ends before the next line that starts with `{` at the same indentation.
+        """
         cursor, origin, column = self._cursor, self._here(), self._cursor.column
         parts, held = chain(cursor.value(), cursor.until(_NOT_BLANK)), bytearray()
         for part in parts:
@@ -158,7 +164,7 @@ class Splitter:
 
     def _blanks(self) -> Iterator[Gap]:
         if isinstance(blank := self._take(self._cursor.until(_NOT_BLANK)), Gap):
-            if not self._count and self._cursor.peek() == b"{":  # they were that record's padding
+            if not self._count and self._cursor.peek() == b"{":  # the blanks were the first record's
                 self._take(self._cursor.value())
             self._count += 1
             yield blank
@@ -173,7 +179,10 @@ class Splitter:
         return Origin(source.path, source.member, self._count, self._cursor.line, source.packed)
 
     def _fault(self, cause: str, *, is_final: bool = False) -> Gap:
-        """A final one has no digest: it may hide anything, so it is never the same as an earlier one."""
+        """A `Gap` for a fault at the cursor. `is_final` means that the rest of the file is not read.
+
+        A final gap could hide anything, so it has no digest and never counts as unchanged.
+        """
         place = f"line {self._cursor.line}, column {self._cursor.column}"
         digest = None if is_final else cause.encode()
         return Gap.unreadable(replace(self._here(), index=None), f"{place}: {cause}", digest)

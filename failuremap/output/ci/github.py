@@ -37,7 +37,7 @@ class GitHubWriter:
         self._found = 0
 
     def write(self, row: Row) -> None:
-        """Every record's first finding is annotated before any record's second."""
+        """Log the row, and choose annotations: every record's first finding comes before any second one."""
         self._log.write(row)
         self._summary.add_row(row)
         ranks = Counter[Severity]()
@@ -66,7 +66,7 @@ class GitHubWriter:
             try:
                 with open(path, "a", encoding="utf-8") as file:
                     file.write(self._summary.markdown(summary, note))
-            except OSError as error:  # the report and its verdict matter more
+            except OSError as error:  # only warn, so that the report and its exit code still stand
                 message = f"fmap: cannot write the job summary to {inert(path)}: {error.strerror}"
                 print(no_commands(message), file=sys.stderr)
 

@@ -14,7 +14,7 @@ from failuremap.output.views.text_report import counted, known_failures_note
 
 _MOST_ROWS = 200
 _MOST_BYTES = 500_000  # of the 1 MiB that a step may write
-_BYTES_OF_DIFFS = 80_000  # fences may treble it
+_BYTES_OF_DIFFS = 80_000  # the code fences around the diffs can treble this
 _MOST_REMOVALS, _LONGEST_REMOVAL = 100, 600
 
 
@@ -75,7 +75,7 @@ class JobSummary:
 
 
 def _fenced(lines: Sequence[str], language: str) -> str:
-    """The fence is longer than any run of backticks within."""
+    """The lines as a Markdown code block, with a fence longer than any run of backticks in them."""
     text = "\n".join(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"

@@ -16,7 +16,7 @@ from failuremap.output.escaping import inert, no_commands_in_xml
 
 
 class JUnitWriter:
-    """The totals come first in the file, so the cases wait on disk."""
+    """Writes JUnit XML. The totals must come first, so test cases wait in a temporary file until the end."""
 
     def __init__(self, stream: TextIO, environment: Environment) -> None:
         self._stream = stream

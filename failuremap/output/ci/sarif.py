@@ -88,7 +88,7 @@ def _result(remark: Remark) -> dict[str, Any]:
 
 
 def _literal(text: str) -> str:
-    """Even in SARIF's plain text, braces mark placeholders and `[words](target)` is a link."""
+    """Escape a message for SARIF, where braces mark placeholders and `[words](target)` is a link."""
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
     return text.replace("{", "{{").replace("}", "}}")

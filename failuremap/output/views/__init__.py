@@ -1,1 +1,1 @@
-"""What a person reads on a terminal. rich lives here."""
+"""Text output for a person at a terminal. This is the only package that imports rich."""

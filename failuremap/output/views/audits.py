@@ -1,4 +1,4 @@
-"""Audits, for a person: each hole as a change to the reference, with the call that shows it."""
+"""Printing audits: each hole is shown as a change to the reference, with the call that exposes it."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool
 
 def _tally(audit: Audit) -> str:
     origin = " of a program found by search" if audit.reference is ReferenceKind.SEARCH else ""
-    rest = f", and no call tells the other {audit.unproven:,} from it" if audit.unproven else ""
+    rest = f", and the other {audit.unproven:,} never differed from the original" if audit.unproven else ""
     return f"the checks fail {audit.killed:,} of {counted(audit.mutants, 'mutant')}{origin}{rest}"
 
 

@@ -21,6 +21,6 @@ def print_difference(terminal: Terminal, difference: Difference) -> None:
 
 
 def print_diff_lines(terminal: Terminal, lines: Iterable[str]) -> None:
-    """They are inert already."""
+    """Print the lines of a diff in colour. They must already be escaped, as `lines_of` does."""
     if texts := [Text(f"  {line}", _STYLES.get(line[:3], "bold")) for line in lines]:
         terminal.print(Text("\n").join(texts), soft_wrap=True)

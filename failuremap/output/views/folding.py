@@ -12,12 +12,15 @@ _LONG_TABLE = 12  # lines
 _LONG_LINE = 400  # characters
 _LINES_KEPT = 3
 _LARGEST_PARSED = 1_000_000
-# A table holds values. Where any of these is in it, it is logic, and stays in sight.
+# A literal that contains any of these is logic rather than a table of values, and is never folded.
 _LOGIC = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.IfExp)
 
 
 class Fold(NamedTuple):
-    """Lines count from 0. Of the `shortened` lines only the start is shown."""
+    """How one table is folded: the lines that are `hidden`, and those that are `shortened` if long.
+
+    Lines count from 0.
+    """
 
     hidden: range
     shortened: range

@@ -17,7 +17,10 @@ _GAP = "  "
 
 
 def print_listing(terminal: Terminal, records: Iterable[Record]) -> int:
-    """Returns how many were listed. Only a terminal's own width cuts a category or a title short."""
+    """Print the table, and return the number of records in it.
+
+    A category or title is cut short only to fit the width of a terminal.
+    """
     rows = ([inert(record.get(heading.lower())) for heading in _HEADINGS] for record in records)
     first = list(islice(rows, _ROWS_MEASURED))
     if not first:

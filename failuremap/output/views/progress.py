@@ -65,14 +65,17 @@ def counter(
 def with_progress(
     rows: Iterable[Row], count: Callable[[], int | None], terminal: Terminal
 ) -> Generator[Row, None, None]:
-    """What is printed through `terminal` meanwhile appears above the bar, which is erased at the end."""
+    """Pass the rows on while showing a progress bar, which is erased at the end.
+
+    Anything printed through `terminal` meanwhile appears above the bar.
+    """
     progress = _bar("Verifying", terminal)
     task = progress.add_task("", total=None)
     total: int | None = None
     done = unverified = 0
 
     def learn_the_total() -> None:
-        """Counting an archive takes seconds, which the runs need not wait for."""
+        """Count the rows in the background. It can take seconds for an archive, and runs need not wait."""
         nonlocal total
         with suppress(OSError, InputError):
             total = count()

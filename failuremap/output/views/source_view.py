@@ -60,4 +60,4 @@ def _print_line(terminal: Terminal, gutter: Text, line: Text) -> None:
         whole = Text() + gutter + part
         whole.rstrip()
         terminal.print(whole, soft_wrap=True)
-        gutter = Text("> ".rjust(len(gutter)), "dim")  # not indentation: the line goes on
+        gutter = Text("> ".rjust(len(gutter)), "dim")  # marks a wrapped line, so it does not look indented

@@ -17,7 +17,7 @@ _UNBOUNDED = 100_000
 
 
 class _Guarded:
-    """A stream on which no line is a CI runner's command. rich writes whole lines, after folding them."""
+    """A stream that escapes CI runners' commands. This works because rich writes whole, wrapped lines."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -30,7 +30,10 @@ class _Guarded:
 
 
 class Terminal(Console):
-    """It reads no markup, so no record can write any. Piped lines are whole, unless COLUMNS is set."""
+    """A rich console with markup turned off, so that a record's text cannot style the output.
+
+    When output is piped, lines are not wrapped, unless COLUMNS is set.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self.is_bounded = stream.isatty() or "COLUMNS" in os.environ
@@ -39,12 +42,12 @@ class Terminal(Console):
         super().__init__(file=guarded, width=width, markup=False, highlight=False, emoji=False)
 
     def on_broken_pipe(self) -> None:
-        """rich would exit 1, which here means that a record failed."""
+        """Raise the error. By default rich exits 1, which for fmap means that a record failed."""
         self.quiet = True
         raise BrokenPipeError
 
     def whole(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
-        """One line that is never folded, so that a path or a digest in it can be copied."""
+        """Print one line without wrapping it, so that a path or a digest in it can be copied."""
         self.print(Text(" " * indent) + styled(*parts), soft_wrap=True)
 
     def folded(self, text: Text, indent: int = 0) -> None:
@@ -57,14 +60,14 @@ class Terminal(Console):
 
 
 def styled(*parts: str | tuple[str, str]) -> Text:
-    """Each part is text, or text and its style. The text is made inert."""
+    """Join the parts into rich text, escaped by `inert`. Each is a string, or a (string, style) pair."""
     return Text.assemble(
         *(inert(part) if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts)
     )
 
 
 def table(*headings: str) -> Table:
-    """Values are folded, never cut: the difference may be in the last character."""
+    """An empty table that wraps long values and never cuts them, as they may differ only at the end."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
         result.add_column(heading, overflow="fold")

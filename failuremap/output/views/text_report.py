@@ -81,7 +81,7 @@ class TextWriter:
 
 
 def known_failures_note(summary: Summary) -> str:
-    """It follows the count of failures."""
+    """The note to put after the count of failures, such as " (1 known)", or an empty string."""
     notes = [
         summary.known_failures and f"{summary.known_failures:,} known",
         summary.stale_known_failures and f"{summary.stale_known_failures:,} listed as known but verified",

@@ -1,4 +1,4 @@
-"""What one repair did to each check."""
+"""The report of `fmap try`: what one repair did on each check."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def print_tried(terminal: Terminal, tried: Tried) -> None:
 
 
 def _most_telling(grade: Grade) -> VariantResult | None:
-    """The variant that the grade's reason speaks of."""
+    """The variant that the grade's reason describes: the first that failed, or else the recorded one."""
     results = [result for result in (grade.recorded, *grade.variants) if result]
     return next((result for result in results if not result.passed), grade.recorded)
 

@@ -1,1 +1,1 @@
-"""What an audit starts from. Code is parsed here, never run."""
+"""Preparing programs for an audit, and turning its result into findings. Code is parsed here, never run."""

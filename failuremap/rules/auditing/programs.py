@@ -1,4 +1,4 @@
-"""A stage or an oracle as a program to mutate."""
+"""Extracting the program that an audit mutates, from a stage or from an oracle."""
 
 from __future__ import annotations
 
@@ -16,19 +16,23 @@ _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`own` is what gets mutated. `given` is the helpers that it needs, and `source` what it was cut from."""
+    """A program to mutate.
+
+    `own` is the code that gets mutated, `given` is the helpers that it needs, and `source` is the script or
+    oracle that it was taken from.
+    """
 
     own: str
     given: str
     source: str
 
     def whole(self, own: str) -> str:
-        """A repair that stands alone, with this in place of the program's own part."""
+        """A complete repair: the helpers, with the given code in place of the program's own part."""
         nodes = [*parsed(self.given).body, *parsed(own).body]
         return _text(sorted(nodes, key=lambda node: not _is_a_future(node)))
 
     def lines_at(self, numbers: Sequence[int]) -> tuple[SourceLine, ...]:
-        """Where the statements that start on these lines of `own` stand in the source."""
+        """Map line numbers of statements in `own` to the lines of the same statements in `source`."""
         originals = {ast.dump(node): node for node in parsed(self.source).body} if numbers else {}
         found = {
             before.lineno
@@ -44,7 +48,10 @@ class Candidate:
 
 
 def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
-    """A helper that the stages do not agree on is where the bug is, so it is the stage's own."""
+    """The program of the stage `name`.
+
+    A helper that differs between the stages is where the bug is, so it is mutated along with `solve`.
+    """
     known = set(map(ast.dump, parsed(helpers).body))
     repairs = {stage: parsed(script.as_a_repair()).body for stage, script in parts.stages.items()}
     disputed = {_name_of(node) for nodes in repairs.values() for node in nodes if ast.dump(node) not in known}
@@ -57,7 +64,7 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
 
 
 def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
-    """Raises `SyntaxError`."""
+    """The oracle's `solve` as a program, or None if it has none. Raises `SyntaxError` for a bad oracle."""
     items = statements(parsed(oracle))
     if ENTRY_POINT not in bound_by(items):
         return None
@@ -65,7 +72,7 @@ def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
 
 
 def observe_of(oracle: str) -> str:
-    """The oracle's `observe`, with what it uses; but never the reference."""
+    """The source of the oracle's `observe` and of what it uses, or "". The reference is never included."""
     items = statements(parsed(oracle))
     return _needed(items, "observe", _OF_AN_ORACLE) if "observe" in bound_by(items) else ""
 

@@ -8,7 +8,10 @@ from failuremap.model.values import pointer
 
 
 def findings_of(audit: Audit) -> list[Finding]:
-    """An audit that the machine kept from finishing must not pass for one that found nothing."""
+    """The gate's findings for an audit: a warning for a hole, or an error if the audit did not finish.
+
+    Without that error, an unfinished audit would look like one that found nothing.
+    """
     if audit.status is AuditStatus.ERROR:
         return [Finding(Code.SANDBOX, f"the audit did not finish: {audit.reason}")]
     if not audit.survivors:
@@ -19,10 +22,11 @@ def findings_of(audit: Audit) -> list[Finding]:
     )
     if audit.reference is ReferenceKind.SEARCH:
         message = (
-            f"two programs pass every check, yet {call} comes to {expected} in one and {got} in the other"
+            f"two programs pass every check, yet the result of {call} is {expected} in one "
+            f"and {got} in the other"
         )
     else:
-        message = f"a wrong repair passes every check: {call} comes to {got}, not {expected}"
+        message = f"a wrong repair passes every check: the result of {call} is {got}, not {expected}"
     message += f"; fmap audit shows it{f', and {more} more' if more else ''}"
     place = pointer("implementations", "broken", "source")
     return [Finding(Code.WEAK_CHECKS, message, place, severity=Severity.WARNING)]

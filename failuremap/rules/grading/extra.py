@@ -21,7 +21,7 @@ print(__import__("json").dumps({{"observations": observations, "passed": True}})
 
 
 def content_of(record: Record) -> str:
-    """Whatever a case digest covers, however the file is laid out."""
+    """A digest of all that the case digest covers. It does not depend on how the file is laid out."""
     return Fingerprint.of(record.text).sealed.hex()
 
 
@@ -34,7 +34,7 @@ def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
 
 
 def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
-    """If it `stops`, the script ends at the first test that fails."""
+    """A rig whose script runs the extra tests. If `stops`, the script ends at the first that fails."""
     script = _SCRIPT.format(
         helpers=rig.sharing.helpers,
         solve=HOOKS[1],

@@ -44,7 +44,10 @@ def told(cause: str, note: str, observations: Sequence[Observation], logbook: Lo
 
 
 def traceback(logbook: Logbook, code: str) -> str:
-    """Of the exception that stopped the script, or else of the first that a failing check met."""
+    """A traceback in the repair's code, or "".
+
+    It is that of the exception that stopped the script, or else of the first that a failing check met.
+    """
     raised = [(call.trace, call.raised) for calls in logbook.calls.values() for call in calls if call.raised]
     if logbook.stop and logbook.stop.trace:
         raised.insert(0, (logbook.stop.trace, logbook.stop.cause.removeprefix("the script was ended by ")))

@@ -1,4 +1,4 @@
-"""What a run with a repair in it shows. Only the record's own script says whether a check passed."""
+"""Judging a run of a script with a repair. Only the record's own script says whether a check passed."""
 
 from __future__ import annotations
 
@@ -28,7 +28,12 @@ _FAILURE_OF_ENDING = {
 
 @dataclass(frozen=True, slots=True)
 class Variant:
-    """A script must make at least `checks` checks, or a repair could pass by giving it nothing to check."""
+    """What a repair is held to for one value of `N`.
+
+    The script must make at least `checks` checks, or a repair could pass by giving it nothing to check.
+    `unseen` is the parts of checks that only the inside run can see, and `asked_of_broken` is the calls that
+    the script makes when it runs `broken`.
+    """
 
     n: int | None
     checks: int
@@ -50,13 +55,16 @@ def all_pass(observations: Sequence[Observation], least: int) -> bool:
 
 
 def end_alike(one: Execution, other: Execution) -> bool:
-    """Whether two runs that gave no result stopped for one reason."""
+    """Whether two runs that printed no result stopped for the same reason."""
     first, second = ((run.exit_code, last_words(run)) for run in (one, other))
     return one.ending is Ending.EXITED and first == second
 
 
 def passes_inside(run: Execution, variants: Sequence[Variant]) -> list[bool]:
-    """For each variant that the run began. It goes on to another only after an exit of 0."""
+    """Whether each variant that the inside run began has passed.
+
+    The run goes on to the next variant only after an exit of 0, so its exit code is that of the last.
+    """
     outputs = run.stdout.split(MARKER, len(variants) - 1)
     passes = [
         all_pass(observed(output), variant.checks) for output, variant in zip(outputs, variants, strict=False)
@@ -65,7 +73,7 @@ def passes_inside(run: Execution, variants: Sequence[Variant]) -> list[bool]:
 
 
 def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> VariantResult:
-    """For a pair, or a script with a trusted repair in it."""
+    """The result for one variant, from a run apart or from a script that has a trusted repair in it."""
     observations = as_far_as_seen(observed(run.stdout), variant.unseen)
     prints = text_of(run.repair.stdout + run.repair.stderr) if run.repair else ""
     result = VariantResult(
@@ -89,7 +97,10 @@ def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> Var
 
 
 def with_the_inside_run(apart: VariantResult, failed_by: Ending | None) -> VariantResult:
-    """Inside, a repair can read the answers and write anything. So nothing from there is quoted."""
+    """Combine the result of the run apart with that of the inside run. `failed_by` is None if that passed.
+
+    Inside, a repair can read the answers and write anything, so nothing from that run is quoted.
+    """
     if failed_by is None:
         return apart if apart.passed else replace(apart, failure=Failure.ONLY_INSIDE)
     failure = failure_of(failed_by)
@@ -100,7 +111,7 @@ def with_the_inside_run(apart: VariantResult, failed_by: Ending | None) -> Varia
 
 
 def out_of_order(result: VariantResult) -> VariantResult:
-    """For a run that failed after a rehearsal, though the same repair passed in the script's own order."""
+    """Blame the order of calls for a failure: the repair passed, but failed once its calls were shuffled."""
     reason = f"its answers depend on the order of the calls: {result.reason}"
     return replace(result, failure=Failure.WRONG, reason=reason, feedback=feedback.DEPENDS_ON_ORDER)
 
@@ -112,7 +123,10 @@ def _short_of_full(result: VariantResult) -> VariantResult:
 def _shortfall(
     run: Execution, logbook: Logbook, variant: Variant, observations: Sequence[Observation]
 ) -> tuple[Failure | None, str, str]:
-    """The kind of failure, its cause, and an ending for that sentence which may hold an expected value."""
+    """Why the run failed, as (kind, cause, detail). The kind is None if it passed.
+
+    The detail continues the cause's sentence. It may quote an expected value, so it is not for feedback.
+    """
     for name, side in (("repair", run.repair), ("script", run)):
         if side is not None and side.ending is not Ending.EXITED:
             return (
@@ -140,7 +154,7 @@ def _shortfall(
         return failure, cause, f": {brief(first.check)} gave {actual}, not {expected}"
     if run.exit_code != 0 and not variant.unseen:
         return Failure.WRONG, f"the script exited with status {run.exit_code}", ""
-    if logbook.uncrossed:  # its stand-in can pass a check such as `!=`, which the value itself might fail
+    if logbook.uncrossed:  # a stand-in for the value can pass a check such as `!=` that the value would fail
         return Failure.WRONG, "a check cannot be made", ""
     return None, "", ""
 

@@ -1,4 +1,4 @@
-"""What the script's side of a pair reports as it ends."""
+"""The log that a script writes to stderr as it ends, about its calls to a repair in another sandbox."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Trace = tuple[tuple[int, str], ...]  # the repair's lines and functions, innermo
 
 @dataclass(frozen=True, slots=True)
 class Stop:
-    """Why the script did not reach its end. `detail` may hold an expected value, and `cause` cannot."""
+    """Why the script stopped early. `detail` may quote an expected value, but `cause` never does."""
 
     failure: Failure
     cause: str
@@ -27,7 +27,10 @@ class Stop:
 
 @dataclass(frozen=True, slots=True)
 class LoggedCall:
-    """With neither `gave` nor `raised`, it never returned. `items` came from what it gave."""
+    """One call of the repair, as text. If `gave` and `raised` are both empty, it never returned.
+
+    `items` is what the script then drew from the result, such as an iterator's items.
+    """
 
     call: str
     gave: str
@@ -38,9 +41,11 @@ class LoggedCall:
 
 @dataclass(frozen=True, slots=True)
 class Logbook:
-    """`calls` has the last few before each failing check, by its position, and those after the last check.
+    """What a script logged about the repair that it called.
 
-    `uncrossed` is the type of a value that could not cross, and that a check then depended on.
+    `calls` maps the position of each failing check to the last few calls before it. Calls after the last
+    check are under the next position. `uncrossed` is the type of a value that could not be passed between the
+    sandboxes, and that a check then depended on.
     """
 
     stop: Stop | None = None
@@ -51,7 +56,7 @@ class Logbook:
 
 
 def logbook_of(run: Execution) -> Logbook:
-    """Empty, if the script was killed or has spoilt it."""
+    """The logbook on a run's stderr. It is empty if the script was killed, or if it cannot be read."""
     try:
         page = json.loads(run.stderr.rpartition(MARKER)[2].partition(b"\n")[0])
         entries = (

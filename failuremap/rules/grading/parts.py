@@ -10,7 +10,10 @@ from failuremap.rules.grading.script import Script
 
 @dataclass(frozen=True, slots=True)
 class Parts:
-    """Repairs face the checks of `broken`, and are given its helpers: those that it takes for `wanted`."""
+    """A record's stages, each split into `solve`, helpers and checks.
+
+    A repair faces the checks of `broken`. `wanted` holds the names that it must be given as helpers.
+    """
 
     stages: dict[str, Script]
     wanted: frozenset[str]
@@ -21,7 +24,10 @@ class Parts:
 
     @classmethod
     def of(cls, record: Record) -> Parts:
-        """Raises `SyntaxError`. What only the checks use is given if the contract names it."""
+        """Split each stage's script. Raises `SyntaxError` if one does not parse.
+
+        A name is wanted if some stage's `solve` uses it, or if the contract names it.
+        """
         stages = {stage.name: Script(stage.source) for stage in record.stages}
         used = {name for script in stages.values() for name in script.names_used}
         return cls(stages, frozenset(used | stages["broken"].named_in(record.get("contract"))))

@@ -1,6 +1,6 @@
-"""What a script and a repair said to each other, and the orders in which that can be said again.
+"""The messages between a script and a repair, kept so that they can be replayed, also in another order.
 
-Messages are not read here, except for their heads: a mark, and how many calls back their own call began.
+Only a message's header is read here: a byte for its kind, and how many calls ago its own call began.
 """
 
 from __future__ import annotations
@@ -15,13 +15,17 @@ from operator import ne
 from failuremap.model.execution import Round
 
 Exchange = tuple[bytes, bytes]  # what the script sent, and what came back
-Call = tuple[Exchange, ...]  # more than one, if an iterator or a function crossed
+Call = tuple[Exchange, ...]  # more than one if an iterator or a function was passed
 _MOST_SHUFFLES = 50
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """`exchanges` are in the script's order. Each of the `calls` can be made alone, in any order."""
+    """The messages of one run.
+
+    `exchanges` has them in the script's order. `calls` groups them by call, and each call can be replayed
+    alone, in any order.
+    """
 
     exchanges: tuple[Exchange, ...] = ()
     calls: tuple[Call, ...] = ()
@@ -41,7 +45,7 @@ class Transcript:
 
     @property
     def can_be_reordered(self) -> bool:
-        """Whether it has two calls to swap, if there were two."""
+        """Whether enough calls were kept to test their order: two, unless the script made fewer than two."""
         return self.left_out is not None and (len(self.calls) > 1 or len(self.calls) + self.left_out <= 1)
 
     @cached_property
@@ -51,12 +55,13 @@ class Transcript:
     def may_tell_answers(self, asked_of_broken: Set[bytes]) -> bool:
         """Whether what the script sends could depend on earlier answers, as in `solve(solve(x))`.
 
-        A call that `broken` is asked too can tell a repair nothing but what `broken` answers.
+        If so, sending it early could leak an answer. A call that is also made of `broken` is safe: it can
+        reveal only what `broken` answers.
         """
         return len(self.exchanges) > len(self.calls) or not self.openings <= asked_of_broken
 
     def shuffled(self, code: str, n: int | None) -> list[Call]:
-        """The same code always gets the same order: one in which the answers come differently."""
+        """The calls, shuffled so that the answers come in another order. The repair's code is the seed."""
         order = list(self.calls)
         if len(set(self._answers[0])) > 1:
             shuffler = random.Random(hashlib.sha256(f"{n} {code}".encode("utf-8", "surrogatepass")).digest())
@@ -75,7 +80,7 @@ class Transcript:
         return {call: b"".join(answer for _, answer in call) for call in self.calls}
 
     def _answers_to(self, calls: Sequence[Call]) -> tuple[list[bytes], list[bytes]]:
-        """In order: to every call, and to each call that has not been made before."""
+        """Two lists of answers, in order: to all of the calls, and to the calls without their repeats."""
         answer = self._answer_of.__getitem__
         return list(map(answer, calls)), list(map(answer, dict.fromkeys(calls)))
 
@@ -86,7 +91,7 @@ def all_at_once(calls: Iterable[Call]) -> list[Round]:
 
 
 def one_by_one(exchanges: Iterable[Exchange]) -> list[Round]:
-    """Nothing is sent until all before it has been answered rightly, just as from a live script."""
+    """A round for each exchange, so that, as with a live script, nothing is sent before it is due."""
     return [((sent,), (received,)) for sent, received in exchanges]
 
 

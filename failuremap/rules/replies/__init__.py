@@ -1,7 +1,7 @@
 """Finds the code to grade in a model's reply. Code is parsed here, never run.
 
 1. `markup` drops reasoning, wrapper tags and whatever follows an end token, and cuts at fences.
-2. `edits` puts the code that a diff or a SEARCH/REPLACE block makes of `broken` in its place.
+2. `edits` applies each diff or SEARCH/REPLACE block to `broken`, and puts the result in the edit's place.
 3. `blocks` finds the stretches of code, in fences or among the prose.
 4. `answers` takes the last function or body that is not a stub or a quotation.
 5. `needs` drops the demonstration after it, and adds the helpers that it needs from other blocks.
@@ -39,7 +39,7 @@ def code_in(reply: str, prompt: Prompt) -> str | None:
 
 
 def _is_a_clean_module(reply: str) -> bool:
-    """Whether it is code from end to end, with only helpers and constants after its one `solve`."""
+    """Whether the whole reply is code, with one `solve` and only helpers and constants after it."""
     nodes = module.body if (module := tree_of(reply)) else []
     places = [place for place, node in enumerate(nodes) if getattr(node, "name", None) == ENTRY_POINT]
     if len(places) != 1:
@@ -48,7 +48,10 @@ def _is_a_clean_module(reply: str) -> bool:
 
 
 def _is_out_of_place(node: ast.stmt) -> bool:
-    """`solve.py`, `[PYTHON]`, `Answer: yes` and `return x` all parse, but do not start a module."""
+    """Whether a statement is prose or a body that happens to parse, as `solve.py` and `return x` do.
+
+    `[PYTHON]` and `Answer: yes` are others.
+    """
     if isinstance(node, ast.Expr):
         return not any(isinstance(part, ast.Call | ast.Constant) for part in ast.walk(node))
     return isinstance(node, ast.Return) or (isinstance(node, ast.AnnAssign) and node.value is None)

@@ -1,4 +1,4 @@
-"""Which answer counts: the last function or body, passing over stubs and quotations if there is another."""
+"""Choosing the answer to grade: the last function or body, with stubs and quotations as a last resort."""
 
 import ast
 import re
@@ -20,9 +20,9 @@ _MOST_ANSWERS = 200
 class Answer(NamedTuple):
     block: Block
     head: list[Chunk]
-    """The block as far as the function, which comes last. A body has the signature put before it."""
+    """The block, up to and including the function. A bare body has had the signature put before it."""
     tail: list[Chunk]
-    """What follows it, as far as the next definition of `solve`."""
+    """What follows the function, up to the next definition of `solve`."""
     is_body: bool = False
 
 
@@ -70,7 +70,10 @@ def _before_solve(chunks: list[Chunk]) -> list[Chunk]:
 
 
 def _body(block: Block, signature: str) -> Answer:
-    """It ends with its indent. One at the margin ends with the first `return` there, if it has one."""
+    """The answer for a block that is a bare body of `solve`, with the signature put before it.
+
+    An indented body ends where its indent does. An unindented one ends at its first top-level `return`.
+    """
     own = _before_solve(block.chunks)
     size = next((n + 1 for n, chunk in enumerate(own) if re.match(r"\s|return\b", chunk.shape)), len(own))
     text = joined(own[:size])
@@ -80,7 +83,10 @@ def _body(block: Block, signature: str) -> Answer:
 
 
 def _is_cut_off(block: Block, signature: str) -> bool:
-    """Whether the reply stops on its way to a new answer. An example's data has no `def` and no parameter."""
+    """Whether the reply was cut off in the middle of a new answer, rather than of an example.
+
+    An answer is told from an example's data by an indent, or by a word of the signature.
+    """
     last = block.chunks[-1]
     words = set(re.findall(r"\w+", last.shape)) & set(re.findall(r"\w+", signature))
     is_a_test = any(_TEST.search(chunk.shape) for chunk in block.chunks)
@@ -88,14 +94,17 @@ def _is_cut_off(block: Block, signature: str) -> bool:
 
 
 def _is_a_stub(answer: Answer) -> bool:
-    """A bare signature is one too, unless the reply stops at it."""
+    """Whether the function has only placeholders. A bare signature counts, unless the reply ends there."""
     text = answer.head[-1].text
     outline = _outline(text) or ("" if answer.block.is_left_open else _outline(f"{text}    pass"))
     return outline.endswith("):\n")  # nothing is left below the `def` line
 
 
 def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> bool:
-    """A body may also quote some lines of an earlier answer, as in "the line that matters is ..."."""
+    """Whether the answer only repeats `broken` or `attempt`.
+
+    A body may also quote a few lines of those or of an earlier answer, as in "the line that matters is ...".
+    """
     outline, shown = _outline(answer.head[-1].text), [_outline(prompt.broken), _outline(prompt.attempt)]
     if outline and answer.is_body:
         shown += [_outline(earlier.head[-1].text)] if earlier else []
@@ -104,7 +113,7 @@ def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> b
 
 
 def _mends_a_helper(answer: Answer, given: str) -> bool:
-    """A repair may leave `solve` as it was, and mend a helper or a constant just above it."""
+    """Whether the answer changes a helper or a constant just above `solve`, which can be a repair too."""
     names, above = set(re.findall(r"\w+", given)), _before_solve(answer.head[-2::-1])
     return any(chunk.name in names and _outline(chunk.text) not in given for chunk in above)
 

@@ -1,4 +1,4 @@
-"""The stretches of code in a reply. A line of prose parts two blocks just as a fence does."""
+"""Finding the blocks of code in a reply. A line of prose separates two blocks, just as a fence does."""
 
 import keyword
 import re
@@ -32,11 +32,11 @@ class Block:
     chunks: list[Chunk]
     opens_the_reply: bool
     is_left_open: bool
-    """Whether the reply stops in it, so that it may have been cut off."""
+    """Whether the reply ends inside this block, so that the block may have been cut off."""
 
 
 def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
-    """A fence that is labelled with another language is passed over, unless it defines `solve`."""
+    """The blocks of code in the passages. A fence in another language counts only if it defines `solve`."""
     reply, blocks = reply.strip(), []
     for text, language in passages:
         if not _PYTHON.fullmatch(language or "") and f"def {ENTRY_POINT}(" not in text:
@@ -59,7 +59,7 @@ def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Chunk]]:
         if not shape:
             comments += [line] if groups or comments or line.strip() else []
             continue
-        # An empty line shows that a bracket was never closed.
+        # After an empty line, an open bracket is taken never to close.
         is_continued = above.startswith("@") or above.endswith("\\") or (depth > 0 and not comments)
         if groups and (is_continued or _GOES_ON.match(shape)):
             groups[-1] += [*comments, line]
@@ -77,7 +77,10 @@ def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Chunk]]:
 
 
 def _is_code(shape: str, *, is_fenced: bool) -> bool:
-    """In a fence or an indent, a line such as `retrun x` stays, so that the fault is reported."""
+    """Whether a line is code rather than prose.
+
+    In a fence or an indent, even a line such as `retrun x` counts, so that its syntax error is reported.
+    """
     words = shape.lstrip()
     if _DEFINITION.match(words) or (words[0].islower() and (is_fenced or shape.startswith((INDENT, "\t")))):
         return True
@@ -85,7 +88,7 @@ def _is_code(shape: str, *, is_fenced: bool) -> bool:
 
 
 def _realigned(first: Chunk) -> list[Chunk]:
-    """A body that was stripped gets its first indent back, and other code loses an indent that it gained."""
+    """Fix a block's indent: put back the first indent of a stripped body, or take off a needless one."""
     margin = indent_of(first.shape)
     if not margin and not first.tree and first.name != ENTRY_POINT:
         return [Chunk(INDENT + first.text) if tree_of(f"if True:\n{INDENT}{first.text}") else first]

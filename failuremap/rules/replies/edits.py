@@ -1,4 +1,4 @@
-"""Puts the code that a diff or a SEARCH/REPLACE block makes of `broken` in its place.
+"""Applies each diff or SEARCH/REPLACE block in a reply to `broken`, and puts the result in the edit's place.
 
 A hunk is a list of lines, each after its sign: a space if it is kept, `-` if removed, and `+` if added.
 """
@@ -21,7 +21,10 @@ _MOST_LINES, _MOST_HUNKS = 1000, 50
 
 
 def with_edits_applied(passages: Iterable[Passage], prompt: Prompt) -> Iterator[Passage]:
-    """An edit builds on the one before it, or else starts again from `broken`, as a correction does."""
+    """The passages, with each edit replaced by the code that it produces.
+
+    An edit is applied to the result of the one before. If it does not match there, it is applied to `broken`.
+    """
     versions: list[str] = []
     count = 0
     for passage in passages:
@@ -31,7 +34,7 @@ def with_edits_applied(passages: Iterable[Passage], prompt: Prompt) -> Iterator[
             if hunks and count <= _MOST_HUNKS and text.count("\n") <= _MOST_LINES:
                 versions = _edited(versions, hunks) or _edited(_spellings(prompt), hunks)
                 yield from (Passage(code, "python") for code in versions[:1])
-            elif re.match(_SEARCH, text):  # it was cut off, so it stands as a body that cannot parse
+            elif re.match(_SEARCH, text):  # a cut-off edit is kept as a body, to fail as a syntax error
                 yield Passage(f"{prompt.signature}\n{textwrap.indent(text, '    ')}")
             elif not hunks:
                 yield Passage(text, passage.language)
@@ -45,7 +48,7 @@ def _cut_at_edits(passage: Passage) -> list[str]:
 
 
 def _hunks(text: str, *, is_a_diff: bool) -> list[list[str]]:
-    """Empty if the text is no edit, or a replacement that was cut off."""
+    """The hunks of an edit. Empty if the text is not an edit, or is a SEARCH/REPLACE that was cut off."""
     if re.match(_SEARCH, text):
         *blocks, rest = re.split(f"(?m){_REPLACE}", text)
         return [] if rest.strip() else [_replacement(block.lstrip("\n")) for block in blocks]
@@ -62,7 +65,10 @@ def _replacement(block: str) -> list[str]:
 
 
 def _spellings(prompt: Prompt) -> list[str]:
-    """As its author wrote it, as prompts show it, and with the helpers, for an edit to one of those."""
+    """The forms of `broken` that an edit may have been written against.
+
+    They are the author's text and the text that prompts show, each also with the helpers above it.
+    """
     spellings = [prompt.broken]
     with suppress(*TOO_ODD):
         spellings += [ast.unparse(module)] if (module := tree_of(prompt.broken)) else []
@@ -76,14 +82,17 @@ def _edited(versions: list[str], hunks: list[list[str]]) -> list[str]:
 
 
 def _applied(hunk: list[str], code: str) -> str | None:
-    """Models miscount lines and respace code, so a hunk is found by its text. None if it is not there."""
+    """The code with the hunk applied, or None if the hunk does not match.
+
+    Models miscount lines and change spacing, so the hunk is located by its text alone.
+    """
     source = re.split(r"\n(?=[ \t]*\S)", code.strip("\n"))  # an empty line goes with the one above it
     have = [_squeezed(line) for line in source]
-    # Context that the code does not have is from the script around it.
+    # Drop context lines that are not in the code: they come from the script around it.
     hunk = [line for line in hunk if line[0] != " " or _squeezed(line) in have]
     hunk = [line for line in hunk if line.rstrip() not in ("", "-")]
     old, new = ([line[1:] for line in hunk if line[0] != sign] for sign in "+-")
-    if not old:  # with nothing to go by, only an import or a helper has a place
+    if not old:  # with no line to match, only unindented code can be placed: at the top
         return None if indent_of("".join(new)) else "\n".join([*new, code])
     wanted = [_squeezed(line) for line in old]
     starts = [n for n in range(len(have)) if have[n : n + len(old)] == wanted]

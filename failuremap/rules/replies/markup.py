@@ -22,7 +22,7 @@ _OPENING_OR_CLOSING = re.compile(f"{_OPENING}|(?P<closing>{_CLOSING.pattern})", 
 _END_TOKEN = (
     r"(?i)<[|\uff5c](?:end.?of.?(?:text|turn|sentence)|im_end|eo[mst](?:_id)?|return|user)[|\uff5c]>"
     r"|</s>|<eo[st]>|<end_of_turn>|<\|?(?:file_sep\w*|fim_pad|end_of_turn_token)\|?>|<\|im_start\|>user"
-    r"|<\|end\|>(?!\s*<\|(?:start\|>assistant|channel))"  # which otherwise only parts two channels
+    r"|<\|end\|>(?!\s*<\|(?:start\|>assistant|channel))"  # before another channel, it is only a separator
 )
 _WRAPPER = "(?:(?:final_)?answer|final|code|solution|sol|python|pre|output|response|result)"
 _TAG = (
@@ -31,14 +31,14 @@ _TAG = (
 )
 _ODD_SPACE = "[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
 _INVISIBLE = "[\u200b\u2060\ufeff]"
-# With its language and a title, unless code follows on the same line.
+# A fence, with its language and title unless code follows on the same line.
 _FENCE = r"(?:```++|~~~++)(?: *+[\w+-]++ *+$|py(?:thon)?3?\b(?::.*| \w++=.*)?)?"
 
 
 class Passage(NamedTuple):
     text: str
     language: str | None = None
-    """None outside a fence."""
+    """The language of its fence: empty if the fence names none, and None outside a fence."""
 
 
 def without_markup(reply: str) -> str:
@@ -53,7 +53,7 @@ def _without_reasoning(reply: str) -> str:
     said: list[str] = []
     start = 0
     while mark := _OPENING_OR_CLOSING.search(visible, start):
-        if mark["closing"]:  # the prompt opened this thought
+        if mark["closing"]:  # the opening tag was in the prompt, so all text so far is reasoning
             said, start = [], mark.end()
         else:
             said.append(reply[start : mark.start()])
@@ -63,13 +63,13 @@ def _without_reasoning(reply: str) -> str:
 
 
 def passages_in(text: str) -> Iterator[Passage]:
-    # Models indent a fence or let it share a line. With a line to itself, it is well formed.
+    # Models indent a fence, or let it share a line. Giving each a line of its own makes valid Markdown.
     parts = split(_FENCE, text)
     lines, done = lines_of("\n".join(parts)), 0
     if len(parts) > 1:
         from markdown_it import MarkdownIt  # slow to import
 
-        # It is to know only fences: its rules for quotations and links can take quadratic time.
+        # Enable only fences: the rules for quotations and links can take quadratic time.
         markdown = MarkdownIt("zero").enable("fence").disable(["inline", "text_join"])
         for token in markdown.parse(masked("".join(lines))):
             if token.type == "fence" and token.map:

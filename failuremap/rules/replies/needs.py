@@ -32,7 +32,7 @@ def with_what_it_needs(answer: Answer, blocks: list[Block], helpers: str) -> str
 
 
 def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
-    """What goes leaves empty lines, since feedback cites line numbers."""
+    """The answer without its demonstration. Dropped lines stay as empty ones, as feedback cites lines."""
     kept = [chunk for chunk in answer.head if chunk.shape != "import pytest"]
     shown = {ENTRY_POINT, "observations"}  # and each name that the demonstration sets
     for chunk in answer.tail:
@@ -40,7 +40,7 @@ def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
             shown |= chunk.binds
         elif _is_set_up(chunk) and not answer.is_body:  # what follows a body stays only if it is needed
             kept.append(chunk)
-    # `memo[n] = solve(n)` may fill a table in, but `print(solve(n))` only shows.
+    # `memo[n] = solve(n)` may fill in a table that the answer needs, but `print(solve(n))` cannot.
     offered = [chunk for chunk in answer.tail if chunk.is_definition or not _shows(chunk)]
     wanted = {*kept, *_needed([*kept, given], offered, defined=set())}
     chunks = answer.head + answer.tail
@@ -48,13 +48,16 @@ def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
 
 
 def _shows(chunk: Chunk) -> bool:
-    """Whether it talks to a user, runs tests, or imports what is absent, as `import solution` does."""
+    """Whether a chunk is for show: it prints, reads input, runs tests or imports the likes of `solution`."""
     imported = _IMPORT.match(chunk.shape)
     return bool(_SHOWS.search(chunk.shape) or (imported and imported[1] not in sys.stdlib_module_names))
 
 
 def _is_set_up(chunk: Chunk) -> bool:
-    """A helper, or a setting such as `sys.setrecursionlimit(9999)`. Data is not, and nor is `Done`."""
+    """Whether a chunk is a helper, or a setting such as `sys.setrecursionlimit(9999)`.
+
+    Plain data is not, and nor is a stray word such as `Done`.
+    """
     is_a_call = bool(chunk.tree and re.match(r"\w+\(", chunk.shape))
     return _is_a_helper(chunk) or is_a_call or bool(chunk.changes)
 
@@ -65,9 +68,10 @@ def _is_a_helper(chunk: Chunk) -> bool:
 
 
 def _borrowed(own: list[Chunk], earlier: list[Block], later: list[Block], given: Chunk) -> list[Chunk]:
-    """Earlier blocks of nothing but helpers are taken whole.
+    """The chunks that the answer takes from the reply's other blocks.
 
-    Other blocks also quote old code and show examples, so they give only names that nothing else defines.
+    An earlier block that holds nothing but helpers is taken whole. Other blocks may quote old code or show
+    examples, so they supply only names that nothing else defines.
     """
     whole = [chunk for block in earlier if all(map(_is_a_helper, block.chunks)) for chunk in block.chunks]
     others = [chunk for block in earlier + later for chunk in block.chunks if chunk.tree]
@@ -78,7 +82,10 @@ def _borrowed(own: list[Chunk], earlier: list[Block], later: list[Block], given:
 
 
 def _needed(users: list[Chunk], offered: Iterable[Chunk], defined: Set[str]) -> set[Chunk]:
-    """The chunks that set or fill in `solve` or a name that the users read, and so on for their names."""
+    """The offered chunks that `users` depend on, directly or indirectly.
+
+    A chunk is needed if it binds or changes `solve` or a name that is read, unless that is already `defined`.
+    """
     setters = defaultdict(list)
     for chunk in offered:
         for name in (chunk.binds | chunk.changes) - defined:

@@ -1,4 +1,4 @@
-"""What the steps share: the prompt, and ways to look at code that may not parse."""
+"""What the steps of reading a reply share: the prompt, and ways to inspect code that may not parse."""
 
 import ast
 import re
@@ -16,7 +16,7 @@ _LONG_STRING = r"""(?<!\\)("{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1(?!\w)"""
 _DOUBLE_QUOTED = r'(?<!\\)"(?!"")(?:\\.|[^"\\\n])*+"'
 _SINGLE_QUOTED = r"(?:(?<![\w\\])|(?<=\b[bfr])|(?<=\b[bfr]{2}))'(?!'')(?:\\.|[^'\\\n])*+'(?!\w)"  # not "it's"
 _INLINE_CODE = r"(?<!`)`[^`\n]++`(?!`)"
-# A mark that touches a comment's last word, as in `# fixed<|endoftext|>`, ends the comment.
+# An end token or fence that touches a comment's last word, as in `# fixed<|endoftext|>`, ends the comment.
 _COMMENT = r"#(?:(?!(?<=[\w.)!])(?:<[|\uff5c]|<eos>|<end_|</s>|</answer>|```$))[^\n])*+"
 _QUOTED = re.compile(
     f"(?ms)(?=[\"'`#])(?:{_LONG_STRING}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_INLINE_CODE}|{_COMMENT})"
@@ -30,7 +30,7 @@ class Prompt:
     """What the model was shown."""
 
     signature: str | None
-    """Such as `def solve(base, span):`. None if the script has no such line: then no body is an answer."""
+    """Such as `def solve(base, span):`. If the script has none, it is None and a bare body is refused."""
     helpers: str = ""
     """The record's own helper code, which is run before the repair."""
     broken: str = ""
@@ -41,7 +41,7 @@ class Prompt:
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """A statement at the margin, with the lines below it. Indented lines that open a block are one chunk."""
+    """An unindented statement with its indented lines, or the indented lines that a block starts with."""
 
     text: str
 
@@ -94,24 +94,27 @@ def joined(chunks: list[Chunk]) -> str:
 
 @lru_cache(maxsize=1)  # most steps leave the text as it was
 def masked(text: str) -> str:
-    """A copy with the same offsets, where a string or a comment is one line that hides what it holds."""
+    """The text with the inside of each string and comment, even its newlines, turned into NULs.
+
+    Offsets stay the same, so a match in the copy can be used on the original.
+    """
     return _QUOTED.sub(lambda found: found[0][0].ljust(len(found[0]), "\0"), text)
 
 
 def shape_of(code: str) -> str:
-    """Without comments, empty lines and the insides of strings."""
+    """The code without comments, empty lines and the insides of strings."""
     lines = (line.partition("#")[0].rstrip() for line in masked(code).split("\n"))
     return "\n".join(filter(None, lines))
 
 
 def split(pattern: str, text: str) -> list[str]:
-    """The text between matches, and at odd places the matches. Strings and comments hold no match."""
+    """Like `re.split`, with the matches at the odd indexes. It never matches in a string or a comment."""
     cuts = [cut for found in re.finditer(pattern, masked(text), re.MULTILINE) for cut in found.span()]
     return [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
 
 
 def lines_of(text: str) -> list[str]:
-    """Each with its newline. A string of several lines stays in one."""
+    """The text's lines, each with its newline. A string that spans lines is kept within one of them."""
     return [f"{line}\n" for line in split("\n", text.removesuffix("\n"))[::2]]
 
 
@@ -120,7 +123,7 @@ def indent_of(line: str) -> str:
 
 
 def tree_of(code: str) -> ast.Module | None:
-    """None if it does not parse. It is not compiled, so `return` may stand outside a function."""
+    """The code's syntax tree, or None. It is not compiled, so `return` may stand outside a function."""
     # Python 3.11 reads an f-string again for each of its fields, which takes minutes for a long one.
     if code.count("{") * len(code) > 10**9 and re.search(r"""(?i)fr?["']""", code):
         return None

@@ -1,1 +1,1 @@
-"""Two versions of a record, for whoever reviews the change."""
+"""Comparing two versions of a record, for whoever reviews the change."""

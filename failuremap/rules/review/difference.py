@@ -17,7 +17,10 @@ _NO_LINE_END = "\\ no line end after the last line"
 
 
 def difference(old: Record | None, new: Record) -> tuple[Section, ...]:
-    """For records that differ. One with no stages, as a malformed one has, is compared field by field."""
+    """The diff between two versions of a record that are known to differ. `old` is None for a new one.
+
+    If either has no stages, as with a malformed record, they are compared field by field.
+    """
     if old is None:
         old = replace(new, stages=(), data={})
     elif not (old.stages and new.stages):
@@ -27,7 +30,7 @@ def difference(old: Record | None, new: Record) -> tuple[Section, ...]:
 
 
 def outline(record: Record, mark: str) -> tuple[Section, ...]:
-    """Of a record that has come or gone as a whole."""
+    """The title and stages of a record that was added or removed, with `mark` (+ or -) on each line."""
     title = [record.data["title"]] if isinstance(record.data.get("title"), str) else []
     lines = [*title, *(f"{stage.name} {tally(stage)}" for stage in record.stages)]
     return (Section("the record", _marked(mark, lines)),) if lines else ()
@@ -91,7 +94,7 @@ def _checks(old: Record, new: Record) -> Section:
 
 
 def _recordings(old: Record, new: Record) -> Iterator[Section]:
-    """The first line sums the stage up, so it is always shown. Other lines need no neighbours."""
+    """A diff of each stage's recording, with no context lines but the first, which sums the stage up."""
     for stage in new.stages:
         earlier = old.stage(stage.name)
         before, after = recording_lines(old, earlier) if earlier else [], recording_lines(new, stage)

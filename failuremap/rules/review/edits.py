@@ -1,4 +1,4 @@
-"""The edits that turn some lines into others, and their text."""
+"""Finding the edits that turn one list of lines into another, and writing them as a diff."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 _CONTEXT = 2
 _MOST_COMPARISONS = 4_000_000
-_LONG, _AROUND = 160, 50  # characters in a line; and kept on each side of a change in a longer one
+_LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` on each side of a change
 
 
 class Edit(NamedTuple):
-    """`repeat` counts the like edits before it, so that each can be told in another script."""
+    """Lines that were replaced. It has no position, so the same edit in two scripts compares equal.
+
+    `repeat` counts the identical edits before it in the same script.
+    """
 
     removed: tuple[str, ...]
     added: tuple[str, ...]
@@ -23,7 +26,7 @@ class Edit(NamedTuple):
 
 
 def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
-    """Each with where it starts in `new`. A stretch that is too long to compare is one edit."""
+    """Each edit, mapped to where it starts in `new`. A stretch that is too long to compare is one edit."""
     start = _shared(old, new)
     end = _shared(old[start:][::-1], new[start:][::-1])
     left, right = old[start : len(old) - end], new[start : len(new) - end]
@@ -44,7 +47,7 @@ def _shared(left: Sequence[Any], right: Sequence[Any]) -> int:
 
 
 def written(chosen: Iterable[tuple[Edit, int]], new: Sequence[str], *, numbered: bool) -> Iterator[str]:
-    """The edits, among lines of `new`."""
+    """The edits as the lines of a diff, with context lines taken from `new`."""
     done = None
     for edit, start in chosen:
         if done is None or start - done > 2 * _CONTEXT:
@@ -66,7 +69,7 @@ def _context(lines: Sequence[str]) -> Iterator[str]:
 
 
 def narrowed(old: str, new: str) -> tuple[str, str]:
-    """Two long lines, without most of what they start and end with alike."""
+    """Shorten two long lines to the part where they differ, by cutting their common start and end."""
     if max(len(old), len(new)) <= _LONG:
         return old, new
     start = _shared(old, new)

@@ -1,4 +1,4 @@
-"""Which check of one version is which of the next, and what a record has lost."""
+"""Matching checks between two versions of a record, and finding what the newer one has lost."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _MOST_NAMED = 5
 
 
 def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[Pair]:
-    """By label. One that is left over, with the values of another, has only been given a new label."""
+    """Pair old checks with new ones by label.
+
+    Unpaired checks with the same values are paired as relabelled.
+    """
     pairs = [(before, after) for before, after in paired(old, new)]
     added = defaultdict(list)
     for position, (before, after) in reversed(list(enumerate(pairs))):
@@ -32,7 +35,7 @@ def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> lis
 
 
 def losses(old: Record, new: Record) -> Iterator[Finding]:
-    """What shows without a run."""
+    """A warning for each loss that shows without a run: checks, a stage or the oracle."""
     if lost := [
         before.check for before, after in paired_checks(checks(old), checks(new)) if before and not after
     ]:
@@ -45,11 +48,14 @@ def losses(old: Record, new: Record) -> Iterator[Finding]:
 
 
 def lost_variants(old: Variants, new: Variants, *, fewer_checks: int) -> Iterator[Finding]:
-    """`fewer_checks` is how many the recorded variant has lost, which is reported already."""
+    """Warnings for variants that are gone, have become copies of another, or have fewer checks.
+
+    `fewer_checks` is how many the recorded variant lost. That is reported elsewhere, so it is discounted.
+    """
     if gone := sorted(old.keys() - new.keys()):
         yield _weakened(f"the variant N = {', '.join(map(str, gone))}", "/implementations")
     elif _distinct(new) < _distinct(old):
-        what = f"variants: {_distinct(old)} had checks of their own, and now {_distinct(new)} do"
+        what = f"variants: it had {_distinct(old)} with distinct checks, and now has {_distinct(new)}"
         yield _weakened(what, "/implementations")
     if thinner := [n for n in new if n in old and len(old[n]) - len(new[n]) > fewer_checks]:
         yield _weakened(f"checks of the variant N = {', '.join(map(str, thinner))}", "/implementations")

@@ -22,12 +22,12 @@ _LIKE_A_VALUE = re.compile(r"""[\[{'"]|(-?[\d_]+(\.\d*)?(e[-+]?\d+)?|None|True|F
 
 
 def lines_in(text: str) -> list[str]:
-    """A CR stays in its line, where it can be seen."""
+    """Split text into lines. A CR is kept in its line, so that a change of line ends shows in a diff."""
     return _AFTER_A_LINE.split(text.removesuffix("\n"))
 
 
 def fields(record: Record) -> dict[str, list[str]]:
-    """Each field but those that the stages account for, by its dotted name."""
+    """The lines of each field, by dotted name, without the sources and recordings of the stages."""
     data = {key: record.data[key] for key in (*_FIRST, *sorted(record.data)) if key in record.data}
     for section in STAGE_SECTIONS if record.stages else ():
         own = {stage.name: _further(data[section][stage.name], section, stage) for stage in record.stages}
@@ -97,13 +97,13 @@ def recording_lines(record: Record, stage: Stage) -> list[str]:
 
 
 def _repeats(line: str, stage: Stage, observations: list[Any]) -> bool:
-    """Whether a line of stdout is the result, and says what the observations do."""
+    """Whether a line of stdout is just the result object, which repeats the recorded observations."""
     result = find_result(line) if line.startswith("{") and line.endswith("}") else None
     return bool(result and result.passed is stage.recording.passed and same(result.items, observations))
 
 
 def reading(record: Record) -> dict[str, list[str]]:
-    """The whole record, by the title of each part."""
+    """The whole record as readable lines, grouped under the title of each part."""
     parts = fields(record)
     if record.stages:
         parts["the checks"] = list(map(expectation, checks(record)))

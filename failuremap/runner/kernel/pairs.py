@@ -23,7 +23,7 @@ class Launch(Protocol):
 
 
 class Session:
-    """Raises `OSError` if there is no socket to be had."""
+    """The socket pair between a script and a repair. Raises `OSError` if it cannot be made."""
 
     def __init__(self, ended: Deliver) -> None:
         self._ended = ended
@@ -60,7 +60,10 @@ class PairSession(Session):
 
 
 class ReplaySession(Session):
-    """`fmap` plays the script's part. It sends a round only once the last has been answered as expected."""
+    """A repair run against a transcript, with `fmap` in the place of the script.
+
+    Each round is sent only after the one before has been answered as expected.
+    """
 
     def __init__(self, replay: Replay, ended: Deliver, loop: Loop) -> None:
         super().__init__(ended)
@@ -114,6 +117,6 @@ class ReplaySession(Session):
 
 
 def _hang_up(end: socket.socket) -> None:
-    """Closing would not do: a process that our caller has forked may hold a copy."""
+    """Shut the socket down. Closing it is not enough: a fork of the calling program may hold a copy."""
     with suppress(OSError):
         end.shutdown(socket.SHUT_RDWR)

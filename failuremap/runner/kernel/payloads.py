@@ -1,4 +1,4 @@
-"""What a run that takes part in grading is told, besides its source."""
+"""The payload that is sent to a grading run beside its source: its orders, and any second program."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ warnings.filterwarnings("ignore", module=_FILE)
 
 @lru_cache(maxsize=64)
 def _bytecode(source: bytes) -> bytes:
-    """One script faces many repairs, and one repair runs several times."""
+    """Marshalled code, or empty bytes. It is cached, since each script and repair runs many times."""
     code = compiled(source, _FILE)
     return marshal.dumps(code) if code else b""
 
 
 def payload_of(job: Job, interpreter: Interpreter) -> bytes:
-    """Another build of Python must compile for itself."""
+    """The job's payload. It has bytecode only if the sandbox runs the same build of Python as `fmap`."""
     own, companion = (
         map(_bytecode, (job.source, job.companion)) if interpreter.build == sys.version else (b"", b"")
     )

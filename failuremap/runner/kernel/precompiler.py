@@ -65,7 +65,7 @@ class Precompiler:
             server.close()
 
     def _send(self, server: Server) -> None:
-        """Newest first: their turn is furthest off."""
+        """Send a batch to the compiler. The newest scripts go first, as they have the longest to wait."""
         size = 0
         while self._offered and size + len(self._offered[-1][1]) <= _LARGEST_REQUEST:
             ticket, source = self._offered.pop()
@@ -77,7 +77,7 @@ class Precompiler:
             server.send(marshal.dumps([source for _, source in self._sent], wire.MARSHAL_VERSION))
 
     def _receive(self, server: Server) -> None:
-        """Bytecode is passed on unread: only the confined child ever loads it."""
+        """Put each answer's bytecode on its ticket. It is not loaded here, only in the confined child."""
         try:
             self._answers += server.channel.recv(1 << 16, socket.MSG_DONTWAIT)
         except BlockingIOError:

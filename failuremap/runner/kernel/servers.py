@@ -1,4 +1,4 @@
-"""Warm servers, kept between runs. An interpreter's hash seed is fixed as it starts, so each has one."""
+"""Warm servers, kept between runs. A hash seed is fixed as Python starts, so each server has just one."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ class Servers:
                 self._idle.remove(server)
                 return server
         if len(self._kinds) >= self.capacity and self._idle:
-            self.discard(self._idle.pop())  # seeds come round in order, so the last used is needed latest
+            # Seeds are used in rotation, so the one used last will be needed last.
+            self.discard(self._idle.pop())
         server = Server(self._sandbox, *kind)
         self._kinds[server] = kind
         return server

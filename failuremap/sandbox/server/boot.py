@@ -1,7 +1,8 @@
 """Usage: python -S boot.py MODULE [ARGUMENT...]
 
-`main` in that module of this folder prepares, and returns what is left to do. Calling that from here keeps
-the stack under a script short. Any Python can parse this file, so an old one gets a plain refusal.
+Calls `main` in that module of this folder, and then the function that `main` returns. Making the second call
+from here keeps the stack under a script short. Any Python can parse this file, so an old one gets a clear
+error.
 """
 
 import os

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 def compiled(source: bytes, name: str = SCRIPT_NAME) -> CodeType | None:
-    """None where the run must compile for itself: an error or a warning belongs on its stderr."""
+    """The compiled source, or None if the run must compile it itself.
+
+    That is so after an error or a warning, which belongs on the run's stderr, and for a constant set.
+    """
     try:
         code = compile(source, name, "exec", dont_inherit=True, optimize=0)
         return None if _has_constant_set(code) else code
@@ -19,7 +22,7 @@ def compiled(source: bytes, name: str = SCRIPT_NAME) -> CodeType | None:
 
 
 def _has_constant_set(code: CodeType) -> bool:
-    """Marshal rebuilds a set in another order, which a script could see."""
+    """Whether the code has a constant set. Marshal may change a set's order, which a script could see."""
     return any(
         type(constant) is frozenset or (type(constant) is type(code) and _has_constant_set(constant))
         for constant in code.co_consts

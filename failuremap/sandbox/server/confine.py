@@ -37,7 +37,7 @@ def prepare(scratch: str, settings: Settings, ruleset: int, server: int) -> list
     steps: list[Callable[[], object]] = []
     if sys.platform == "linux":
         kernel.drop_privileges()
-        # Root has just lost its way into other users' folders. Say so now, not as a script's failure.
+        # Without its privileges, root may be locked out of these folders. Fail now, so no script is blamed.
         os.listdir(os.path.dirname(os.__file__))
         os.stat(scratch)
         steps += [kernel.dying_with_parent(), check_on_server]
@@ -47,5 +47,6 @@ def prepare(scratch: str, settings: Settings, ruleset: int, server: int) -> list
     if settings["seccomp_program"]:
         steps.append(kernel.SeccompFilter(settings["seccomp_program"], settings["seccomp_pid_words"]))
     else:
-        steps.append(os.setpgrp)  # it can start processes, so the server must be able to end them
+        # Without seccomp a script can start processes, which the server kills as a group.
+        steps.append(os.setpgrp)
     return steps

@@ -18,7 +18,7 @@ def remove(path: str) -> None:
 
 
 def empty(path: str) -> None:
-    """Holds one descriptor and no long path, however deep the tree is."""
+    """Delete all that is in the folder. However deep the tree, it needs one descriptor and no long path."""
     os.chmod(path, 0o700)
     here = os.open(path, OPEN_FOLDER)
     try:
@@ -37,7 +37,7 @@ def empty(path: str) -> None:
 
 
 def _unlink_files(folder: int) -> list[str]:
-    """Returns the subfolders. A link is unlinked, never followed."""
+    """Delete the folder's files, and return the names of its subfolders. Links are never followed."""
     subfolders = []
     for name in os.listdir(folder):
         if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):

@@ -21,7 +21,11 @@ def new_module(path: str) -> dict[str, Any]:
 
 
 class Guest:
-    """A helper's name has one value for both, as in plain Python. Any other name is the binder's own."""
+    """A repair that runs in the script's process, with globals of its own.
+
+    As in plain Python, a helper's name has one value for both. Any other name stays with the side that binds
+    it.
+    """
 
     def __init__(self, script: dict[str, Any], code: CodeType, given: Iterable[str], withheld: Any) -> None:
         self._script = script

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 
 class InsideRun(Child):
-    """Variants take turns, each with new globals, and a marker on stdout follows each but the last.
+    """Runs the script once for each variant, with new globals each time and a marker on stdout in between.
 
-    It stops at one that does not exit 0, or once the next could no longer have nearly a whole timeout.
+    It stops after a variant that does not exit 0, or when the next would get much less than a whole timeout.
     """
 
     def _prepared(self, payload: bytes) -> list[CodeType]:

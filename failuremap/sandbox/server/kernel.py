@@ -42,7 +42,7 @@ def landlock_abi() -> int:
 
 
 def has_seccomp() -> bool:
-    """A kernel that takes filters tries to read this one, and faults on the null pointer."""
+    """Whether the kernel takes seccomp filters. If so, it tries to read this null one, and gives EFAULT."""
     try:
         Call("use seccomp", "prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, None, 0, 0)()
     except OSError as error:
@@ -61,7 +61,7 @@ def dying_with_parent() -> Call:
 
 
 def landlock_ruleset(handled: tuple[int, int, int], rules: list[tuple[str, int]]) -> int:
-    """A ruleset that forbids every handled right, but for the rules. A path that is absent grants nothing."""
+    """Make a ruleset that forbids every `handled` right unless a rule grants it. Absent paths are skipped."""
     attributes = struct.pack("3Q", *handled)  # an older kernel accepts the extra fields while they are zero
     ruleset = Call("create a Landlock ruleset", "syscall", _LANDLOCK_CREATE_RULESET, attributes, 24, 0)()
     for path, rights in rules:

@@ -1,4 +1,4 @@
-"""What a call came to, and whether two came to the same. The audit and extra tests compare alike."""
+"""Comparing the results of two calls. The audit and the extra tests both use this, so that they agree."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 
 
 def alike(expected: Any, got: Any) -> bool:
-    """By `==`, as checks compare; and by their parts, for what equals not even a copy of itself."""
+    """Whether two values are the same, by `==` as in checks.
+
+    A value that does not even equal a copy of itself, such as NaN or a plain object, is compared by its
+    parts.
+    """
     try:
         return bool(expected == got) or (type(expected) is type(got) and _parts_alike(expected, got))
     except Exception:
@@ -36,7 +40,10 @@ def is_named(error: BaseException, name: str) -> bool:
 
 
 def checks_of(names: dict[str, Any], observe: str, tests: Iterable[Any], stops: bool) -> list[dict[str, Any]]:
-    """An observation for each extra test, which holds no value. If it `stops`, a failure is the last."""
+    """Run the extra tests, and return an observation for each that says only whether it passed.
+
+    If `stops`, no test is run after the first failure.
+    """
     scope, found = dict(names), []
     exec(observe, scope)
     for call, expected, raises in tests:

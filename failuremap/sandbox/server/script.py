@@ -1,4 +1,4 @@
-"""One run, from inside: confine, wait for the script, and run it as `__main__`."""
+"""The child process of one run: it confines itself, waits for the script, and runs it as `__main__`."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Child:
         raise SystemExit(status)
 
     def _prepared(self, payload: bytes) -> list[CodeType]:
-        """The code to run, in sections, once there is a `__main__` for it."""
+        """Set up a new `__main__`, and return the code to run in it, in sections."""
         self._new_main()
         sections: list[CodeType] = marshal.loads(payload) if payload else []
         for code in sections:
@@ -75,7 +75,7 @@ class Child:
             for step in self._steps:
                 step()
             payload = self._receive()
-            # Scratch holds what scripts wrote, so only a confined process may stand in it or import from it.
+            # Scratch holds what scripts wrote, so only a confined process may enter it or import from it.
             os.chdir(self._scratch)
             sys.path.insert(0, self._scratch)
             write(self._channel, b"%d" % os.getpid())

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _START_OF_A_SECTION = re.compile(rb"^(?:@.*\n)*(?:def|class) |^\w+ = ", re.MULTILINE)
-# These reach from one section into the next, or change how lines are counted.
+# A script with any of these is compiled whole: they affect other sections, or how lines are counted.
 _BINDS_THE_WHOLE = re.compile(rb"__future__|global|coding[:=]|\r")
 _MOST_KEPT = 2000
 
@@ -28,7 +28,7 @@ class Sections:
         self._constants: dict[bytes, object] = {}
 
     def of(self, source: bytes) -> list[CodeType]:
-        """Empty if the script must compile for itself."""
+        """The script's compiled sections. Empty if its run must compile it instead."""
         if len(self._kept) > _MOST_KEPT:
             self._kept.clear()
             self._constants.clear()
@@ -60,7 +60,7 @@ class Sections:
         return self._kept[text, lines_above]
 
     def _shared(self, constant: Any) -> Any:
-        """Equal constants of one script are one object, and `is` can see that."""
+        """Intern the constant. Python makes a script's equal constants one object, and `is` can see that."""
         if type(constant) is CodeType:
             return constant.replace(co_consts=tuple(map(self._shared, constant.co_consts)))
         key = marshal.dumps(constant, 2)  # unlike ==, this tells 1 from 1.0 and 0.0 from -0.0

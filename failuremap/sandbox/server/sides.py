@@ -1,4 +1,4 @@
-"""What a server's children are to be. A server imports only its own side's code."""
+"""Choosing the class that a server's children run. Each server imports only the code of its own side."""
 
 from __future__ import annotations
 

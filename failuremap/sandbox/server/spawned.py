@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def launcher(
     side: str, scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
 ) -> Callable[[], None]:
-    """What the server's child does: become the fresh interpreter."""
+    """A function for the server's child to call, which replaces it with a fresh interpreter."""
     os.set_inheritable(lifeline, False)
     if ruleset != confine.NO_RULESET:
         os.set_inheritable(ruleset, True)

@@ -1,4 +1,4 @@
-"""The server: fork a child, wait for it, report its status, and again, until `fmap` goes.
+"""The server: fork a child, wait for it, report its status, and repeat until `fmap` is gone.
 
 Each child is forked before its script is known, so nothing of any record passes through this process.
 """
@@ -25,7 +25,10 @@ _AWAITED = (_signal.SIGCHLD, _signal.SIGIO, _signal.SIGTERM, _signal.SIGINT, _si
 
 
 def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], None]:
-    """Returns only in a child, with what that child is to do."""
+    """Run the server's loop.
+
+    It returns only in a forked child, with the function that the child is to call.
+    """
     # A Python handler around waitpid can miss a signal and hang; sigwait cannot.
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _AWAITED)
     server, lifeline = os.getpid(), int(status)
@@ -55,20 +58,20 @@ def _duty(role: str, scratch: str, settings: Settings, channel: int, lifeline: i
         from .compiler import Compiler
 
         return Compiler(steps, channel, lifeline).serve
-    # Every record imports json, and an interpreter's first compile() builds the AST types.
+    # Warm up what every run needs: each script imports json, and a first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")
     return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: Settings) -> None:
-    """What the user's shell ignored, masked or limited must not change what a script does."""
+    """Reset the umask, signals and stack limit, so that the user's shell cannot change what a script does."""
     os.umask(0o022)
     for number in _signal.valid_signals() - {_signal.SIGPIPE, _signal.SIGXFSZ}:
         if _signal.getsignal(number) == _signal.SIG_IGN:
             _signal.signal(number, _signal.SIG_DFL)
     _signal.signal(_signal.SIGINT, _signal.default_int_handler)
-    if sys.platform != "linux":  # there, sigwait never sees a signal whose default is to be ignored
+    if sys.platform != "linux":  # on other systems, sigwait never sees a signal that is ignored by default
         _signal.signal(_signal.SIGCHLD, lambda *_: None)
         _signal.signal(_signal.SIGIO, lambda *_: None)
     for limit, soft, hard in settings["rlimits"]:

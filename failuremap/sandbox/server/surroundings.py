@@ -37,10 +37,12 @@ def arrange(path: str) -> dict[str, Any]:
 
 
 class _LenientToTheLibrary:
-    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. A few modules call them to tidy
-    up after writing a file: within scratch, they are let off. Anyone else hears the refusal.
+    """A wrapper for `os.chmod` or `os.utime` that hides seccomp's refusal from a few library modules.
 
-    It is an object because a built-in function, unlike a Python one, does not become a method in a class.
+    Seccomp cannot see paths, so it refuses both calls everywhere. Those modules call them only to tidy up
+    after writing a file, so within scratch their error is dropped. Any other caller gets it.
+
+    It is an object because, like the built-in that it replaces, it must not become a method in a class.
     """
 
     def __init__(self, function: Callable[..., None], scratch: str) -> None:

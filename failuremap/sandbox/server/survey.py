@@ -1,4 +1,4 @@
-"""What an interpreter says of itself and of its kernel. It runs once, and sees no record."""
+"""Prints facts about the target interpreter and its kernel. It runs once, and sees no record."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def main() -> Callable[[], None]:
     }
     if sys.platform == "linux":
         facts.update(_kernel_support(), address_space=_address_space(), libraries=_libraries())
-    return lambda: print(ascii(facts))  # importing json would take a third as long again
+    return lambda: print(ascii(facts))  # not JSON, whose import would add a third to the time
 
 
 def _kernel_support() -> dict[str, object]:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 SCRIPT_NAME = "script.py"
 MARSHAL_VERSION = 4  # every Python that we run reads this one
 HEADER_SIZE = 4
-# A script that ends on an exhausted resource has its name put on stderr, between these. A script can forge
-# that, but it only changes why its record is not verified.
+# When a script ends for lack of a resource, that resource's name goes to stderr between these marks. A script
+# can forge them, but that only changes the reason why its record is not verified.
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
 
@@ -39,7 +39,7 @@ def payload_size(header: bytes | bytearray) -> int:
 
 
 def receive(channel: int) -> bytes:
-    """The next frame, and not a byte more: what follows may be another run's."""
+    """Read exactly one frame. What follows it may belong to another run."""
     return _read_exactly(channel, payload_size(_read_exactly(channel, HEADER_SIZE)))
 
 

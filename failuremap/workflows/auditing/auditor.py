@@ -19,7 +19,7 @@ from failuremap.workflows.auditing.subject import ObstacleError, Subject
 from failuremap.workflows.grading.engine import Engine
 from failuremap.workflows.steps import Steps, streamed, together
 
-# What a record's own code can make of the findings that its run prints.
+# The errors that reading the lab's output can raise. The record's own code runs there, and can corrupt it.
 SPOILT = (LookupError, TypeError, ValueError, SyntaxError, AttributeError)
 _MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
 
@@ -35,7 +35,7 @@ class Auditor:
             yield from streamed(pool, map(self._audit, entries))
 
     def with_warnings(self, judged: Iterable[tuple[Record | Rejected, Row]]) -> Generator[Row, None, None]:
-        """For the gate: each row, with what the audit finds if its record has verified."""
+        """Each of the gate's rows, with the audit's findings added if its record has verified."""
 
         def warned(entry: Record | Rejected, row: Row) -> Steps[Row]:
             if not isinstance(entry, Record) or row.status is not Status.VERIFIED:
@@ -69,11 +69,14 @@ class Auditor:
         except SandboxError as error:
             return replace(audit, status=AuditStatus.ERROR, reason=str(error))
         except SPOILT as error:
-            return replace(audit, reason=f"the findings of its run cannot be read: {error!r:.200}")
+            return replace(audit, reason=f"the output of its audit cannot be read: {error!r:.200}")
 
 
 def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
-    """A program that passes, which need not be right; and the others that were found."""
+    """Search for a program that passes the checks. It stands in for a reference, though it may be wrong.
+
+    Also returns the orders for mutating it, which include the other passing programs that were found.
+    """
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
     findings = yield from subject.in_the_lab("search", stages=(broken.own, attempt.own))
     helpers = subject.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
@@ -84,7 +87,7 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
             return program, _MISTAKES | {"rivals": rivals, "constants": tuple(findings["constants"])}
     raise ObstacleError(
         f"it has no reference, and none of {findings['tried']:,} programs near broken and attempt passes; "
-        "an oracle could give one"
+        "add an oracle that defines solve()"
     )
 
 
@@ -124,7 +127,10 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str
 
 @dataclass(frozen=True, slots=True)
 class _Proofs:
-    """`holes` is by each mutant's text. `failed` counts those that did not survive the real grader."""
+    """The outcome of trying to prove survivors wrong.
+
+    `holes` is keyed by the mutant's source. `failed` counts the mutants that the real grader then failed.
+    """
 
     holes: dict[str, Survivor]
     failed: int

@@ -58,7 +58,7 @@ class Hardener:
         except (ObstacleError, SandboxError) as error:
             return LeftOut(entry.id, entry.origin, str(error), isinstance(error, SandboxError))
         except SPOILT as error:
-            return LeftOut(entry.id, entry.origin, f"the findings of its run cannot be read: {error!r:.200}")
+            return LeftOut(entry.id, entry.origin, f"the output of its audit cannot be read: {error!r:.200}")
 
     def _tests(self, subject: Subject) -> Steps[ExtraTests]:
         if not (reference := (yield from subject.reference())):
@@ -77,7 +77,7 @@ class Hardener:
 
 
 def _those_that_grade(extra: ExtraTests, subject: Subject, reference: str) -> Steps[ExtraTests]:
-    """Only tests that the reference passes as a repair, both inside and apart."""
+    """Keep only the tests that the reference passes when it is graded as a repair, both inside and apart."""
     rig = rig_for(extra, subject.calibration.rig, stops=False)
     inside = yield from runs.ran(rig.inside(reference, [None]))
     apart = yield from runs.live(rig, reference, None, STAGE_TIMEOUTS)

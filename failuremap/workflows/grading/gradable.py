@@ -14,7 +14,7 @@ Assessed = tuple[Record | Rejected, Uncalibrated | None]
 
 
 def assessed(entries: Iterable[Record | Rejected], engine: Engine) -> Generator[Assessed, None, None]:
-    """Each entry in order, with the reason if it cannot grade."""
+    """Each entry in order, with the reason why it cannot be used for grading, or None if it can."""
 
     def assessing(entry: Record | Rejected) -> Steps[Assessed]:
         calibration = yield from engine.calibrating(entry)
