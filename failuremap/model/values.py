@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+from collections.abc import Sequence
 from itertools import compress, count
 from operator import ne
 from typing import Any
@@ -72,9 +73,18 @@ def brief(value: Any, width: int = 60) -> str:
 def contrast(left: Any, right: Any, width: int) -> tuple[str, str]:
     """Two values as literals. Long ones are cut to the part where they first differ."""
     texts = literal(left), literal(right)
-    shared = next(compress(count(), map(ne, *texts)), min(map(len, texts)))
+    shared = common_start(*texts)
     start = max(0, min(shared - width // 3, max(map(len, texts)) - width))
     return _excerpt(texts[0], start, width), _excerpt(texts[1], start, width)
+
+
+def common_start(left: Sequence[Any], right: Sequence[Any]) -> int:
+    """How many items are the same at the start of both."""
+    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
+
+
+def shortened(text: str, width: int) -> str:
+    return _excerpt(text, 0, width)
 
 
 def _excerpt(text: str, start: int, width: int) -> str:

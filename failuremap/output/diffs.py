@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from failuremap.model.revision import AllowedRemoval, Section
+from failuremap.model.values import shortened
 from failuremap.output.escaping import inert
 
 _MOST_LINES_OF_A_RECORD = 200
@@ -33,7 +34,7 @@ class DiffRoom:
         lines = list(lines_of(sections))
         shown = []
         for line in lines[:_MOST_LINES_OF_A_RECORD]:
-            text = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+            text = shortened(line, _LONGEST_LINE)
             self._left -= len(text.encode()) + 1
             if self._left < 0:
                 break

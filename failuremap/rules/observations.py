@@ -10,13 +10,14 @@ from typing import Any
 
 from failuremap.model.record import Observation
 from failuremap.model.values import MISSING, brief, pointer, same
+from failuremap.rules.digests import as_written
 
 _MOST_DIFFERENCES = 50
 _EXACT_IN_A_DOUBLE = 2**53
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class Mismatch:
     """A check that differs. `field` is None where only one side has the check at all."""
 
     index: int
@@ -38,7 +39,7 @@ class Difference:
         return place if self.recorded is MISSING else place + pointer(self.index)
 
 
-def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Difference]:
+def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Mismatch]:
     """One difference for each check that differs, matched by position.
 
     It gives at most fifty real differences, and at most fifty that are only rounding.
@@ -53,15 +54,15 @@ def differences(recorded: Sequence[Observation], printed: Iterable[Observation])
             return
 
 
-def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Difference]:
+def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Mismatch]:
     for index, (old, new) in enumerate(zip_longest(recorded, printed)):
         if old is None:
-            yield Difference(index, str(new.check), None, MISSING, new.actual)
+            yield Mismatch(index, str(new.check), None, MISSING, new.actual)
         elif new is None:
-            yield Difference(index, old.check, None, old.actual, MISSING)
+            yield Mismatch(index, old.check, None, old.actual, MISSING)
         elif not all(map(same, old, new)):
             fields = [
-                Difference(index, old.check, field, left, right, same_but_for_rounding(left, right))
+                Mismatch(index, old.check, field, left, right, same_but_for_rounding(left, right))
                 for field, left, right in zip(Observation._fields, old, new, strict=True)
                 if not same(left, right)
             ]
@@ -84,5 +85,5 @@ def same_but_for_rounding(recorded: Any, printed: Any) -> bool:
 
     double = float(printed)
     # Tools write a double exactly, with the fewest digits that read back, or with 17, padded with zeros.
-    spellings = (double, int(Decimal(repr(double))), int(Decimal(f"{double:.17g}")))
+    spellings = (double, as_written(double), int(Decimal(f"{double:.17g}")))
     return any(same(recorded, spelling) for spelling in spellings)

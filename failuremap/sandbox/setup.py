@@ -19,7 +19,7 @@ from failuremap.sandbox.server import wire
 from failuremap.sandbox.support import Support, support
 
 if TYPE_CHECKING:
-    from failuremap.sandbox.server.wire import Settings
+    from failuremap.sandbox.server.wire import ServerSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Sandbox:
         abi = self.support.landlock_abi
         handled = filesystem_policy.handled(abi)
         rules = [*self.grants, (scratch, int(filesystem_policy.SCRATCH))]
-        settings: Settings = {
+        settings: ServerSettings = {
             "rlimits": [
                 limit for limit in limits.values if not (long_lived and limit[0] == resource.RLIMIT_CPU)
             ],

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
+from failuremap.model.values import shortened
 from failuremap.output.case_words import diff_lines
 from failuremap.output.escaping import inert_lines
 from failuremap.output.views.terminal import Terminal, styled
@@ -82,4 +83,4 @@ def _verb(outcome: str) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return shortened(text, _LONGEST_VALUE)

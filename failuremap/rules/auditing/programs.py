@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -41,7 +42,7 @@ class Candidate:
             for now, before in zip(ast.walk(node), ast.walk(original), strict=True)
             if isinstance(now, ast.stmt) and isinstance(before, ast.stmt) and now.lineno in numbers
         }
-        lines = self.source.replace("\r\n", "\n").split("\n")
+        lines = re.split(r"\r\n?|\n", self.source)
         return tuple(
             SourceLine(number, "".join(lines[number - 1 : number]).strip()) for number in sorted(found)
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from failuremap.model.audit import Audit, AuditStatus, ReferenceKind
 from failuremap.model.finding import Code, Finding, Severity
-from failuremap.model.values import pointer
+from failuremap.model.values import pointer, shortened
 
 
 def findings_of(audit: Audit) -> list[Finding]:
@@ -17,16 +17,12 @@ def findings_of(audit: Audit) -> list[Finding]:
     if not audit.survivors:
         return []
     first, more = audit.survivors[0], len(audit.survivors) - 1
-    call, got, expected = (
-        text if len(text) <= 200 else f"{text[:200]}..." for text in (first.call, first.got, first.expected)
-    )
+    call, got, expected = (shortened(text, 200) for text in (first.call, first.got, first.expected))
+    got, expected = (text if text.startswith("raises ") else f"gives {text}" for text in (got, expected))
     if audit.reference is ReferenceKind.SEARCH:
-        message = (
-            f"two programs pass every check, yet the result of {call} is {expected} in one "
-            f"and {got} in the other"
-        )
+        message = f"two programs pass every check, yet {call} {expected} in one, and {got} in the other"
     else:
-        message = f"a wrong repair passes every check: the result of {call} is {got}, not {expected}"
+        message = f"a wrong repair passes every check: {call} {got}, where the reference {expected}"
     message += f"; fmap audit shows it{f', and {more} more' if more else ''}"
     place = pointer("implementations", "broken", "source")
     return [Finding(Code.WEAK_CHECKS, message, place, severity=Severity.WARNING)]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import compress, count
-from operator import ne
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from failuremap.model.values import common_start, shortened
 
 _CONTEXT = 2
 _MOST_COMPARISONS = 4_000_000
@@ -27,8 +27,8 @@ class Edit(NamedTuple):
 
 def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
     """Each edit, mapped to where it starts in `new`. A stretch that is too long to compare is one edit."""
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
     left, right = old[start : len(old) - end], new[start : len(new) - end]
     steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(left), 0, len(right))]
     if len(left) * len(right) <= _MOST_COMPARISONS:
@@ -40,10 +40,6 @@ def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
             found[Edit(*lines, seen[lines])] = start + new_start
             seen[lines] += 1
     return found
-
-
-def _shared(left: Sequence[Any], right: Sequence[Any]) -> int:
-    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
 
 
 def written(chosen: Iterable[tuple[Edit, int]], new: Sequence[str], *, numbered: bool) -> Iterator[str]:
@@ -65,15 +61,15 @@ def written(chosen: Iterable[tuple[Edit, int]], new: Sequence[str], *, numbered:
 
 
 def _context(lines: Sequence[str]) -> Iterator[str]:
-    return (f"  {line[:_LONG]}..." if len(line) > _LONG else f"  {line}" for line in lines)
+    return (f"  {shortened(line, _LONG)}" for line in lines)
 
 
 def narrowed(old: str, new: str) -> tuple[str, str]:
     """Shorten two long lines to the part where they differ, by cutting their common start and end."""
     if max(len(old), len(new)) <= _LONG:
         return old, new
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
 
     def cut(line: str) -> str:
         if end > _AROUND + 3:

@@ -12,12 +12,12 @@ from failuremap.model.record import Observation, Record
 from failuremap.model.values import brief, literal
 from failuremap.rules.review.reading import checks
 
-Pair = tuple[Observation | None, Observation | None]
+OldAndNew = tuple[Observation | None, Observation | None]
 Variants = Mapping[int, Sequence[Observation]]  # the checks that a script makes with each N
 _MOST_NAMED = 5
 
 
-def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[Pair]:
+def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[OldAndNew]:
     """Pair old checks with new ones by label.
 
     Unpaired checks with the same values are paired as relabelled.

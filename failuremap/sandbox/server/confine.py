@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .wire import Settings
+    from .wire import ServerSettings
 
 if sys.platform == "linux":
     from . import kernel
@@ -18,12 +18,12 @@ if sys.platform == "linux":
 NO_RULESET = -1
 
 
-def build_ruleset(settings: Settings) -> int:
+def build_ruleset(settings: ServerSettings) -> int:
     handled = settings["landlock_handled"]
     return kernel.landlock_ruleset(handled, settings["landlock_rules"]) if handled else NO_RULESET
 
 
-def prepare(scratch: str, settings: Settings, ruleset: int, server: int) -> list[Callable[[], object]]:
+def prepare(scratch: str, settings: ServerSettings, ruleset: int, server: int) -> list[Callable[[], object]]:
     """Give up this process's privileges, and return the steps that are left for each run, in order."""
 
     def check_on_server() -> None:

@@ -21,7 +21,7 @@ _INSTRUCTION_SIZE = 8
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-class Call:
+class SystemCall:
     """A call into libc whose arguments are converted once, so that a forked child only has to make it."""
 
     def __init__(self, purpose: str, function: str, *arguments: object) -> None:
@@ -38,32 +38,34 @@ class Call:
 
 
 def landlock_abi() -> int:
-    return Call("use Landlock", "syscall", _LANDLOCK_CREATE_RULESET, None, 0, _LANDLOCK_ASK_VERSION)()
+    return SystemCall("use Landlock", "syscall", _LANDLOCK_CREATE_RULESET, None, 0, _LANDLOCK_ASK_VERSION)()
 
 
 def has_seccomp() -> bool:
     """Whether the kernel takes seccomp filters. If so, it tries to read this null one, and gives EFAULT."""
     try:
-        Call("use seccomp", "prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, None, 0, 0)()
+        SystemCall("use seccomp", "prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, None, 0, 0)()
     except OSError as error:
         return error.errno == errno.EFAULT
     return False
 
 
 def drop_privileges() -> None:
-    Call("forgo new privileges", "prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)()
+    SystemCall("forgo new privileges", "prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)()
     header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
-    Call("drop capabilities", "capset", header, bytes(24))()
+    SystemCall("drop capabilities", "capset", header, bytes(24))()
 
 
-def dying_with_parent() -> Call:
-    return Call("tie a run to its server", "prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
+def dying_with_parent() -> SystemCall:
+    return SystemCall("tie a run to its server", "prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
 
 
 def landlock_ruleset(handled: tuple[int, int, int], rules: list[tuple[str, int]]) -> int:
     """Make a ruleset that forbids every `handled` right unless a rule grants it. Absent paths are skipped."""
     attributes = struct.pack("3Q", *handled)  # an older kernel accepts the extra fields while they are zero
-    ruleset = Call("create a Landlock ruleset", "syscall", _LANDLOCK_CREATE_RULESET, attributes, 24, 0)()
+    ruleset = SystemCall(
+        "create a Landlock ruleset", "syscall", _LANDLOCK_CREATE_RULESET, attributes, 24, 0
+    )()
     for path, rights in rules:
         try:
             target = os.open(path, os.O_PATH)
@@ -72,13 +74,13 @@ def landlock_ruleset(handled: tuple[int, int, int], rules: list[tuple[str, int]]
         if not stat.S_ISDIR(os.fstat(target).st_mode):
             rights &= _LANDLOCK_RIGHTS_OF_A_FILE
         rule = struct.pack("=Qi", rights, target)
-        Call(f"grant {path}", "syscall", _LANDLOCK_ADD_RULE, ruleset, _LANDLOCK_PATH_BENEATH, rule, 0)()
+        SystemCall(f"grant {path}", "syscall", _LANDLOCK_ADD_RULE, ruleset, _LANDLOCK_PATH_BENEATH, rule, 0)()
         os.close(target)
     return ruleset
 
 
-def entering_landlock(ruleset: int) -> Call:
-    return Call("enter the Landlock ruleset", "syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
+def entering_landlock(ruleset: int) -> SystemCall:
+    return SystemCall("enter the Landlock ruleset", "syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
 
 
 class SeccompFilter:
@@ -88,7 +90,7 @@ class SeccompFilter:
         self._words = (ctypes.c_uint32 * (len(program) // 4)).from_buffer_copy(program)
         self._pid_words = pid_words
         header = struct.pack("HP", len(program) // _INSTRUCTION_SIZE, ctypes.addressof(self._words))
-        self._install = Call(
+        self._install = SystemCall(
             "install the seccomp filter", "prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0
         )
 

@@ -12,11 +12,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .wire import Settings
+    from .wire import ServerSettings
 
 
 def launcher(
-    side: str, scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
+    side: str, scratch: str, settings: ServerSettings, ruleset: int, channel: int, lifeline: int
 ) -> Callable[[], None]:
     """A function for the server's child to call, which replaces it with a fresh interpreter."""
     os.set_inheritable(lifeline, False)

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .wire import Settings
+    from .wire import ServerSettings
 
 _AWAITED = (_signal.SIGCHLD, _signal.SIGIO, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 
@@ -34,7 +34,7 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
     server, lifeline = os.getpid(), int(status)
     try:
         _watch(lifeline)
-        settings: Settings = marshal.loads(wire.receive(int(channel)))
+        settings: ServerSettings = marshal.loads(wire.receive(int(channel)))
         _forget_the_caller(settings)
         duty = _duty(role, scratch, settings, int(channel), lifeline)
         leaves_orphans = not settings["seccomp_program"]
@@ -48,7 +48,9 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
             folders.remove(scratch)
 
 
-def _duty(role: str, scratch: str, settings: Settings, channel: int, lifeline: int) -> Callable[[], None]:
+def _duty(
+    role: str, scratch: str, settings: ServerSettings, channel: int, lifeline: int
+) -> Callable[[], None]:
     ruleset = confine.build_ruleset(settings)
     role, _, side = role.partition(":")
     if role == "spawn":
@@ -64,7 +66,7 @@ def _duty(role: str, scratch: str, settings: Settings, channel: int, lifeline: i
     return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
-def _forget_the_caller(settings: Settings) -> None:
+def _forget_the_caller(settings: ServerSettings) -> None:
     """Reset the umask, signals and stack limit, so that the user's shell cannot change what a script does."""
     os.umask(0o022)
     for number in _signal.valid_signals() - {_signal.SIGPIPE, _signal.SIGXFSZ}:

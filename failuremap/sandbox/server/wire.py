@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    class Settings(TypedDict):
+    class ServerSettings(TypedDict):
         rlimits: list[tuple[int, int, int]]
         landlock_handled: tuple[int, int, int] | None  # file rights, network rights, scopes
         landlock_rules: list[tuple[str, int]]
