@@ -163,7 +163,9 @@ class Splitter:
         return Piece(origin, bytes(held), column)
 
     def _blanks(self) -> Iterator[Gap]:
-        if isinstance(blank := self._take(self._cursor.until(_NOT_BLANK)), Gap):
+        if self._cursor.peek().isspace() and isinstance(
+            blank := self._take(self._cursor.until(_NOT_BLANK)), Gap
+        ):
             if not self._count and self._cursor.peek() == b"{":  # the blanks were the first record's
                 self._take(self._cursor.value())
             self._count += 1
