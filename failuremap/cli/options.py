@@ -125,8 +125,9 @@ _RUNNING = (
     click.option("--memory", type=size, metavar="SIZE", help="Address space for one run.  [default: 1G]"),
     click.option(
         "--runner",
-        type=click.Choice(["fork", "spawn"]),
-        help="Fork each run from a warm interpreter, or start a fresh one.  [default: fork]",
+        type=click.Choice(["fork", "spawn", "wasm"]),
+        help="Fork each run from a warm interpreter, start a fresh one, or make a WebAssembly instance.  "
+        "[default: fork, or wasm where the kernel cannot confine]",
     ),
     click.option(
         "--allow-unconfined",

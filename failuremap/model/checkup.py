@@ -19,13 +19,16 @@ class SandboxProbe:
 
 @dataclass(frozen=True, slots=True)
 class Checkup:
+    """`missing` is what the kernel lacks. `engine` names the WebAssembly engine, or says why there is none."""
+
     environment: Environment
     executable: str
     kernel: str
+    engine: str
     jobs: int
     missing: tuple[str, ...]
     probes: tuple[SandboxProbe, ...]
 
     @property
     def healthy(self) -> bool:
-        return not self.missing and all(probe.holds for probe in self.probes)
+        return self.environment.confined and all(probe.holds for probe in self.probes)

@@ -32,6 +32,7 @@ class Code(StrEnum):
     FIXTURES_DIFFER = "fixtures-differ"
     WEAK_CHECKS = "weak-checks"
     SANDBOX = "sandbox"
+    INCONCLUSIVE = "inconclusive"
     WEAKENED = "weakened"
     NEAR_DUPLICATE = "near-duplicate"
     KNOWN_FAILURE = "known-failure"
@@ -61,6 +62,7 @@ MEANINGS = {
     Code.FIXTURES_DIFFER: "The stages do not face the same checks",
     Code.WEAK_CHECKS: "A wrong repair passes every check",
     Code.SANDBOX: "A script could not be confined or started",
+    Code.INCONCLUSIVE: "A run in WebAssembly is not as recorded, which proves nothing against the record",
     Code.WEAKENED: "A record lost a check, a variant, a stage or its oracle",
     Code.NEAR_DUPLICATE: "A record of another family and group has nearly the same script",
     Code.KNOWN_FAILURE: "A record does not fail as the settings say that it does",

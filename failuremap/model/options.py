@@ -25,6 +25,7 @@ _LONGEST_TIMEOUT = 7 * 24 * 3600
 class Runner(StrEnum):
     FORK = "fork"
     SPAWN = "spawn"
+    WASM = "wasm"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +36,7 @@ class RunOptions:
     python: str | None = None
     timeout: float = 10.0
     memory: int = 1024 * MIB
-    runner: str = Runner.FORK
+    runner: str | None = None
     allow_unconfined: bool = False
 
     def __post_init__(self) -> None:
@@ -49,8 +50,13 @@ class RunOptions:
             raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
         if not LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
             raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
-        if self.runner not in tuple(Runner):
-            raise InputError(f"runner must be fork or spawn, not {self.runner!r}")
+        if self.runner not in (None, *Runner):
+            raise InputError(f"runner must be fork, spawn or wasm, not {self.runner!r}")
+
+    @property
+    def chosen_runner(self) -> Runner:
+        """Where none is named, it is `fork`, unless the sandbox has put `wasm` in its own options."""
+        return Runner(self.runner or Runner.FORK)
 
 
 def size_in(text: str) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 from failuremap.model.execution import Ending, Execution
 from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.grid import as_grid
+from failuremap.model.options import Runner
 from failuremap.model.record import Record, Stage
 from failuremap.model.values import brief, contrast, pointer
 from failuremap.rules.observations import differences
@@ -29,12 +30,27 @@ _MISMATCHES = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.CRASH)
 _SAME_UNDER_ANY_RUNNER = (Ending.TIMEOUT, Ending.OUTPUT_LIMIT, Ending.HARNESS_FAULT)
 
 
-def reproduction(stage: Stage, runs: Sequence[Execution], *, stdout_agrees: bool) -> Iterator[Finding]:
-    """Judge run k, made with hash seed k, for every k.
+def reproduction(
+    stage: Stage, runs: Sequence[Execution], runner: Runner, *, stdout_agrees: bool
+) -> Iterator[Finding]:
+    """Judge run k, made with hash seed k if the runner can set that, for every k.
 
     `stdout_agrees` says that the recorded stdout holds the recorded observations. Equal bytes then prove
     equal observations, and are not parsed again.
     """
+    return (as_far_as_it_proves(item, runner) for item in _departures(stage, runs, runner, stdout_agrees))
+
+
+def as_far_as_it_proves(finding: Finding, runner: Runner) -> Finding:
+    """WebAssembly is another Python on a 32-bit machine, so what goes wrong there may go right elsewhere."""
+    if runner != Runner.WASM or finding.code is Code.SANDBOX:
+        return finding
+    return replace(finding, code=Code.INCONCLUSIVE, message=f"in WebAssembly, {finding.message}")
+
+
+def _departures(
+    stage: Stage, runs: Sequence[Execution], runner: Runner, stdout_agrees: bool
+) -> Iterator[Finding]:
     for run in runs:
         if run.ending is Ending.HARNESS_FAULT or (
             run.doubt and not _prints_and_exits_as_recorded(stage, run)
@@ -42,7 +58,7 @@ def reproduction(stage: Stage, runs: Sequence[Execution], *, stdout_agrees: bool
             yield _about_the_script(Code.SANDBOX, stage.name, run.cause or run.doubt)
             return
     if (seed := _first_to_differ(runs)) is not None:
-        yield _flaky(stage, runs[0], runs[seed], seed)
+        yield _flaky(stage, runs[0], runs[seed], seed, runner)
         if any(_prints_and_exits_as_recorded(stage, run) for run in runs):
             return
     if not (stdout_agrees and _prints_and_exits_as_recorded(stage, runs[0])):
@@ -154,9 +170,11 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
     return Finding(code, message, place, stage.name, recorded=left, observed=right, grids=grids)
 
 
-def _flaky(stage: Stage, first: Execution, other: Execution, seed: int) -> Finding:
+def _flaky(stage: Stage, first: Execution, other: Execution, seed: int, runner: Runner) -> Finding:
     what, left, right = _first_disagreement(first, other)
     message = f"runs differ: {what} {left} with PYTHONHASHSEED=0 and {right} with PYTHONHASHSEED={seed}"
+    if runner == Runner.WASM:
+        message = f"runs differ: {what} {left} in run 1 and {right} in run {seed + 1}"
     return _about_the_script(Code.FLAKY, stage.name, message)
 
 

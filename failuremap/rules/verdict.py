@@ -32,8 +32,10 @@ def inspect(record: Record) -> Inspection:
 
 
 def status(findings: Sequence[Finding], *, strict: bool) -> Status:
+    """A run that proves nothing does not shield a record from a fault that needs no run."""
     if any(finding.code is Code.SANDBOX for finding in findings):
         return Status.ERROR
-    if any(strict or finding.severity is Severity.ERROR for finding in findings):
+    codes = {finding.code for finding in findings if strict or finding.severity is Severity.ERROR}
+    if codes - {Code.INCONCLUSIVE}:
         return Status.FAILED
-    return Status.VERIFIED
+    return Status.ERROR if codes else Status.VERIFIED

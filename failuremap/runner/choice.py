@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from failuremap.runner.pool import Pool
-from failuremap.sandbox.setup import Sandbox
+from failuremap.runner.sandboxes import AnySandbox, fingerprint
 
 
-def pool_maker(sandbox: Sandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
+def pool_maker(sandbox: AnySandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
     """Bad options are refused now, before a report has begun. Only what is asked for is imported."""
     if scheduler is not None:
         from failuremap.runner.cluster.connection import check_address
@@ -22,7 +22,7 @@ def pool_maker(sandbox: Sandbox, cache: str | None, scheduler: str | None) -> Ca
     return lambda: _uncached(sandbox, scheduler)
 
 
-def _uncached(sandbox: Sandbox, scheduler: str | None) -> Pool:
+def _uncached(sandbox: AnySandbox, scheduler: str | None) -> Pool:
     if scheduler is not None:
         from failuremap.runner.cluster.pool import ClusterPool
 
@@ -32,10 +32,9 @@ def _uncached(sandbox: Sandbox, scheduler: str | None) -> Pool:
     return LocalPool(sandbox)
 
 
-def _cached(sandbox: Sandbox, folder: str, scheduler: str | None) -> Pool:
+def _cached(sandbox: AnySandbox, folder: str, scheduler: str | None) -> Pool:
     from failuremap.runner.cache import CachingPool
     from failuremap.runner.store import Store
-    from failuremap.sandbox.identity import fingerprint
 
     context = fingerprint(sandbox)
     return CachingPool(_uncached(sandbox, scheduler), Store(folder), context)

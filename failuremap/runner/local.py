@@ -9,13 +9,11 @@ from types import TracebackType
 from typing import Self
 
 from failuremap.model.execution import Execution, Work
-from failuremap.runner.backend import Backend
 from failuremap.runner.cores import usable_cores
-from failuremap.runner.kernel.backend import KernelBackend
 from failuremap.runner.pool import Deliver
+from failuremap.runner.sandboxes import AnySandbox, backend_for
 from failuremap.runner.ticket import Ticket
-from failuremap.sandbox.run import LOOK_INTERVAL
-from failuremap.sandbox.setup import Sandbox
+from failuremap.sandbox.clock import LOOK_INTERVAL
 
 _RUNS_AHEAD = 96  # time enough for a back end to prepare them
 
@@ -28,8 +26,8 @@ class LocalPool:
     delivered only in the caller's thread.
     """
 
-    def __init__(self, sandbox: Sandbox) -> None:
-        self._backend: Backend = KernelBackend(sandbox, sandbox.options.jobs or usable_cores())
+    def __init__(self, sandbox: AnySandbox) -> None:
+        self._backend = backend_for(sandbox, sandbox.options.jobs or usable_cores())
         self.width = self._backend.slots
         self.appetite = 2 * self.width + _RUNS_AHEAD
         self._queue: deque[Ticket] = deque()

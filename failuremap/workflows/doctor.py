@@ -3,64 +3,87 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING
 
 from failuremap.model.checkup import Checkup, SandboxProbe
+from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Job
 from failuremap.model.options import Runner, RunOptions
+from failuremap.runner import sandboxes
 from failuremap.runner.cores import usable_cores
+from failuremap.runner.local import LocalPool
 from failuremap.workflows import steps
-from failuremap.workflows.verify import prepare_sandbox
-
-if TYPE_CHECKING:
-    from failuremap.sandbox.setup import Sandbox
 
 _SCRIPT = """
-import os, socket
+import os, sys
 canary = {canary!r}
+sys.modules.pop("_socket", None)  # the engine puts a stand-in there
+import _socket
 try:
     {act}
-except PermissionError:
+except {refusals}:
     print("refused")
 else:
     print("done")
 """
+# In WebAssembly, the host's files and the calls for processes are not there at all.
+_REFUSALS_IN_WASM = "(PermissionError, FileNotFoundError, AttributeError)"
 # Each act is harmless if it succeeds: the canary is a file made for the purpose.
 _PROBES = (
     ("can write to its scratch folder", "open('note', 'w').close()", b"done\n"),
     ("cannot read your files", "open(canary).close()", b"refused\n"),
-    ("cannot change your files", "open(canary, 'a').close()", b"refused\n"),
-    ("cannot open a socket", "socket.socket().close()", b"refused\n"),
+    ("cannot change your files", "open(canary, 'r+').close()", b"refused\n"),
+    ("cannot open a socket", "_socket.socket().close()", b"refused\n"),
     ("cannot start a process", "os.fork() or os._exit(0)", b"refused\n"),
     ("cannot signal a process", "os.kill(os.getppid(), 0)", b"refused\n"),
 )
 
 
 def check_up(options: RunOptions) -> Checkup:
-    """Nothing runs where confinement is incomplete."""
-    sandbox = prepare_sandbox(replace(options, allow_unconfined=True))
-    missing, system = sandbox.support.missing, os.uname()
+    """Each sandbox that can confine is tried. The environment is the one that `verify` would have."""
+    kernel, missing, probes = None, [sandboxes.NO_KERNEL_SANDBOX], list[SandboxProbe]()
+    if sandboxes.HAS_A_KERNEL_SANDBOX:
+        kernel = sandboxes.in_the_kernel(replace(options, allow_unconfined=True))
+        missing = list(kernel.support.missing)
+        probes += () if missing else _probe(kernel, (Runner.FORK, Runner.SPAWN), "PermissionError")
+    try:
+        wasm = sandboxes.in_webassembly(options)
+    except SandboxError as error:
+        if kernel is None:
+            raise SandboxError(f"{sandboxes.NO_KERNEL_SANDBOX}; and {error}") from None
+        wasm, engine = None, str(error)
+    else:
+        engine = f"{wasm.installation.engine}, with Python {wasm.python}"
+        probes += _probe(wasm, (Runner.WASM,), _REFUSALS_IN_WASM)
+    chosen = kernel if kernel and not (wasm and missing and not options.python) else wasm
+    assert chosen
     return Checkup(
-        environment=sandbox.environment,
-        executable=sandbox.interpreter.executable,
-        kernel=f"{system.sysname} {system.release} {system.machine}",
+        environment=chosen.environment,
+        executable=kernel.interpreter.executable if kernel and chosen is kernel else "in WebAssembly",
+        kernel=_system(),
+        engine=engine,
         jobs=usable_cores(),
-        missing=missing,
-        probes=() if missing else tuple(_probe(sandbox)),
+        missing=tuple(missing),
+        probes=tuple(probes),
     )
 
 
-def _probe(sandbox: Sandbox) -> Iterator[SandboxProbe]:
-    from failuremap.runner.local import LocalPool
+def _system() -> str:
+    if sys.platform == "win32":
+        return "Windows {}.{}.{}".format(*sys.getwindowsversion())
+    system = os.uname()
+    return f"{system.sysname} {system.release} {system.machine}"
 
-    probes = list(product(Runner, _PROBES))
+
+def _probe(sandbox: sandboxes.AnySandbox, runners: Sequence[Runner], refusals: str) -> Iterator[SandboxProbe]:
+    probes = list(product(runners, _PROBES))
     with tempfile.NamedTemporaryFile(prefix="fmap-canary-") as canary, LocalPool(sandbox) as pool:
         jobs = [
-            Job(_SCRIPT.format(canary=canary.name, act=act).encode(), runner)
+            Job(_SCRIPT.format(canary=canary.name, act=act, refusals=refusals).encode(), runner)
             for runner, (_, act, _) in probes
         ]
         runs = steps.run(pool, steps.executions_of(jobs))

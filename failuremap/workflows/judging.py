@@ -35,7 +35,7 @@ class Procedure:
         findings = [*earlier, *inspection.findings]
         stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
         for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
-            findings += reproduction(stage, deciding, stdout_agrees=stdout_agrees)
+            findings += reproduction(stage, deciding, self.runner, stdout_agrees=stdout_agrees)
         findings += python_version(entry, findings, self.python)
         sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
         return Row(

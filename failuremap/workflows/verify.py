@@ -18,25 +18,25 @@ from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, RECORDED, Runner, RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row
+from failuremap.runner import sandboxes
 from failuremap.workflows import steps
 from failuremap.workflows.judging import Procedure
 
 if TYPE_CHECKING:
     from failuremap.runner.pool import Pool
-    from failuremap.sandbox.setup import Sandbox
 
 # How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
 _TEXT_AHEAD = 32 * MIB
 _ROWS_AHEAD = 10_000
 _MINOR_VERSION = re.compile(r"3\.(9|[1-9][0-9])(?![0-9])")
-
-
-def prepare_sandbox(options: RunOptions) -> Sandbox:
-    if os.name != "posix":
-        raise SandboxError("scripts cannot run on Windows itself: run fmap in WSL2, or in a Linux container")
-    from failuremap.sandbox.setup import prepare
-
-    return prepare(options)
+_ONE_SEED = (
+    "WebAssembly has one fixed hash seed, so repeated runs could not check "
+    "whether a script depends on the order of a set"
+)
+_RECORDED_IN_WASM = (
+    "scripts are recorded in WebAssembly, by a 32-bit Python {}, so it could not be checked that they "
+    "print the same elsewhere; verify the record on Linux before you publish it"
+)
 
 
 class Verifier:
@@ -64,7 +64,7 @@ class Verifier:
                 f"--python {RECORDED} is for verify, site, rerecord and gate without --audit; "
                 "here, name one interpreter"
             )
-        self.sandbox = prepare_sandbox(replace(options, python=None) if self._is_by_record else options)
+        self.sandbox = sandboxes.prepare(replace(options, python=None) if self._is_by_record else options)
         self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
         self._by_program: dict[str, Verifier] = {}
         from failuremap.runner.choice import pool_maker
@@ -72,17 +72,25 @@ class Verifier:
         self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
         self.strict = strict
         self.environment = self.sandbox.environment
-        self.procedure = Procedure(Runner(options.runner), repeat, strict, self.environment.python)
+        self.procedure = Procedure(
+            self.sandbox.options.chosen_runner, repeat, strict, self.environment.python
+        )
+        self._is_wasm = self.procedure.runner == Runner.WASM
+        if self._is_wasm and repeat > 1:
+            sandboxes.tell_once(_ONE_SEED)
 
     def execute(self, sources: Sequence[bytes]) -> list[Execution]:
         """One run of each by the reference runner, for a recording to be made of it."""
+        if self._is_wasm:
+            sandboxes.tell_once(_RECORDED_IN_WASM.format(self.environment.python))
+        runner = Runner.WASM if self._is_wasm else Runner.SPAWN
         with closing(self.new_pool()) as pool:
-            return steps.run(pool, steps.executions_of([Job(source, Runner.SPAWN) for source in sources]))
+            return steps.run(pool, steps.executions_of([Job(source, runner) for source in sources]))
 
     def for_record(self, record: Record) -> Verifier:
         """Under `--python recorded`, the one for the record's `python3.N`, if PATH has one that works."""
         version = self._is_by_record and _MINOR_VERSION.match(record.get("provenance", "python") or "")
-        if not version:
+        if not version or self._is_wasm:
             return self
         if (name := f"python3.{version[1]}") not in self._by_program:
             self._by_program[name] = self._running(name)

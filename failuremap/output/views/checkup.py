@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 
 from failuremap.model.checkup import Checkup
+from failuremap.model.options import Runner
 from failuremap.output.views.terminal import Terminal, styled
 
 _ABSENT = ("unavailable", "red")
@@ -18,8 +19,11 @@ def print_checkup(terminal: Terminal, checkup: Checkup) -> None:
         "Kernel": checkup.kernel,
         "Landlock": f"ABI {environment.landlock_abi}" if environment.landlock_abi else _ABSENT,
         "seccomp": "available" if "seccomp" in environment.isolation else _ABSENT,
+        "wasm": checkup.engine,
         "Jobs": str(checkup.jobs),
     }
+    if environment.runner == Runner.WASM:  # the environment says nothing of the kernel then
+        del facts["Landlock"], facts["seccomp"]
     for name, value in facts.items():
         terminal.whole((f"{name:10}", "bold"), value)
     for runner, probes in groupby(checkup.probes, lambda probe: probe.runner):
@@ -31,7 +35,11 @@ def print_checkup(terminal: Terminal, checkup: Checkup) -> None:
             else:
                 terminal.folded(styled(("WRONG  ", "bold red"), f"{probe.claim}: {probe.detail}"), indent=2)
     terminal.line()
-    if checkup.healthy:
+    if checkup.healthy and checkup.missing:
+        terminal.whole(
+            ("Scripts are confined here by WebAssembly.", "bold green"), " The kernel cannot do it:"
+        )
+    elif checkup.healthy:
         terminal.whole(("Scripts are confined here.", "bold green"))
     else:
         terminal.whole(("Scripts cannot be run in confinement here.", "bold red"))

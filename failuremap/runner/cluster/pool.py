@@ -10,13 +10,12 @@ from typing import Any
 
 from failuremap.model.execution import Source, Work
 from failuremap.model.options import MIB
+from failuremap.runner import sandboxes
 from failuremap.runner.cluster.connection import Connection, WorkersKilledError
 from failuremap.runner.plain import execution_from, plain_work, size_of
 from failuremap.runner.pool import Deliver
 from failuremap.runner.ticket import Ticket
-from failuremap.sandbox import identity
-from failuremap.sandbox.endings import fault
-from failuremap.sandbox.setup import Sandbox
+from failuremap.sandbox.causes import fault
 
 _USUAL_BATCH, _LARGEST_BATCH = 8, 128
 _LARGEST_REQUEST = 2 * MIB
@@ -30,14 +29,14 @@ _TICK = 0.1
 class ClusterPool:
     """`sandbox` is this machine's. Nothing runs in it: it is what the workers must match."""
 
-    def __init__(self, sandbox: Sandbox, address: str) -> None:
+    def __init__(self, sandbox: sandboxes.AnySandbox, address: str) -> None:
         options = sandbox.options
         shared = ("python", "timeout", "memory", "allow_unconfined")
         self._heading = {
-            "terms": identity.terms(sandbox),
-            "options": {name: getattr(options, name) for name in shared},
+            "terms": sandboxes.terms(sandbox),
+            "options": {name: getattr(options, name) for name in shared} | {"runner": str(options.runner)},
         }
-        self._fingerprint = identity.fingerprint(sandbox)
+        self._fingerprint = sandboxes.fingerprint(sandbox)
         self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * options.timeout
         self._address = address
         self._connection: Connection | None = None

@@ -12,10 +12,9 @@ from typing import Any
 from failuremap.model.errors import FailureMapError
 from failuremap.model.execution import Execution, Work
 from failuremap.model.options import MIB, RunOptions
+from failuremap.runner import sandboxes
 from failuremap.runner.local import LocalPool
 from failuremap.runner.plain import Plain, plain_execution, size_of, work_from
-from failuremap.sandbox import identity
-from failuremap.sandbox.setup import prepare
 
 # Past either, jobs that have not started go back to the client, which shares them out again.
 _BATCH_SECONDS = 2
@@ -27,10 +26,10 @@ class _Station:
     """Warm servers for one thread at a time. They outlive a batch, but not a long wait for the next."""
 
     def __init__(self, options: RunOptions) -> None:
-        sandbox = prepare(options)
+        sandbox = sandboxes.prepare(options)
         self.options = options
-        self.terms = identity.terms(sandbox)
-        self.fingerprint = identity.fingerprint(sandbox)
+        self.terms = sandboxes.terms(sandbox)
+        self.fingerprint = sandboxes.fingerprint(sandbox)
         self.pool = LocalPool(sandbox)
         self.retirement: threading.Timer | None = None
 

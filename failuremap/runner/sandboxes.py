@@ -1,0 +1,98 @@
+"""Choosing between the kernel's sandbox and WebAssembly, and what each is to a pool.
+
+Each is imported only when it is used: the kernel's cannot be imported on Windows.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, TypeAlias
+
+from failuremap.model.errors import InputError, SandboxError
+from failuremap.model.options import Runner, RunOptions
+from failuremap.runner.backend import Backend
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+    from failuremap.sandbox.setup import Sandbox
+    from failuremap.sandbox.wasm.setup import WasmSandbox
+
+AnySandbox: TypeAlias = "Sandbox | WasmSandbox"
+HAS_A_KERNEL_SANDBOX = os.name == "posix"
+NO_KERNEL_SANDBOX = "the fork and spawn runners need Linux, and this is Windows"
+
+
+def prepare(options: RunOptions) -> AnySandbox:
+    """The sandbox's own options name a runner. Raises `SandboxError` if there is no sandbox to be had."""
+    if options.runner == Runner.WASM:
+        if options.python:
+            raise InputError("--python cannot go with --runner wasm, whose engine has a Python of its own")
+        return in_webassembly(options)
+    try:
+        return in_the_kernel(options)
+    except SandboxError as refusal:
+        if options.runner or options.python:
+            raise
+        try:
+            sandbox = in_webassembly(options)
+        except SandboxError as second_refusal:
+            raise SandboxError(f"{refusal}. --runner wasm would confine them, but {second_refusal}") from None
+    tell_once("the kernel cannot confine scripts here, so they run in WebAssembly, as with --runner wasm")
+    return sandbox
+
+
+def in_the_kernel(options: RunOptions) -> Sandbox:
+    if not HAS_A_KERNEL_SANDBOX:
+        raise SandboxError(f"no script was run: {NO_KERNEL_SANDBOX}")
+    from failuremap.sandbox import setup
+
+    return setup.prepare(replace(options, runner=options.chosen_runner))
+
+
+def in_webassembly(options: RunOptions) -> WasmSandbox:
+    from failuremap.sandbox.wasm import setup
+
+    return setup.prepare(options)
+
+
+@cache
+def tell_once(message: str) -> None:
+    """One command may prepare several sandboxes. Unless a program directs the log, this goes to stderr."""
+    import logging
+
+    logging.getLogger("failuremap").warning("fmap: %s", message)
+
+
+def backend_for(sandbox: AnySandbox, jobs: int) -> Backend:
+    if _is_wasm(sandbox):
+        from failuremap.runner.wasm.backend import WasmBackend
+
+        return WasmBackend(sandbox, jobs)
+    from failuremap.runner.kernel.backend import KernelBackend
+
+    return KernelBackend(sandbox, jobs)
+
+
+def terms(sandbox: AnySandbox) -> dict[str, str]:
+    """What every machine that runs for one report must share."""
+    if _is_wasm(sandbox):
+        return sandbox.terms()
+    from failuremap.sandbox import identity
+
+    return identity.terms(sandbox)
+
+
+def fingerprint(sandbox: AnySandbox) -> str:
+    """All that an execution depends on, besides its job."""
+    if _is_wasm(sandbox):
+        return sandbox.fingerprint()
+    from failuremap.sandbox import identity
+
+    return identity.fingerprint(sandbox)
+
+
+def _is_wasm(sandbox: AnySandbox) -> TypeIs[WasmSandbox]:
+    return sandbox.options.runner == Runner.WASM

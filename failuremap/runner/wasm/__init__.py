@@ -1,0 +1,1 @@
+"""The back end that runs each script in a new WebAssembly instance."""

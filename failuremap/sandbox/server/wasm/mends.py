@@ -1,0 +1,126 @@
+"""Making the engine's Python more like the one in the kernel's sandbox."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import io
+import marshal
+import os
+import sys
+import time
+from importlib.machinery import SourceFileLoader
+from os import _exit
+from time import sleep
+
+from . import host, notes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any, NoReturn
+
+_compiled_now = SourceFileLoader.get_code
+
+
+def apply() -> None:
+    """This comes before the other modules of the server are imported, since they bind `os._exit`."""
+    os.mkdir(notes.SCRATCH_FOLDER)
+    os.chdir(notes.SCRATCH_FOLDER)
+    os.environ.clear()
+    os.environ.update(HOME=notes.SCRATCH_FOLDER, TMPDIR=notes.SCRATCH_FOLDER)
+    os.environ.update(USER="fmap", LANG="C.UTF-8", TZ="UTC")
+    vars(os).update(_exit=_exit_with_a_status, devnull=f"{notes.MEMORY_FOLDER}/null")
+    os.close(os.open(os.devnull, os.O_WRONLY | os.O_CREAT))
+    vars(time)["sleep"] = _announced_sleep
+    vars(functools)["_lru_cache_wrapper"] = _cache_in_python
+    SourceFileLoader.get_code = _compiled_before  # type: ignore[method-assign, assignment]
+    sys.dont_write_bytecode = True
+    _open_streams()
+    asyncio.events._set_running_loop(None)  # the engine's own
+    type(vars(asyncio.events)["_event_loop_policy"])._loop_factory = _LoopWithoutSockets
+
+
+def leave(status: int) -> None:
+    """Tell the worker how the run has ended, and what is in its scratch folder."""
+    size = entries = 0
+    folders = [notes.SCRATCH_FOLDER]
+    try:
+        while folders:
+            for entry in os.scandir(folders.pop()):
+                entries += 1
+                if entry.is_dir():
+                    folders.append(entry.path)
+                else:
+                    size += entry.stat().st_size
+    except OSError:  # the script has removed the folder
+        pass
+    host.note(notes.SCRATCH, b"%d %d" % (size, entries))
+    host.note(notes.EXIT, b"%d" % (status & 0xFF))
+
+
+def _exit_with_a_status(status: int) -> NoReturn:
+    """To the engine, every exit is an error with no status."""
+    leave(status)
+    _exit(0)
+
+
+def _announced_sleep(seconds: float, /) -> None:
+    """Else a script that sleeps in short spells would seem to be kept waiting by a busy machine."""
+    host.note(notes.SLEEPING)
+    sleep(seconds)
+
+
+def _open_streams() -> None:
+    """The engine's own keep all that is printed, and have no `buffer`."""
+    stdout, stderr = (io.BufferedWriter(io.FileIO(number, "w", closefd=False)) for number in (1, 2))
+    stdout.raw.name, stderr.raw.name = "<stdout>", "<stderr>"
+    streams = {
+        "stdout": io.TextIOWrapper(stdout, "utf-8", "surrogateescape"),
+        "stderr": io.TextIOWrapper(stderr, "utf-8", "backslashreplace", line_buffering=True),
+    }
+    for name, stream in streams.items():
+        vars(sys).update({name: stream, f"__{name}__": stream})
+
+
+def _compiled_before(loader: SourceFileLoader, name: str) -> CodeType | None:
+    """The engine ships no bytecode, and compiling a module takes longer than most runs."""
+    if loader.path.startswith(f"{notes.LIBRARY_FOLDER}/"):
+        try:
+            with io.FileIO(f"{notes.BYTECODE_FOLDER}/{notes.bytecode_name(loader.path)}") as file:
+                code: CodeType = marshal.loads(file.readall())
+                return code
+        except (OSError, EOFError, ValueError):
+            host.note(notes.UNCOMPILED, os.fsencode(loader.path))
+    return _compiled_now(loader, name)
+
+
+def _cache_in_python(*arguments: Any) -> Any:
+    """Recursion through the usual `lru_cache`, which is in C, overflows the engine's stack at about 200."""
+    names: dict[str, Any] = {"__name__": "functools"}
+    in_c = vars(sys.modules["_functools"]).pop("_lru_cache_wrapper")
+    try:
+        exec(SourceFileLoader("functools", functools.__file__).get_code("functools") or "", names)
+    finally:
+        vars(sys.modules["_functools"])["_lru_cache_wrapper"] = in_c
+    vars(functools)["_lru_cache_wrapper"] = names["_lru_cache_wrapper"]
+    return names["_lru_cache_wrapper"](*arguments)
+
+
+class _LoopWithoutSockets(asyncio.BaseEventLoop):
+    """With no socket and no other thread, all that a loop can wait for is time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._selector = self
+
+    def select(self, timeout: float | None) -> list[object]:
+        if timeout != 0:
+            time.sleep(1 if timeout is None else timeout)
+        return []
+
+    def _process_events(self, _: object) -> None:
+        pass
+
+    def _write_to_self(self) -> None:
+        pass

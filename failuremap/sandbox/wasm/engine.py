@@ -1,0 +1,130 @@
+"""The engine, pyeryx, in a worker: a new instance for each run, and the bytecode that instances share.
+
+Bytecode is made only in instances that run no script, and only the worker can write it.
+"""
+
+from __future__ import annotations
+
+import binascii
+import marshal
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import eryx
+import tzdata
+
+from failuremap.model.options import MAX_SCRATCH_BYTES, MIB
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.server.wasm import notes
+
+_SERVER = Path(wire.__file__).parent
+_ZONES = str(Path(tzdata.__file__).with_name("zoneinfo"))
+_ADDRESS_SPACE = 1 << 32
+_LIBRARY_MODULE = re.compile(rf"{notes.LIBRARY_FOLDER}(/[\w-]+)+\.py", re.ASCII)
+_RUN = """
+import binascii, marshal
+with open({bundle!r}, "rb", buffering=0) as file:
+    modules = marshal.loads(file.read())
+exec(marshal.loads(modules["server.wasm.boot"]))
+main(modules, binascii.a2b_base64({request!r}))
+"""
+_BYTECODE = "marshal.dumps(compile({source}, {name}, 'exec', dont_inherit=True))"
+
+
+class Engine:
+    """The engine unpacks itself into the temporary directory, which for a worker is `folder`."""
+
+    def __init__(self, folder: str, server_digest: str) -> None:
+        self._new_instance = _maker_of_instances(folder)
+        self._bytecode = Path(folder, "bytecode")
+        self._bundle = f"server-{server_digest}"
+        self._bytecode.mkdir(exist_ok=True)
+        if not (self._bytecode / self._bundle).exists():
+            self._keep(self._bundle, self._server_modules())
+
+    def run(
+        self,
+        request: tuple[str, bytes, bytes, bool],
+        memory: int,
+        mailbox: str | None,
+        on_link: Callable[[bytes], None],
+        on_note: Callable[[bytes], None],
+    ) -> str:
+        """Returns the engine's complaint, if it has one. The instance's stdout and stderr are the worker's."""
+        folders = {notes.BYTECODE_FOLDER: str(self._bytecode), notes.ZONES_FOLDER: _ZONES}
+        folders |= {notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
+        program = _RUN.format(
+            bundle=f"{notes.BYTECODE_FOLDER}/{self._bundle}",
+            request=binascii.b2a_base64(marshal.dumps(request, wire.MARSHAL_VERSION)),
+        )
+        try:
+            self._new_instance(
+                resource_limits=eryx.ResourceLimits(
+                    execution_timeout_ms=None,
+                    max_memory_bytes=min(memory, _ADDRESS_SPACE),
+                    # With a little to spare, so that an excess can be seen.
+                    max_vfs_bytes=MAX_SCRATCH_BYTES + len(request[1]) + MIB,
+                ),
+                volumes=[(ours, theirs, True) for theirs, ours in folders.items()],  # True is read-only
+                on_stdout=on_link,
+                on_stderr=on_note,
+            ).execute(program)
+        except eryx.EryxError as error:
+            return str(error)
+        return ""
+
+    def compile_for_later(self, paths: Iterable[str]) -> None:
+        """A script may have named these, so each must be a module of the standard library."""
+        for path in filter(_LIBRARY_MODULE.fullmatch, paths):
+            if not (self._bytecode / notes.bytecode_name(path)).exists():
+                with suppress(eryx.EryxError, OSError):  # it costs only speed
+                    bytecode = _BYTECODE.format(source=f"open({path!r}, 'rb').read()", name=repr(path))
+                    self._keep(notes.bytecode_name(path), self._value_of(bytecode))
+
+    def survey(self) -> Any:
+        """The version of its Python, and what tells one build from another, such as the hash seed."""
+        return self._value_of("[sys.version.split()[0], f'{sys.version} {hash(sys.version)}']")
+
+    def _server_modules(self) -> bytes:
+        sources = {
+            ".".join(path.relative_to(_SERVER.parent).with_suffix("").parts): path.read_bytes()
+            for path in _SERVER.rglob("*.py")
+        }
+        bytecode = _BYTECODE.format(source="source", name="f'<{name}>'")
+        modules = self._value_of(f"{{name: {bytecode} for name, source in {sources!r}.items()}}")
+        return marshal.dumps(modules, wire.MARSHAL_VERSION)
+
+    def _value_of(self, expression: str) -> Any:
+        """In a new instance, which runs nothing else."""
+        program = f"import marshal, sys; print(marshal.dumps({expression}, {wire.MARSHAL_VERSION}).hex())"
+        result = self._new_instance(resource_limits=eryx.ResourceLimits.unlimited()).execute(program)
+        return marshal.loads(bytes.fromhex(result.stdout_text))
+
+    def _keep(self, name: str, content: bytes) -> None:
+        draft = self._bytecode / f".{os.urandom(8).hex()}"
+        try:
+            with open(draft, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, self._bytecode / name)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            if not (self._bytecode / name).exists():  # Windows cannot replace one that is being read
+                raise
+
+
+def _maker_of_instances(folder: str) -> Callable[..., Any]:
+    """Where the engine cannot run its code from the file, as on a `noexec` disk or in Wine, it reads it in."""
+    try:
+        eryx.Sandbox()
+    except eryx.InitializationError:
+        if not (unpacked := sorted(Path(folder).glob("eryx-embedded/*.cwasm"))):
+            raise
+        return partial(eryx.SandboxFactory.load(unpacked[0]).create_sandbox)
+    return partial(eryx.Sandbox)

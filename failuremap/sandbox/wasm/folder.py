@@ -1,0 +1,86 @@
+"""The folder into which the engine unpacks itself.
+
+The engine loads native code from there, so nobody but the user may be able to write to it. Left to itself, it
+would use a folder with a known name in the shared temporary directory.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+_FORMAT = 1
+_FACTS = "facts.txt"
+_LIBRARY = "eryx-embedded/python-stdlib"
+
+
+class EngineFolder(NamedTuple):
+    path: str
+    is_temporary: bool
+
+    def facts_of_the_engine(self) -> list[str] | None:
+        """As last kept, if the standard library is still whole.
+
+        A program that tidies caches may have removed some of it. The engine would not notice, but it unpacks
+        the library again if all of it has gone.
+        """
+        try:
+            files, *facts = Path(self.path, _FACTS).read_text("utf-8").split("\n")
+        except (OSError, ValueError):
+            return None
+        if len(facts) != 2:  # another process is writing it
+            return None
+        if files == self._files_in_the_library():
+            return facts
+        shutil.rmtree(Path(self.path, _LIBRARY), ignore_errors=True)
+        return None
+
+    def keep_facts(self, facts: list[str]) -> None:
+        with suppress(OSError):  # it costs only speed
+            Path(self.path, _FACTS).write_text("\n".join([self._files_in_the_library(), *facts]), "utf-8")
+
+    def _files_in_the_library(self) -> str:
+        return str(sum(len(files) for _, _, files in os.walk(Path(self.path, _LIBRARY))))
+
+
+def engine_folder(engine: str) -> EngineFolder:
+    """In the user's cache if that is safe, or else one that lasts as long as this process."""
+    from platformdirs import user_cache_path
+
+    with suppress(OSError, RuntimeError):
+        if (ours := user_cache_path("failuremap", appauthor=False)).is_absolute():
+            folder = ours.resolve() / f"wasm-{_FORMAT}-{engine}"
+            if _is_safe(folder):
+                folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+                folder.mkdir(0o700, exist_ok=True)
+                if _is_safe(folder) and os.access(folder, os.W_OK):
+                    return EngineFolder(str(folder), False)
+    return EngineFolder(_temporary(os.getpid()), True)
+
+
+def _is_safe(folder: Path) -> bool:
+    """Whether only the user and root could change or replace it, so far as it exists."""
+    if sys.platform == "win32":  # there, the user's local application data is the user's alone
+        return True
+    for path in filter(os.path.lexists, (folder, *folder.parents)):
+        status = path.lstat()
+        guards_its_entries = status.st_mode & stat.S_ISVTX and path != folder
+        if status.st_uid not in (0, os.geteuid()) or (status.st_mode & 0o022 and not guards_its_entries):
+            return False
+    return True
+
+
+@cache
+def _temporary(owner: int) -> str:
+    """A forked process has its own, and leaves its parent's alone."""
+    folder = tempfile.mkdtemp(prefix="fmap-engine-")
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    return folder

@@ -1,0 +1,168 @@
+"""A worker process, from outside. Threads serve its pipes, since Windows cannot wait on several at once."""
+
+from __future__ import annotations
+
+import json
+import marshal
+import os
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any
+
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.wasm.folder import engine_folder
+from failuremap.sandbox.wasm.messages import LONGEST_MESSAGE, News, Request, Settings
+
+if TYPE_CHECKING:
+    from failuremap.sandbox.wasm.setup import Installation
+
+_PROGRAM = "import sys; sys.path += sys.argv[2:]; from failuremap.sandbox.wasm.worker import main; main()"
+_READ_SIZE = 1 << 16
+_PATIENCE = 30
+
+
+class Stream:
+    """A worker's stdout or stderr: the `output` of its current run, and the worker's `news` of that run."""
+
+    def __init__(self, pipe: IO[bytes], secret: bytes, ring: Callable[[], None]) -> None:
+        self.is_closed = self.has_overflowed = False
+        self.expect(LONGEST_MESSAGE)
+        self._pipe = pipe
+        self._secret = secret
+        self._ring = ring
+        self.thread = threading.Thread(target=self._listen, name="fmap-worker-output", daemon=True)
+        self.thread.start()
+
+    def expect(self, most_output: int) -> None:
+        self.output = bytearray()
+        self.news: News = {}
+        self._most_output = most_output
+
+    def _listen(self) -> None:
+        """It stops reading at the limit, so a flood is held back even if nobody is looking."""
+        unsorted = b""
+        with self._pipe, suppress(OSError):
+            while not self.has_overflowed and (chunk := self._pipe.read(_READ_SIZE)):
+                unsorted = self._sort(unsorted + chunk)
+        self._add(unsorted)
+        self.is_closed = True
+        self._ring()
+
+    def _sort(self, data: bytes) -> bytes:
+        """Returns the end of `data`, if that may be the start of a message."""
+        while True:
+            output, secret, rest = data.partition(self._secret)
+            message, newline, data = rest.partition(b"\n")
+            if not newline:
+                break
+            self._add(output)
+            self._hear(json.loads(message))
+        if not secret:
+            output, rest = output[: -len(self._secret)], output[-len(self._secret) :]
+        self._add(output)
+        return secret + rest
+
+    def _add(self, output: bytes) -> None:
+        if output and "ending" not in self.news:
+            self.output += output
+            self.has_overflowed = len(self.output) > self._most_output
+
+    def _hear(self, news: News) -> None:
+        if "has_started" in news:
+            self.output.clear()
+        self.news = self.news | news
+        if "ending" in news:
+            self._ring()
+
+
+class Worker:
+    """Raises `OSError` if it cannot be started. `ring` is called, from any thread, when a run may be over."""
+
+    def __init__(self, installation: Installation, memory: int, ring: Callable[[], None]) -> None:
+        self._process, settings = launch(installation, memory, "serve")
+        assert self._process.stdout and self._process.stderr
+        self.pid = self._process.pid
+        self.stdout = Stream(self._process.stdout, settings["secret"], ring)
+        self.stderr = Stream(self._process.stderr, settings["secret"], ring)
+        self._unsent: queue.SimpleQueue[Settings | Request | None] = queue.SimpleQueue()
+        self._unsent.put(settings)
+        self._sender = threading.Thread(target=self._send_all, name="fmap-worker-input", daemon=True)
+        self._sender.start()
+
+    @property
+    def is_alive(self) -> bool:
+        return not (self.stdout.is_closed or self.stderr.is_closed)
+
+    def start(self, request: Request, most_output: int) -> None:
+        self.stdout.expect(most_output)
+        self.stderr.expect(most_output)
+        self._unsent.put(request)
+
+    def exit_status(self) -> int | None:
+        """For a worker whose pipes have closed."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_PATIENCE)
+        return None
+
+    def stop(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        """Afterwards, its streams hold all that it wrote."""
+        self.stop()
+        self._process.wait()
+        for stream in (self.stdout, self.stderr):
+            stream.thread.join(_PATIENCE)
+        self._unsent.put(None)
+        self._sender.join(_PATIENCE)
+
+    def _send_all(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as stdin:  # its streams tell of a worker that has died
+            for item in iter(self._unsent.get, None):
+                unsent = memoryview(framed(item))
+                while unsent:
+                    unsent = unsent[stdin.write(unsent) :]
+
+
+def framed(item: Any) -> bytes:
+    return wire.frame(marshal.dumps(item, wire.MARSHAL_VERSION))
+
+
+def launch(installation: Installation, memory: int, duty: str) -> tuple[subprocess.Popen[bytes], Settings]:
+    """A new worker, and the settings that it waits for."""
+    folder = engine_folder(installation.engine)
+    settings: Settings = {
+        "secret": os.urandom(16).hex().encode(),
+        "folder": folder.path,
+        "folder_is_temporary": folder.is_temporary,
+        "server_digest": installation.digest,
+        "memory": memory,
+    }
+    # Ctrl-C is for fmap, and no worker gets the terminal.
+    if sys.platform == "win32":
+        detached: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
+    else:
+        detached = {"start_new_session": True}
+    process = subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _PROGRAM, duty, *installation.import_path],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=os.path.abspath(os.sep),
+        env=_environment(folder.path),
+        **detached,
+    )
+    return process, settings
+
+
+def _environment(folder: str) -> dict[str, str]:
+    """Of the user's, only what an interpreter may need to start. The engine takes settings from it too."""
+    needed = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
+    one_instance_at_a_time = {"ERYX_POOL_INSTANCES": "2", "ERYX_WARM_INSTANCES": "0"}
+    return needed | one_instance_at_a_time | {"TMPDIR": folder, "TMP": folder}
