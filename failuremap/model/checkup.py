@@ -19,7 +19,7 @@ class SandboxProbe:
 
 @dataclass(frozen=True, slots=True)
 class Checkup:
-    """`missing` is what the kernel lacks. `engine` names the WebAssembly engine, or says why there is none."""
+    """`missing` is what the kernel lacks. `engine` names the wasm engine, or says why there is none."""
 
     environment: Environment
     executable: str

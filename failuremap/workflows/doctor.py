@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 from failuremap.model.checkup import Checkup, SandboxProbe
 from failuremap.model.errors import SandboxError
@@ -81,9 +82,10 @@ def _system() -> str:
 
 def _probe(sandbox: sandboxes.AnySandbox, runners: Sequence[Runner], refusals: str) -> Iterator[SandboxProbe]:
     probes = list(product(runners, _PROBES))
-    with tempfile.NamedTemporaryFile(prefix="fmap-canary-") as canary, LocalPool(sandbox) as pool:
+    with tempfile.TemporaryDirectory(prefix="fmap-canary-") as folder, LocalPool(sandbox) as pool:
+        (canary := Path(folder, "canary")).touch()
         jobs = [
-            Job(_SCRIPT.format(canary=canary.name, act=act, refusals=refusals).encode(), runner)
+            Job(_SCRIPT.format(canary=str(canary), act=act, refusals=refusals).encode(), runner)
             for runner, (_, act, _) in probes
         ]
         runs = steps.run(pool, steps.executions_of(jobs))

@@ -55,7 +55,7 @@ class Engine:
         on_link: Callable[[bytes], None],
         on_note: Callable[[bytes], None],
     ) -> str:
-        """Returns the engine's complaint, if it has one. The instance's stdout and stderr are the worker's."""
+        """Returns the engine's complaint, if any. The instance's stdout and stderr are the worker's."""
         folders = {notes.BYTECODE_FOLDER: str(self._bytecode), notes.ZONES_FOLDER: _ZONES}
         folders |= {notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
         program = _RUN.format(
@@ -120,7 +120,7 @@ class Engine:
 
 
 def _maker_of_instances(folder: str) -> Callable[..., Any]:
-    """Where the engine cannot run its code from the file, as on a `noexec` disk or in Wine, it reads it in."""
+    """Where the engine cannot map its code, as on a `noexec` disk or in Wine, it reads it into memory."""
     try:
         eryx.Sandbox()
     except eryx.InitializationError:

@@ -154,7 +154,7 @@ def launch(installation: Installation, memory: int, duty: str) -> tuple[subproce
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        cwd=os.path.abspath(os.sep),
+        cwd=folder.path,
         env=_environment(folder.path),
         **detached,
     )

@@ -19,7 +19,7 @@ from failuremap.sandbox.wasm.folder import engine_folder
 from failuremap.sandbox.wasm.process import framed, launch
 
 _PATIENCE = 300
-_HOW_TO_INSTALL = "install failuremap with its extra, as in pip install '.[wasm]'"
+_HOW_TO_INSTALL = 'it is the extra wasm, which pip install ".[wasm]" adds from a checkout'
 
 
 @dataclass(frozen=True, slots=True)
