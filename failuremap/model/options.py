@@ -16,6 +16,7 @@ MAX_THREADS = 1_000
 MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair reports every call, and an audit every survivor
 MOST_TIMEOUTS = 16  # no side of a pair, and no part of an audit, has a longer clock
 RECORDED = "recorded"  # as `python`: the version that each record names
+AUTO = "auto"  # as `runner`: fork, or wasm where the kernel cannot confine
 
 LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
 _MOST_MEMORY = 1 << 50
@@ -36,7 +37,7 @@ class RunOptions:
     python: str | None = None
     timeout: float = 10.0
     memory: int = 1024 * MIB
-    runner: str | None = None
+    runner: str = AUTO
     allow_unconfined: bool = False
 
     def __post_init__(self) -> None:
@@ -50,13 +51,8 @@ class RunOptions:
             raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
         if not LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
             raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
-        if self.runner not in (None, *Runner):
-            raise InputError(f"runner must be fork, spawn or wasm, not {self.runner!r}")
-
-    @property
-    def chosen_runner(self) -> Runner:
-        """Where none is named, it is `fork`, unless the sandbox has put `wasm` in its own options."""
-        return Runner(self.runner or Runner.FORK)
+        if self.runner not in (AUTO, *Runner):
+            raise InputError(f"runner must be fork, spawn, wasm or auto, not {self.runner!r}")
 
 
 def size_in(text: str) -> int:

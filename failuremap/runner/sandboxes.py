@@ -11,7 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from failuremap.model.errors import InputError, SandboxError
-from failuremap.model.options import Runner, RunOptions
+from failuremap.model.options import AUTO, Runner, RunOptions
 from failuremap.runner.backend import Backend
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ NO_KERNEL_SANDBOX = "the fork and spawn runners need Linux, and this is Windows"
 
 
 def prepare(options: RunOptions) -> AnySandbox:
-    """The sandbox's own options name a runner. Raises `SandboxError` if there is no sandbox to be had."""
+    """The sandbox's own options never say `auto`. Raises `SandboxError` if there is no sandbox to be had."""
     if options.runner == Runner.WASM:
         if options.python:
             raise InputError("--python cannot go with --runner wasm, whose engine has a Python of its own")
@@ -34,7 +34,7 @@ def prepare(options: RunOptions) -> AnySandbox:
     try:
         return in_the_kernel(options)
     except SandboxError as refusal:
-        if options.runner or options.python:
+        if options.runner != AUTO or options.python:
             raise
         try:
             sandbox = in_webassembly(options)
@@ -49,7 +49,7 @@ def in_the_kernel(options: RunOptions) -> Sandbox:
         raise SandboxError(f"no script was run: {NO_KERNEL_SANDBOX}")
     from failuremap.sandbox import setup
 
-    return setup.prepare(replace(options, runner=options.chosen_runner))
+    return setup.prepare(replace(options, runner=Runner.FORK) if options.runner == AUTO else options)
 
 
 def in_webassembly(options: RunOptions) -> WasmSandbox:

@@ -46,25 +46,26 @@ _PROBES = (
 
 def check_up(options: RunOptions) -> Checkup:
     """Each sandbox that can confine is tried. The environment is the one that `verify` would have."""
-    kernel, missing, probes = None, [sandboxes.NO_KERNEL_SANDBOX], list[SandboxProbe]()
+    chosen: sandboxes.AnySandbox | None = None
+    executable, missing, probes = "", [sandboxes.NO_KERNEL_SANDBOX], list[SandboxProbe]()
     if sandboxes.HAS_A_KERNEL_SANDBOX:
-        kernel = sandboxes.in_the_kernel(replace(options, allow_unconfined=True))
-        missing = list(kernel.support.missing)
+        chosen = kernel = sandboxes.in_the_kernel(replace(options, allow_unconfined=True))
+        executable, missing = kernel.interpreter.executable, list(kernel.support.missing)
         probes += () if missing else _probe(kernel, (Runner.FORK, Runner.SPAWN), "PermissionError")
     try:
         wasm = sandboxes.in_webassembly(options)
     except SandboxError as error:
-        if kernel is None:
+        if chosen is None:
             raise SandboxError(f"{sandboxes.NO_KERNEL_SANDBOX}; and {error}") from None
-        wasm, engine = None, str(error)
+        engine = str(error)
     else:
         engine = f"{wasm.installation.engine}, with Python {wasm.python}"
         probes += _probe(wasm, (Runner.WASM,), _REFUSALS_IN_WASM)
-    chosen = kernel if kernel and not (wasm and missing and not options.python) else wasm
-    assert chosen
+        if chosen is None or (missing and not options.python):
+            chosen, executable = wasm, "in WebAssembly"
     return Checkup(
         environment=chosen.environment,
-        executable=kernel.interpreter.executable if kernel and chosen is kernel else "in WebAssembly",
+        executable=executable,
         kernel=_system(),
         engine=engine,
         jobs=usable_cores(),

@@ -72,9 +72,7 @@ class Verifier:
         self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
         self.strict = strict
         self.environment = self.sandbox.environment
-        self.procedure = Procedure(
-            self.sandbox.options.chosen_runner, repeat, strict, self.environment.python
-        )
+        self.procedure = Procedure(Runner(self.environment.runner), repeat, strict, self.environment.python)
         self._is_wasm = self.procedure.runner == Runner.WASM
         if self._is_wasm and repeat > 1:
             sandboxes.tell_once(_ONE_SEED)

@@ -3,14 +3,13 @@
 import json
 import os
 import pty
-import shutil
 import signal
 from contextlib import closing
 
 import pytest
 
 from tests.support.git import Checkout
-from tests.support.records import PUBLISHED_FILES, misbehaving, numbered, published, recorded, save, script
+from tests.support.records import misbehaving, numbered, published, recorded, save, script
 from tests.support.repairs import RIGHT
 from tests.support.running import codes, eventually
 from tests.support.wasm import cpu_seconds, workers_in
@@ -75,16 +74,16 @@ def test_the_gate_asks_git_and_not_a_program_among_the_records(wine, tmp_path):
 
 def test_paths_on_another_drive_and_folders_with_either_slash(wine, tmp_path):
     (corpus := wine.home / "wine/drive_c/corpus").mkdir()
-    shutil.copy(PUBLISHED_FILES[0], corpus)
+    (corpus / "good.json").write_text(json.dumps(recorded(script())))
     (corpus / "bad.json").write_text("{")
     sarif, unpacked, packed = wine.fmap(
         ["verify", "C:\\corpus\\bad.json", "--format", "sarif"],
-        ["unpack", f"C:/corpus/{PUBLISHED_FILES[0].name}", "cases\\one"],
+        ["unpack", "C:/corpus/good.json", "cases\\one"],
         ["pack", "cases/one", "-o", "records/", "-j", 1, *PATIENT],
         cwd=tmp_path,
     )
     assert (sarif[0], unpacked[0], packed[0]) == (1, 0, 0)
-    assert os.listdir(tmp_path / "records") == [PUBLISHED_FILES[0].name]
+    assert os.listdir(tmp_path / "records") == ["FT-1.json"]
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "a kill"])
@@ -95,7 +94,7 @@ def test_a_stop_leaves_no_worker(wine, tmp_path, how):
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), console)
     arguments = ("-m", "failuremap", "verify", corpus.name, "-j", 1, *PATIENT)
     with wine.start(*arguments, cwd=tmp_path, preexec_fn=lambda: os.login_tty(console), **streams) as process:
-        eventually(lambda: any(cpu_seconds(pid) > 2 for pid in workers_in(wine.home)), 200, pause=0.2)
+        eventually(lambda: any(cpu_seconds(pid) > 3 for pid in workers_in(wine.home)), 200, pause=0.2)
         if how == "Ctrl-C":
             os.write(ours, b"\x03")
         else:

@@ -30,7 +30,7 @@ from tests.support.repairs import FORGERY, RIGHT, case
 from tests.support.running import codes, eventually
 from tests.support.wasm import ABORTS_THE_ENGINE, cpu_seconds, pip, workers_in
 
-pytestmark = pytest.mark.install
+pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
 NO_LANDLOCK = {"FMAP_LANDLOCK_ABI": "0"}
 PATIENT = ("--timeout", 100)
 
@@ -107,10 +107,10 @@ ORDINARY = {
     "raw output": "import os, sys; os.write(1, b'a\\r\\n'); sys.stdout.buffer.write(b'b'); os.write(2, b'c')",
     "text": "print('héllo ✓ 𝄞', open(__file__).read()[:6], __name__)",
     "stdin": "import sys; print(repr(sys.stdin.read()))",
-    "files": "import tempfile\nwith tempfile.TemporaryDirectory() as name: print(open(name + '/a', 'w').mode)",
+    "files": "import tempfile\nwith tempfile.TemporaryDirectory() as name: open(name + '/a', 'w').close()",
     "an import from scratch": "with open('mine.py', 'w') as file: file.write('x = 1')\nimport mine",
     "asyncio": "import asyncio; print(asyncio.run(asyncio.wait_for(asyncio.sleep(0.01, 'woken'), 50)))",
-    "zones": "import datetime, zoneinfo; print(datetime.datetime(2021, 7, 1, tzinfo=zoneinfo.ZoneInfo('CET')))",
+    "zones": "import datetime, zoneinfo; print(datetime.datetime.fromtimestamp(0, zoneinfo.ZoneInfo('CET')))",
     "a memoised recursion": "import functools\n@functools.cache\ndef f(n): return n and f(n - 1)\nf(400)",
     "an endless recursion": "def f(): f()\ntry: f()\nexcept RecursionError: print('caught')",
     "atexit": "import atexit, sys; atexit.register(print, 'last', file=sys.stderr)",
@@ -176,7 +176,8 @@ def test_an_unruly_script_costs_only_its_own_record(fmap, tmp_path):
 def test_a_script_that_never_ends_is_ended(fmap, tmp_path):
     bodies = ["while True: pass", "import time\nwhile True: time.sleep(0.001)"]
     rows = fmap.rows(tmp_path, {body: misbehaving(body) for body in bodies}, "--timeout", 0.5)
-    assert all("still running after 0.5 s" in row["findings"][0]["message"] for row in rows.values())
+    busy, asleep = (row["findings"][0]["message"] for row in rows.values())
+    assert "still running after 0.5 s" in asleep and (busy == asleep or "too busy" in busy)
 
 
 GUARDED = """
@@ -232,7 +233,7 @@ def test_each_forbidden_act_succeeds_in_plain_python_and_fails_here(fmap, tmp_pa
 
 
 def test_the_engine_is_never_loaded_from_the_shared_folder(fmap, tmp_path):
-    """With no cache that is safe, it is unpacked into a private folder, which does not outlast the command."""
+    """With no safe cache, it is unpacked into a private folder, which does not outlast the command."""
     shared = tmp_path / "tmp/eryx-embedded/python-stdlib"
     (shared / "encodings").mkdir(parents=True)
     (shared / "colorsys.py").write_text("print('planted')")

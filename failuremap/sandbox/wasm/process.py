@@ -144,10 +144,9 @@ def launch(installation: Installation, memory: int, duty: str) -> tuple[subproce
         "memory": memory,
     }
     # Ctrl-C is for fmap, and no worker gets the terminal.
+    detached: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
-        detached: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
-    else:
-        detached = {"start_new_session": True}
+        detached = {"creationflags": subprocess.CREATE_NO_WINDOW}
     process = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _PROGRAM, duty, *installation.import_path],
         bufsize=0,

@@ -19,7 +19,7 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
     """Returns what is left to do."""
     gc.freeze()  # so that no collection touches the engine's pages
     mends.apply()
-    from ..ending import _FLUSH_FAILED, _flush
+    from ..ending import FLUSH_FAILED, flush
 
     link = host.open_link() if is_linked else -1
     with open(wire.SCRIPT_NAME, "wb", buffering=0) as file:
@@ -41,11 +41,11 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
             status: Any = end.code
         # As the interpreter does when it exits, which in the engine it never does.
         _run_exitfuncs()
-        flushed = _flush()
+        flushed = flush()
         sys.modules.pop("__main__", None)
         gc.collect()
-        _flush()
-        mends.leave(status if flushed else _FLUSH_FAILED)
+        flush()
+        mends.leave(status if flushed else FLUSH_FAILED)
         sys.modules["__main__"] = engines_main
 
     return run
