@@ -109,7 +109,7 @@ class Wine:
 
     def write_program(self, path, source):
         """As pip makes a command: a launcher, a line that names the interpreter, and a zip."""
-        (launcher,) = self.python.parent.parent.glob(f"{self.python.parent.name}/**/distlib/t64.exe")
+        (launcher,) = self.python.parent.rglob("distlib/t64.exe")
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             archive.writestr("__main__.py", source)
         line = f'#!"{windows_path(self.python)}" -I -S\r\n'

@@ -42,10 +42,11 @@ class Engine:
     def __init__(self, folder: str, server_digest: str) -> None:
         self._new_instance = _maker_of_instances(folder)
         self._bytecode = Path(folder, "bytecode")
-        self._bundle = f"server-{server_digest}"
         self._bytecode.mkdir(exist_ok=True)
-        if not (self._bytecode / self._bundle).exists():
-            self._keep(self._bundle, self._server_modules())
+        # Each instance reads a whole bundle, and a lone script needs little of the server.
+        self._small_bundle, self._whole_bundle = f"script-{server_digest}", f"server-{server_digest}"
+        self._bundle(self._small_bundle, [*_SERVER.glob("*.py"), *_SERVER.glob("wasm/*.py")])
+        self._bundle(self._whole_bundle, _SERVER.rglob("*.py"))
 
     def run(
         self,
@@ -58,8 +59,9 @@ class Engine:
         """Returns the engine's complaint, if any. The instance's stdout and stderr are the worker's."""
         folders = {notes.BYTECODE_FOLDER: str(self._bytecode), notes.ZONES_FOLDER: _ZONES}
         folders |= {notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
+        side, source, _, _ = request
         program = _RUN.format(
-            bundle=f"{notes.BYTECODE_FOLDER}/{self._bundle}",
+            bundle=f"{notes.BYTECODE_FOLDER}/{self._whole_bundle if side else self._small_bundle}",
             request=binascii.b2a_base64(marshal.dumps(request, wire.MARSHAL_VERSION)),
         )
         try:
@@ -68,7 +70,7 @@ class Engine:
                     execution_timeout_ms=None,
                     max_memory_bytes=min(memory, _ADDRESS_SPACE),
                     # With a little to spare, so that an excess can be seen.
-                    max_vfs_bytes=MAX_SCRATCH_BYTES + len(request[1]) + MIB,
+                    max_vfs_bytes=MAX_SCRATCH_BYTES + len(source) + MIB,
                 ),
                 volumes=[(ours, theirs, True) for theirs, ours in folders.items()],  # True is read-only
                 on_stdout=on_link,
@@ -90,14 +92,16 @@ class Engine:
         """The version of its Python, and what tells one build from another, such as the hash seed."""
         return self._value_of("[sys.version.split()[0], f'{sys.version} {hash(sys.version)}']")
 
-    def _server_modules(self) -> bytes:
+    def _bundle(self, name: str, files: Iterable[Path]) -> None:
+        if (self._bytecode / name).exists():
+            return
         sources = {
             ".".join(path.relative_to(_SERVER.parent).with_suffix("").parts): path.read_bytes()
-            for path in _SERVER.rglob("*.py")
+            for path in files
         }
         bytecode = _BYTECODE.format(source="source", name="f'<{name}>'")
         modules = self._value_of(f"{{name: {bytecode} for name, source in {sources!r}.items()}}")
-        return marshal.dumps(modules, wire.MARSHAL_VERSION)
+        self._keep(name, marshal.dumps(modules, wire.MARSHAL_VERSION))
 
     def _value_of(self, expression: str) -> Any:
         """In a new instance, which runs nothing else."""

@@ -93,12 +93,13 @@ class _Worker:
 
     def _listen(self) -> None:
         """The end of stdin means that `fmap` has gone, however it went."""
-        with suppress(EOFError, OSError):
+        try:
             while True:
                 request: Request = _received()
                 self._mailbox = request["mailbox"]
                 self._requests.put(request)
-        self._leave()
+        finally:
+            self._leave()
 
     def _leave(self) -> NoReturn:
         if self._mailbox:

@@ -19,7 +19,7 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
     """Returns what is left to do."""
     gc.freeze()  # so that no collection touches the engine's pages
     mends.apply()
-    from ..ending import FLUSH_FAILED, flush
+    from ..ending import FLUSH_FAILED, flush  # only now, since it binds what has just been mended
 
     link = host.open_link() if is_linked else -1
     with open(wire.SCRIPT_NAME, "wb", buffering=0) as file:
