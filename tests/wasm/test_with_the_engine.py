@@ -322,7 +322,7 @@ def test_a_case_is_packed_audited_hardened_and_graded_from_a_program(fmap, tmp_p
     assert (done.returncode, "hash seed" in done.stderr, "32-bit" in done.stderr) == (0, True, True)
 
     (row,) = fmap.report("audit", record, *PATIENT)["records"]
-    assert (row["status"], row["survivors"][0]["call"]) == ("weak", "solve(-1)")
+    assert (row["status"], row["survivors"][0]["call"]) == ("weak", "solve(-2)")
     assert fmap.run("harden", record, "-o", extra, "--runner", "wasm", *PATIENT).returncode == 0
     program = f"""
 import failuremap
