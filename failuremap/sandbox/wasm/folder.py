@@ -82,5 +82,10 @@ def _is_safe(folder: Path) -> bool:
 def _temporary(owner: int) -> str:
     """A forked process has its own, and leaves its parent's alone."""
     folder = tempfile.mkdtemp(prefix="fmap-engine-")
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
