@@ -82,6 +82,7 @@ def one_round(whole: Workload, tenth: Workload) -> dict[tuple[str, str], float]:
         ("A fresh `python -I -S`", "no"): time_workers(tenth, fresh, "bare"),
         ("bubblewrap and a fresh interpreter", "yes"): time_workers(tenth, fresh, "bubblewrap"),
         ("`fmap verify --runner spawn`", "yes"): time_fmap(tenth, "spawn"),
+        ("`fmap verify --runner wasm`", "yes"): time_fmap(whole, "wasm"),
     }
 
 

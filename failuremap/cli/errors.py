@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from failuremap.cli.windows import is_a_closed_pipe
 from failuremap.model.errors import InputError, RefusedError, SandboxError
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class HandlingGroup(click.Group):
         except InputError as error:
             _stop(USAGE, str(error))
         except (SandboxError, OSError) as error:
+            if is_a_closed_pipe(error):
+                _stop(PIPE_CLOSED)
             _stop(CANNOT_JUDGE, str(error))
         except Exception as error:
             if isinstance(error.__context__, KeyboardInterrupt):  # it caught a library halfway

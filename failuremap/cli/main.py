@@ -28,6 +28,7 @@ from failuremap.cli import (
     trying,
     unpack,
     verify,
+    windows,
 )
 from failuremap.cli.errors import HandlingGroup
 from failuremap.model.version import __version__
@@ -84,4 +85,5 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show
+    windows.settle_in()
     fmap(prog_name="fmap")

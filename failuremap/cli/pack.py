@@ -35,7 +35,7 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
       fmap pack cases/page-count -o records/FX-123456.json
       fmap pack cases/* -o records/
     """
-    if len(folders) > 1 and not output.endswith(os.sep):
+    if len(folders) > 1 and not output.endswith(("/", os.sep)):
         raise click.UsageError("several cases need a folder to go to: -o DIR/, with the slash")
     from failuremap.cli.saving import save
     from failuremap.corpus.cases.folder import read_folder
@@ -48,7 +48,7 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
     for folder in dict.fromkeys(folders):
         try:
             draft = read_folder(folder)
-            file = _file_for(draft, output) if output.endswith(os.sep) else output
+            file = _file_for(draft, output) if output.endswith(("/", os.sep)) else output
             if (first := packed.setdefault(file, folder)) != folder:
                 raise InputError(f"{folder} has the id of {first}, so it was not packed")
             make = partial(packing.pack, draft, verifier(), withhold_fixed=withhold_fixed, replacing=file)

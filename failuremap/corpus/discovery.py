@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from failuremap.model.errors import InputError
 
@@ -18,7 +19,7 @@ def is_hidden(name: str) -> bool:
 
 def has_record_ending(path: str) -> bool:
     """`FA-1.gz` and `all.jsonl.gz` may hold records, but `notes.txt.gz` says that it does not."""
-    name = path.rpartition("/")[2].lower()
+    name = os.path.basename(path).lower()
     if name.endswith(".gz"):
         return name[:-3].endswith(_PLAIN_ENDINGS) or name.count(".") == 1
     return name.endswith((*_PLAIN_ENDINGS, ".zip"))
@@ -47,10 +48,10 @@ def find_files(paths: Sequence[str], report: str | None = None) -> Iterator[str]
 
 def refuse_output_within(paths: Sequence[str], folder: str) -> None:
     """What is written there would be read as records the next time."""
-    target = os.path.realpath(folder)
+    target = Path(os.path.realpath(folder))
     for path in filter(os.path.isdir, paths):
-        steps = os.path.relpath(target, os.path.realpath(path)).split(os.sep)
-        if steps == [os.curdir] or not any(map(is_hidden, steps)):  # `..` counts as hidden
+        corpus = os.path.realpath(path)
+        if target.is_relative_to(corpus) and not any(map(is_hidden, target.relative_to(corpus).parts)):
             raise InputError(f"{folder} is inside the corpus {path}; name a folder outside it")
 
 

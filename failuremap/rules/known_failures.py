@@ -27,7 +27,7 @@ def _beside(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
     if known is None or row.status is Status.ERROR:
         return row
     failing = {item.code for item in row.findings if strict or item.severity is Severity.ERROR}
-    others = failing - known.codes - {Code.PYTHON_VERSION}  # `python-version` only explains another finding
+    others = failing - known.codes - {Code.PYTHON_VERSION, Code.INCONCLUSIVE}  # neither fails one by itself
     if row.status is Status.FAILED and not others:
         return replace(row, known_failure=known.reason)
     outcome = f"it fails with {', '.join(sorted(others))}" if others else "it verifies; remove the entry"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from typing import Protocol
 
 from failuremap.sandbox import procfs
 
+LOOK_INTERVAL = 0.02
 _STALL = 0.25  # a gap this long between two looks means that this process was not running either
 _UNFAIR_SHARE = 0.1  # of the timeout
 _MOST_TIMEOUTS = 10  # how long a second try may last
@@ -17,10 +19,17 @@ class Reading(Enum):
     STARVED = auto()
 
 
+class Processes(Protocol):
+    def cpu_seconds(self, pid: int) -> float: ...
+
+    def wants_to_run(self, pid: int) -> bool: ...
+
+
 class Clock:
     """A `patient` clock, for a second try, does not charge the run for the time that it was denied."""
 
-    def __init__(self, timeout: float, now: float, *, patient: bool) -> None:
+    def __init__(self, timeout: float, now: float, *, patient: bool, processes: Processes = procfs) -> None:
+        self._processes = processes
         self._ran: dict[int, float] = {}
         self._timeout = timeout
         self._patient = patient
@@ -35,10 +44,10 @@ class Clock:
         interval, self._last_read = now - self._last_read, now
         if overdue > _STALL:
             self._stalled += overdue
-        elif any(map(procfs.wants_to_run, pids)):
+        elif any(map(self._processes.wants_to_run, pids)):
             self._wanted += interval
         for pid in pids:  # a partner may be gone by the end
-            self._ran[pid] = max(self._ran.get(pid, 0), procfs.cpu_seconds(pid))
+            self._ran[pid] = max(self._ran.get(pid, 0), self._processes.cpu_seconds(pid))
         elapsed = now - self._start
         if elapsed < self._timeout:
             return Reading.IN_TIME

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from failuremap.model.execution import Ending, Execution
 from failuremap.model.options import LEAST_MEMORY, MIB, size_text
 from failuremap.sandbox import procfs
-from failuremap.sandbox.scratch import TOO_MANY_BYTES, Scratch
-from failuremap.sandbox.server.wire import EXHAUSTED
+from failuremap.sandbox.causes import TOO_MANY_BYTES, fault, too_much_memory, too_slow
+from failuremap.sandbox.scratch import Scratch
 from failuremap.sandbox.setup import Sandbox
 
 FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
@@ -43,23 +43,24 @@ _SUSPECTED_OF_SIGNAL: dict[int, bytes] = {
 }
 
 
-def fault(cause: str) -> Execution:
-    return Execution(Ending.HARNESS_FAULT, cause=cause)
-
-
 def timed_out(sandbox: Sandbox, threads: int) -> Execution:
     if threads and (cause := _lack_of_room(sandbox, threads)):  # starting one with no room for it can hang
         return fault(cause)
-    return Execution(Ending.TIMEOUT, cause=f"still running after {sandbox.options.timeout:g} s (--timeout)")
+    return Execution(Ending.TIMEOUT, cause=too_slow(sandbox.options.timeout))
 
 
 def ended(
-    sandbox: Sandbox, scratch: Scratch, wait_status: int, stdout: bytes, stderr: bytes, *, threads: int
+    sandbox: Sandbox,
+    scratch: Scratch,
+    wait_status: int,
+    stdout: bytes,
+    stderr: bytes,
+    *,
+    exhausted: bytes,
+    threads: int,
 ) -> Execution:
     """`threads` is the most that the script was seen to have started."""
     exit_code = os.waitstatus_to_exitcode(wait_status)
-    before, _, rest = stderr.partition(EXHAUSTED[0])
-    exhausted, _, after = rest.partition(EXHAUSTED[1])
     full_disk = FULL_DISK if scratch.may_have_run_out() else ""
     if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
         return fault(cause)
@@ -67,14 +68,13 @@ def ended(
     if no_room and (exhausted == b"memory" or exit_code < 0):
         return fault(no_room)
     if exhausted == b"memory":
-        cause = f"needs more than {size_text(sandbox.options.memory)} (--memory)"
-        return Execution(Ending.MEMORY, cause=cause)
+        return Execution(Ending.MEMORY, cause=too_much_memory(sandbox.options.memory))
     if exhausted == b"file-size" or exit_code == -signal.SIGXFSZ:
         return Execution(Ending.OUTPUT_LIMIT, cause=TOO_MANY_BYTES)
     if exit_code == -signal.SIGXCPU:
         return timed_out(sandbox, threads)
     # A traceback or a warning should not differ by the random name of the folder.
-    stderr = (before + after).replace(os.fsencode(scratch.path) + b"/", b"")
+    stderr = stderr.replace(os.fsencode(scratch.path) + b"/", b"")
     if exit_code < 0:
         return Execution(Ending.SIGNALLED, None, stdout, stderr, f"killed by {_signal_name(-exit_code)}")
     low_limit = _users_limit(sandbox, b"memory") if b"MemoryError" in stdout else ""

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 import socket
 import time
 from dataclasses import replace
 
-from failuremap.model.execution import Ending, Execution, Side
-from failuremap.model.options import MAX_LOGBOOK_BYTES, MAX_STREAM_BYTES, MAX_THREADS, size_text
-from failuremap.sandbox import endings, procfs
-from failuremap.sandbox.clock import Clock, Reading
+from failuremap.model.execution import Ending, Execution
+from failuremap.model.options import MAX_THREADS
+from failuremap.sandbox import causes, endings, procfs
+from failuremap.sandbox.clock import LOOK_INTERVAL, Clock, Reading
 from failuremap.sandbox.interpreter import last_line
 from failuremap.sandbox.process import Server
-from failuremap.sandbox.server.wire import EXHAUSTED
 from failuremap.sandbox.setup import Sandbox
 
-LOOK_INTERVAL = 0.02
 _START_PATIENCE = 60
 _LOOKS_TO_BE_SURE = 25
 _READ_SIZE = 1 << 16
-_ANYTHING = re.compile(re.escape(EXHAUSTED[0]))
-_OTHER_THAN_MEMORY = re.compile(_ANYTHING.pattern + b"(?!memory\0)")
 
 
 class Run:
@@ -35,7 +30,7 @@ class Run:
         self.server = server
         self.left_server_clean = False
         self.partner: Run | None = None  # the other side of a pair
-        self._most_output = MAX_LOGBOOK_BYTES if server.side in (Side.SCRIPT, Side.LAB) else MAX_STREAM_BYTES
+        self._most_output = causes.most_output(server.side)
         self._sandbox = sandbox
         self._timeout = timeouts * sandbox.options.timeout
         self._patient = patient
@@ -53,23 +48,27 @@ class Run:
         overflow = self.drain()
         if pid != self._confined_pid():
             if self._pid:
-                return endings.fault("the sandbox's server died during the run")
+                return causes.fault("the sandbox's server died during the run")
             cause = last_line(self._output[server.stderr]) or "it gave no reason"
-            return endings.fault(f"the sandbox could not start: {cause}")
+            return causes.fault(f"the sandbox could not start: {cause}")
         if overflow:
             return overflow
         untouched = server.scratch.is_untouched()
         if excess := not untouched and server.scratch.excess():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
-        if server.side:  # else a repair could pass its failure off as the machine's
-            unheard = _OTHER_THAN_MEMORY if server.side is Side.INSIDE else _ANYTHING
-            stderr = unheard.sub(b"\0 ", stderr)
+        exhausted, stderr = causes.what_ran_out(server.side, stderr)
         execution = endings.ended(
-            self._sandbox, server.scratch, wait_status, stdout, stderr, threads=self._most_threads - 1
+            self._sandbox,
+            server.scratch,
+            wait_status,
+            stdout,
+            stderr,
+            exhausted=exhausted,
+            threads=self._most_threads - 1,
         )
         if server.side and execution.doubt == endings.FULL_DISK:  # a grade has no recording to confirm
-            execution = endings.fault(execution.doubt)
+            execution = causes.fault(execution.doubt)
         if not untouched:
             server.scratch.clear()
         self.left_server_clean = not later_children
@@ -85,7 +84,7 @@ class Run:
                 pass
             if len(output) > self._most_output:
                 stream = "stdout" if pipe == self.server.stdout else "stderr"
-                cause = f"wrote more than {size_text(self._most_output)} to {stream}"
+                cause = causes.too_much_output(self.server.side, stream)
                 return Execution(Ending.OUTPUT_LIMIT, cause=cause)
         return None
 
@@ -99,14 +98,14 @@ class Run:
             self._looks_before_start += 1  # counted, not timed, so that a suspension is no fault
             self.next_look = now + LOOK_INTERVAL
             if self._looks_before_start * LOOK_INTERVAL > _START_PATIENCE:
-                return endings.fault(f"the sandbox did not start within {_START_PATIENCE} s")
+                return causes.fault(f"the sandbox did not start within {_START_PATIENCE} s")
             return None
         pids = [self._pid, self.partner._pid] if self.partner else [self._pid]
         match self._clock.read(pids, now, overdue=now - self.next_look):
             case Reading.OUT_OF_TIME:
                 return endings.timed_out(self._sandbox, self._most_threads - 1)
             case Reading.STARVED:
-                return endings.fault("this machine was too busy to tell whether the script ends in time")
+                return causes.fault(causes.TOO_BUSY)
         self._most_threads = max(self._most_threads, len(procfs.threads(self._pid)))
         if self._most_threads > MAX_THREADS:
             return Execution(Ending.MEMORY, cause=f"started more than {MAX_THREADS:,} threads")

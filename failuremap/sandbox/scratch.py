@@ -7,12 +7,11 @@ import re
 import stat
 from contextlib import suppress
 
-from failuremap.model.options import MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES, size_text
+from failuremap.model.options import MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
+from failuremap.sandbox.causes import TOO_MANY_BYTES, TOO_MANY_ENTRIES
 from failuremap.sandbox.server import folders
 from failuremap.sandbox.server.wire import SCRIPT_NAME
 
-TOO_MANY_BYTES = f"wrote more than {size_text(MAX_SCRATCH_BYTES)} to its scratch folder"
-_TOO_MANY_ENTRIES = f"made more than {MAX_SCRATCH_ENTRIES:,} entries in its scratch folder"
 _MOST_OPEN_FOLDERS = 200
 _TOO_TANGLED = f"made a tree in its scratch folder that branches at more than {_MOST_OPEN_FOLDERS} levels"
 _LONG_AGO = 1_000_000_000  # the folder's time until a script changes it; ZIP files take none before 1980
@@ -73,7 +72,7 @@ class Scratch:
                             entries += 1
                             size += _measure(entry, levels[-1][1], counted)
                             if entries > MAX_SCRATCH_ENTRIES:
-                                return _TOO_MANY_ENTRIES
+                                return TOO_MANY_ENTRIES
                 if size > MAX_SCRATCH_BYTES:
                     return TOO_MANY_BYTES
                 if len(levels) > _MOST_OPEN_FOLDERS:

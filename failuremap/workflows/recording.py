@@ -13,7 +13,7 @@ from failuremap.model.finding import Code, Finding
 from failuremap.model.record import MOST_STAGES, Record, Rejected, stage_names
 from failuremap.model.report import Row, Status
 from failuremap.model.values import pointer
-from failuremap.rules.reproduction import lack_of_a_result
+from failuremap.rules.reproduction import as_far_as_it_proves, lack_of_a_result
 from failuremap.rules.verdict import status
 from failuremap.workflows.verify import Verifier
 
@@ -47,7 +47,8 @@ def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Executi
                 [Finding(Code.SCHEMA, "a source must be text", pointer("implementations", name))]
             )
     runs = dict(zip(sources, verifier.execute(list(sources.values())), strict=True))
-    findings = [finding for name, run in runs.items() if (finding := lack_of_a_result(name, run))]
+    lacks = filter(None, (lack_of_a_result(name, run) for name, run in runs.items()))
+    findings = [as_far_as_it_proves(finding, verifier.procedure.runner) for finding in lacks]
     return Attestation.refused(findings) if findings else runs
 
 

@@ -14,6 +14,7 @@ from failuremap.corpus.git.repository import Repository
 from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.corpus.streams.reading import pieces_of, read_pieces
 from failuremap.model.errors import InputError
+from failuremap.model.paths import relative
 from failuremap.model.record import Origin
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -61,7 +62,7 @@ def committed_files(objects: Objects, commit: str, paths: Sequence[str]) -> list
         elif found and found.is_tree:
             folder = _real_folder(objects, commit, inside)
             for name, mode, oid in _listing(objects.repository, found.oid):
-                below, place = os.path.join(path, name), posixpath.join(folder, name)
+                below, place = os.path.join(path, *name.split("/")), posixpath.join(folder, name)
                 if place in met:
                     continue
                 met.add(place)
@@ -101,13 +102,14 @@ def _listing(repository: Repository, tree: str) -> Iterator[tuple[str, str, str]
 def working_files(repository: Repository, paths: Sequence[str], report: str | None) -> list[File]:
     """The files that `find_files` gives, but for those that git ignores and the user did not name."""
     index = _index(repository, paths)
-    real_folder = cache(lambda folder: os.path.relpath(os.path.realpath(folder), repository.root))
+    real_folder = cache(lambda folder: relative(os.path.realpath(folder), repository.root))
     files, untracked = [], {}
     for path in find_files([path for path in paths if os.path.lexists(path)], report):
         folder, name = os.path.split(path)
         inside = posixpath.join(real_folder(folder), name).removeprefix("./")
         files.append(File(path, index.get(inside)))
-        if inside not in index and path not in paths and not inside.startswith("../"):
+        is_outside = inside.startswith("../") or os.path.isabs(inside)
+        if inside not in index and path not in paths and not is_outside:
             untracked[inside] = path
     ignored = {untracked[name] for name in _ignored(repository, list(untracked))}
     return [file for file in files if file.path not in ignored]

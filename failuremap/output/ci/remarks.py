@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.paths import relative
 from failuremap.model.report import Row
 from failuremap.output.escaping import inert
 
@@ -83,4 +84,4 @@ def _from_the_top(folder: str) -> Path:
     for top in (real, *real.parents):
         if os.path.exists(top / ".git") or (workspace and top == Path(workspace).resolve()):
             return real.relative_to(top)
-    return Path(os.path.relpath(real))
+    return Path(relative(real))

@@ -29,6 +29,7 @@ REMEDIES = {
     Code.FIXTURES_DIFFER: "Give every stage the same checks, with the same expected values.",
     Code.WEAK_CHECKS: "Add a check that the wrong repair fails. `fmap audit` shows a call that proves it.",
     Code.SANDBOX: "This says nothing about the record. `fmap doctor` tells what the machine lacks.",
+    Code.INCONCLUSIVE: "WebAssembly can confirm a record, but not refute one. Verify it on Linux.",
     Code.WEAKENED: "Restore what was lost, unless that was meant. `fmap diff` shows the change.",
     Code.NEAR_DUPLICATE: "Give both records one family or evaluation group, or drop the copy.",
     Code.KNOWN_FAILURE: "Remove or correct the record's entry under `known_failures` in the settings.",

@@ -7,13 +7,14 @@ from itertools import groupby
 
 from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.record import Origin
+from failuremap.output.ci.remedies import REMEDIES
 from failuremap.output.views.terminal import Terminal, styled, table
 
 
 def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Finding]) -> None:
     for (code, _), group in groupby(findings, lambda finding: (finding.code, finding.stage)):
         alike = list(group)
-        if code is Code.OBSERVATION:
+        if code is Code.OBSERVATION or (code is Code.INCONCLUSIVE and alike[0].check is not None):
             _heading(terminal, origin, alike[0])
             _side_by_side(terminal, alike)
             continue
@@ -24,6 +25,8 @@ def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Findin
                 terminal.folded(styled(stage, finding.message), indent=4)
             else:
                 _side_by_side(terminal, [finding])
+    if any(finding.code is Code.INCONCLUSIVE for finding in findings):
+        terminal.folded(styled((REMEDIES[Code.INCONCLUSIVE], "dim")), indent=2)
 
 
 def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:

@@ -14,7 +14,7 @@ from failuremap.runner.kernel.precompiler import Precompiler
 from failuremap.runner.kernel.servers import Servers
 from failuremap.runner.pool import Deliver
 from failuremap.runner.ticket import Ticket
-from failuremap.sandbox.endings import fault
+from failuremap.sandbox.causes import fault
 from failuremap.sandbox.run import Run
 from failuremap.sandbox.setup import Sandbox
 

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from failuremap.model.execution import Execution, Job
 from failuremap.runner.kernel.servers import Servers
 from failuremap.runner.pool import Deliver
-from failuremap.sandbox.endings import fault
-from failuremap.sandbox.run import LOOK_INTERVAL, Run
+from failuremap.sandbox.causes import fault
+from failuremap.sandbox.clock import LOOK_INTERVAL
+from failuremap.sandbox.run import Run
 from failuremap.sandbox.setup import Sandbox
 
 

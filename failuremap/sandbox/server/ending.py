@@ -18,7 +18,7 @@ from . import wire
 globals()["__builtins__"] = dict(vars(builtins))
 
 _PLAIN_TYPES = frozenset([dict, list, tuple, set, frozenset, type(lambda: 0), type(len), type(sys)])
-_FLUSH_FAILED = 120
+FLUSH_FAILED = 120
 _ROOM_FOR_A_THREAD = 16 << 20
 _EXHAUSTED_BY_ERRNO = {
     errno.ENOMEM: b"memory",
@@ -75,8 +75,8 @@ def exit_early(status: int, interrupted: bool) -> None:
             threading._shutdown()
         _run_exitfuncs()
         must_tear_down = not interrupted and _has_finalisers()
-        if not must_tear_down and not _flush():
-            status = _FLUSH_FAILED
+        if not must_tear_down and not flush():
+            status = FLUSH_FAILED
         if interrupted:
             _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
             _signal.raise_signal(_signal.SIGINT)
@@ -96,7 +96,7 @@ def _has_finalisers() -> bool:
     return any(getattr(callback, "__module__", None) == "__main__" for callback in callbacks)
 
 
-def _flush() -> bool:
+def flush() -> bool:
     """Whether the streams could be flushed, both those in use and the original ones."""
     flushed = True
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):

@@ -56,9 +56,11 @@ class _Impatient(list):  # type: ignore[type-arg]
 
 
 class Bench:
-    def __init__(self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]]) -> None:
+    def __init__(
+        self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]], meter: type[Meter]
+    ) -> None:
         self.orders = orders
-        self.meter = Meter(max(3, orders["timeout"]), set(orders["fatal"]), orders["announces"])
+        self.meter = meter(max(3, orders["timeout"]), set(orders["fatal"]), orders["announces"])
         self.variants: dict[int | None, int] = dict(orders["variants"])  # the least number of checks of each
         self.ample = Budget(_UNBOUNDED, 4 * orders["timeout"])
         self.budgets: dict[int | None, Budget] = {}

@@ -46,6 +46,9 @@ class Meter:
         vars(builtins).update({f"__fmap_{name}__": getattr(self, f"_{name}") for name in _CHARGED.values()})
         vars(builtins)["__fmap_span__"] = self._span
         self._seconds = self._armed_for = self._busy = self._busy_before = self._waited = 0.0
+        self._start_timers()
+
+    def _start_timers(self) -> None:
         signal.signal(signal.SIGPROF, self._look_at_processor_time)
         signal.signal(signal.SIGALRM, self._look_at_the_clock)
         signal.setitimer(signal.ITIMER_PROF, _TICK, _TICK)
