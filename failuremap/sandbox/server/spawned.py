@@ -12,13 +12,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .wire import Settings
+    from .wire import ServerSettings
 
 
 def launcher(
-    side: str, scratch: str, settings: Settings, ruleset: int, channel: int, lifeline: int
+    side: str, scratch: str, settings: ServerSettings, ruleset: int, channel: int, lifeline: int
 ) -> Callable[[], None]:
-    """What the server's child does: become the fresh interpreter."""
+    """A function for the server's child to call, which replaces it with a fresh interpreter."""
     os.set_inheritable(lifeline, False)
     if ruleset != confine.NO_RULESET:
         os.set_inheritable(ruleset, True)
