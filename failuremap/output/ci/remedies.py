@@ -3,7 +3,10 @@
 from failuremap.model.finding import Code
 
 _REPACK = "Make changes with `fmap unpack` and `fmap pack`, which fill in the recordings and the digests."
-_RERECORD = "If another Python is the cause, try `--python recorded`, or record again with `fmap rerecord`."
+_RERECORD = (
+    "The script does not do what the record says. If the record was edited by hand, undo that. If another "
+    "Python is the cause, try `--python recorded`, or record again with `fmap rerecord`."
+)
 
 REMEDIES = {
     Code.UNREADABLE: "Mend the JSON at the line and column that the message gives.",
