@@ -27,18 +27,23 @@ class Dispatcher:
     def __init__(self, pool: Pool) -> None:
         self.has_stopped = False
         self._pool = pool
-        self._inbox: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[tuple[_Batch, bool] | None] = queue.SimpleQueue()
         self._batches: deque[_Batch] = deque()
+        self._to_run_alone: _Batch = deque()
         self._open: set[Future[Any]] = set()
+        self._running_alone: Future[Any] | None = None
         self._cause: BaseException = SandboxError("the grader was closed")
         self._thread = threading.Thread(target=self._serve, name="fmap-dispatcher", daemon=True)
         self._thread.start()
 
-    def submit(self, many: Iterable[Steps[_Result]]) -> list[Future[_Result]]:
-        """A future can be cancelled until its steps have started."""
+    def submit(self, many: Iterable[Steps[_Result]], *, alone: bool = False) -> list[Future[_Result]]:
+        """A future can be cancelled until its steps have started.
+
+        With `alone`, each waits until nothing else is under way, and nothing else starts until it has ended.
+        """
         batch: _Batch = deque((steps, Future()) for steps in many)
         futures = [future for _, future in batch]
-        self._inbox.put(batch)
+        self._inbox.put((batch, alone))
         self._pool.wake()
         if self.has_stopped:
             self._fail(futures)
@@ -61,27 +66,40 @@ class Dispatcher:
             self._cause = error
         self.has_stopped = True
         while not self._inbox.empty():
-            self._batches.append(self._inbox.get() or deque())
-        self._fail([*self._open, *(future for batch in self._batches for _, future in batch)])
+            if message := self._inbox.get():
+                self._batches.append(message[0])
+        waiting = (future for batch in (self._to_run_alone, *self._batches) for _, future in batch)
+        self._fail([*self._open, *waiting])
 
     def _read_the_inbox(self) -> bool:
         """Whether to go on. With nothing to do, it waits."""
-        while not (self._open or self._batches) or not self._inbox.empty():
-            if (batch := self._inbox.get()) is None:
+        while not (self._open or self._batches or self._to_run_alone) or not self._inbox.empty():
+            if (message := self._inbox.get()) is None:
                 return False
-            if batch:
+            batch, alone = message
+            if alone:
+                self._to_run_alone += batch
+            elif batch:
                 self._batches.appendleft(batch)
         return True
 
     def _start_more(self) -> None:
+        while self._to_run_alone and not self._open:
+            steps, self._running_alone = self._to_run_alone.popleft()
+            self._start(steps, self._running_alone)
+        if self._to_run_alone or self._running_alone in self._open:
+            return
         while self._batches and len(self._open) < most_open(self._pool):
             batch = self._batches.popleft()
             steps, future = batch.popleft()
             if batch:
                 self._batches.append(batch)
-            if future.set_running_or_notify_cancel():
-                self._open.add(future)
-                start(self._pool, steps, partial(self._conclude, future))
+            self._start(steps, future)
+
+    def _start(self, steps: Steps[Any], future: Future[Any]) -> None:
+        if future.set_running_or_notify_cancel():
+            self._open.add(future)
+            start(self._pool, steps, partial(self._conclude, future))
 
     def _conclude(self, future: Future[Any], result: object) -> None:
         self._open.remove(future)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from failuremap.corpus.extra import read_extra
 from failuremap.model.errors import InputError
@@ -20,9 +20,11 @@ from failuremap.workflows.api import Records, entries_of
 from failuremap.workflows.dispatcher import Dispatcher
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.faults import retries
 from failuremap.workflows.verify import Verifier
 
 _DEFAULT = RunOptions()
+_Result = TypeVar("_Result")
 Repair = tuple[str, str | None] | tuple[str, str | None, Mapping[str, Any]]
 
 
@@ -97,12 +99,9 @@ class Grader:
         with self._in_use() as dispatcher:
             calibrations = self._calibrated(list(dict.fromkeys(task_id for task_id, *_ in batch)), dispatcher)
             replies = ((task_id, reply, calibrations[task_id]) for task_id, reply, _ in batch)
-            futures = dispatcher.submit(self._engine.gradings(replies, shares))
-            try:
-                grades = [future.result() for future in futures]
-            finally:
-                for future in futures:
-                    future.cancel()
+            grades = _results(dispatcher.submit(self._engine.gradings(replies, shares)))
+            for place, retry in retries(grades, calibrations):
+                (grades[place],) = _results(dispatcher.submit([retry], alone=True))
         return [
             replace(grades[share], fields=dict(*fields))
             for share, (*_, fields) in zip(shares, batch, strict=True)
@@ -150,13 +149,28 @@ class Grader:
             self._calibrating.update(zip(new, futures, strict=True))
             awaited = {name: self._calibrating[name] for name in ids if name not in found}
         for name, future in awaited.items():
-            found[name] = calibration = future.result()
+            found[name] = future.result()
+            if _met_a_fault(found[name]):  # another caller's reply may have provoked it
+                again = self._engine.calibrating(self._entries[name])
+                (found[name],) = _results(dispatcher.submit([again], alone=True))
             with self._turn:
                 self._calibrating.pop(name, None)
-                # A fault of the machine may pass, so it is not remembered.
-                if isinstance(calibration, Calibration) or calibration.status is not GradeStatus.ERROR:
-                    self._calibrations[name] = calibration
+                if not _met_a_fault(found[name]):  # a fault may pass, so it is not remembered
+                    self._calibrations[name] = found[name]
         return found
+
+
+def _met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
+    return isinstance(calibration, Uncalibrated) and calibration.status is GradeStatus.ERROR
+
+
+def _results(futures: Sequence[Future[_Result]]) -> list[_Result]:
+    """If the caller is interrupted, what has not started is dropped."""
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def _after_a_fork() -> None:
