@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from failuremap.cli.errors import CANNOT_JUDGE, warn_if_unconfined
+from failuremap.cli.errors import CANNOT_JUDGE, warn, warn_if_unconfined
 from failuremap.cli.options import (
     cache_option,
     extra_option,
@@ -59,7 +59,8 @@ def score(
 ) -> None:
     """Grade a model's repairs, and estimate pass@k.
 
-    SAMPLES is JSON Lines, each with a task_id and a solution or a completion.
+    SAMPLES is JSON Lines, each with a task_id and a solution or a completion; or the output of a batch
+    at OpenAI or Anthropic, where each custom_id is a record's id, alone or followed by _ and anything.
 
     \b
     Example:
@@ -75,7 +76,14 @@ def score(
     from failuremap.workflows.grading.scoring import Scoring
     from failuremap.workflows.verify import Verifier
 
-    options, scoring = run_options(**running), Scoring(samples, records or default_corpus())
+    options = run_options(**running)
+    scoring = Scoring(
+        samples,
+        records or default_corpus(),
+        name_the_failed=lambda request: warn(
+            f"{samples}:{request.line}: the request {request.custom_id} is no sample: {request.reason}"
+        ),
+    )
     engine = Engine(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,

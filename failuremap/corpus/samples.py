@@ -1,4 +1,4 @@
-"""A model's replies, in human-eval's JSON Lines."""
+"""A model's replies, in human-eval's JSON Lines or in the output of a batch API."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import json
 import os
 import pickle
 import tempfile
+from collections.abc import Callable
+from typing import Any
 
+from failuremap.corpus.batches import RequestFailedError, replies_in
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, parse
 from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
-from failuremap.model.grade import Sample
+from failuremap.model.grade import FailedRequest, Sample
 from failuremap.model.values import brief
 
 _REPLY_FIELDS = ("solution", "completion")
@@ -23,20 +26,28 @@ class Samples:
     One bad line refuses them all: a figure from the rest would pass for the model's.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
         if os.path.isdir(path):
             raise InputError(f"{path} is a folder; name a file of samples")
         self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
+        self.failed_requests: list[FailedRequest] = []
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         for document in map(parse, read_pieces(find_files([path]))):
             if not isinstance(document, Document):
                 finding = document.findings[0]
                 raise InputError(f"{path}:{finding.line}: {finding.message}")
-            sample = _sample(document, f"{path}:{document.origin.line}")
-            self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
-            pickle.dump(sample, self._spool)
+            data, line = document.data, document.origin.line
+            try:
+                for sample in _samples(data, line):
+                    self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
+                    pickle.dump(sample, self._spool)
+            except RequestFailedError as error:
+                self.failed_requests.append(request := FailedRequest(line, data["custom_id"], str(error)))
+                name_the_failed(request)
+            except InputError as error:
+                raise InputError(f"{path}:{line}: {error}") from None
         if not self.offsets:
-            raise InputError(f"no samples in {path}")
+            raise InputError(f"no samples in {path}{': every request failed' * bool(self.failed_requests)}")
 
     def __len__(self) -> int:
         return sum(map(len, self.offsets.values()))
@@ -50,13 +61,23 @@ class Samples:
         self._spool.close()
 
 
-def _sample(document: Document, place: str) -> Sample:
-    data = document.data
-    if not isinstance(data, dict) or not isinstance(data.get("task_id"), str):
-        raise InputError(f"{place}: expected an object whose task_id is a record's id, found {brief(data)}")
-    replies = [data[name] for name in _REPLY_FIELDS if name in data]
-    if not replies or not all(isinstance(reply, str | None) for reply in replies):
-        raise InputError(f"{place}: a sample needs a solution or a completion, as text or null")
-    fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
-    fields = json.loads(json.dumps(fields), parse_constant=lambda _: None)  # a report holds no NaN
-    return Sample(document.origin.line, data["task_id"], next(filter(None, replies), None), fields)
+def _samples(data: Any, line: int) -> list[Sample]:
+    match data:
+        case {"task_id": str(task_id)} if "custom_id" not in data or data.keys() & _REPLY_FIELDS:
+            replies = [data[name] for name in _REPLY_FIELDS if name in data]
+            if not replies or not all(isinstance(reply, str | None) for reply in replies):
+                raise InputError("a sample needs a solution or a completion, as text or null")
+            fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
+            return [Sample(line, task_id, next(filter(None, replies), None), _without_nan(fields))]
+        case {"custom_id": str(custom_id)}:
+            task_id = custom_id.partition("_")[0]  # no id has an underscore
+            return [
+                Sample(line, task_id, reply, _without_nan({"custom_id": custom_id, **fields}))
+                for reply, fields in replies_in(data)
+            ]
+    raise InputError(f"expected an object whose task_id or custom_id is a record's id, found {brief(data)}")
+
+
+def _without_nan(fields: dict[str, Any]) -> Any:
+    """A report is strict JSON."""
+    return json.loads(json.dumps(fields), parse_constant=lambda _: None)

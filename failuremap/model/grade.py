@@ -87,6 +87,11 @@ class Grade:
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
     passed_extra: bool | None = None
 
+    @property
+    def succeeded(self) -> bool:
+        """Whether it passes the strictest grade that its task has."""
+        return self.passed and False not in (self.passed_variants, self.passed_extra)
+
 
 @dataclass(frozen=True, slots=True)
 class Tried:
@@ -98,7 +103,7 @@ class Tried:
 
     @property
     def succeeded(self) -> bool:
-        return bool(self.grade.passed_variants) and self.grade.passed_extra is not False
+        return self.grade.succeeded
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +112,15 @@ class Sample:
     task_id: str
     reply: str | None
     fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class FailedRequest:
+    """A line of a batch's output that holds no reply, through no fault of the model's."""
+
+    line: int
+    custom_id: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +156,7 @@ class Score:
     unsampled: list[str]
     faulty: Mapping[str, tuple[FaultyVariant, ...]]
     has_extra: bool
+    failed_requests: list[FailedRequest]
 
     @property
     def failures(self) -> dict[Failure, int]:

@@ -45,6 +45,7 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
             "errors": reasons(score.errors),
             "trusted": score.trusted,
             "failures": score.failures,
+            "failed_requests": list(map(asdict, score.failed_requests)),
             "faulty_variants": [
                 {"task_id": name, **asdict(fault)}
                 for name, faults in score.faulty.items()
@@ -74,12 +75,14 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
         for fault in faults:
             terminal.folded(styled((f"{name} has a faulty variant: ", "yellow"), str(fault)))
     for k, ids in score.too_few_samples.items():
-        _name(terminal, f"There is no figure at {k}. With fewer samples", ids)
+        print_ids(terminal, f"There is no figure at {k}. With fewer samples", ids)
     if score.has_extra:
         lacking = [task.task_id for task in score.tasks if task.passed_extra is None]
-        _name(terminal, "With no extra tests, and not in pass_extra", lacking)
-    _name(terminal, "With no sample, and in no figure", score.unsampled)
-    _name(terminal, "TRUSTED, so graded where a repair can write its own verdict", score.trusted)
+        print_ids(terminal, "With no extra tests, and not in pass_extra", lacking)
+    print_ids(terminal, "With no sample, and in no figure", score.unsampled)
+    failed = [request.custom_id for request in score.failed_requests]
+    print_ids(terminal, "Failed, and so no sample", failed, "request")
+    print_ids(terminal, "TRUSTED, so graded where a repair can write its own verdict", score.trusted)
     for status, reasons in score.left_out.items():
         for name, reason in reasons.items():
             terminal.folded(styled((f"{name} ({status}) is in no figure: ", "yellow"), reason))
@@ -96,11 +99,9 @@ def _figure(figures: Figures, name: str) -> str:
     return "-" if value is None else f"{value:.3f}" + ("" if error is None else f" ({error:.3f})")
 
 
-def _name(terminal: Terminal, heading: str, ids: Sequence[str]) -> None:
+def print_ids(terminal: Terminal, heading: str, ids: Sequence[str], noun: str = "task") -> None:
     if ids:
         more = ", and more that --format json names" if len(ids) > _MOST_NAMED else ""
         terminal.folded(
-            styled(
-                (f"{heading}, {counted(len(ids), 'task')}: ", "yellow"), ", ".join(ids[:_MOST_NAMED]) + more
-            )
+            styled((f"{heading}, {counted(len(ids), noun)}: ", "yellow"), ", ".join(ids[:_MOST_NAMED]) + more)
         )

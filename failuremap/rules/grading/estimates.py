@@ -7,6 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from failuremap.model.grade import Figures, TaskScore
+from failuremap.model.record import Record
+
+
+def cluster_of(record: Record) -> str:
+    """Tasks of one cluster tend to pass or fail together."""
+    return str(record.get("evaluation_group") or record.get("family") or record.id)
 
 
 def pass_at(k: int, samples: int, passed: int) -> float:

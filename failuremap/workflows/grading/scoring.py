@@ -15,13 +15,14 @@ from failuremap.corpus.parsing import likely_id, parse
 from failuremap.corpus.samples import Samples
 from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
-from failuremap.model.grade import Grade, GradeStatus, Sample, Score, TaskScore
+from failuremap.model.grade import FailedRequest, Grade, GradeStatus, Sample, Score, TaskScore
 from failuremap.model.record import Record, Rejected
 from failuremap.model.values import brief
-from failuremap.rules.grading.estimates import figures
+from failuremap.rules.grading.estimates import cluster_of, figures
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.steps import in_order
+from failuremap.workflows.grading.faults import retries
+from failuremap.workflows.steps import in_order, run
 
 if TYPE_CHECKING:
     from failuremap.runner.pool import Pool
@@ -33,10 +34,10 @@ _Counted = Callable[[Iterator[Sample]], Iterator[Sample]]
 class Scoring:
     """Making one reads the samples, and refuses any that names no record. `score` runs them."""
 
-    def __init__(self, samples: str, corpus: str) -> None:
+    def __init__(self, samples: str, corpus: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
         if corpus == "-":
             raise InputError("--records is read twice, so it cannot be standard input")
-        self.samples = Samples(samples)
+        self.samples = Samples(samples, name_the_failed)
         self._corpus = corpus
         self._ids = dict.fromkeys(filter(None, map(likely_id, read_pieces(find_files([corpus])))))
         for name, offsets in self.samples.offsets.items():
@@ -87,6 +88,7 @@ class Scoring:
             [name for name in self._ids if name not in self.samples.offsets],
             faulty,
             has_extra,
+            self.samples.failed_requests,
         )
 
     def _rows(
@@ -102,6 +104,8 @@ class Scoring:
         samples = counted(map(self.samples.at, offsets))
         replies = ((sample.task_id, sample.reply, calibrations[sample.task_id]) for sample in samples)
         grades = in_order(pool, engine.gradings(replies, shares))
+        for place, retry in retries(grades, calibrations):
+            grades[place] = run(pool, retry)
         for offset, share in zip(offsets, shares, strict=True):
             sample = self.samples.at(offset)
             yield offset, (sample.line, replace(grades[share], fields=sample.fields))
@@ -118,11 +122,10 @@ class Scoring:
 
 
 def _task_score(record: Record, grades: Sequence[Grade]) -> TaskScore:
-    cluster = record.get("evaluation_group") or record.get("family") or record.id
     return TaskScore(
         record.id,
         record.get("category"),
-        cluster,
+        cluster_of(record),
         len(grades),
         sum(grade.passed for grade in grades),
         _count([grade.passed_variants for grade in grades]),
