@@ -15,6 +15,7 @@ from failuremap.cli.options import (
     run_options,
     running_options,
 )
+from failuremap.model.task import USUAL_SHARES
 
 if TYPE_CHECKING:
     from failuremap.model.options import RunOptions
@@ -26,10 +27,11 @@ if TYPE_CHECKING:
 @paths_argument
 @folder_output_option
 @click.option(
-    "--split", default="train=0.8,test=0.2", show_default=True, metavar="NAME=SHARE,...", help="The splits."
+    "--split", default=USUAL_SHARES, show_default=True, metavar="NAME=SHARE,...", help="The splits."
 )
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which records go where.")
 @click.option("--with-attempt", is_flag=True, help="Show the unsuccessful fix in each prompt.")
+@click.option("--chat", is_flag=True, help="Write each prompt as messages, for a chat model.")
 @click.option(
     "--gradable", is_flag=True, help="Run each record, and leave out those that cannot grade repairs."
 )
@@ -41,6 +43,7 @@ def export(
     split: str,
     seed: int,
     with_attempt: bool,
+    chat: bool,
     gradable: bool,
     cache: str | None,
     **running: Any,
@@ -53,7 +56,7 @@ def export(
     """
     from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import load
-    from failuremap.rules.splits import shares_in
+    from failuremap.rules.splits import are_far_from, shares_in
     from failuremap.workflows import exporting
 
     refuse_output_within(paths, output)
@@ -69,12 +72,22 @@ def export(
             shares,
             seed,
             with_attempt=with_attempt,
+            chat=chat,
             name_the_left_out=lambda entry, why: warn(
                 f"left out {entry.id or 'an entry'} ({entry.origin}): {why}"
             ),
         )
     for name in (name for name, count in result.counts.items() if not count):
         warn(f"{name} is empty: whole groups are drawn, so try another --seed")
+    if are_far_from(result.counts, shares):
+        total = sum(result.counts.values())
+        outcomes = (
+            f"{name} has {count / total:.0%}, not {shares[name]:.0%}" for name, count in result.counts.items()
+        )
+        warn(
+            f"the shares are far from those asked for: {'; '.join(outcomes)}. "
+            "Whole groups are drawn, so try another --seed"
+        )
     say(f"wrote {output}: {', '.join(f'{count:,} in {name}' for name, count in result.counts.items())}")
     sys.exit(CANNOT_JUDGE if result.unjudged else FAILED if result.faulty else 0)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 PROXY_NAME = "__fmap_solve__"
 REPAIRS_GLOBALS = "__fmap_repair__"
+USUAL_SHARES = "train=0.8,test=0.2"
 
 
 @dataclass(frozen=True, slots=True)

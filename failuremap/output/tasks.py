@@ -1,4 +1,4 @@
-"""Tasks in human-eval's format, and the card that describes a folder of them."""
+"""Tasks in human-eval's format or as chats, and the card that describes a folder of them."""
 
 from __future__ import annotations
 
@@ -26,12 +26,16 @@ def check(candidate):
     assert not status and '"observations"' in printed.getvalue(), "a check fails"
 """
 _MOST_CREDITS = 20
+_ONLY_THE_LIBRARY = "Only Python's standard library is available."
+HOW_TO_REPLY = (
+    "Reply with the whole corrected function `solve`, and any imports, in one fenced Python code block."
+)
 
 
-def task_line(task: RepairTask) -> str:
+def task_line(task: RepairTask, *, chat: bool) -> str:
     fields = {
         "task_id": task.id,
-        "prompt": _prompt(task),
+        "prompt": [{"role": "user", "content": chat_prompt(task)}] if chat else _prompt(task),
         "entry_point": "solve",
         "test": _TEST.format(script=task.script, proxy=PROXY_NAME, repair=REPAIRS_GLOBALS),
         "category": inert(task.category),
@@ -51,6 +55,7 @@ def _prompt(task: RepairTask) -> str:
     sections = [
         ["Write solve so that it keeps this contract:"],
         contract,
+        [_ONLY_THE_LIBRARY],
         ["This version is broken:"],
         _code(task.broken),
     ]
@@ -64,12 +69,32 @@ def _code(source: str) -> list[str]:
     return [f"    {line}" for line in inert_lines(source.strip("\n"))]
 
 
+def chat_prompt(task: RepairTask) -> str:
+    """One message from the user: not every chat template has a role for the system."""
+    parts = ["Write the Python function `solve` so that it keeps this contract:"]
+    parts.append("\n".join(inert_lines(task.contract)))
+    if task.helpers.strip():
+        parts += ["This code has already run, and `solve` may use it:", _fenced(task.helpers)]
+    parts += ["This version is broken:", _fenced(task.broken)]
+    if task.attempt:
+        parts += ["This attempt to fix it also fails:", _fenced(task.attempt)]
+    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {HOW_TO_REPLY}"])
+
+
+def _fenced(source: str) -> str:
+    """The fence is longer than any run of backticks in the code, so the code cannot close it."""
+    fence = max(["``", *re.findall("`+", source)], key=len) + "`"
+    return "\n".join([f"{fence}python", *inert_lines(source.strip("\n")), fence])
+
+
 def card(
     counts: Mapping[str, int],
     shares: Mapping[str, float],
     seed: int,
     credits: Counter[tuple[str, str]],
     left_out: int,
+    *,
+    chat: bool,
 ) -> str:
     """Its header tells Hugging Face `datasets` the splits. That refuses an empty one, so it is not named."""
     files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
@@ -78,6 +103,7 @@ def card(
         f"| {_stated(creator)} | {_stated(licence)} | {count:,} |\n"
         for (creator, licence), count in credits.most_common(_MOST_CREDITS)
     )
+    form = "with `prompt` as a list of messages" if chat else "as human-eval reads them"
     return f"""\
 ---
 configs:
@@ -94,7 +120,7 @@ configs:
 Records that are linked by family, by evaluation group or by a script that is the same apart from names,
 comments, layout and `N` are in one split.
 
-Each task has `task_id`, `prompt`, `entry_point` and `test`, as human-eval reads them, and `category`,
+Each task has `task_id`, `prompt`, `entry_point` and `test`, {form}, and `category`,
 `family` and `evaluation_group`. `test` holds the fixtures of every variant, so keep it from the model. It
 runs the recorded variant in the candidate's own process, where it can be gamed; `fmap score` grades the same
 samples in separate sandboxes. The records' checks may be public.

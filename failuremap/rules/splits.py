@@ -16,6 +16,7 @@ from failuremap.rules.likeness import shape
 # then moves nothing.
 _GROUP, _FAMILY, _SOURCE, _SHAPE = "1 group", "2 family", "3 source", "4 shape"
 Tie = tuple[str, str]
+_FAR = 0.1  # of all the tasks
 
 
 def shares_in(text: str) -> dict[str, float]:
@@ -76,3 +77,13 @@ def split_of(name: Tie, shares: Mapping[str, float], seed: int) -> str:
         if (point := point - shares[split]) < 0:
             return split
     return wanted[-1]
+
+
+def are_far_from(counts: Mapping[str, int], shares: Mapping[str, float]) -> bool:
+    """Whether a split is off by more than one task, and either by a tenth of them all or by a factor of 2."""
+    total = sum(counts.values())
+    for name, count in counts.items():
+        due = shares[name] * total
+        if abs(count - due) > max(1, min(_FAR * total, count, due)):
+            return True
+    return False

@@ -7,10 +7,11 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 import failuremap
-from failuremap.rules.splits import Kinship, split_of
-from tests.support.records import ROOT, misbehaving, published, save, set_source
+from failuremap.rules.splits import Kinship, are_far_from, split_of
+from tests.support.records import ROOT, misbehaving, numbered, published, save, set_source
 from tests.support.repairs import RIGHT, case
 from tests.support.running import fmap, fmap_after
 
@@ -233,3 +234,50 @@ def test_a_disk_that_fills_leaves_the_old_export_whole(tmp_path, failing):
     assert (done.returncode, "No space left" in done.stderr, files()) == (3, True, before)
     fmap(*words, 2)
     assert files().keys() == before.keys() and files().items().isdisjoint(before.items())
+
+
+def test_a_chat_prompt_is_one_message_and_the_rest_of_a_task_is_the_same(tmp_path, exported):
+    fenced = case(
+        "FT-1",
+        "check('a', solve(), 1)",
+        before="def helper(): return 1",
+        broken="def solve(): return helper() * '````'",
+        family="f",
+    )
+    corpus = save(tmp_path, published(), fenced)
+    fmap("export", corpus, "-o", tmp_path / "out", "--split", "a=1", "--chat", "--with-attempt")
+    task, other = tasks_in(tmp_path / "out")["a"]
+    plain = exported[1]["FA-99646"]
+    assert task | {"prompt": None} == plain | {"prompt": None}
+    stored = json.loads((ROOT / "tests/samples/chat-tasks-1.jsonl").read_bytes())
+    (message,) = task["prompt"]
+    assert (message.keys(), message["role"]) == (stored["prompt"][0].keys(), "user")
+    wanted = [published()["contract"], "return [s, e]", "max(0, e - base)", "standard library", "Reply with"]
+    assert [words for words in wanted if words not in message["content"]] == []
+    assert "check(" not in message["content"] and "standard library" in plain["prompt"]
+    blocks = [token.content for token in MarkdownIt().parse(other["prompt"][0]["content"]) if token.info]
+    assert [ast.parse(block).body[-1].name for block in blocks] == ["helper", "solve", "solve"]
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "share", "is_far"),
+    [
+        (8, 8, 0.2, True),
+        (12, 4, 0.2, False),
+        (1, 1, 0.2, False),
+        (740, 260, 0.2, False),
+        (680, 320, 0.2, True),
+        (98, 2, 0.05, True),
+        (89, 11, 0.05, True),
+        (93, 7, 0.05, False),
+    ],
+)
+def test_which_shares_are_far_from_those_asked_for(train, test, share, is_far):
+    assert are_far_from({"a": train, "b": test}, {"a": 1 - share, "b": share}) is is_far
+
+
+def test_export_warns_of_shares_that_are_far_off(tmp_path):
+    corpus = save(tmp_path, *numbered([published()] * 4))
+    done = fmap("export", corpus, "-o", tmp_path / "out", "--split", "a=0.5,b=0.5")
+    assert (done.returncode, "100%, not 50%" in done.stderr) == (0, True)
+    assert fmap("export", corpus, "-o", tmp_path / "out", "--split", "a=1").stderr == ""
