@@ -1,0 +1,66 @@
+"""Stored scores, and how two of them differ."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from failuremap.model.grade import TaskScore
+
+COMPARE_REPORT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreReport:
+    """What a comparison needs of a report of `fmap score`. `failures` counts each task's samples by kind."""
+
+    path: str
+    tasks: Mapping[str, TaskScore]
+    failures: Mapping[str, Counter[str]]
+    unjudged: frozenset[str]
+    trusted: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """pass@k, from the samples that have `grade`: `passed`, `passed_variants` or `passed_extra`."""
+
+    grade: str
+    k: int
+
+    def __str__(self) -> str:
+        return f"{self.grade.replace('passed', 'pass')}@{self.k}"
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """Means over the same tasks, and B minus A. With one cluster there is no error or interval."""
+
+    tasks: int
+    clusters: int
+    a: float
+    b: float
+    difference: float
+    stderr: float | None
+    interval: tuple[float, float] | None
+    may_be_noise: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreDifference:
+    """Tasks that only one report has, and those `without_metric` in either, are in no figure."""
+
+    paths: tuple[str, str]
+    metric: Metric
+    overall: Estimate
+    by_category: Mapping[str, Estimate]
+    gained: list[str]
+    lost: list[str]
+    samples: tuple[int, int]
+    failures: Mapping[str, tuple[int, int]]
+    only_in_a: list[str]
+    only_in_b: list[str]
+    without_metric: list[str]
+    unjudged: list[str]
+    trusted: list[str]
