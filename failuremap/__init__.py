@@ -7,6 +7,7 @@ from failuremap.model.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from failuremap.adapters.reward import Reward, compute_score
     from failuremap.corpus.loader import load
     from failuremap.model.errors import FailureMapError, InputError, SandboxError
     from failuremap.model.finding import Finding
@@ -25,13 +26,16 @@ __all__ = [
     "Record",
     "Rejected",
     "Report",
+    "Reward",
     "Row",
     "SandboxError",
     "__version__",
+    "compute_score",
     "load",
     "verify",
 ]
 _HOMES = {
+    "adapters.reward": ("Reward", "compute_score"),
     "corpus.loader": ("load",),
     "model.errors": ("FailureMapError", "InputError", "SandboxError"),
     "model.finding": ("Finding",),

@@ -1,0 +1,133 @@
+"""The task `failuremap/repair`. Only Inspect imports this module, through the package's entry point."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Sequence
+
+from anyio import to_thread
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import ChatMessageUser
+from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, score, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from failuremap.corpus.bundled import bundled
+from failuremap.corpus.loader import load
+from failuremap.model.errors import InputError
+from failuremap.model.grade import GradeStatus
+from failuremap.model.record import Record
+from failuremap.model.task import USUAL_SHARES
+from failuremap.output.escaping import inert
+from failuremap.output.tasks import HOW_TO_REPLY, TASK_FORMAT, chat_prompt
+from failuremap.rules.grading.estimates import cluster_of
+from failuremap.rules.splits import shares_in
+from failuremap.workflows.grading.grader import Grader
+from failuremap.workflows.tasks import NoTask, TaskMaker
+
+OneOrMore = str | os.PathLike[str] | Sequence[str] | None  # Inspect makes a list of `-T name=a,b`
+_LOG = logging.getLogger("failuremap")
+_GRADE_FIELDS = ("passed", "passed_variants", "passed_extra", "checks_passed", "checks_total", "feedback")
+
+
+@task
+def repair(
+    records: OneOrMore = None,
+    extra: str | None = None,
+    split: OneOrMore = None,
+    seed: int = 0,
+    attempts: int = 1,
+) -> Task:
+    """Repair the broken function of each failure record.
+
+    Args:
+        records: Files and folders of records. The default is the bundled ones.
+        extra: A file of extra tests, from `fmap harden`.
+        split: `train` or `test`, as `fmap export` draws them; or shares, of which the first is run, as in
+            `test=0.1,train=0.9`. The default is the whole corpus.
+        seed: Decides which records go to which split, as in `fmap export`.
+        attempts: How many replies the model may give. After each that fails, it is given the feedback.
+    """
+    if type(attempts) is not int or attempts < 1:
+        raise InputError(f"attempts must be a whole number from 1, not {attempts!r}")
+    if type(seed) is not int:
+        raise InputError(f"seed must be a whole number, not {seed!r}")
+    samples, left_out = _samples(_corpus(records), ",".join(_listed(split)), seed)
+    return Task(
+        dataset=MemoryDataset(samples, name=", ".join(_listed(records)) or "bundled records"),
+        solver=with_feedback(attempts),
+        scorer=graded(records, extra),
+        version=TASK_FORMAT,
+        metadata={"left_out": left_out},
+    )
+
+
+@solver
+def with_feedback(attempts: int = 1) -> Solver:
+    """Ask until a reply passes, or cannot be graded, or is the last of the attempts."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        state = await generate(state)
+        for _ in range(attempts - 1):
+            result, *_others = await score(state)
+            if result.value != INCORRECT or state.completed:
+                break
+            state.messages.append(ChatMessageUser(content=f"{result.metadata['feedback']}\n\n{HOW_TO_REPLY}"))
+            state = await generate(state)
+        return state
+
+    return solve
+
+
+@scorer(metrics=[accuracy(), stderr(cluster="cluster")])
+def graded(records: OneOrMore = None, extra: str | None = None) -> Scorer:
+    """A reply is correct if it passes the strictest grade that its task has."""
+    grader = Grader(_corpus(records), extra=extra)
+
+    async def score_of(state: TaskState, target: Target) -> Score:
+        (grade,) = await to_thread.run_sync(grader.grade, [(state.sample_id, state.output.completion)])
+        metadata = {name: getattr(grade, name) for name in _GRADE_FIELDS}
+        metadata |= {"status": str(grade.status), "failure": grade.failure and str(grade.failure)}
+        details = {"answer": grade.code, "explanation": inert(grade.reason), "metadata": metadata}
+        if grade.status is not GradeStatus.GRADED:
+            _LOG.warning("%s", inert(f"{grade.task_id} is unscored ({grade.status}): {grade.reason}"))
+            return Score.unscored(reason="scoring_failed", **details)
+        return Score(value=CORRECT if grade.succeeded else INCORRECT, **details)
+
+    return score_of
+
+
+def _listed(value: OneOrMore) -> list[str]:
+    """Inspect reads an argument as YAML, so the name of a folder may arrive as a number."""
+    return [] if value is None else list(map(str, value if isinstance(value, list | tuple) else [value]))
+
+
+def _corpus(records: OneOrMore) -> list[str]:
+    return _listed(records) or [str(bundled("records"))]
+
+
+def _samples(corpus: list[str], split: str, seed: int) -> tuple[list[Sample], list[str]]:
+    """The samples of the split, and a sentence for each record that is no task."""
+    shares = shares_in(split if "=" in split else USUAL_SHARES)
+    wanted = next(iter(shares)) if "=" in split else split
+    if split and wanted not in shares:
+        raise InputError(f"split is train, test, or shares such as test=0.1,train=0.9; not {split!r}")
+    samples, left_out = [], []
+    with tempfile.TemporaryFile() as scripts:
+        maker = TaskMaker(scripts, needs_kin=bool(split))
+        for entry in load(*corpus):
+            made = maker.add(entry)
+            if isinstance(made, NoTask):
+                left_out.append(inert(f"{entry.id or 'an entry'} ({entry.origin}): {made.reason}"))
+                _LOG.warning("left out %s", left_out[-1])
+            elif isinstance(entry, Record):
+                metadata = {"category": inert(made.category), "cluster": inert(cluster_of(entry))}
+                samples.append(Sample(id=made.id, input=chat_prompt(made), metadata=metadata))
+        if not samples:
+            raise InputError(f"no record in {', '.join(corpus)} can be a task; the first is {left_out[0]}")
+        if split:
+            splits = maker.splits(shares, seed)
+            samples = [sample for sample, name in zip(samples, splits, strict=True) if name == wanted]
+    if not samples:
+        raise InputError(f"the split {wanted} is empty: whole groups are drawn, so try another seed")
+    return samples, left_out

@@ -1,0 +1,131 @@
+"""Grades as rewards, for TRL and verl. Neither is imported."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from failuremap.corpus.bundled import bundled
+from failuremap.model.errors import InputError
+from failuremap.model.grade import Grade, GradeStatus
+from failuremap.model.values import brief
+from failuremap.output.escaping import inert
+from failuremap.workflows.api import Records
+from failuremap.workflows.grading.grader import Grader
+
+Completion = str | Sequence[Mapping[str, Any]] | None
+_LOG = logging.getLogger("failuremap")
+
+
+class Reward:
+    """A reward function as TRL calls it. The options are those of `Grader`, and like one it can be pickled.
+
+    A completion gets 1.0 if it passes the strictest grade that its task has, and None if it could not be
+    graded. Any other gets 0.0, or with `partial` the share of the recorded checks that it passes.
+    """
+
+    def __init__(self, records: Records, *, partial: bool = False, **options: Any) -> None:
+        self.__name__ = "failuremap"  # TRL's logs name a reward by this
+        self._grader = Grader(records, **options)
+        self._partial = partial
+        self._warned_of: set[tuple[str, GradeStatus]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __call__(
+        self, *, completions: Sequence[Completion], task_id: Sequence[str | None] | None = None, **_: object
+    ) -> list[float | None]:
+        """A row whose `task_id` is None belongs to another reward function, and gets None."""
+        if task_id is None or isinstance(task_id, str) or len(task_id) != len(completions):
+            raise InputError("the reward needs the column task_id, with a record's id for each completion")
+        rows = zip(task_id, completions, strict=True)
+        grades = iter(self._graded([(name, _reply_in(item)) for name, item in rows if name is not None]))
+        return [None if name is None else self._reward_for(next(grades)) for name in task_id]
+
+    def compute_score(
+        self,
+        data_source: object,
+        solution_str: str,
+        ground_truth: str,
+        extra_info: object = None,
+        **_: object,
+    ) -> dict[str, float | str]:
+        """The reward as verl calls it, with a record's id as `ground_truth`.
+
+        verl cannot take None, so what could not be graded scores 0.0, and its `status` and `reason` say why.
+        """
+        (grade,) = self._graded([(ground_truth, solution_str)])
+        return {
+            "score": self._reward_for(grade) or 0.0,
+            "acc": float(grade.succeeded),
+            "status": str(grade.status),
+            "failure": str(grade.failure or ""),
+            "reason": inert(grade.reason),
+        }
+
+    def close(self) -> None:
+        """Stop the servers. A later call starts them again."""
+        self._grader.close()
+
+    def _graded(self, repairs: Sequence[tuple[str, str | None]]) -> list[Grade]:
+        grades = self._grader.grade(repairs)
+        for grade in grades:
+            if (
+                grade.status is not GradeStatus.GRADED
+                and (grade.task_id, grade.status) not in self._warned_of
+            ):
+                self._warned_of.add((grade.task_id, grade.status))
+                _LOG.warning("%s", inert(f"{grade.task_id} was not graded ({grade.status}): {grade.reason}"))
+        return grades
+
+    def _reward_for(self, grade: Grade) -> float | None:
+        if grade.status is not GradeStatus.GRADED:
+            return None
+        if grade.succeeded or not self._partial:
+            return float(grade.succeeded)
+        # A repair that passes every recorded check, but not the variants or extra tests, loses half a check.
+        return min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
+
+
+def _reply_in(completion: Completion) -> str | None:
+    """Of a chat, it is the assistant's last message."""
+    if isinstance(completion, str | None):
+        return completion
+    for message in reversed(completion) if isinstance(completion, Sequence) else [None]:
+        match message:
+            case {"role": "assistant", "content": [*parts]}:
+                return "".join(part["text"] for part in parts if part.get("type") == "text")
+            case {"role": "assistant"}:
+                return message.get("content")
+            case {"role": _}:
+                continue
+        raise InputError(f"a completion is text or a list of messages, not {brief(completion)}")
+    return None
+
+
+_OPTIONS = ("partial", *inspect.signature(Grader).parameters)
+_rewards: dict[str, Reward] = {}
+_making_a_reward = threading.Lock()
+
+
+def compute_score(
+    data_source: object, solution_str: str, ground_truth: str, extra_info: object = None, **keywords: Any
+) -> dict[str, float | str]:
+    """`Reward.compute_score` as a function that verl can load by name.
+
+    The keywords that `Reward` takes choose one, which this process then keeps. Others are verl's own.
+    """
+    options = {"records": bundled("records")} | {
+        name: keywords[name] for name in _OPTIONS if name in keywords
+    }
+    with _making_a_reward:
+        if (key := repr(options)) not in _rewards:
+            _rewards[key] = Reward(**options)
+    return _rewards[key].compute_score(data_source, solution_str, ground_truth, extra_info)

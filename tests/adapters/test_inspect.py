@@ -1,0 +1,125 @@
+"""`failuremap/repair`, found through its entry point and run by the real Inspect with its mock model."""
+
+import importlib.util
+import json
+import math
+
+import pytest
+
+import failuremap
+from tests.support import pythons
+from tests.support.records import ROOT, published, save
+from tests.support.repairs import RIGHT, case
+from tests.support.running import fmap
+
+pytestmark = pytest.mark.install
+GOOD = RIGHT["FA-99646"]
+FAILS_EXTRA = "    return [span[0] - base, max(0, span[1] - base)]"
+
+
+@pytest.fixture
+def inspect_ai(tmp_path, monkeypatch):
+    if not importlib.util.find_spec("inspect_ai"):
+        pythons.lacking("the extra named inspect")
+    for name in ("XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return importlib.import_module("inspect_ai")
+
+
+@pytest.fixture
+def evaluated(inspect_ai):
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    def run(reply_to, **arguments):
+        def output(messages, *_):
+            made = ModelOutput.from_content("mockllm", reply_to([message.text for message in messages]))
+            made.usage = ModelUsage()  # without it, the mock downloads a tokenizer
+            return made
+
+        model = get_model("mockllm/model", custom_outputs=output, memoize=False)
+        (log,) = inspect_ai.eval("failuremap/repair", task_args=arguments, model=model, display="none")
+        assert log.status == "success", log.error
+        return log
+
+    return run
+
+
+@pytest.fixture
+def task(inspect_ai):
+    from inspect_ai.util import registry_create
+
+    return lambda **arguments: registry_create("task", "failuremap/repair", **arguments)
+
+
+def scores_in(log):
+    return {sample.id: sample.scores["graded"] for sample in log.samples}
+
+
+def test_accuracy_is_on_the_strictest_grade_and_leaves_out_the_ungradable(evaluated, tmp_path):
+    twin, ungradable = published() | {"id": "FT-1"}, case("FT-2", "check('a', solve(memoryview(b'')), 1)")
+    save(tmp_path, published(), twin, published("FA-11651"), ungradable, {"id": "FT-3"})
+    log = evaluated(
+        lambda said: RIGHT["FA-11651"] if "rook" in said[0] else FAILS_EXTRA,
+        records="corpus/",
+        extra=str(ROOT / "tests/samples/extra-1.jsonl"),
+    )
+    scores, (result,) = scores_in(log), log.results.scores
+    assert math.isnan(scores["FT-2"].value) and "memoryview" in scores.pop("FT-2").explanation
+    assert {name: score.value for name, score in scores.items()} == {
+        "FA-99646": "I",
+        "FT-1": "C",
+        "FA-11651": "C",
+    }
+    # The twins are one cluster. Without clusters the error would be 1/3.
+    assert [(name, metric.value) for name, metric in result.metrics.items()] == [
+        ("accuracy", pytest.approx(2 / 3)),
+        ("stderr", pytest.approx(2 / 9)),
+    ]
+    (left_out,) = log.eval.metadata["left_out"]
+    assert (result.unscored_samples, left_out.startswith("FT-3")) == (1, True)
+
+
+@pytest.mark.parametrize(("attempts", "replies", "value"), [(1, 1, "I"), (2, 2, "I"), (5, 3, "C")])
+def test_later_attempts_get_the_feedback_and_end_at_a_pass(evaluated, attempts, replies, value):
+    script, record = ["    return span", "I cannot.", GOOD], ROOT / "records/FA-99646.json"
+    log = evaluated(lambda said: script[len(said) // 2], records=str(record), attempts=attempts)
+    texts = [message.text for message in log.samples[0].messages]
+    assert (texts[1::2], len(texts), scores_in(log)["FA-99646"].value) == (
+        script[:replies],
+        2 * replies,
+        value,
+    )
+    with failuremap.Grader(record, variants=False) as grader:
+        grades = grader.grade(("FA-99646", reply) for reply in script[: replies - 1])
+    assert [text.partition("\n\n")[0] for text in texts[2::2]] == [grade.feedback for grade in grades]
+
+
+@pytest.mark.parametrize(
+    ("split", "shares"), [("test", "train=0.8,test=0.2"), (["b=0.5", "a=0.5"], "a=.5,b=.5")]
+)
+def test_a_split_has_the_tasks_and_prompts_of_an_export(task, tmp_path, split, shares):
+    fmap("export", "records", "-o", tmp_path / "out", "--chat", "--seed", 3, "--split", shares)
+    lines = (tmp_path / "out" / ("test.jsonl" if split == "test" else "b.jsonl")).read_text().splitlines()
+    exported = {row["task_id"]: row["prompt"][0]["content"] for row in map(json.loads, lines)}
+    assert {sample.id: sample.input for sample in task(split=split, seed=3).dataset} == exported
+
+
+def test_the_default_is_every_bundled_record(task):
+    assert [sample.id for sample in task().dataset] == [item.id for item in failuremap.load(ROOT / "records")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ({"attempts": 0}, "attempts"),
+        ({"seed": "one"}, "seed"),
+        ({"split": "tset"}, "tset"),
+        ({"split": "none=0,rest=1"}, "none is empty"),
+        ({"records": 2024}, "2024: no such file"),
+        ({"extra": "absent.jsonl"}, "absent.jsonl"),
+    ],
+)
+def test_bad_arguments_are_refused_before_a_model_is_asked(task, arguments, complaint):
+    with pytest.raises(failuremap.InputError, match=complaint):
+        task(**{"records": str(ROOT / "records/FA-99646.json")} | arguments)
