@@ -3,8 +3,10 @@
 import logging
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+import click
 from anyio import to_thread
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
@@ -14,7 +16,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from failuremap.corpus.bundled import bundled
 from failuremap.corpus.loader import load
-from failuremap.model.errors import InputError
+from failuremap.model.errors import InputError, SandboxError
 from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record
 from failuremap.model.task import USUAL_SHARES
@@ -28,6 +30,25 @@ from failuremap.workflows.tasks import NoTask, TaskMaker
 OneOrMore = str | os.PathLike[str] | Sequence[str] | None  # Inspect makes a list of `-T name=a,b`
 _LOG = logging.getLogger("failuremap")
 _GRADE_FIELDS = ("passed", "passed_variants", "passed_extra", "checks_passed", "checks_total", "feedback")
+
+
+class _ShownInputError(InputError, click.ClickException):
+    pass
+
+
+class _ShownSandboxError(SandboxError, click.ClickException):
+    pass
+
+
+@contextmanager
+def _without_a_traceback() -> Iterator[None]:
+    """Inspect's command is built on click, which shows an exception of its own as one line."""
+    try:
+        yield
+    except InputError as error:
+        raise _ShownInputError(inert(error)) from None
+    except SandboxError as error:
+        raise _ShownSandboxError(inert(error)) from None
 
 
 @task
@@ -48,18 +69,19 @@ def repair(
         seed: Decides which records go to which split, as in `fmap export`.
         attempts: How many replies the model may give. After each that fails, it is given the feedback.
     """
-    if type(attempts) is not int or attempts < 1:
-        raise InputError(f"attempts must be a whole number from 1, not {attempts!r}")
-    if type(seed) is not int:
-        raise InputError(f"seed must be a whole number, not {seed!r}")
-    samples, left_out = _samples(_corpus(records), ",".join(_listed(split)), seed)
-    return Task(
-        dataset=MemoryDataset(samples, name=", ".join(_listed(records)) or "bundled records"),
-        solver=with_feedback(attempts),
-        scorer=graded(records, extra),
-        version=TASK_FORMAT,
-        metadata={"left_out": left_out},
-    )
+    with _without_a_traceback():
+        if type(attempts) is not int or attempts < 1:
+            raise InputError(f"attempts must be a whole number from 1, not {attempts!r}")
+        if type(seed) is not int:
+            raise InputError(f"seed must be a whole number, not {seed!r}")
+        samples, left_out = _samples(_corpus(records), ",".join(_listed(split)), seed)
+        return Task(
+            dataset=MemoryDataset(samples, name=", ".join(_listed(records)) or "bundled records"),
+            solver=with_feedback(attempts),
+            scorer=graded(records, extra),
+            version=TASK_FORMAT,
+            metadata={"left_out": left_out},
+        )
 
 
 @solver

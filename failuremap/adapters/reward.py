@@ -77,11 +77,9 @@ class Reward:
     def _graded(self, repairs: Sequence[tuple[str, str | None]]) -> list[Grade]:
         grades = self._grader.grade(repairs)
         for grade in grades:
-            if (
-                grade.status is not GradeStatus.GRADED
-                and (grade.task_id, grade.status) not in self._warned_of
-            ):
-                self._warned_of.add((grade.task_id, grade.status))
+            outcome = (grade.task_id, grade.status)
+            if grade.status is not GradeStatus.GRADED and outcome not in self._warned_of:
+                self._warned_of.add(outcome)
                 _LOG.warning("%s", inert(f"{grade.task_id} was not graded ({grade.status}): {grade.reason}"))
         return grades
 
@@ -94,20 +92,16 @@ class Reward:
         return min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
 
 
-def _reply_in(completion: Completion) -> str | None:
-    """Of a chat, it is the assistant's last message."""
-    if isinstance(completion, str | None):
+def _reply_in(completion: object) -> str | None:
+    """Of a chat, it is the assistant's last message, whose content is text or a list of parts."""
+    if completion is None or isinstance(completion, str):
         return completion
-    for message in reversed(completion) if isinstance(completion, Sequence) else [None]:
-        match message:
-            case {"role": "assistant", "content": [*parts]}:
-                return "".join(part["text"] for part in parts if part.get("type") == "text")
-            case {"role": "assistant"}:
-                return message.get("content")
-            case {"role": _}:
-                continue
+    if not isinstance(completion, Sequence) or not all(isinstance(item, Mapping) for item in completion):
         raise InputError(f"a completion is text or a list of messages, not {brief(completion)}")
-    return None
+    contents = (item.get("content") for item in reversed(completion) if item.get("role") == "assistant")
+    if isinstance(content := next(contents, None), list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content
 
 
 _OPTIONS = ("partial", *inspect.signature(Grader).parameters)
@@ -122,9 +116,8 @@ def compute_score(
 
     The keywords that `Reward` takes choose one, which this process then keeps. Others are verl's own.
     """
-    options = {"records": bundled("records")} | {
-        name: keywords[name] for name in _OPTIONS if name in keywords
-    }
+    options = {name: keywords[name] for name in _OPTIONS if name in keywords}
+    options.setdefault("records", bundled("records"))
     with _making_a_reward:
         if (key := repr(options)) not in _rewards:
             _rewards[key] = Reward(**options)

@@ -51,7 +51,7 @@ def export(
     with tempfile.TemporaryFile() as lines, tempfile.TemporaryFile() as scripts:
         maker = TaskMaker(scripts, with_attempt=with_attempt)
         for entry, obstacle in entries:
-            task = maker.add(entry, obstacle and f"{obstacle.status}: {obstacle.reason}")
+            task = maker.add(entry, f"{obstacle.status}: {obstacle.reason}" if obstacle else "")
             if isinstance(task, NoTask):
                 name_the_left_out(entry, task.reason)
                 result.left_out += 1

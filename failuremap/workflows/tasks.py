@@ -39,7 +39,7 @@ class TaskMaker:
         self._ids: set[str | None] = set()
         self._own_ties: list[Tie] = []
 
-    def add(self, entry: Record | Rejected, obstacle: str | None = None) -> RepairTask | NoTask:
+    def add(self, entry: Record | Rejected, obstacle: str = "") -> RepairTask | NoTask:
         """`obstacle` is the caller's own reason to leave the entry out."""
         fault = _fault(entry) or ("an earlier record has its id" if entry.id in self._ids else "")
         self._ids.add(entry.id)

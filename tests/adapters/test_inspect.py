@@ -121,5 +121,6 @@ def test_the_default_is_every_bundled_record(task):
     ],
 )
 def test_bad_arguments_are_refused_before_a_model_is_asked(task, arguments, complaint):
-    with pytest.raises(failuremap.InputError, match=complaint):
+    with pytest.raises(failuremap.InputError, match=complaint) as caught:
         task(**{"records": str(ROOT / "records/FA-99646.json")} | arguments)
+    assert complaint in caught.value.format_message()  # as Inspect's command shows it

@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
 from failuremap import InputError
+from failuremap.cli.score import score
 from failuremap.workflows.grading.scoring import Scoring
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
-from tests.support.running import fmap, strict_json
+from tests.support.running import strict_json
 
 TASK, GOOD = "FA-99646", RIGHT["FA-99646"]
 
@@ -67,7 +69,9 @@ def saved(tmp_path, lines):
 
 
 def scored(tmp_path, lines, *arguments):
-    return fmap("score", saved(tmp_path, lines), "--no-variants", *arguments)
+    return CliRunner().invoke(
+        score, [saved(tmp_path, lines), "--no-variants", *arguments], catch_exceptions=False
+    )
 
 
 def test_replies_are_samples_and_failed_requests_are_only_named(tmp_path):
@@ -78,7 +82,7 @@ def test_replies_are_samples_and_failed_requests_are_only_named(tmp_path):
     expected = [(line, passes) for line, (_, own) in enumerate(REPLIES, 1) for passes in own]
     assert [(item["line"], item["passed"]) for item in result["samples"]] == [*expected, (len(lines), True)]
     assert result["samples"][0]["fields"] == {"custom_id": TASK, "model": "m", "finish_reason": "stop"}
-    assert (done.returncode, result["summary"]["pass@1"]) == (0, pytest.approx(7 / 11))
+    assert (done.exit_code, result["summary"]["pass@1"]) == (0, pytest.approx(7 / 11))
     failed = result["summary"]["failed_requests"]
     for line, (request, (_, cause)) in enumerate(zip(failed, FAILURES, strict=True), len(REPLIES) + 1):
         assert (request["line"], cause in request["reason"]) == (line, True)

@@ -4,8 +4,11 @@ import json
 import random
 
 import pytest
+from click.testing import CliRunner
 
 from failuremap import InputError
+from failuremap.cli.compare import compare
+from failuremap.cli.score import score
 from failuremap.corpus.score_reports import read_score_report
 from failuremap.rules.grading import comparing
 from failuremap.rules.grading.comparing import Paired, estimate, metric_in, students_t
@@ -27,27 +30,32 @@ def report(path, passes, *, samples=1, **fields):
     return path
 
 
+def printed_by(command, *arguments):
+    done = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    return done.stdout
+
+
 def compared(*arguments):
-    done = fmap("compare", *arguments, "--format", "json")
-    assert done.returncode == 0, done.stderr
-    return strict_json(done.stdout)
+    return strict_json(printed_by(compare, *arguments, "--format", "json"))
 
 
 def test_a_new_score_beside_the_stored_one(tmp_path):
-    replies = [("FA-99646", RIGHT["FA-99646"]), ("FA-11651", "No."), ("FA-86501", "No.")]
+    replies = [("FA-99646", RIGHT["FA-99646"]), ("FA-11651", "No.")]
     lines = (json.dumps({"task_id": name, "solution": reply}) for name, reply in replies)
     (tmp_path / "samples.jsonl").write_text("\n".join(lines))
-    printed = fmap("score", tmp_path / "samples.jsonl", "--no-variants", "--format", "json").stdout
+    printed = printed_by(score, tmp_path / "samples.jsonl", "--no-variants", "--format", "json")
     (new := tmp_path / "new.json").write_text(printed, "utf-16")  # as PowerShell saves it
     result = compared(STORED, new)
     assert (result["difference"], result["stderr"]) == (pytest.approx(-1 / 12), pytest.approx(5 / 12))
     assert [result[name] for name in ("gained", "lost", "only_in_a", "only_in_b")] == [
-        ["FA-99646"], ["FA-11651"], ["FT-1"], ["FA-86501"]
+        ["FA-99646"], ["FA-11651"], ["FT-1"], []
     ]  # fmt: skip
+    assert compared(new, STORED)["only_in_b"] == ["FT-1"]
     assert result["failures"] == {"unrecorded": {"a": 3, "b": 0}, "no-code": {"a": 0, "b": 1}}
     assert result["by_category"]["Game simulation rules"]["difference"] == -0.5
     assert json.loads((ROOT / "tests/samples/compare-1.json").read_bytes()).keys() <= result.keys()
-    text = fmap("compare", STORED, new).stdout
+    text = printed_by(compare, STORED, new)
     wanted = ["In pass@1, B - A is -0.083", "Game simulation rules", "no-code", "may be noise"]
     assert [words for words in wanted if words not in text] == []
     assert compared(STORED, STORED, "--metric", "passed_variants")["b"] == pytest.approx(5 / 18)
@@ -63,8 +71,8 @@ def test_the_error_is_paired_and_clustered(tmp_path):
         [-end for end in result["interval"][::-1]],
         result["gained"],
     )
-    assert "B is better than A" in fmap("compare", a, b).stdout
-    assert "noise" not in fmap("compare", b, a).stdout
+    assert "B is better than A" in printed_by(compare, a, b)
+    assert "noise" not in printed_by(compare, b, a)
 
 
 def test_pass_at_k_and_one_cluster(tmp_path):
@@ -76,7 +84,7 @@ def test_pass_at_k_and_one_cluster(tmp_path):
         None,
         True,
     ]
-    assert "one group is too few" in fmap("compare", a, b).stdout
+    assert "one group is too few" in printed_by(compare, a, b)
 
 
 def test_tasks_without_the_metric_and_samples_that_were_not_graded_are_named(tmp_path):
@@ -109,7 +117,7 @@ def test_what_cannot_be_compared_is_refused_with_the_cause(tmp_path):
     for complaint, (path, metric) in refusals.items():
         with pytest.raises(InputError, match=complaint):
             comparing.compared(read_score_report(str(good)), read_score_report(str(path)), metric_in(metric))
-    assert fmap("compare", good, good, "-o", good).returncode == 2
+    assert fmap("compare", good, good, "-o", good).stderr.endswith("would be replaced\n")
 
 
 @pytest.mark.parametrize(
