@@ -10,6 +10,7 @@ import click
 
 from failuremap.cli import (
     audit,
+    compare,
     completion,
     diff,
     doctor,
@@ -39,7 +40,7 @@ SECTIONS = {
     "Gate a change": [gate.gate, diff.diff],
     "Write a record": [new.new, pack.pack, unpack.unpack, rerecord.rerecord, importing.importing],
     "Audit its checks": [audit.audit, harden.harden],
-    "Evaluate a model": [export.export, score.score],
+    "Evaluate a model": [export.export, score.score, compare.compare],
     "Set up other tools": [schema.schema, completion.completion],
 }
 

@@ -11,7 +11,12 @@ from pathlib import Path
 import failuremap
 from failuremap.cli.main import main
 
-_NOT_PRELOADED = ("failuremap.__main__", "failuremap.runner.cluster", "failuremap.sandbox.server")
+_NOT_PRELOADED = (
+    "failuremap.__main__",
+    "failuremap.adapters",
+    "failuremap.runner.cluster",
+    "failuremap.sandbox.server",
+)
 _MODULES = [
     module.name
     for module in pkgutil.walk_packages(failuremap.__path__, "failuremap.")

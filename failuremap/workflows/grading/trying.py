@@ -13,6 +13,7 @@ from failuremap.model.record import Record
 from failuremap.workflows import steps
 from failuremap.workflows.grading.calibration import Calibration
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.faults import retries
 
 
 def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tried:
@@ -21,6 +22,8 @@ def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tri
         calibration = steps.run(pool, engine.calibrating(entry))
         (grading,) = engine.gradings([(entry.id or name, reply, calibration)], [], thorough=True)
         grade = steps.run(pool, grading)
+        for _, retry in retries([grade], {grade.task_id: calibration}, thorough=True):
+            grade = steps.run(pool, retry)
     if isinstance(entry, Record) and isinstance(calibration, Calibration) and grade.recorded:
         return Tried(grade, entry, calibration.faulty)
     return Tried(grade, None, ())
