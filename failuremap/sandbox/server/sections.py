@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _START_OF_A_SECTION = re.compile(rb"^(?:@.*\n)*(?:def|class) |^\w+ = ", re.MULTILINE)
 # A script with any of these is compiled whole: they affect other sections, or how lines are counted.
-_BINDS_THE_WHOLE = re.compile(rb"__future__|global|coding[:=]|\r")
+_BINDS_THE_WHOLE = re.compile(rb"__future__|global\b|coding[:=]|\r")
 _MOST_KEPT = 2000
 
 
