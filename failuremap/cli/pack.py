@@ -9,10 +9,12 @@ import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, USAGE, warn
 from failuremap.cli.options import GATE_REPEAT, run_options, running_options
+from failuremap.cli.progress import progress_of
 from failuremap.model.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
     from failuremap.model.draft import Draft
+    from failuremap.workflows.recording import Attestation
 
 
 @click.command()
@@ -45,14 +47,18 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
     options, status = run_options(**running), 0
     verifier = cache(lambda: Verifier(options, repeat=GATE_REPEAT))
     packed: dict[str, str] = {}
+
+    def packed_with_progress(folder: str, draft: Draft, file: str) -> Attestation:
+        with progress_of(folder) as progress:
+            return packing.pack(draft, verifier(), progress, withhold_fixed=withhold_fixed, replacing=file)
+
     for folder in dict.fromkeys(folders):
         try:
             draft = read_folder(folder)
             file = _file_for(draft, output) if output.endswith(os.sep) else output
             if (first := packed.setdefault(file, folder)) != folder:
                 raise InputError(f"{folder} has the id of {first}, so it was not packed")
-            make = partial(packing.pack, draft, verifier(), withhold_fixed=withhold_fixed, replacing=file)
-            save(make, draft, verifier().environment, file)
+            save(partial(packed_with_progress, folder, draft, file), draft, verifier().environment, file)
         except (InputError, RefusedError) as error:
             warn(str(error))
             status = max(status, USAGE if isinstance(error, InputError) else FAILED)

@@ -17,6 +17,7 @@ from failuremap.rules.digests import SCHEME, seal, sealed_part, sha256_of
 from failuremap.rules.reproduction import text_of
 from failuremap.rules.result import find_result
 
+DOES_NOT_FINISH = "does not finish"  # what the template's `check` records for a hang
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
 _DERIVED = ("checks", "verified", "sha256", "digest_scheme")

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from failuremap.corpus.cases.writing import create, files_of, new_files
+from failuremap.corpus.cases.folder import FIELDS_FILE
+from failuremap.corpus.cases.skeleton import CHECKS_FILE, template_files
+from failuremap.corpus.cases.writing import create, files_of, refuse_to_overwrite
 from failuremap.corpus.loader import validated
 from failuremap.corpus.locator import located
 from failuremap.corpus.lookup import ID, find_by_id, find_one
@@ -17,15 +19,25 @@ from failuremap.rules.digests import source_mismatches
 from failuremap.rules.drafting import as_draft
 
 
-def new_case(folder: str, record_id: str | None, records: str | None, retired: Mapping[str, str]) -> str:
-    """Returns the id. The default is random, so that contributors on two branches seldom draw the same."""
+def new_case(
+    folder: str,
+    record_id: str | None,
+    records: str | None,
+    retired: Mapping[str, str],
+    files: Callable[[str, str], Mapping[str, str]] = template_files,
+) -> str:
+    """Returns the id. The default is random, so that contributors on two branches seldom draw the same.
+
+    `files` makes the case, given its id and its family.
+    """
     if record_id is not None and not ID.fullmatch(record_id):
         raise InputError(f"an id is capital letters, a hyphen and digits, such as FX-12; not {record_id!r}")
     while obstacle := _obstacle(chosen := record_id or _random_id(), records, retired):
         if record_id:
             raise InputError(f"{record_id} {obstacle}")
     family = "-".join(re.findall(r"[^\W_]+", os.path.basename(os.path.abspath(folder)).lower()))
-    create(folder, new_files(chosen, family or chosen.lower()))
+    refuse_to_overwrite(folder, [CHECKS_FILE, FIELDS_FILE])
+    create(folder, files(chosen, family or chosen.lower()))
     return chosen
 
 

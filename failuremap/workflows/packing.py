@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -14,28 +14,40 @@ from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
 from failuremap.model.execution import Execution
 from failuremap.model.grade import GradeStatus
-from failuremap.model.record import Record
-from failuremap.rules.drafting import open_form, recorded, sealed, unsealable
+from failuremap.model.options import RunOptions
+from failuremap.model.record import Record, Stage
+from failuremap.rules.drafting import DOES_NOT_FINISH, open_form, recorded, sealed, unsealable
+from failuremap.rules.grading.judgement import all_pass, observed
+from failuremap.rules.grading.parts import Parts
+from failuremap.rules.grading.rig import Rig
 from failuremap.rules.revision import as_the_gate_judges
 from failuremap.workflows.grading.calibration import Calibration, calibrated
+from failuremap.workflows.grading.runs import if_possible, live
+from failuremap.workflows.progress import Progress, in_phase
 from failuremap.workflows.recording import Attestation, as_read, first_runs, verified
-from failuremap.workflows.steps import in_order
+from failuremap.workflows.steps import Steps, in_order, together
 from failuremap.workflows.verify import Verifier
 
+_A_MOMENT = 0.1  # timeouts
 
-def pack(draft: Draft, verifier: Verifier, *, withhold_fixed: bool, replacing: str) -> Attestation:
+
+def pack(
+    draft: Draft, verifier: Verifier, progress: Progress, *, withhold_fixed: bool, replacing: str
+) -> Attestation:
     """A repair is verified even if it is then withheld."""
     if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
         raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
-    runs = first_runs(draft.data, verifier)
+    runs = first_runs(draft.data, in_phase("recording", verifier, progress))
     if isinstance(runs, Attestation):
         return runs
-    attestation = attested(draft.data, runs, verifier)
+    attestation = attested(draft.data, runs, in_phase("verifying under five hash seeds", verifier, progress))
     if attestation.record is None:
         return attestation
     record = dict(attestation.record)
     forms = [record, sealed(open_form(record, draft.data.get("member_only")))] if withhold_fixed else [record]
-    advice = tuple(dict.fromkeys(_advice_on_grading(forms, verifier)))
+    advice = tuple(
+        dict.fromkeys(_advice_on_grading(forms, in_phase("trying the grader", verifier, progress)))
+    )
     return replace(attestation, record=_with_the_old_digest(forms[-1], replacing), advice=advice)
 
 
@@ -48,20 +60,44 @@ def attested(data: Mapping[str, Any], runs: Mapping[str, Execution], verifier: V
     return Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
 
 
-def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> Iterator[str]:
+def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> list[str]:
     records = [record for record in map(as_read, forms) if isinstance(record, Record)]
-    calibrating = (
-        calibrated(record, verifier.sandbox.options, variants=True, trust=False) for record in records
-    )
     with closing(verifier.new_pool()) as pool:
-        calibrations = in_order(pool, calibrating)
-    for calibration in calibrations:
-        if isinstance(calibration, Calibration):
-            yield from (f"faulty variant (warning): {fault}" for fault in calibration.faulty)
-        elif calibration.status is GradeStatus.UNGRADABLE:
-            yield f"ungradable (warning): no repair of it can be graded: {calibration.reason}"
-        else:
-            yield f"whether it can be graded is not known (warning): {calibration.reason}"
+        advice = in_order(pool, (_advice(record, verifier.sandbox.options) for record in records))
+    return [line for lines in advice for line in lines]
+
+
+def _advice(record: Record, options: RunOptions) -> Steps[list[str]]:
+    calibration = yield from calibrated(record, options, variants=_reads_n(record), trust=False)
+    if isinstance(calibration, Calibration):
+        slow = yield from together(_if_only_slow(stage, calibration.rig) for stage in record.stages)
+        return [*(f"faulty variant (warning): {fault}" for fault in calibration.faulty), *filter(None, slow)]
+    if calibration.status is GradeStatus.UNGRADABLE:
+        return [f"ungradable (warning): no repair of it can be graded: {calibration.reason}"]
+    return [f"whether it can be graded is not known (warning): {calibration.reason}"]
+
+
+def _reads_n(record: Record) -> bool:
+    """Where no stage does, the other variants would only repeat the recorded one."""
+    try:
+        return any(script.has_variants for script in Parts.of(record).stages.values())
+    except SyntaxError:
+        return False
+
+
+def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
+    """A repair's steps are not counted, so a stage that only runs out of them may pass as one."""
+    failing = [item.actual for item in stage.recording.observations if not item.passed]
+    if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
+        return None
+    code = rig.parts.stages[stage.name].as_a_repair()
+    tried = yield from if_possible(live(rig, code, rig.parts.broken.n, _A_MOMENT))
+    if not tried or not all_pass(observed(tried.run.stdout), len(stage.recording.observations)):
+        return None
+    return (
+        f"only slow (warning): {stage.name} passes as a repair, which is held to --timeout and not to steps; "
+        "give it a check that takes it longer than that"
+    )
 
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:

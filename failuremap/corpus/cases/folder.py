@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from failuremap.corpus.cases.includes import parts_of, with_includes
+from failuremap.corpus.cases.includes import lines_of, with_includes
 from failuremap.corpus.cases.text import read_limited, read_text
 from failuremap.corpus.parsing import Document, parse
 from failuremap.corpus.streams.piece import Piece
@@ -35,16 +35,13 @@ def read_folder(folder: str) -> Draft:
     lines, included = {}, set[str | None]()
     for stage in KNOWN_STAGES:
         if os.path.lexists(path := os.path.join(folder, f"{stage}.py")):
-            parts = list(parts_of(_script(path), partial(_shared, folder)))
-            data = _merged(
-                data, {"implementations": {stage: {"source": "".join(text for _, _, text in parts)}}}
-            )
-            included.update(name for name, _, _ in parts)
+            script = lines_of(_script(path), partial(_shared, folder))
+            source = "".join(line.text for line in script)
+            data = _merged(data, {"implementations": {stage: {"source": source}}})
+            included.update(line.file for line in script)
             places |= {pointer(section, stage): path for section in STAGE_SECTIONS}
             lines[stage] = [
-                f"{os.path.join(folder, name) if name else path}:{first + below}"
-                for name, first, text in parts
-                for below in range(text.count("\n"))
+                f"{os.path.join(folder, line.file) if line.file else path}:{line.number}" for line in script
             ]
     # Older cases may use the name for a field of their own, or for a file that their stages share.
     if ORACLE_FIELD not in data and ORACLE_FILE not in included:

@@ -7,9 +7,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 
+from failuremap.corpus.cases.futures import Line, with_futures_first
 from failuremap.model.record import KNOWN_STAGES
 
-_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
+INCLUDE_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
 # A formatter may break the line in two, and change its quotes.
 _INCLUDE = re.compile(
     r"^(?P<bom>\ufeff?)import pathlib(?:; *|(?:\r?\n)+)exec\(pathlib\.Path\(__file__\)\.with_name\("
@@ -20,10 +21,21 @@ _SHARED_FILES = ("shared.py", "checks.py")
 
 
 def with_includes(source: str, read: Callable[[str], str | None]) -> str:
-    return "".join(text for _, _, text in parts_of(source, read))
+    return "".join(line.text for line in lines_of(source, read))
 
 
-def parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
+def lines_of(source: str, read: Callable[[str], str | None]) -> list[Line]:
+    """The lines of the script that stands alone, each with where it was written."""
+    return with_futures_first(
+        [
+            Line(file, number, line)
+            for file, first, text in _parts_of(source, read)
+            for number, line in enumerate(re.findall(r".*\n|.+", text), first)
+        ]
+    )
+
+
+def _parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
     """Each run of text, after the file that it is included from, if any, and its first line there.
 
     A line that names a stage, or no file at all, is left as it is.
@@ -47,7 +59,7 @@ def factored(scripts: Mapping[str, str]) -> dict[str, str]:
         if len(texts) == 1 and (text := texts.pop()).endswith("\n") and text.strip():
             shared[file] = text
             for part in parts.values():
-                part[position] = _LINE.format(file)
+                part[position] = INCLUDE_LINE.format(file)
     stages = {name: "".join(part) for name, part in parts.items()}
     is_lossless = all(with_includes(stages[name], shared.get) == scripts[name] for name in scripts)
     return stages | shared if is_lossless else dict(scripts)

@@ -1,13 +1,12 @@
-"""Writing a case folder: a new one, or one from a record."""
+"""Writing a case folder."""
 
 from __future__ import annotations
 
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -18,16 +17,10 @@ from failuremap.model.errors import InputError
 from failuremap.model.oracle import ORACLE_FIELD, as_oracle
 from failuremap.model.record import KNOWN_STAGES, STAGE_SECTIONS
 
-_TEMPLATE = Path(__file__).with_name("template")
 _FIRST = (
     *("id", "title", "abstract", "category", "family", "evaluation_group"),
     *("contract", "contract_signature", "root_cause", "failed_approach", "repair"),
 )
-
-
-def new_files(record_id: str, family: str) -> dict[str, str]:
-    files = {path.stem: path.read_text(encoding="utf-8") for path in sorted(_TEMPLATE.glob("*.txt"))}
-    return files | {FIELDS_FILE: files[FIELDS_FILE].format(id=record_id, family=family)}
 
 
 def files_of(data: Mapping[str, Any], *, shared: bool) -> dict[str, str]:
@@ -72,11 +65,16 @@ def _survives(fields: dict[str, Any]) -> bool:
     return json.dumps(back, sort_keys=True) == json.dumps(fields, sort_keys=True)
 
 
-def create(folder: str, files: Mapping[str, str]) -> None:
-    """All of the files or none, and never over another. A stray stage would join the case, so it counts."""
-    for name in (*files, EXTRA_FILE, ORACLE_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
+def refuse_to_overwrite(folder: str, names: Iterable[str]) -> None:
+    """A stray stage would join the case, so it counts too."""
+    for name in (*names, EXTRA_FILE, ORACLE_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
         if os.path.lexists(path := os.path.join(folder, name)):
             raise InputError(f"{path} exists, and nothing is overwritten; name another folder")
+
+
+def create(folder: str, files: Mapping[str, str]) -> None:
+    """All of the files or none, and never over another."""
+    refuse_to_overwrite(folder, files)
     try:
         os.makedirs(folder, exist_ok=True)
         with ExitStack() as undo:

@@ -63,7 +63,7 @@ class Repository:
                 return "" if inside == "." else inside
         return None
 
-    def _commit(self, revision: str) -> str:
+    def commit_named(self, revision: str) -> str:
         answer = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if answer.returncode or not answer.stdout[:1].isalnum():
             raise InputError(f"{revision!r} is no commit in this repository; check the name, or {_FETCH}")
@@ -74,7 +74,7 @@ class Repository:
         if revision == "HEAD" and self.ask("rev-parse", "--verify", "--quiet", "HEAD").returncode:
             empty = self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
             return empty, empty
-        tip, head = self._commit(revision), self._commit("HEAD")
+        tip, head = self.commit_named(revision), self.commit_named("HEAD")
         # A merge that is being finished counts as made, since the working tree holds its result.
         answer = self.ask("merge-base", tip, head, *self.being_merged())
         if answer.returncode == 0:
@@ -90,7 +90,9 @@ class Repository:
         """The commits that an unfinished merge brings in."""
         name = os.fsdecode(self.output("rev-parse", "--git-path", "MERGE_HEAD")).removesuffix("\n")
         path = Path(self.root, name)
-        return list(map(self._commit, path.read_text("ascii", "replace").split())) if path.is_file() else []
+        return (
+            list(map(self.commit_named, path.read_text("ascii", "replace").split())) if path.is_file() else []
+        )
 
     def ask(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:
@@ -98,7 +100,7 @@ class Repository:
                 ["git", *arguments], cwd=self.root, env=self.environment, input=given, capture_output=True
             )
         except FileNotFoundError:
-            raise InputError("comparing with a base needs git, which is not on PATH") from None
+            raise InputError("reading a commit needs git, which is not on PATH") from None
 
     def output(self, *arguments: str) -> bytes:
         answer = self.ask(*arguments)

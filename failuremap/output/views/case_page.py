@@ -112,6 +112,8 @@ class CasePage:
             _labelled("Recorded {}", recorded),
             _labelled("Family: {}", get("family")),
             _labelled("Evaluation group: {}", get("evaluation_group")),
+            _labelled("Repository: {}", get("provenance", "repository")),
+            _labelled("Commit: {}", get("provenance", "commit")),
             _labelled("Derived from {}", get("provenance", "derived_from")),
             get("provenance", "note"),
         )

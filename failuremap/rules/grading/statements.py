@@ -112,7 +112,7 @@ def _statement(node: ast.stmt) -> Statement:
     binds = set(_names_of(_BINDS, code))
     if isinstance(node, ast.For):  # its variable is its own, though another loop may have one so named
         reads -= {part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)}
-    changes = () if isinstance(node, DEFINITIONS) else _changed(node)
+    changes = () if isinstance(node, DEFINITIONS) else changed_in(node)
     return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes))
 
 
@@ -132,7 +132,8 @@ def _within(code: CodeType) -> Iterator[CodeType]:
             yield from _within(constant)
 
 
-def _changed(statement: ast.stmt) -> Iterator[str]:
+def changed_in(statement: ast.stmt) -> Iterator[str]:
+    """The names, global or not, whose objects it alters in place."""
     for node in outside_expressions(statement):
         is_store = isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load)
         is_method_call = isinstance(node, ast.Expr) and isinstance(

@@ -37,9 +37,12 @@ class Site:
         """Safe to use as an operand."""
         return _bracketed(node, self.bare(node))
 
-    def replacing(self, node: Any, text: str) -> str:
+    def around(self, node: Any) -> tuple[str, str]:
         start, end = self._span(node)
-        return (self._source[:start] + _bracketed(node, text).encode() + self._source[end:]).decode()
+        return self._source[:start].decode(), self._source[end:].decode()
+
+    def replacing(self, node: Any, text: str) -> str:
+        return _bracketed(node, text).join(self.around(node))
 
     def may_be_a_number(self, node: Any) -> bool:
         if isinstance(node, ast.BinOp):

@@ -1,4 +1,4 @@
-"""One piece of an audit's work, as a run. It prints its findings, as JSON, and nothing else."""
+"""One piece of the lab's work, as a run. It prints its findings, as JSON, and nothing else."""
 
 from __future__ import annotations
 
@@ -11,11 +11,15 @@ from os import _exit
 from ..script import Child
 from .bench import Bench, UnauditableError
 from .choosing import choose
+from .forms import write
 from .killing import kill
 from .proving import prove
 from .searching import search
+from .trials import find_attempts, try_checks
 
-_PURPOSES = {"kill": kill, "prove": prove, "search": search, "choose": choose}
+_PURPOSES = {
+    purpose.__name__: purpose for purpose in (kill, prove, search, choose, write, try_checks, find_attempts)
+}
 
 
 class LabRun(Child):
@@ -29,6 +33,7 @@ class LabRun(Child):
             except UnauditableError as error:
                 findings = {"obstacle": str(error)}
             except BaseException as error:
-                findings = {"obstacle": f"the audit could not go on: {type(error).__name__}: {error}"[:300]}
+                cause = f"{orders['work']} could not go on: {type(error).__name__}: {error}"
+                findings = {"obstacle": cause[:300]}
             report.write(json.dumps(findings).encode())
         _exit(0)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from types import MemberDescriptorType
+from functools import cache
+from types import FunctionType, MemberDescriptorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def read(value: Any) -> list[Any]:
     return found
 
 
-def write(value: Any, attributes: dict[str, Any]) -> None:
+def write(value: Any, attributes: dict[str, Any], *, trusted: bool = False) -> None:
+    """Only what is `trusted` may hide any method."""
     kind, own = type(value), _dictionary(value)
     fields = _fields(kind)
     for name, field in fields.items():
@@ -43,13 +45,24 @@ def write(value: Any, attributes: dict[str, Any]) -> None:
     for name in [name for name in own if _crosses(name) and name not in attributes]:
         del own[name]
     for name, held in attributes.items():
-        if name not in fields and _crosses(name) and (name in own or not _is_a_method(kind, name)):
+        if name not in fields and _crosses(name) and (trusted or name in own or not _is_a_method(kind, name)):
             own[name] = held
 
 
 def _is_a_method(kind: type, name: str) -> bool:
     """An attribute that hid a method such as `equals` would let a repair decide a check."""
-    return callable(getattr(kind, name, None)) and name not in getattr(kind, "__dataclass_fields__", ())
+    if not callable(getattr(kind, name, None)) or name in getattr(kind, "__dataclass_fields__", ()):
+        return False
+    return name not in _set_by_init(kind)  # then no instance has the method
+
+
+@cache
+def _set_by_init(kind: type) -> set[str]:
+    from dis import get_instructions
+
+    methods = (vars(base).get("__init__") for base in kind.__mro__)
+    steps = (step for method in methods if type(method) is FunctionType for step in get_instructions(method))
+    return {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
 
 def _crosses(name: Any) -> bool:

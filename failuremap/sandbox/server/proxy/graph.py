@@ -94,7 +94,7 @@ class Graph:
     def _number(self, value: Any) -> int:
         number = self._numbers.get(id(value))
         if number is None:
-            node = nodes.describing(value, self._peer, exact=self._exact)
+            node = self._described(value)
             if node.kind in stand_ins.MAKERS:
                 self._lent.add(id(value))
             self._add(node)
@@ -135,7 +135,7 @@ class Graph:
         for number in numbers:
             node, value = self._nodes[number], self._object(number)
             if node.contents and node.has_attributes:
-                attributes.write(value, kinds.as_mapping(self._values(node.contents[1])))
+                self._write(value, kinds.as_mapping(self._values(node.contents[1])))
         for number in numbers:
             node = self._nodes[number]
             if node.contents and node.kind in MUTABLE:
@@ -148,12 +148,21 @@ class Graph:
     def _object(self, number: int) -> Any:
         if self._objects[number] is _UNBUILT:
             node = self._nodes[number]
-            value = self._objects[number] = nodes.built(node, self._values(node.parts), self._peer, self._ask)
+            value = self._objects[number] = self._built(node, self._values(node.parts))
             self._numbers.setdefault(id(value), number)
             if node.has_attributes and node.contents:  # it may be hashed before its turn comes
                 plain = kinds.as_mapping(node.contents[1]).items()
-                attributes.write(value, {name: item for name, item in plain if type(item) is not list})
+                self._write(value, {name: item for name, item in plain if type(item) is not list})
         return self._objects[number]
+
+    def _described(self, value: Any) -> Node:
+        return nodes.describing(value, self._peer, exact=self._exact)
+
+    def _built(self, node: Node, parts: list[Any]) -> Any:
+        return nodes.built(node, parts, self._peer, self._ask)
+
+    def _write(self, value: Any, held: dict[str, Any]) -> None:
+        attributes.write(value, held, trusted=not self._peer.is_script)
 
     def _ask(self, *request: Any) -> Any:
         return self._peer.ask(self, *request)

@@ -1,0 +1,84 @@
+"""Python files as they are on disk, or as they were in a commit. None is imported or run."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+
+from failuremap.corpus.cases.text import read_limited
+from failuremap.corpus.git.repository import Repository
+from failuremap.model.errors import InputError, RefusedError
+
+
+class Disk:
+    def __init__(self, *roots: str) -> None:
+        self.roots = tuple(dict.fromkeys(map(absolute, (*roots, ".", "src"))))
+        self._texts: dict[str, str | None] = {}
+
+    def read(self, path: str) -> str | None:
+        if path not in self._texts:
+            content = self._content(path)
+            try:
+                self._texts[path] = None if content is None else decode_source(content)
+            except (SyntaxError, ValueError, LookupError):
+                raise RefusedError(f"{self.name_of(path)}: not UTF-8 text; save it so") from None
+        return self._texts[path]
+
+    def is_folder(self, path: str) -> bool:
+        """Whether it may be a package with no `__init__.py`."""
+        return next(Path(path).glob("*.py"), None) is not None
+
+    def name_of(self, path: str) -> str:
+        return path.removeprefix(f"{absolute('.')}/")
+
+    def _content(self, path: str) -> bytes | None:
+        return read_limited(path) if os.path.isfile(path) else None
+
+
+class Commit(Disk):
+    """Its paths are those that the files have in the working tree."""
+
+    def __init__(self, repository: Repository, revision: str) -> None:
+        super().__init__(repository.root, os.path.join(repository.root, "src"))
+        self.repository, self.oid = repository, repository.commit_named(revision)
+        self._revision, self._root = revision, f"{absolute(repository.root)}/"
+        listed = repository.entries("ls-tree", "-r", "-z", "--name-only", "--full-tree", self.oid)
+        self._paths = {self._root + name for name in listed}
+        self._folders = {posixpath.dirname(path) for path in self._paths if path.endswith(".py")}
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders
+
+    def name_of(self, path: str) -> str:
+        return f"{self._revision}:{path.removeprefix(self._root)}"
+
+    def _content(self, path: str) -> bytes | None:
+        name = f"{self.oid}:{path.removeprefix(self._root)}"
+        return self.repository.output("cat-file", "blob", name) if path in self._paths else None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    files: Disk
+    path: str
+
+    @classmethod
+    def named(cls, name: str) -> Source:
+        """A path, or `REV:path`. As in git, that is from the top, unless it starts with `./`."""
+        revision, colon, path = name.partition(":")
+        if os.path.lexists(name) or not (revision and colon):
+            source = cls(Disk(), absolute(name))
+        else:
+            repository = Repository.holding(["."])
+            start = "." if path.startswith(("./", "../")) else repository.root
+            source = cls(Commit(repository, revision), absolute(os.path.join(start, path)))
+        if source.files.read(source.path) is None:
+            raise InputError(f"there is no file {name}")
+        return source
+
+
+def absolute(path: str) -> str:
+    return Path(os.path.abspath(path)).as_posix()

@@ -1,0 +1,35 @@
+"""Calls of a function with their right answers, as `fmap capture` records them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Definitions:
+    """The classes and functions that the calls hold, as one module.
+
+    `expressions` gives each by the key that the calls know it by. For each name in the `source`,
+    `origins` has the last part of its module's name, which is empty for the function's own module, and
+    its name there.
+    """
+
+    source: str = ""
+    expressions: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """Each of the `entries` has a `label`. Their values are decoded only in the sandbox."""
+
+    entries: Sequence[Mapping[str, Any]]
+    definitions: Definitions = field(default_factory=Definitions)
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    label: str
+    reason: str

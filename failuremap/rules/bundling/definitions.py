@@ -1,0 +1,102 @@
+"""The source of the classes and functions that captured calls hold."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Mapping, Set
+from itertools import count
+from typing import Any
+
+from failuremap.model.calls import Definitions
+from failuremap.model.errors import RefusedError
+from failuremap.rules.bundling.bundle import Bundle, Symbol
+from failuremap.rules.bundling.modules import Files, Module
+from failuremap.rules.grading.statements import DEFINITIONS
+
+Reference = Mapping[
+    str, Any
+]  # `file` and `name`; and for what a test defines inside itself, `is_local` and `at`
+
+
+def obstacle_to(reference: Reference, files: Files) -> str | None:
+    """Why it cannot be taken from its file, if it cannot."""
+    try:
+        _add(Bundle(files, set()), reference)
+    except RefusedError as error:
+        return str(error)
+    return None
+
+
+def definitions_of(
+    references: Mapping[str, Reference], files: Files, home: str, taken: Set[str]
+) -> Definitions:
+    """`home` is the path of the function's own module."""
+    bundle = Bundle(files, taken)
+    added = {key: _add(bundle, references[key]) for key in sorted(references)}
+    names = bundle.names()
+    return Definitions(
+        bundle.text(bundle.pieces),
+        {key: names[symbol] + attributes for key, (symbol, attributes) in added.items()},
+        {
+            name: ["" if module.path == home else module.short_name, own]
+            for (module, own), name in names.items()
+            if isinstance(module, Module)
+        },
+    )
+
+
+def _add(bundle: Bundle, reference: Reference) -> tuple[Symbol, str]:
+    """Its symbol, and the attributes that lead on from there, as to a class within a class."""
+    module = bundle.module(reference["file"])
+    if reference.get("is_local"):
+        return bundle.add(module, _brought_to_the_top(module, reference)), ""
+    name, dot, attributes = reference["name"].partition(".")
+    return bundle.add(module, name), dot + attributes
+
+
+def _brought_to_the_top(module: Module, reference: Reference) -> str:
+    """The name under which the module now has it."""
+    node: Any = copy.deepcopy(_found(module, reference["name"], reference["at"]))
+    own = "function" if isinstance(node, ast.Lambda) else reference["name"].rpartition(".")[2]
+    offers = (own + (f"_{n}" if n > 1 else "") for n in count(1))
+    name = next(name for name in offers if name not in module.setters and name not in module.imports)
+    if isinstance(node, ast.Lambda):
+        text = f"{name} = {ast.unparse(node)}"
+    else:
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name) and part.id == own:
+                part.id = name
+        node.name = name
+        text = ast.unparse(node)
+    module.pieces.append(piece := module.piece(text, node.lineno))
+    module.setters[name] = [piece]
+    return name
+
+
+def _found(module: Module, path: str, at: list[int]) -> ast.AST:
+    *outer, own = path.replace(".<locals>", "").split(".")
+    scopes: list[ast.AST] = [module.tree]
+    for name in (name for name in outer if name.isidentifier()):
+        scopes = [node for scope in scopes for node in ast.walk(scope) if _is_called(node, name)]
+    nodes = dict.fromkeys(node for scope in scopes for node in ast.walk(scope) if _is_called(node, own))
+    found = [node for node in nodes if not at or _is_at(node, at)]
+    if len(found) != 1:
+        raise RefusedError(f"{module.title}: the source of {path} cannot be told from the rest")
+    return found[0]
+
+
+def _is_called(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.Assign):  # as a named tuple is made
+        return isinstance(node.value, ast.Call) and ast.unparse(node.targets[0]) == name
+    return (
+        node.name == name
+        if isinstance(node, DEFINITIONS)
+        else isinstance(node, ast.Lambda) and name == "<lambda>"
+    )
+
+
+def _is_at(node: Any, at: list[int]) -> bool:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    is_around = [node.lineno, node.col_offset] <= at[1:] <= [node.end_lineno, node.end_col_offset]
+    return bool(first == at[0] and (is_around or not at[1:] or not isinstance(node, ast.Lambda)))

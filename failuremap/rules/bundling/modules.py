@@ -1,0 +1,178 @@
+"""One source file, as top-level statements that can each be taken alone."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+from failuremap.model.errors import RefusedError
+from failuremap.rules.bundling.scopes import Import, Mention, bindings, bound_name, mentions
+from failuremap.rules.grading.statements import DEFINITIONS, changed_in, parsed
+
+_NEVER_RUN_ON_IMPORT = re.compile(r"__name__ == '__main__'|'__main__' == __name__|(\w+\.)?TYPE_CHECKING")
+_CATCHES_A_MISSING_MODULE = re.compile(r"\b(Import|ModuleNotFound)Error\b|Exception\b")
+
+
+class Files(Protocol):
+    """Source files by absolute paths with forward slashes. `roots` may be on the import path."""
+
+    @property
+    def roots(self) -> tuple[str, ...]: ...
+
+    def read(self, path: str) -> str | None: ...
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def name_of(self, path: str) -> str:
+        """What to call it in a message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """One of the project's own modules, by its path without `.py`; or a name in that module."""
+
+    stem: str
+    name: str | None = None
+
+
+@dataclass(eq=False)
+class Piece:
+    """A top-level statement. The positions in `node` are those of `text`, which starts on `line` of its file.
+
+    Of its imports, `own` has the project's, and `foreign` those that a script would lack.
+    """
+
+    text: str
+    line: int
+    node: ast.stmt
+    own: dict[ast.alias, Imported] = field(default_factory=dict)
+    foreign: dict[ast.alias, str] = field(default_factory=dict)
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return mentions(self.node, self.own)
+
+    @cached_property
+    def binds(self) -> set[str]:
+        return {name for name, _ in bindings(self.node, self.own)}
+
+    @cached_property
+    def changes(self) -> set[str]:
+        """The globals that it alters or binds again: as it runs, or, for a function, when called."""
+        written = {m.name for m in self.mentions if isinstance(m.node, ast.Global)}
+        return written | {m.name for m in self.mentions}.intersection(changed_in(self.node))
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, DEFINITIONS)
+
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.node, Import)
+
+
+class Module:
+    def __init__(self, path: str, source: str, files: Files) -> None:
+        self.path, self.source, self._files = path, source, files
+        self.title = files.name_of(path)
+        try:
+            self.tree = parsed(source)
+        except SyntaxError as error:
+            raise RefusedError(f"{self.title}:{error.lineno or 1}: cannot be parsed: {error.msg}") from None
+        self.has_lazy_annotations = any(
+            _is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
+        )
+        self.pieces = [self.piece(text, line) for text, line in self._texts(self.tree.body)]
+        self.imports: dict[str, Imported] = {}
+        self.setters: dict[str, list[Piece]] = {}
+        for piece in self.pieces:
+            for name, binder in bindings(piece.node):
+                if isinstance(binder, ast.alias) and binder in piece.own:
+                    self.imports.setdefault(name, piece.own[binder])
+            for name in piece.binds:
+                self.setters.setdefault(name, []).append(piece)
+        self.stars = [piece for piece in self.pieces if piece.is_import and piece.text.endswith("*")]
+
+    @property
+    def short_name(self) -> str:
+        return posixpath.basename(self.path.removesuffix(".py").removesuffix("/__init__"))
+
+    def piece(self, text: str, line: int) -> Piece:
+        piece = Piece(text, line, parsed(text).body[0])
+        for node, is_optional in _imports_in(piece.node, False):
+            for alias in node.names:
+                dotted = alias.name if isinstance(node, ast.Import) else node.module or ""
+                level = getattr(node, "level", 0)
+                if not level and dotted.partition(".")[0] in sys.stdlib_module_names:
+                    continue
+                if (stem := self._stem(dotted, level)) is None:
+                    piece.foreign |= {} if is_optional else {alias: "." * level + dotted}
+                elif isinstance(node, ast.ImportFrom):
+                    piece.own[alias] = Imported(stem, alias.name)
+                else:
+                    inner = "" if alias.asname else dotted.removeprefix(bound_name(alias)).replace(".", "/")
+                    piece.own[alias] = Imported(stem.removesuffix(inner))
+        return piece
+
+    def _texts(self, nodes: list[ast.stmt]) -> Iterator[tuple[str, int]]:
+        """Each import binds one name. Anything else keeps its comments, unless it shares a line."""
+        lines = self.source.split("\n")
+        for node in nodes:
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            if isinstance(node, ast.If) and _NEVER_RUN_ON_IMPORT.fullmatch(ast.unparse(node.test)):
+                yield from self._texts(node.orelse)
+            elif isinstance(node, Import):
+                for alias in () if _is_a_future(node) else node.names:
+                    one = ast.Import([alias]) if isinstance(node, ast.Import) else _from(node, [alias])
+                    yield ast.unparse(one), first
+            else:
+                last = node.end_lineno or first
+                is_alone = not node.col_offset and b";" not in lines[last - 1].encode()[node.end_col_offset :]
+                yield "\n".join(lines[first - 1 : last]) if is_alone else ast.unparse(node), first
+
+    def _stem(self, dotted: str, level: int) -> str | None:
+        here, steps = posixpath.dirname(self.path), list(filter(None, dotted.split(".")))
+        roots = [posixpath.join(here, *[".."] * (level - 1))] if level else self._roots(here, steps[0])
+        stems = [posixpath.normpath(posixpath.join(root, *steps)) for root in roots]
+        regular = (stem for stem in stems if path_of(stem, self._files))
+        return next(regular, None) or next(filter(self._files.is_folder, stems), None)
+
+    def _roots(self, here: str, top: str) -> list[str]:
+        """The folders in which an absolute import may start, the likeliest first."""
+        above = [here]
+        while (parent := posixpath.dirname(above[-1])) != above[-1]:
+            above.append(parent)
+        beside = next((item for item in above if self._files.read(f"{item}/__init__.py") is None), here)
+        named = [posixpath.dirname(item) for item in above if posixpath.basename(item) == top]
+        return [*([] if beside.endswith("-packages") else [beside]), *named, *self._files.roots, here]
+
+
+def path_of(stem: str, files: Files) -> str | None:
+    return next(
+        (path for path in (f"{stem}/__init__.py", f"{stem}.py") if files.read(path) is not None), None
+    )
+
+
+def _from(node: ast.ImportFrom, names: list[ast.alias]) -> ast.ImportFrom:
+    return ast.ImportFrom(node.module, names, node.level)
+
+
+def _is_a_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def _imports_in(node: ast.AST, is_optional: bool) -> Iterator[tuple[Import, bool]]:
+    """Each with whether the code goes on without it."""
+    if isinstance(node, Import):
+        yield node, is_optional
+    handlers = node.handlers if isinstance(node, ast.Try) else []
+    catches = any(not h.type or _CATCHES_A_MISSING_MODULE.search(ast.unparse(h.type)) for h in handlers)
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _imports_in(child, is_optional or (catches and child not in handlers))

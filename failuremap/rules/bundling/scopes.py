@@ -1,0 +1,127 @@
+"""Where a top-level statement mentions global names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from failuremap.rules.grading.statements import DEFINITIONS
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Import = ast.Import | ast.ImportFrom
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """`locals` would hide a global there. For `a.b.c`, `attributes` has the nodes of `a.b` and `a.b.c`."""
+
+    name: str
+    node: ast.AST
+    locals: frozenset[str]
+    is_in_an_annotation: bool
+    attributes: tuple[ast.Attribute, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Scope:
+    locals: frozenset[str] = frozenset()
+    enclosing: frozenset[str] = frozenset()  # what a function inside it sees, which is not a class's names
+    is_in_an_annotation: bool = False
+
+    def inner(self, names: Iterable[str], declared_global: Iterable[str] = ()) -> _Scope:
+        hidden = self.enclosing.union(names).difference(declared_global)
+        return _Scope(hidden, hidden, self.is_in_an_annotation)
+
+
+def mentions(statement: ast.stmt, ignored: Container[ast.AST]) -> list[Mention]:
+    """The `ignored` are parts of imports that will be taken out, so they make no name local."""
+    return list(_Walker(ignored).walk(statement, _Scope()))
+
+
+def bindings(node: ast.AST, ignored: Container[ast.AST] = ()) -> Iterator[tuple[str, ast.AST]]:
+    """The names that a statement binds in its own scope."""
+    if (name := _bound_by(node)) and node not in ignored:
+        yield name, node
+    if not isinstance(node, (*DEFINITIONS, ast.Lambda)):
+        for child in ast.iter_child_nodes(node):
+            if not (isinstance(node, ast.comprehension) and child is node.target):
+                yield from bindings(child, ignored)
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def _bound_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.alias):
+        return None if node.name == "*" else bound_name(node)
+    return (
+        node.name if isinstance(node, (*DEFINITIONS, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)) else None
+    )
+
+
+class _Walker:
+    def __init__(self, ignored: Container[ast.AST]) -> None:
+        self._ignored = ignored
+
+    def walk(self, node: ast.AST, scope: _Scope) -> Iterator[Mention]:
+        attributes: list[ast.Attribute] = []
+        while isinstance(node, ast.Attribute):
+            attributes.insert(0, node)
+            node = node.value
+        names = node.names if isinstance(node, ast.Global) else [getattr(node, "id", None) or _bound_by(node)]
+        for name in names:
+            if name and name not in scope.locals and node not in self._ignored:
+                yield Mention(name, node, scope.locals, scope.is_in_an_annotation, tuple(attributes))
+        if isinstance(node, Function):
+            yield from self._function(node, scope)
+        elif isinstance(node, ast.ClassDef):
+            yield from self._class(node, scope)
+        elif isinstance(node, Comprehension):
+            yield from self._comprehension(node, scope)
+        else:
+            for child in ast.iter_child_nodes(node):
+                is_annotation = child is getattr(node, "annotation", None)
+                yield from self.walk(
+                    child, replace(scope, is_in_an_annotation=True) if is_annotation else scope
+                )
+
+    def _all(self, nodes: Iterable[ast.AST | None], scope: _Scope) -> Iterator[Mention]:
+        for node in filter(None, nodes):
+            yield from self.walk(node, scope)
+
+    def _function(self, node: Function, scope: _Scope) -> Iterator[Mention]:
+        yield from self._all([*getattr(node, "decorator_list", ()), node.args], scope)
+        yield from self._all([getattr(node, "returns", None)], replace(scope, is_in_an_annotation=True))
+        body: list[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
+        parameters = [part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)]
+        own = [name for part in body for name, _ in bindings(part, self._ignored)]
+        yield from self._all(body, scope.inner([*parameters, *own], _declared_global(body)))
+
+    def _class(self, node: ast.ClassDef, scope: _Scope) -> Iterator[Mention]:
+        """Its body reads a global until it has bound the name itself, as in `LIMIT = LIMIT`."""
+        yield from self._all([*node.decorator_list, *node.bases, *node.keywords], scope)
+        inner = scope.inner(())
+        for statement in node.body:
+            bound = {binder: name for name, binder in bindings(statement, self._ignored)}
+            yield from (mention for mention in self.walk(statement, inner) if mention.node not in bound)
+            inner = replace(inner, locals=inner.locals.union(bound.values()))
+
+    def _comprehension(self, node: Comprehension, scope: _Scope) -> Iterator[Mention]:
+        first, *others = node.generators
+        targets = (name for loop in node.generators for name, _ in bindings(loop.target))
+        elements = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        yield from self.walk(first.iter, scope)
+        yield from self._all([*elements, first.target, *first.ifs, *others], scope.inner(targets))
+
+
+def _declared_global(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Global):
+            yield from node.names
+        elif not isinstance(node, DEFINITIONS):
+            yield from _declared_global(ast.iter_child_nodes(node))

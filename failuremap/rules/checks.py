@@ -1,0 +1,138 @@
+"""Which calls become the checks of a new case, and the lines that they are written as."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from failuremap.model.calls import LeftOut
+from failuremap.rules.drafting import DOES_NOT_FINISH
+
+USUAL_STEPS = 100_000  # the harness's own `STEPS`
+# Packing runs the checks some twenty times, and `fmap try` takes a stage apart up to 100,000 characters.
+_MOST_CHECKS, _MOST_CHARACTERS, _MOST_STEPS = 200, 60_000, 5_000_000
+_LONGEST_LABEL, _WIDTH = 120, 110
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """One way to write a call as a check. A strict one is used only for a bug that no other shows."""
+
+    lines: Sequence[str]
+    actual: str
+    expected: str
+    imports: Sequence[str]
+    is_strict: bool
+    note: str
+
+    def text(self, label: str, limit: int = USUAL_STEPS) -> str:
+        parts = [repr(label), f"lambda: {self.actual}", self.expected]
+        parts += [f"steps={limit:_}"] * (limit != USUAL_STEPS)
+        line = f"check({', '.join(parts)})"
+        if len(line) > _WIDTH:
+            line = "".join(["check(\n", *(f"    {part},\n" for part in parts), ")"])
+        return "\n".join([*self.lines, line]) + "\n"
+
+
+class Outcome(NamedTuple):
+    """How a stage fared. `actual` is cut short, and `digest` is of the whole."""
+
+    passed: bool
+    is_stuck: bool
+    actual: str
+    digest: int
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A form under one hash seed: the `steps` that `fixed` takes, and a `limit` well above them."""
+
+    steps: int
+    limit: int
+    outcomes: Mapping[str, Outcome]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """`number` is its call's place. The first of the `forms` is in use, and the rest are fallbacks."""
+
+    number: int
+    label: str
+    forms: Sequence[Form]
+    trial: Trial | None = None
+
+    @property
+    def text(self) -> str:
+        return self.forms[0].text(self.label, self.trial.limit if self.trial else USUAL_STEPS)
+
+    @property
+    def steps(self) -> int:
+        return self.trial.steps if self.trial else 0
+
+    def is_failed_by(self, stage: str) -> bool:
+        outcome = self.trial and self.trial.outcomes.get(stage)
+        return bool(outcome and not outcome.passed)
+
+
+def distinct(labels: Iterable[str]) -> Iterator[str]:
+    """A test that makes several calls has them numbered."""
+    cut = [label[:_LONGEST_LABEL] for label in labels]
+    totals, so_far = Counter(cut), Counter[str]()
+    for label in cut:
+        so_far[label] += 1
+        yield f"{label} #{so_far[label]}" if totals[label] > 1 else label
+
+
+def fault_in(trials: Sequence[Trial]) -> tuple[str, bool] | None:
+    """Why a form cannot be used, from a trial under each seed; and whether another form might do."""
+    for fixed in (trial.outcomes["fixed"] for trial in trials):
+        if fixed.actual == f'"{DOES_NOT_FINISH}"' and not fixed.passed:
+            return "fixed takes too long over it; a higher --timeout allows more", False
+        if not fixed.passed:
+            return f"fixed does not give the recorded answer, but {fixed.actual}", True
+    for stage in trials[0].outcomes:
+        if any(trial.outcomes[stage].is_stuck for trial in trials):
+            return f"{stage} takes time, or prints, in a way that a count of steps cannot cut short", False
+        if len({trial.outcomes[stage].digest for trial in trials}) > 1:
+            return f"what {stage} gives differs from run to run", True
+    return None
+
+
+def within_limits(checks: Sequence[Check]) -> tuple[list[Check], list[LeftOut]]:
+    """Failing and passing checks are taken in turn, cheap ones first. One that fails is always kept."""
+    by_cost = sorted(checks, key=lambda check: check.steps // USUAL_STEPS + len(check.text) // 2_000)
+    turns = Counter[bool]()
+
+    def turn(check: Check) -> tuple[int, bool]:
+        turns[is_failed := check.is_failed_by("broken")] += 1
+        return turns[is_failed], not is_failed
+
+    kept: list[Check] = []
+    left_out, characters, steps = [], 0, 0
+    for check in sorted(by_cost, key=turn):
+        if len(kept) == _MOST_CHECKS:
+            left_out.append(LeftOut("the tests", f"a case starts with at most {_MOST_CHECKS} checks"))
+        elif kept and characters + len(check.text) > _MOST_CHARACTERS:
+            left_out.append(LeftOut(check.label, "it would make the script too long"))
+        elif kept and steps + check.steps > _MOST_STEPS:
+            left_out.append(
+                LeftOut(check.label, f"it would make the script too slow, at {check.steps:,} steps")
+            )
+        else:
+            kept.append(check)
+            characters, steps = characters + len(check.text), steps + check.steps
+    return sorted(kept, key=lambda check: check.number), left_out
+
+
+def imports_for(checks: Iterable[Check]) -> str:
+    forms = [check.forms[0] for check in checks]
+    used = {name for form in forms for name in form.imports if f"{name}." in form.text("")}
+    return "".join(f"import {name}\n" for name in sorted(used))
+
+
+def lines_of(checks: Iterable[Check]) -> str:
+    """A check that has lines of its own before it stands apart."""
+    texts = (f"\n{check.text}\n" if check.forms[0].lines else check.text for check in checks)
+    return "".join(texts).replace("\n\n\n", "\n\n").strip("\n") + "\n"

@@ -1,0 +1,7 @@
+"""The part of `fmap capture` that runs in the user's own tests, which nothing confines.
+
+It lives here because it shares the grader's codec, and like that it needs only Python 3.9 and its library.
+`sitecustomize` waits for the function's module, `recorder` wraps the function, and `snapshots` writes values.
+"""
+
+NAMED = "named"  # a kind of node, whose one part is a key, or an expression for something of the library's

@@ -1,0 +1,227 @@
+"""Wrapping the function, so that each outermost call adds a line of JSON to a file of this process's own."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import json
+import os
+import sys
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from time import monotonic_ns
+from types import GeneratorType
+
+from ..proxy.nodes import CannotCrossError, text_of
+from ..proxy.wording import shown
+from .snapshots import Snapshots
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator, Iterator
+    from types import FrameType
+    from typing import Any
+
+_MOST_CALLS_OF_A_TEST = 1_000
+_MOST_ITEMS = 10_000  # of one iterator
+_open = open  # a test may mock the built-in one
+
+
+def watch(names: dict[str, Any], module: str, function: str, folder: str) -> None:
+    """`names` are the globals of a module that has just run, from a file with the right name."""
+    path = os.path.abspath(names.get("__file__") or "")
+    stem = path.replace(os.sep, ".").removesuffix(".py").removesuffix(".__init__")
+    write = functools.partial(_write, folder)
+    if names.get("__name__") != module and not ("." in module and stem.endswith(f".{module}")):
+        write({"namesake": names.get("__name__")})
+    elif not callable(original := names.get(function)) or isinstance(original, type):
+        write({"lacking": path})
+    else:
+        write({"watching": path})
+        names[function] = _Recorder(names, function, original, write).wrapper
+
+
+def _write(folder: str, entry: dict[str, Any]) -> None:
+    try:
+        with _open(os.path.join(folder, f"{os.getpid()}.jsonl"), "ab", buffering=0) as file:
+            file.write(json.dumps(entry).encode() + b"\n")
+    except FileNotFoundError:  # this process has outlived the command
+        return
+
+
+class _Recorder:
+    def __init__(
+        self, module: dict[str, Any], name: str, original: Any, write: Callable[[Any], None]
+    ) -> None:
+        self._module, self._name, self._original, self._write = module, name, original, write
+        self._thread = threading.local()
+        self._counts: Counter[str] = Counter()
+        self._unfinished: set[_Call] = set()
+        atexit.register(lambda: [call.finish_lazily() for call in list(self._unfinished)])
+
+        @functools.wraps(original)
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            if not getattr(self._thread, "is_inside", False):
+                return self._outermost(arguments, keywords)
+            if module.get(name) is wrapper:  # so that recursion goes as deep and as fast as it would have
+                module[name] = original
+            return original(*arguments, **keywords)
+
+        vars(wrapper).update({key: getattr(original, key) for key in dir(original) if key[0] != "_"})
+        self.wrapper = wrapper
+
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        was_inside, self._thread.is_inside = getattr(self._thread, "is_inside", False), True
+        try:
+            yield
+        finally:
+            self._thread.is_inside = was_inside
+            if self._module.get(self._name) is self._original:
+                self._module[self._name] = self.wrapper
+
+    def _outermost(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        test, is_expected_to_fail = _running_test()
+        self._counts[test] += 1
+        call = _Call(self._module, test, self._write)
+        if is_expected_to_fail:
+            call.leave_out("the test is expected to fail")
+        elif self._counts[test] > _MOST_CALLS_OF_A_TEST:
+            call.leave_out(f"the test makes more than {_MOST_CALLS_OF_A_TEST:,} calls")
+        values = call.begin(self._name, [*arguments, *keywords.values()], list(keywords))
+        try:
+            with self._inside():
+                result = self._original(
+                    *values[: len(arguments)], **dict(zip(keywords, values[len(arguments) :]))
+                )
+        except BaseException as error:
+            call.finish(None, error)
+            raise
+        if not _is_an_iterator(result):
+            call.finish(result, None)
+            return result
+        self._unfinished.add(call)
+        return self._relayed(result, call)
+
+    def _relayed(self, iterator: Any, call: _Call) -> Generator[Any, Any, Any]:
+        """Items are recorded as the test takes them, so an endless iterator is fine."""
+        advance: Callable[[], Any] = iterator.__next__
+        try:
+            while True:
+                try:
+                    with self._inside():
+                        item = advance()
+                except StopIteration as end:
+                    call.finish(call.items, None, is_lazy=True)
+                    return end.value
+                except BaseException as error:
+                    call.finish(None, error, is_lazy=True)
+                    raise
+                call.add(call.items, item)
+                try:
+                    sent = yield item
+                    advance = iterator.__next__ if sent is None else functools.partial(iterator.send, sent)
+                except Exception as error:
+                    sent, advance = error, functools.partial(iterator.throw, error)
+                if sent is not None:
+                    call.leave_out("the test sends values to the generator")
+        finally:
+            call.finish_lazily()
+            self._unfinished.discard(call)
+
+
+class _Call:
+    """It writes one line: the call, or why that is left out. No fault in recording reaches the test."""
+
+    def __init__(self, module: dict[str, Any], test: str, write: Callable[[Any], None]) -> None:
+        self.items: list[Any] = []
+        self._snapshots = Snapshots(module)
+        self._entry: dict[str, Any] = {"test": test, "at": monotonic_ns()}
+        self._write = write
+        self._is_over = False
+
+    def begin(self, name: str, values: list[Any], keywords: list[str]) -> list[Any]:
+        """The values to pass. An iterator among them is recorded as the list of what is taken from it."""
+        if self._is_over:
+            return values
+        taken: dict[int, list[Any]] = {at: [] for at, value in enumerate(values) if _is_an_iterator(value)}
+        with self._or_left_out("an argument"):
+            labels = [""] * (len(values) - len(keywords)) + [f"{keyword}=" for keyword in keywords]
+            self._entry |= {
+                "arguments": self._snapshots.take(taken.get(at, value) for at, value in enumerate(values)),
+                "call": f"{name}({', '.join(label + shown(value) for label, value in zip(labels, values))})",
+                "keywords": keywords,
+                "iterators": list(taken),
+            }
+        return [self._noted(value, taken[at]) if at in taken else value for at, value in enumerate(values)]
+
+    def add(self, items: list[Any], item: Any) -> None:
+        if len(items) < _MOST_ITEMS:
+            items.append(item)
+        else:
+            self.leave_out(f"an iterator gives more than {_MOST_ITEMS:,} items")
+
+    def finish(self, result: Any, error: BaseException | None, **how: bool) -> None:
+        if error and not isinstance(error, Exception):
+            self.leave_out(f"it ends with {type(error).__name__}")
+        if self._is_over:
+            return
+        with self._or_left_out("the result"):
+            entry = self._entry | how | {"outcome": self._snapshots.take([result])}
+            entry |= (
+                {"gave": shown(result)}
+                if error is None
+                else {"raised": [type(error).__name__, text_of(error)]}
+            )
+            self._write(entry | {"references": self._snapshots.sources.references})
+            self._is_over = True
+
+    def finish_lazily(self) -> None:
+        """For an iterator that the test has not taken to its end."""
+        if not self.items:
+            self.leave_out("the test takes nothing from the iterator that it returns")
+        self.finish(self.items, None, is_lazy=True, is_partial=True)
+
+    def leave_out(self, reason: str) -> None:
+        if not self._is_over:
+            self._is_over = True
+            self._write({"test": self._entry["test"], "at": self._entry["at"], "left_out": reason})
+
+    def _noted(self, iterator: Any, taken: list[Any]) -> Iterator[Any]:
+        for item in iterator:
+            self.add(taken, item)
+            yield item
+
+    @contextmanager
+    def _or_left_out(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except CannotCrossError as error:
+            self.leave_out(f"{what} holds {error}, which a record cannot")
+        except Exception as error:
+            self.leave_out(f"{what} cannot be read: {type(error).__name__}: {text_of(error)[:200]}")
+
+
+def _is_an_iterator(value: Any) -> bool:
+    """One that offers nothing but its items, so that a generator can stand in for it."""
+    kind = type(value)
+    is_built_in = kind.__module__ in ("builtins", "itertools", "collections", "_collections")
+    return kind is GeneratorType or (is_built_in and hasattr(kind, "__next__"))
+
+
+def _running_test() -> tuple[str, bool]:
+    """Its id, and whether it is marked as one that fails."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+    frame: FrameType | None = sys._getframe()
+    outermost, is_marked = "", False
+    while frame := frame and frame.f_back:
+        name = frame.f_code.co_name
+        if name == "pytest_runtest_call" and "item" in frame.f_locals:
+            marks = frame.f_locals["item"].iter_markers("xfail")
+            is_marked = any(mark.kwargs.get("condition", (*mark.args, True)[0]) is True for mark in marks)
+        elif name.startswith("test") and not frame.f_code.co_filename.endswith("doctest.py"):
+            outermost = name
+        elif name == "run" and frame.f_globals.get("__name__") == "unittest.case":
+            is_marked = is_marked or bool(frame.f_locals.get("expecting_failure"))
+    return test or outermost, is_marked

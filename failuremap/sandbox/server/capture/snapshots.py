@@ -1,0 +1,123 @@
+"""The values of one call in the grader's codec. None of the user's code runs, so the tests are undisturbed.
+
+A class or a function is written as a key, and `references` says where its source is.
+"""
+
+from __future__ import annotations
+
+import sys
+import sysconfig
+from collections import defaultdict
+from types import FunctionType, SimpleNamespace
+
+from ..lab.literals import UnwritableError, Writer
+from ..proxy import stand_ins
+from ..proxy.graph import Graph
+from ..proxy.names import Names
+from ..proxy.nodes import CannotCrossError, Node
+from . import NAMED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+_LARGEST = 1 << 18  # bytes of a message
+_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+class _Sources(Names):
+    def __init__(self, module: dict[str, Any]) -> None:
+        super().__init__({"__name__": None}, ())
+        self.references: dict[str, dict[str, Any]] = {}
+        self._home = module
+
+    def is_the_users(self, value: Any) -> bool:
+        """Whether it is defined in the function's own package, or anywhere but in an installed library."""
+        name, path = str(value.__module__), _globals_of(value).get("__file__") or ""
+        is_installed = path.startswith(_LIBRARIES) or "site-packages" in path
+        is_in_the_package = name.partition(".")[0] == self._home["__name__"].partition(".")[0]
+        return path.endswith(".py") and (is_in_the_package or not is_installed)
+
+    def of_class(self, kind: type) -> str | None:
+        return self.key_of(kind) if self.is_the_users(kind) else super().of_class(kind)
+
+    def of_sentinel(self, value: object) -> str | None:
+        name = _name_in(self._home, value)
+        return name and self._refer(self._home, {"name": name})
+
+    def key_of(self, value: Any) -> str:
+        module, path = _globals_of(value), value.__qualname__
+        outermost = module.get(path.partition(".")[0])
+        if "." in path and "<" not in path and isinstance(outermost, type):
+            return self._refer(module, {"name": path})
+        if name := _name_in(module, value):
+            return self._refer(module, {"name": name})
+        if getattr(value, "__closure__", None):
+            raise CannotCrossError("a function that uses another's variables")
+        return self._refer(module, {"name": path, "is_local": True, "at": _position(value)})
+
+    def _refer(self, module: dict[str, Any], reference: dict[str, Any]) -> str:
+        key = ":".join(map(str, [module["__name__"], reference["name"], *reference.get("at", ())]))
+        self.references[key] = {"file": module["__file__"], **reference}
+        return key
+
+
+class Snapshots(Graph):
+    """The first is of the arguments. The second is of the result, and of changes to the arguments."""
+
+    def __init__(self, module: dict[str, Any]) -> None:
+        self.sources = _Sources(module)
+        peer: Any = SimpleNamespace(names=self.sources, is_script=False)
+        super().__init__(peer, 0)
+        self._is_outcome = False
+
+    def take(self, values: Iterable[Any]) -> str:
+        """Raises `CannotCrossError`."""
+        message = self.dumps(values, exact=True, is_last=True)
+        self._is_outcome = True
+        if len(message) > _LARGEST:
+            raise CannotCrossError("more than 256 KiB of data")
+        return message.decode("utf-8", "surrogatepass")
+
+    def _described(self, value: Any) -> Node:
+        kind = type(value)
+        if kind is defaultdict and self._is_outcome:  # no comparison looks at its factory
+            return Node("collections.defaultdict", [None])
+        if kind is object and (key := self.sources.of_sentinel(value)):
+            return Node(NAMED, [key])
+        if kind is FunctionType and self.sources.is_the_users(value) and not self._is_outcome:
+            return Node(NAMED, [self.sources.key_of(value)])
+        try:
+            node = super()._described(value)
+        except CannotCrossError as error:
+            raise CannotCrossError(f"a value of the type {kind.__module__}.{error}") from None
+        if node.kind not in stand_ins.MAKERS:
+            return node
+        try:
+            if callable(value) and not self.sources.is_the_users(value):
+                return Node(NAMED, [Writer({}).expression(value)])
+        except (UnwritableError, AttributeError):
+            pass
+        raise CannotCrossError(
+            "a function with no source" if callable(value) else "an iterator inside a value"
+        )
+
+
+def _globals_of(value: Any) -> dict[str, Any]:
+    return getattr(sys.modules.get(value.__module__), "__dict__", None) or getattr(value, "__globals__", {})
+
+
+def _name_in(module: dict[str, Any], value: Any) -> str | None:
+    """Its own name, if that is one of those that hold it."""
+    names = [name for name, held in list(module.items()) if held is value and name.isidentifier()]
+    return min(names, key=lambda name: name != getattr(value, "__name__", ""), default=None)
+
+
+def _position(value: Any) -> list[int]:
+    """A function's first line; and from Python 3.11, a line and a column within its body."""
+    if not hasattr(value, "__code__"):
+        return []
+    spans = getattr(value.__code__, "co_positions", list)()
+    inside = [[line, start] for line, _, start, end in spans if end and end != start]
+    return [value.__code__.co_firstlineno, *(inside[0] if inside else ())]

@@ -1,0 +1,137 @@
+"""Fitting checks and an attempt to the stages of a new case. All of their code runs confined."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from failuremap.corpus.cases.skeleton import harness, whole_harness
+from failuremap.model.calls import Calls, LeftOut
+from failuremap.model.errors import RefusedError
+from failuremap.model.options import RunOptions
+from failuremap.rules.bundling.stages import Program, reserved_by
+from failuremap.rules.checks import (
+    USUAL_STEPS,
+    Check,
+    Form,
+    Outcome,
+    Trial,
+    distinct,
+    fault_in,
+    within_limits,
+)
+from failuremap.rules.prose import Edit
+from failuremap.workflows.lab import in_the_lab
+from failuremap.workflows.steps import Steps, together
+
+SEEDS = range(5)  # those under which the gate runs a record
+_CALLS_AT_ONCE = 500
+_FOR_NO_RECORD = {"script": "", "helpers": "", "variants": ()}
+
+
+class Fitting:
+    """`left_out` gains each call that becomes no check."""
+
+    def __init__(self, programs: Mapping[str, Program], options: RunOptions) -> None:
+        self.left_out: list[LeftOut] = []
+        self._options = options
+        self._orders: dict[str, Any] = _FOR_NO_RECORD | {
+            "programs": {stage: program.text for stage, program in programs.items()},
+            "for_checks": {stage: program.for_checks for stage, program in programs.items()},
+            "harness": harness(),
+            "steps": USUAL_STEPS,
+        }
+        texts = (text for program in programs.values() for text in (program.text, program.for_checks))
+        self._taken = sorted(reserved_by(whole_harness(), *texts))
+
+    def checks(self, calls: Calls) -> Steps[list[Check]]:
+        """Each is passed by `fixed`, and comes out the same in every run."""
+        written = yield from self._written(calls)
+        checks = yield from self._settled([_only(check, is_strict=False) for check in written], SEEDS[:1])
+        if not any(check.is_failed_by("broken") for check in checks):
+            strict = (_only(check, is_strict=True) for check in written)
+            stricter = yield from self._settled(
+                [item for item in strict if item.forms], SEEDS[:1], quietly=True
+            )
+            telling = [check for check in stricter if check.is_failed_by("broken")]
+            checks = list({check.number: check for check in (*checks, *telling)}.values())
+        checks, beyond = within_limits(checks)
+        self.left_out += beyond
+        quick = yield from self._settled([check for check in checks if check.steps <= USUAL_STEPS], SEEDS)
+        slow = [check for check in checks if check.steps > USUAL_STEPS]
+        return sorted([*quick, *slow], key=lambda check: check.number)
+
+    def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Edit]]]:
+        """Mutants of `broken`, the best first. They skip the slow checks if a quick one shows the bug."""
+        quick = [check for check in checks if check.steps <= USUAL_STEPS // 10]
+        used = quick if any(check.is_failed_by("broken") for check in quick) else checks
+        told = [(_standing_alone(check), check.steps, not check.is_failed_by("broken")) for check in used]
+        found = yield from self._lab("find_attempts", checks=told)
+        return [(text, Edit(old, new)) for text, old, new in found["attempts"]]
+
+    def _written(self, calls: Calls) -> Steps[list[Check]]:
+        expressions, checks = dict(calls.definitions.expressions), []
+        answers = yield from together(
+            self._lab("write", calls=share, expressions=expressions, taken=self._taken)
+            for share in _shares(calls.entries)
+        )
+        labels = distinct(entry["label"] for entry in calls.entries)
+        every = (forms for answer in answers for forms in answer["forms"])
+        for number, (label, forms) in enumerate(zip(labels, every, strict=True)):
+            if isinstance(forms, str):
+                self.left_out.append(LeftOut(label, forms))
+            else:
+                checks.append(Check(number, label, [Form(**form) for form in forms]))
+        return checks
+
+    def _settled(self, pending: list[Check], seeds: range, *, quietly: bool = False) -> Steps[list[Check]]:
+        """Each check in the first of its forms that can be used. The fault of its first says why none can."""
+        settled, first_faults = [], dict[int, str]()
+        while pending:
+            by_seed = yield from together(self._tried(pending, seed) for seed in seeds)
+            tried, pending = pending, []
+            for check, trials in zip(tried, zip(*by_seed, strict=True), strict=True):
+                if not (fault := fault_in(trials)):
+                    settled.append(replace(check, trial=trials[0]))
+                    continue
+                reason = first_faults.setdefault(check.number, fault[0])
+                if fault[1] and check.forms[1:]:
+                    pending.append(replace(check, forms=check.forms[1:]))
+                elif not quietly:
+                    self.left_out.append(LeftOut(check.label, reason))
+        return sorted(settled, key=lambda check: check.number)
+
+    def _tried(self, checks: Sequence[Check], seed: int) -> Steps[list[Trial]]:
+        answers = yield from together(
+            self._lab("try_checks", seed, checks=list(map(_standing_alone, share)))
+            for share in _shares(checks)
+        )
+        return [
+            Trial(
+                item["steps"],
+                item["limit"],
+                {stage: Outcome(*own) for stage, own in item["outcomes"].items()},
+            )
+            for answer in answers
+            for item in answer["trials"]
+        ]
+
+    def _lab(self, purpose: str, seed: int = 0, **orders: Any) -> Steps[dict[str, Any]]:
+        told = self._orders | orders | {"purpose": purpose}
+        findings = yield from in_the_lab("making the case", told, self._options, seed)
+        if "obstacle" in findings:
+            raise RefusedError(str(findings["obstacle"]))
+        return findings
+
+
+def _only(check: Check, *, is_strict: bool) -> Check:
+    return replace(check, forms=[form for form in check.forms if form.is_strict is is_strict])
+
+
+def _standing_alone(check: Check) -> str:
+    return "".join(f"import {name}\n" for name in check.forms[0].imports) + check.text
+
+
+def _shares(items: Sequence[Any]) -> list[list[Any]]:
+    return [list(items[start : start + _CALLS_AT_ONCE]) for start in range(0, len(items), _CALLS_AT_ONCE)]
