@@ -14,5 +14,4 @@ if TYPE_CHECKING:
 
 def warn_of_left_out(calls: Iterable[LeftOut]) -> None:
     for call, times in Counter(calls).items():
-        which = "a call" if times == 1 else f"{times:,} calls"
-        warn(f"left out {which} of {call.label:.200}: {call.reason}")
+        warn(f"left out {f'{times:,} calls of ' * (times > 1)}{call.label:.200}: {call.reason}")

@@ -71,6 +71,10 @@ class Check:
     def steps(self) -> int:
         return self.trial.steps if self.trial else 0
 
+    @property
+    def is_quick(self) -> bool:
+        return self.steps <= USUAL_STEPS // 5
+
     def is_failed_by(self, stage: str) -> bool:
         outcome = self.trial and self.trial.outcomes.get(stage)
         return bool(outcome and not outcome.passed)
@@ -87,8 +91,8 @@ def distinct(labels: Iterable[str]) -> Iterator[str]:
 
 def fault_in(trials: Sequence[Trial]) -> tuple[str, bool] | None:
     """Why a form cannot be used, from a trial under each seed; and whether another form might do."""
-    for fixed in (trial.outcomes["fixed"] for trial in trials):
-        if fixed.actual == f'"{DOES_NOT_FINISH}"' and not fixed.passed:
+    for steps, fixed in ((trial.steps, trial.outcomes["fixed"]) for trial in trials):
+        if fixed.actual == f'"{DOES_NOT_FINISH}"' and steps >= USUAL_STEPS:
             return "fixed takes too long over it; a higher --timeout allows more", False
         if not fixed.passed:
             return f"fixed does not give the recorded answer, but {fixed.actual}", True

@@ -57,7 +57,7 @@ def _parted(target: str) -> tuple[str, str]:
     module, _, function = target.rpartition(":")
     if module.endswith(".py"):
         module = ".".join(Path(module.removesuffix(".py")).parts).strip("./").removesuffix(".__init__")
-    if "." in function:
+    if module and "." in function:
         raise InputError(
             f"{function} is no function at the top level of its module; methods are not captured"
         )

@@ -6,7 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterable, Iterator, Set
-from itertools import count, pairwise
+from itertools import count
 from typing import NamedTuple
 
 from failuremap.model.errors import RefusedError
@@ -97,7 +97,7 @@ class Bundle:
         is_lazy = any(self._pieces[piece].has_lazy_annotations for piece in pieces)
         head = [LAZY_ANNOTATIONS * is_lazy, "\n".join([*stars, *imports])]
         text = "\n\n".join(filter(None, head))
-        for before, piece in pairwise([None, *pieces]):
+        for before, piece in zip([None, *pieces], pieces, strict=False):
             breaks = 3 if piece.is_definition or (before and before.is_definition) else 1 if before else 2
             own = renamed(piece, ((node, old, names[symbol]) for node, old, symbol in self._uses[piece]))
             text += "\n" * breaks + own

@@ -14,9 +14,8 @@ from failuremap.rules.bundling.bundle import Bundle, Symbol
 from failuremap.rules.bundling.modules import Files, Module
 from failuremap.rules.grading.statements import DEFINITIONS
 
-Reference = Mapping[
-    str, Any
-]  # `file` and `name`; and for what a test defines inside itself, `is_local` and `at`
+# It has `file` and `name`. What a test defines inside itself also has `is_local`, `at` and `free`.
+Reference = Mapping[str, Any]
 
 
 def obstacle_to(reference: Reference, files: Files) -> str | None:
@@ -61,7 +60,16 @@ def _brought_to_the_top(module: Module, reference: Reference) -> str:
     own = "function" if isinstance(node, ast.Lambda) else reference["name"].rpartition(".")[2]
     offers = (own + (f"_{n}" if n > 1 else "") for n in count(1))
     name = next(name for name in offers if name not in module.setters and name not in module.imports)
-    if isinstance(node, ast.Lambda):
+    if free := reference["free"]:  # it becomes a function that is given those values, and makes it
+        inner = (
+            f"return {ast.unparse(node)}"
+            if isinstance(node, ast.Lambda)
+            else f"{ast.unparse(node)}\nreturn {own}"
+        )
+        maker: Any = ast.parse(f"def {name}({', '.join(free)}): pass").body[0]
+        maker.body = ast.parse(inner).body
+        text = ast.unparse(maker)
+    elif isinstance(node, ast.Lambda):
         text = f"{name} = {ast.unparse(node)}"
     else:
         for part in ast.walk(node):

@@ -39,7 +39,7 @@ def renamed(piece: Piece, renamings: Iterable[Renaming]) -> str:
         if not twin.names:
             stand_ins[twin] = ast.Pass()
     wanted = ast.unparse(_Replacer(stand_ins).visit(tree))
-    rewritten = {
+    rewritten: dict[ast.stmt | ast.expr, str] = {
         node: ast.unparse(stand_ins.get(twins[id(node)], twins[id(node)]))
         for node in (*imports, *(node for node, _, _ in changes if not isinstance(node, ast.alias)))
         if isinstance(node, Import | ast.expr | ast.Global)

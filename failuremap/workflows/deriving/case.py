@@ -107,7 +107,7 @@ class Derivation:
 
     def _provenance(self) -> dict[str, str]:
         """`commit` is that of the fix. It is absent where the fix is only a file."""
-        found = {}
+        found: dict[str, str] = {}
         for stage, key in {"fixed": "commit", "broken": "broken_commit"}.items():
             if isinstance(commit := self._bug.sources[stage].files, Commit):
                 found |= {"repository": public_name(commit.repository), key: commit.oid}
@@ -148,11 +148,13 @@ class _Scripts:
         return seen
 
     def adopt_as_attempt(self, text: str) -> Steps[_Seen | None]:
-        """What it observes, if it fails, and does so alike under each seed."""
+        """What it observes, if it fails, and if its quick checks come out alike under each seed."""
         self._programs["attempt"] = replace(self._programs["broken"], text=text)
-        first, *others = yield from together(ran(self._job("attempt", seed)) for seed in SEEDS)
-        is_steady = first.exit_code == 1 and all(other.stdout == first.stdout for other in others)
-        seen = observed(first.stdout)
+        quick = _Scripts(self._programs, [check for check in self._checks if check.is_quick], self._runner)
+        jobs = [self._job("attempt", 0), *(quick._job("attempt", seed) for seed in SEEDS)]
+        whole, *seeded = yield from together(map(ran, jobs))
+        is_steady = whole.exit_code == 1 and len({execution.stdout for execution in seeded}) == 1
+        seen = observed(whole.stdout)
         return seen if is_steady and len(seen) == len(self._checks) else None
 
     def _job(self, stage: str, seed: int) -> Job:

@@ -58,16 +58,19 @@ class Fitting:
             checks = list({check.number: check for check in (*checks, *telling)}.values())
         checks, beyond = within_limits(checks)
         self.left_out += beyond
-        quick = yield from self._settled([check for check in checks if check.steps <= USUAL_STEPS], SEEDS)
-        slow = [check for check in checks if check.steps > USUAL_STEPS]
+        quick = yield from self._settled([check for check in checks if check.is_quick], SEEDS)
+        slow = [check for check in checks if not check.is_quick]
         return sorted([*quick, *slow], key=lambda check: check.number)
 
     def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Edit]]]:
         """Mutants of `broken`, the best first. They skip the slow checks if a quick one shows the bug."""
-        quick = [check for check in checks if check.steps <= USUAL_STEPS // 10]
+        quick = [check for check in checks if check.is_quick]
         used = quick if any(check.is_failed_by("broken") for check in quick) else checks
-        told = [(_standing_alone(check), check.steps, not check.is_failed_by("broken")) for check in used]
-        found = yield from self._lab("find_attempts", checks=told)
+        failing, passing = (
+            [(_standing_alone(check), check.steps) for check in used if check.is_failed_by("broken") is fails]
+            for fails in (True, False)
+        )
+        found = yield from self._lab("find_attempts", failing=failing, passing=passing)
         return [(text, Edit(old, new)) for text, old, new in found["attempts"]]
 
     def _written(self, calls: Calls) -> Steps[list[Check]]:

@@ -4,4 +4,6 @@ It lives here because it shares the grader's codec, and like that it needs only 
 `sitecustomize` waits for the function's module, `recorder` wraps the function, and `snapshots` writes values.
 """
 
-NAMED = "named"  # a kind of node, whose one part is a key, or an expression for something of the library's
+# A kind of node. Its first part is a key, or an expression for something of the library's. Any others are the
+# values that a function takes from the function around it.
+NAMED = "named"

@@ -58,7 +58,7 @@ class _Recorder:
         self._thread = threading.local()
         self._counts: Counter[str] = Counter()
         self._unfinished: set[_Call] = set()
-        atexit.register(lambda: [call.finish_lazily() for call in list(self._unfinished)])
+        atexit.register(self._finish_all)
 
         @functools.wraps(original)
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
@@ -70,6 +70,10 @@ class _Recorder:
 
         vars(wrapper).update({key: getattr(original, key) for key in dir(original) if key[0] != "_"})
         self.wrapper = wrapper
+
+    def _finish_all(self) -> None:
+        for call in list(self._unfinished):
+            call.finish_lazily()
 
     @contextmanager
     def _inside(self) -> Iterator[None]:

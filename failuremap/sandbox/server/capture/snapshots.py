@@ -53,9 +53,8 @@ class _Sources(Names):
             return self._refer(module, {"name": path})
         if name := _name_in(module, value):
             return self._refer(module, {"name": name})
-        if getattr(value, "__closure__", None):
-            raise CannotCrossError("a function that uses another's variables")
-        return self._refer(module, {"name": path, "is_local": True, "at": _position(value)})
+        free = value.__code__.co_freevars if type(value) is FunctionType else ()
+        return self._refer(module, {"name": path, "is_local": True, "at": _position(value), "free": free})
 
     def _refer(self, module: dict[str, Any], reference: dict[str, Any]) -> str:
         key = ":".join(map(str, [module["__name__"], reference["name"], *reference.get("at", ())]))
@@ -87,7 +86,9 @@ class Snapshots(Graph):
         if kind is object and (key := self.sources.of_sentinel(value)):
             return Node(NAMED, [key])
         if kind is FunctionType and self.sources.is_the_users(value) and not self._is_outcome:
-            return Node(NAMED, [self.sources.key_of(value)])
+            key = self.sources.key_of(value)
+            cells = value.__closure__ if self.sources.references[key].get("free") else None
+            return Node(NAMED, [key, *(cell.cell_contents for cell in cells or ())])
         try:
             node = super()._described(value)
         except CannotCrossError as error:
@@ -118,6 +119,6 @@ def _position(value: Any) -> list[int]:
     """A function's first line; and from Python 3.11, a line and a column within its body."""
     if not hasattr(value, "__code__"):
         return []
-    spans = getattr(value.__code__, "co_positions", list)()
+    spans: Any = getattr(value.__code__, "co_positions", list)()
     inside = [[line, start] for line, _, start, end in spans if end and end != start]
     return [value.__code__.co_firstlineno, *(inside[0] if inside else ())]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _LONGEST_INLINE = 200
 _LONGEST_DECIMAL = 9_000  # bits; Python refuses to read much longer decimal numbers
 _BY_STATE = ("io.StringIO", "io.BytesIO", "random.Random")
-_FILLED_BY = {list: "extend", dict: "update", set: "update"}
+_FILLED_BY: dict[type, str] = {list: "extend", dict: "update", set: "update"}
 _IMPORTED = re.compile(r"__import__\('(\w+)'\)")
 _LEAVES = frozenset([type(None), bool, int, float, str, bytes])
 
@@ -175,7 +175,8 @@ class Fixtures(Writer):
 
     def _finish(self, value: Any) -> None:
         """Add what its first line lacked, and undo whatever else its class's `__init__` did."""
-        name, page, kind = self.variables[id(value)], self._page, type(value)
+        name, page = self.variables[id(value)], self._page
+        kind: Any = type(value)
         if not has_attributes(value):
             page.add(f"{name}.{_FILLED_BY[kind]}({self._contents(value)})")
             return

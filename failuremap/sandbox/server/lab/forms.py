@@ -15,7 +15,7 @@ from ..proxy.graph import Graph
 from ..proxy.names import Names
 from .bench import Budget
 from .fixtures import Fixtures, Page, fields_of, has_attributes, has_parts, parts_of
-from .literals import UnwritableError
+from .literals import UnwritableError, Writer
 from .trials import loaded_stage
 
 TYPE_CHECKING = False
@@ -65,12 +65,13 @@ class _Replay(Graph, Names):
         )
 
     def _built(self, node: Node, parts: list[Any]) -> Any:
-        return self._named(parts[0]) if node.kind == NAMED else super()._built(node, parts)
+        return self._named(*parts) if node.kind == NAMED else super()._built(node, parts)
 
-    def _named(self, key: str) -> Any:
-        value = eval(self._expressions.get(key, key), self._module)
+    def _named(self, key: str, *free: Any) -> Any:
+        text = self._expressions.get(key, key) + (f"({Writer({}).arguments(free, ())})" if free else "")
+        value = eval(text, self._module)
         if key in self._expressions:
-            self._known[id(value)] = self._expressions[key]
+            self._known[id(value)] = text
         return value
 
 

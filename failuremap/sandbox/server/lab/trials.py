@@ -7,10 +7,10 @@ import json
 import sys
 import time
 from contextlib import suppress
-from itertools import islice
+from typing import NamedTuple
 from zlib import crc32
 
-from .bench import PROGRAM_FILE, Budget, UnauditableError, compiled
+from .bench import PROGRAM_FILE, Budget, UnauditableError
 from .guesses import GUESSES
 from .meter import Exhausted, metered
 from .mutants import Site, constants_in, mutants_of
@@ -28,7 +28,8 @@ _HANGS = "does not finish"
 _STEPS_A_SECOND = 1_000_000  # `fixed` may take so many for one check, for each second of the timeout
 _SLOW_CHECKS = 3  # after so many have run out, the rest get only the harness's usual steps
 _MOST_PRINTED = 20_000
-_MOST_MUTANTS, _STEPS_FOR_MUTANTS, _STEPS_TO_COMPILE = 2_000, 12_000_000, 10
+_STEPS_FOR_MUTANTS, _ENOUGH_MUTANTS = 8_000_000, 150
+_STEPS_OF_A_CHECK, _STEPS_TO_COMPILE = 300, 15  # what the harness costs, and each character of a mutant
 _MOST_OFFERED = 5
 
 
@@ -101,35 +102,62 @@ def _rounded_up(number: int) -> int:
     return -(-number // unit) * unit
 
 
-def find_attempts(bench: Bench) -> dict[str, Any]:
-    """Mutants of `broken` that fail, the best first. Each comes with the old and new text of its edit.
+class _Rank(NamedTuple):
+    """Of a mutant that fails. The greatest is the best attempt."""
 
-    The best fails by more than being slow, mends a check, never hangs, and passes the most.
-    """
-    orders, ranked, spent = bench.orders, [], 0
-    source, preamble = orders["programs"]["broken"], _preamble(bench, "broken")
-    checks = [(compile(text, "checks.py", "exec"), steps, passes) for text, steps, passes in orders["checks"]]
-    checks.sort(key=lambda check: check[2])
-    for node, mutant in islice(_mutants(source, orders["programs"]["fixed"]), _MOST_MUTANTS):
-        if spent > _STEPS_FOR_MUTANTS and ranked:
+    is_more_than_slow: bool
+    mends_a_check: bool
+    never_hangs: bool
+    checks_passed: int
+
+
+def find_attempts(bench: Bench) -> dict[str, Any]:
+    """Mutants of `broken` that fail, the best first. Each comes with the old and new text of its edit."""
+    source, trier = bench.orders["programs"]["broken"], _Trier(bench)
+    ranked: list[tuple[_Rank, Any, str]] = []
+    has_a_good_one = False
+    for tried, (node, mutant) in enumerate(_mutants(source, bench.orders["programs"]["fixed"])):
+        if ranked and (trier.spent > _STEPS_FOR_MUTANTS or (has_a_good_one and tried > _ENOUGH_MUTANTS)):
             break
-        spent += _STEPS_TO_COMPILE * len(source)
-        seen: list[dict[str, Any]] = []
-        with suppress(Exception):
-            names = _loaded(bench, compiled(mutant), preamble)  # type: ignore[arg-type]
-            for check, steps, broken_passes in checks:
-                mends = any(item["passed"] for item in seen)
-                if broken_passes and not mends and len(ranked) >= _MOST_OFFERED:
-                    break
-                seen.append(_observed(bench, names, check, Budget(2_000 + 5 * steps, 0.25 + steps * 5e-6)))
-                spent += bench.meter.spent + 100
-        if not all(item["passed"] for item in seen) and not any(item["is_stuck"] for item in seen):
-            hangs = [item["actual"] == _HANGS for item in seen if not item["passed"]]
-            mends = any(item["passed"] and not check[2] for item, check in zip(seen, checks))
-            rank = (not all(hangs), mends, not any(hangs), sum(item["passed"] for item in seen))
+        if rank := trier.rank(mutant, only_if_it_mends=len(ranked) >= _MOST_OFFERED):
             ranked.append((rank, node, mutant))
+            has_a_good_one |= all(rank)
     ranked.sort(key=lambda item: item[0], reverse=True)
     return {"attempts": [_edit(source, node, mutant) for _, node, mutant in ranked[:_MOST_OFFERED]]}
+
+
+class _Trier:
+    def __init__(self, bench: Bench) -> None:
+        self.spent = 0
+        self._bench = bench
+        self._preamble = _preamble(bench, "broken")
+        self._failing, self._passing = (
+            [(compile(text, "checks.py", "exec"), steps) for text, steps in bench.orders[key]]
+            for key in ("failing", "passing")
+        )
+
+    def rank(self, mutant: str, *, only_if_it_mends: bool) -> _Rank | None:
+        self.spent += _STEPS_TO_COMPILE * len(mutant)
+        try:
+            names = _loaded(self._bench, metered(mutant, PROGRAM_FILE), self._preamble)
+        except Exception:
+            return None
+        seen = self._seen(names, self._failing)
+        mends = any(item["passed"] for item in seen)
+        if only_if_it_mends and not mends:
+            return None
+        seen += self._seen(names, self._passing)
+        hangs = [item["actual"] == _HANGS for item in seen if not item["passed"]]
+        if not hangs or any(item["is_stuck"] for item in seen):
+            return None
+        return _Rank(not all(hangs), mends, not any(hangs), len(seen) - len(hangs))
+
+    def _seen(self, names: dict[str, Any], checks: list[tuple[CodeType, int]]) -> list[dict[str, Any]]:
+        seen = []
+        for check, steps in checks:
+            seen.append(_observed(self._bench, names, check, Budget(2_000 + 5 * steps, 0.25 + steps * 5e-6)))
+            self.spent += self._bench.meter.spent + _STEPS_OF_A_CHECK
+        return seen
 
 
 def _mutants(source: str, fixed: str) -> Iterator[tuple[Any, str]]:
