@@ -12,7 +12,7 @@ from failuremap.rules.drafting import DOES_NOT_FINISH
 
 USUAL_STEPS = 100_000  # the harness's own `STEPS`
 # Packing runs the checks some twenty times, and `fmap try` takes a stage apart up to 100,000 characters.
-_MOST_CHECKS, _MOST_CHARACTERS, _MOST_STEPS = 200, 60_000, 5_000_000
+_MOST_CHECKS, _MOST_CHARACTERS, _MOST_STEPS = 200, 60_000, 3_000_000
 _LONGEST_LABEL, _WIDTH = 120, 110
 
 

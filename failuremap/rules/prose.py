@@ -33,20 +33,27 @@ def prose_of(
     fixed, broken = programs["fixed"], programs["broken"]
     subject, _, body = _TRAILERS.sub("", message).strip().partition("\n")
     failing = [item for item in seen["broken"] if not item.passed]
-    symptom = f"It fails {len(failing)} of {len(seen['broken'])} checks. {_told(failing[0])}"
-    contract = fixed.docstring or broken.docstring or broken.module_docstring or fixed.module_docstring
+    tally = f"fails {len(failing)} of {len(seen['broken'])} checks"
+    symptom = f"It {tally}. {_told(failing[0])}"
     fields = {
-        "title": f"{function}: {subject or f'{len(failing)} of its checks fail'}",
+        "title": f"{function}: {subject or tally}",
         "abstract": f"A bug in {function}. {symptom}",
         "category": "Uncategorised",
-        "contract": re.sub(rf"(?<![\w.]){re.escape(function)}\(", "solve(", contract)
-        or f"Do what the tests of {function} expect.",
+        "contract": _contract(function, fixed, broken),
         "contract_signature": fixed.parameters,
         "root_cause": body.strip() or subject or f"The cause has not been written down. {symptom}",
         "failed_approach": _failed_approach(seen, edit),
         "repair": subject,
     }
     return {name: text for name, text in fields.items() if text}
+
+
+def _contract(function: str, fixed: Program, broken: Program) -> str:
+    """It names the classes that the calls use, since a prompt shows those that the contract names."""
+    said = fixed.docstring or broken.docstring or broken.module_docstring or fixed.module_docstring
+    text = re.sub(rf"(?<![\w.]){re.escape(function)}\(", "solve(", said)
+    classes = f"\n\nThe calls use {', '.join(fixed.classes)}." if fixed.classes else ""
+    return (text or f"Do what the tests of {function} expect.") + classes
 
 
 def _told(failure: Observation) -> str:

@@ -58,7 +58,8 @@ CASES = {
             return f"{N}{check!r}{size}{scale}{other.size}{other.max}{max(7, 0)}{datetime.MINYEAR}"
         """,
         {
-            "other": "from datetime import datetime\nsize, max = 5, 6\ndef scale(): return datetime(4, 1, 1).year"
+            "other": "from datetime import datetime\nsize, max = 5, 6\n"
+            "def scale(): return datetime(4, 1, 1).year"
         },
         "12345671",
     ),
@@ -136,7 +137,8 @@ def test_it_stands_alone(tmp_path, main, others, expected):
 
 
 def test_comments_and_layout_are_kept_and_the_rest_is_left_behind(tmp_path):
-    main = 'import os, re\nfrom . import units\nUNUSED = 1\ndef f(n):  # why\n  return f( n//units.KB ), re, "f"\n'
+    main = "import os, re\nfrom . import units\nUNUSED = 1\n"
+    main += 'def f(n):  # why\n  return f( n//units.KB ), re, "f"\n'
     assert cut_out(tmp_path, main, units="KB = 1_000  # SI") == (
         'import re\n\nKB = 1_000  # SI\n\n\ndef solve(n):  # why\n  return solve( n//KB ), re, "f"\n'
     )
@@ -150,6 +152,7 @@ def test_comments_and_layout_are_kept_and_the_rest_is_left_behind(tmp_path):
             r"units\.py:2: this needs numpy\.linalg, which is outside",
         ),
         ("def f():\n  import yaml", r"main\.py:2: this needs yaml"),
+        ("import main\ndef f(): return main.x", r"main\.py:1: this needs main"),
         ("from attrs import *\ndef f(): return define", r"main\.py:1: this needs attrs"),
         ("from .units import h\ndef f(): return h", r"needs h from .*units\.py, which lacks it"),
         ("from . import units\ndef f(): return units", "units is a module that is used as a value"),

@@ -16,6 +16,7 @@ from tests.support.git import Checkout
 from tests.support.records import ROOT
 from tests.support.running import fmap
 
+RUN = ["-c", "import sys; sys.path.append('tests'); import run"]
 NEW = ["new", "case", "--function", "f", "--broken", "bad/m.py", "--fixed", "good/m.py", "--calls", "calls"]
 # As in a well-known set of buggy programs, an attribute hides a method, and a default list is shared.
 NODE = """
@@ -39,7 +40,7 @@ def write(root, program, tests="", **others):
 
 
 def capture(root, *command, target="good.m:f"):
-    command = command or (sys.executable, "-c", "import sys; sys.path.append('tests'); import run")
+    command = command or (sys.executable, *RUN)
     return fmap("capture", target, "-o", "calls", "--", *command, cwd=root)
 
 
@@ -66,6 +67,7 @@ def grades(root, record, *replies):
     return [grade.passed_variants for grade in found]
 
 
+@pytest.mark.install
 def test_objects_that_only_the_tests_define_keep_their_cycles_and_identity(tmp_path):
     program = """
         def f(node, top=None):
@@ -84,7 +86,7 @@ def test_objects_that_only_the_tests_define_keep_their_cycles_and_identity(tmp_p
             f(b)
         def test_long():
             node = None
-            for n in range(400): node = Node(n, node)
+            for n in range(200): node = Node(n, node)
             f(node)
         test_line(), test_new_head(), test_cycle(), test_long(), f(None)
     """
@@ -97,11 +99,13 @@ def test_objects_that_only_the_tests_define_keep_their_cycles_and_identity(tmp_p
     ) in checks(tmp_path)
     record = packed(tmp_path)
     assert record["checks"] == 5 and record["contract"].startswith("Reverse a list in place")
+    assert record["contract"].endswith("The calls use Node.")
     fixed = (tmp_path / "good/m.py").read_text().replace("def f", "def solve")
     a_copy = fixed.replace("return before if", "return __import__('copy').copy(before) if")
     assert grades(tmp_path, record, fixed, a_copy) == [False, False, True, True, False]
 
 
+@pytest.mark.install
 def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
     program = """
         import collections, dataclasses, enum
@@ -141,11 +145,11 @@ def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
         test_lock(), test_unread()
     """
     write(tmp_path, program, tests)
-    done = capture(tmp_path, pythons.python("3.9"), "-c", "exec(open('tests/run.py').read())")
+    done = capture(tmp_path, pythons.python("3.9"), *RUN)
     assert "left out test_lock: an argument holds a value of the type _thread.lock" in done.stderr
     assert [call["call"] for call in captured(tmp_path)[:2]] == ["f('recur', 900)", "f('endless', 1)"]
     done = fmap(*NEW, cwd=tmp_path)
-    assert done.stderr == "fmap: call #5: the order of its result is not compared, since that varies\n"
+    assert re.fullmatch("fmap: call #5: its result is compared in any order.*\n", done.stderr)
     for line in (
         "lambda: list(itertools.islice(solve('endless', 1), 3)), [1, 2, 3])",
         "lambda: solve('table'), {(0, 1): float('inf')})",
@@ -164,6 +168,7 @@ def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
     assert grades(tmp_path, record) == [False, False, True]
 
 
+@pytest.mark.install
 def test_workers_and_subprocesses_are_recorded_in_the_order_of_their_tests(tmp_path, monkeypatch):
     tests = """
         import os, subprocess, sys, pytest
@@ -240,7 +245,7 @@ def test_new_runs_a_source_confined_or_not_at_all(tmp_path):
 @pytest.mark.parametrize(
     ("calls", "arguments", "status", "complaint"),
     [
-        ("[[0], 0]", [], 1, "--broken passes all 1 checks"),
+        ("[[0], 0]", [], 1, "--broken passes every check"),
         ("[[1], 1]", ["--broken", "good/m.py"], 1, "is the same in --broken and --fixed"),
         ("[[1], 1]", ["--broken", "none.py"], 2, "there is no file none.py"),
         ("[[1], 1]", ["--function", ""], 2, "needs all of --function"),

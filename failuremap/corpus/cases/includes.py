@@ -57,9 +57,8 @@ def factored(scripts: Mapping[str, str]) -> dict[str, str]:
     for position, file in zip((0, 2), _SHARED_FILES, strict=True):
         texts = {part[position] for part in parts.values()}
         if len(texts) == 1 and (text := texts.pop()).endswith("\n") and text.strip():
-            shared[file] = text.removeprefix(
-                "\ufeff"
-            )  # reading a shared file drops it, so the stages keep it
+            # Reading a shared file drops its byte-order mark, so the stages keep that.
+            shared[file] = text.removeprefix("\ufeff")
             for part in parts.values():
                 part[position] = text.removesuffix(shared[file]) + INCLUDE_LINE.format(file)
     stages = {name: "".join(part) for name, part in parts.items()}

@@ -140,6 +140,8 @@ class Module:
         here, steps = posixpath.dirname(self.path), list(filter(None, dotted.split(".")))
         roots = [posixpath.join(here, *[".."] * (level - 1))] if level else self._roots(here, steps[0])
         stems = [posixpath.normpath(posixpath.join(root, *steps)) for root in roots]
+        if not level and stems[-1] == self.path.removesuffix(".py"):  # as `import redis` in `pkg/redis.py`
+            stems.pop()
         regular = (stem for stem in stems if path_of(stem, self._files))
         return next(regular, None) or next(filter(self._files.is_folder, stems), None)
 

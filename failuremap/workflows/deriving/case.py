@@ -86,7 +86,7 @@ class Derivation:
             raise RefusedError("no call could become a check; were they recorded on the code of --fixed?")
         for stage in self._programs:
             if stage != "fixed" and not any(check.is_failed_by(stage) for check in checks):
-                raise RefusedError(f"--{stage} passes all {len(checks)} checks; add a test that it fails")
+                raise RefusedError(f"--{stage} passes every check; add a test that it fails")
 
     def _generated(
         self, fitting: Fitting, scripts: _Scripts, checks: Sequence[Check]

@@ -10,7 +10,7 @@ from failuremap.corpus.cases.skeleton import harness, whole_harness
 from failuremap.model.calls import Calls, LeftOut
 from failuremap.model.errors import RefusedError
 from failuremap.model.options import RunOptions
-from failuremap.rules.bundling.stages import Program, reserved_by
+from failuremap.rules.bundling.stages import Program, bound_otherwise, reserved_by
 from failuremap.rules.checks import (
     USUAL_STEPS,
     Check,
@@ -42,8 +42,11 @@ class Fitting:
             "harness": harness(),
             "steps": USUAL_STEPS,
         }
-        texts = (text for program in programs.values() for text in (program.text, program.for_checks))
-        self._taken = sorted(reserved_by(whole_harness(), *texts))
+        texts = [text for program in programs.values() for text in (program.text, program.for_checks)]
+        self._names: dict[str, Any] = {
+            "taken": sorted(reserved_by(whole_harness(), *texts)),
+            "not_modules": sorted(bound_otherwise(*texts)),
+        }
 
     def checks(self, calls: Calls) -> Steps[list[Check]]:
         """Each is passed by `fixed`, and comes out the same in every run."""
@@ -76,7 +79,7 @@ class Fitting:
     def _written(self, calls: Calls) -> Steps[list[Check]]:
         expressions, checks = dict(calls.definitions.expressions), []
         answers = yield from together(
-            self._lab("write", calls=share, expressions=expressions, taken=self._taken)
+            self._lab("write", calls=share, expressions=expressions, **self._names)
             for share in _shares(calls.entries)
         )
         labels = distinct(entry["label"] for entry in calls.entries)

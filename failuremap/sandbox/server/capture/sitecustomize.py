@@ -34,7 +34,8 @@ def install(server: str, module: str, function: str) -> None:
         if (os.sep + code.co_filename).endswith(endings):
             sys.setprofile(on_return)
 
-    sys.addaudithook(on_event)
+    if sys.hexversion >= 0x03090000:
+        sys.addaudithook(on_event)
     _run_the_one_that_this_hides()
 
 

@@ -31,13 +31,17 @@ class _NotYetError(Exception):
 
 
 class Page:
-    """The lines that come before one check. Each is run in `scope` as it is written."""
+    """The lines that come before one check. Each is run in `scope` as it is written.
 
-    def __init__(self, scope: dict[str, Any], known: dict[int, str], taken: Iterable[str]) -> None:
-        self.scope, self.known = dict(scope), known
+    No variable gets a name that is `taken`, and no import one of the `not_modules`.
+    """
+
+    def __init__(self, scope: dict[str, Any], taken: Iterable[str], not_modules: Iterable[str]) -> None:
+        self.scope = dict(scope)
+        self.known: dict[int, str] = {}  # the expression for each of the user's classes and functions
         self.lines: list[str] = []
         self.imports: set[str] = set()
-        self._taken = frozenset(taken)
+        self._taken, self._not_modules = frozenset(taken), frozenset(not_modules)
         self._variables: set[str] = set()
 
     def add(self, line: str) -> None:
@@ -52,7 +56,7 @@ class Page:
 
     def module(self, name: str) -> str:
         """It is imported, unless a stage has given its name to something else."""
-        if name in self._taken:
+        if name in self._not_modules or name in self._variables - self.imports:
             return f"__import__({name!r})"
         self.imports.add(name)
         self._variables.add(name)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _TOLERANCE = "1e-9"
 _EXACT_DIGITS = 12  # a float with more is taken for the result of rounding
 _FOR_ONE_CALL = Budget(10_000_000, 5)
-_ANY_ORDER = "the order of its result is not compared, since that varies"
+_ANY_ORDER = "its result is compared in any order, since fixed does not always give the recorded one"
 
 
 def write(bench: Bench) -> dict[str, Any]:
@@ -76,7 +76,7 @@ class _Replay(Graph, Names):
 
 
 def _forms(call: dict[str, Any], scope: dict[str, Any], orders: dict[str, Any]) -> list[Form]:
-    page = Page(scope, {}, orders["taken"])
+    page = Page(scope, orders["taken"], orders["not_modules"])
     forms = list(
         _of_a_plain_line(call["plain"], page) if "plain" in call else _Captured(call, page, orders).forms()
     )

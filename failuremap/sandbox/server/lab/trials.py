@@ -30,7 +30,7 @@ _SLOW_CHECKS = 3  # after so many have run out, the rest get only the harness's 
 _MOST_PRINTED = 20_000
 _STEPS_FOR_MUTANTS, _ENOUGH_MUTANTS = 8_000_000, 150
 _STEPS_OF_A_CHECK, _STEPS_TO_COMPILE = 300, 15  # what the harness costs, and each character of a mutant
-_MOST_OFFERED = 5
+_MOST_OFFERED, _ENOUGH_FALLBACKS = 5, 20
 
 
 def loaded_stage(bench: Bench, stage: str) -> dict[str, Any]:
@@ -108,6 +108,7 @@ class _Rank(NamedTuple):
     is_more_than_slow: bool
     mends_a_check: bool
     never_hangs: bool
+    differs_from_broken: bool
     checks_passed: int
 
 
@@ -115,29 +116,36 @@ def find_attempts(bench: Bench) -> dict[str, Any]:
     """Mutants of `broken` that fail, the best first. Each comes with the old and new text of its edit."""
     source, trier = bench.orders["programs"]["broken"], _Trier(bench)
     ranked: list[tuple[_Rank, Any, str]] = []
-    has_a_good_one = False
+    has_a_good_one, fallbacks = False, 0
     for tried, (node, mutant) in enumerate(_mutants(source, bench.orders["programs"]["fixed"])):
-        if ranked and (trier.spent > _STEPS_FOR_MUTANTS or (has_a_good_one and tried > _ENOUGH_MUTANTS)):
+        if ranked and (trier.is_spent or (has_a_good_one and tried > _ENOUGH_MUTANTS)):
             break
-        if rank := trier.rank(mutant, only_if_it_mends=len(ranked) >= _MOST_OFFERED):
+        if rank := trier.rank(mutant, only_if_it_mends=fallbacks >= _ENOUGH_FALLBACKS):
             ranked.append((rank, node, mutant))
             has_a_good_one |= all(rank)
+            fallbacks += rank.differs_from_broken
     ranked.sort(key=lambda item: item[0], reverse=True)
     return {"attempts": [_edit(source, node, mutant) for _, node, mutant in ranked[:_MOST_OFFERED]]}
 
 
 class _Trier:
     def __init__(self, bench: Bench) -> None:
-        self.spent = 0
+        self._steps, self._deadline = 0, time.process_time() + bench.orders["timeout"]
         self._bench = bench
         self._preamble = _preamble(bench, "broken")
         self._failing, self._passing = (
             [(compile(text, "checks.py", "exec"), steps) for text, steps in bench.orders[key]]
             for key in ("failing", "passing")
         )
+        self._of_broken = self._seen(loaded_stage(bench, "broken"), self._failing)
+
+    @property
+    def is_spent(self) -> bool:
+        """Steps decide, so that the attempt is the same under any load. Time is for work that they miss."""
+        return self._steps > _STEPS_FOR_MUTANTS or time.process_time() > self._deadline
 
     def rank(self, mutant: str, *, only_if_it_mends: bool) -> _Rank | None:
-        self.spent += _STEPS_TO_COMPILE * len(mutant)
+        self._steps += _STEPS_TO_COMPILE * len(mutant)
         try:
             names = _loaded(self._bench, metered(mutant, PROGRAM_FILE), self._preamble)
         except Exception:
@@ -146,17 +154,18 @@ class _Trier:
         mends = any(item["passed"] for item in seen)
         if only_if_it_mends and not mends:
             return None
+        differs = seen != self._of_broken
         seen += self._seen(names, self._passing)
         hangs = [item["actual"] == _HANGS for item in seen if not item["passed"]]
         if not hangs or any(item["is_stuck"] for item in seen):
             return None
-        return _Rank(not all(hangs), mends, not any(hangs), len(seen) - len(hangs))
+        return _Rank(not all(hangs), mends, not any(hangs), differs, len(seen) - len(hangs))
 
     def _seen(self, names: dict[str, Any], checks: list[tuple[CodeType, int]]) -> list[dict[str, Any]]:
         seen = []
         for check, steps in checks:
             seen.append(_observed(self._bench, names, check, Budget(2_000 + 5 * steps, 0.25 + steps * 5e-6)))
-            self.spent += self._bench.meter.spent + _STEPS_OF_A_CHECK
+            self._steps += self._bench.meter.spent + _STEPS_OF_A_CHECK
         return seen
 
 
