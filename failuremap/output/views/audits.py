@@ -1,4 +1,4 @@
-"""Audits, for a person: each hole as a change to the reference, with the call that shows it."""
+"""Printing audits: each hole is shown as a change to the reference, with the call that exposes it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from failuremap.model.audit import Audit, AuditStatus, ReferenceKind, Survivor
+from failuremap.model.values import shortened
 from failuremap.output.case_words import diff_lines
 from failuremap.output.escaping import inert_lines
 from failuremap.output.views.terminal import Terminal, styled
@@ -73,7 +74,7 @@ def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool
 
 def _tally(audit: Audit) -> str:
     origin = " of a program found by search" if audit.reference is ReferenceKind.SEARCH else ""
-    rest = f", and no call tells the other {audit.unproven:,} from it" if audit.unproven else ""
+    rest = f", and the other {audit.unproven:,} never differed from the original" if audit.unproven else ""
     return f"the checks fail {audit.killed:,} of {counted(audit.mutants, 'mutant')}{origin}{rest}"
 
 
@@ -82,4 +83,4 @@ def _verb(outcome: str) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return shortened(text, _LONGEST_VALUE)
