@@ -37,12 +37,17 @@ class Form:
 
 
 class Outcome(NamedTuple):
-    """How a stage fared. `actual` is cut short, and `digest` is of the whole."""
+    """How a stage fared. `actual` is cut short. The digests are of the whole values, where known."""
 
     passed: bool
     is_stuck: bool
     actual: str
-    digest: int
+    actual_digest: int
+    expected_digest: int | None
+
+    @property
+    def hangs(self) -> bool:
+        return not self.passed and self.actual == f'"{DOES_NOT_FINISH}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +77,12 @@ class Check:
         return self.trial.steps if self.trial else 0
 
     @property
+    def cost(self) -> int:
+        """In steps. A hang takes the whole limit, but counts for half, since its steps are mostly cheap."""
+        hangs = self.trial and any(outcome.hangs for outcome in self.trial.outcomes.values())
+        return self.trial.limit // 2 if self.trial and hangs else self.steps
+
+    @property
     def is_quick(self) -> bool:
         return self.steps <= USUAL_STEPS // 5
 
@@ -92,21 +103,26 @@ def distinct(labels: Iterable[str]) -> Iterator[str]:
 def fault_in(trials: Sequence[Trial]) -> tuple[str, bool] | None:
     """Why a form cannot be used, from a trial under each seed; and whether another form might do."""
     for steps, fixed in ((trial.steps, trial.outcomes["fixed"]) for trial in trials):
-        if fixed.actual == f'"{DOES_NOT_FINISH}"' and steps >= USUAL_STEPS:
+        if fixed.hangs and steps >= USUAL_STEPS:
             return "fixed takes too long over it; a higher --timeout allows more", False
         if not fixed.passed:
             return f"fixed does not give the recorded answer, but {fixed.actual}", True
     for stage in trials[0].outcomes:
         if any(trial.outcomes[stage].is_stuck for trial in trials):
             return f"{stage} takes time, or prints, in a way that a count of steps cannot cut short", False
-        if len({trial.outcomes[stage].digest for trial in trials}) > 1:
+        if trials[0].outcomes[stage].expected_digest not in (
+            None,
+            trials[0].outcomes["fixed"].expected_digest,
+        ):
+            return f"its values cannot be made with the classes as {stage} has them", False
+        if len({trial.outcomes[stage].actual_digest for trial in trials}) > 1:
             return f"what {stage} gives differs from run to run", True
     return None
 
 
 def within_limits(checks: Sequence[Check]) -> tuple[list[Check], list[LeftOut]]:
     """Failing and passing checks are taken in turn, cheap ones first. One that fails is always kept."""
-    by_cost = sorted(checks, key=lambda check: check.steps // USUAL_STEPS + len(check.text) // 2_000)
+    by_cost = sorted(checks, key=lambda check: check.cost // USUAL_STEPS + len(check.text) // 2_000)
     turns = Counter[bool]()
 
     def turn(check: Check) -> tuple[int, bool]:
@@ -120,13 +136,13 @@ def within_limits(checks: Sequence[Check]) -> tuple[list[Check], list[LeftOut]]:
             left_out.append(LeftOut("the tests", f"a case starts with at most {_MOST_CHECKS} checks"))
         elif kept and characters + len(check.text) > _MOST_CHARACTERS:
             left_out.append(LeftOut(check.label, "it would make the script too long"))
-        elif kept and steps + check.steps > _MOST_STEPS:
+        elif kept and steps + check.cost > _MOST_STEPS:
             left_out.append(
-                LeftOut(check.label, f"it would make the script too slow, at {check.steps:,} steps")
+                LeftOut(check.label, f"it would make the script too slow, at {check.cost:,} steps")
             )
         else:
             kept.append(check)
-            characters, steps = characters + len(check.text), steps + check.steps
+            characters, steps = characters + len(check.text), steps + check.cost
     return sorted(kept, key=lambda check: check.number), left_out
 
 

@@ -67,7 +67,7 @@ def grades(root, record, *replies):
     return [grade.passed_variants for grade in found]
 
 
-@pytest.mark.install
+@pytest.mark.slow
 def test_objects_that_only_the_tests_define_keep_their_cycles_and_identity(tmp_path):
     program = """
         def f(node, top=None):
@@ -105,7 +105,7 @@ def test_objects_that_only_the_tests_define_keep_their_cycles_and_identity(tmp_p
     assert grades(tmp_path, record, fixed, a_copy) == [False, False, True, True, False]
 
 
-@pytest.mark.install
+@pytest.mark.slow
 def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
     program = """
         import collections, dataclasses, enum
@@ -168,7 +168,7 @@ def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
     assert grades(tmp_path, record) == [False, False, True]
 
 
-@pytest.mark.install
+@pytest.mark.slow
 def test_workers_and_subprocesses_are_recorded_in_the_order_of_their_tests(tmp_path, monkeypatch):
     tests = """
         import os, subprocess, sys, pytest
@@ -275,3 +275,19 @@ def test_provenance_holds_no_secret_and_no_path(tmp_path, address, name):
     checkout = Checkout.new(tmp_path / "project")
     checkout.git("remote", "add", "origin", address)
     assert public_name(Repository(str(checkout.root))) == name
+
+
+@pytest.mark.slow
+def test_a_class_of_the_package_is_each_stages_own_and_the_tests_may_extend_it(tmp_path):
+    program = """
+        class Box:
+            def size(self): return <<0|1>>
+        def f(box): return isinstance(box, Box) and box.size()
+    """
+    write(tmp_path, program, "from good.m import Box\nclass Gift(Box): pass\nf(Gift())")
+    capture(tmp_path)
+    assert fmap(*NEW, cwd=tmp_path).returncode == 0
+    repair = (
+        "class Box:\n  def size(self): return 1\ndef solve(box): return isinstance(box, Box) and box.size()"
+    )
+    assert grades(tmp_path, packed(tmp_path), repair) == [False, False, True, True]

@@ -92,7 +92,7 @@ class Bundle:
         used = {
             symbol for piece in pieces for *_, symbol in self._uses[piece] if isinstance(symbol.home, str)
         }
-        imports = sorted((_import_of(symbol, names[symbol]) for symbol in used), key=_import_order)
+        imports = _tidy(_import_of(symbol, names[symbol]) for symbol in used)
         stars = dict.fromkeys(text for piece in pieces for text in self._stars.get(piece, ()))
         is_lazy = any(self._pieces[piece].has_lazy_annotations for piece in pieces)
         head = [LAZY_ANNOTATIONS * is_lazy, "\n".join([*stars, *imports])]
@@ -262,8 +262,15 @@ def _import_of(symbol: Symbol, name: str) -> str:
     return f"{symbol.home.splitlines()[-1].partition(' as ')[0]} as {name}"
 
 
-def _import_order(text: str) -> tuple[bool, str]:
-    return text.startswith("from "), text
+def _tidy(imports: Iterable[str]) -> list[str]:
+    """Sorted, with one line for all that comes from one module."""
+    plain, names_from = [], dict[str, list[str]]()
+    for text in sorted(imports):
+        if match := re.fullmatch(r"(from \S+) import (.*)", text):
+            names_from.setdefault(match[1], []).append(match[2])
+        else:
+            plain.append(text)
+    return [*plain, *(f"{start} import {', '.join(names)}" for start, names in names_from.items())]
 
 
 def _outside(module: Module, line: int, name: str) -> RefusedError:

@@ -58,14 +58,17 @@ def _observed(bench: Bench, names: dict[str, Any], check: CodeType, budget: Budg
     start, made = time.process_time(), len(names["observations"])
     has_raised, error = bench.run(lambda: exec(check, names), budget)
     is_stuck = time.process_time() - start > budget.seconds or sys.stdout.tell() > _MOST_PRINTED
-    if has_raised or len(names["observations"]) == made:
-        actual = _HANGS if isinstance(error, Exhausted) else f"cannot be set up: {type(error).__name__}"
-        return {"actual": actual, "passed": False, "is_stuck": is_stuck}
-    return {**names["observations"][-1], "is_stuck": is_stuck}
+    seen = {"is_stuck": is_stuck, **(names["observations"][made:] or [{}])[0]}
+    if has_raised and isinstance(error, Exhausted):
+        return seen | {"actual": _HANGS, "passed": False}
+    if has_raised:
+        cause = f"{type(error).__name__} as its values are made"
+        return seen | {"actual": cause, "expected": cause, "passed": False}
+    return seen
 
 
 def try_checks(bench: Bench) -> dict[str, Any]:
-    """For each check, the steps of `fixed`, the limit to set, and each stage's outcome with its digest."""
+    """For each check, the steps of `fixed`, the limit to set, and each stage's outcome."""
     orders, too_slow = bench.orders, 0
     stages = {stage: loaded_stage(bench, stage) for stage in orders["programs"]}
     fixed, found = stages.pop("fixed"), []
@@ -93,7 +96,10 @@ def _of_each(bench: Bench, stages: dict[str, Any], check: CodeType, limit: int, 
 
 def _summary(seen: dict[str, Any]) -> list[Any]:
     text = json.dumps(seen["actual"], ensure_ascii=False)
-    return [seen["passed"], seen["is_stuck"], text[:100], crc32(json.dumps(seen["actual"]).encode())]
+    digests = [
+        crc32(json.dumps(seen[key]).encode()) if key in seen else None for key in ("actual", "expected")
+    ]
+    return [seen["passed"], seen["is_stuck"], text[:100], *digests]
 
 
 def _rounded_up(number: int) -> int:

@@ -14,6 +14,7 @@ from .link import Link, descriptor_from
 from .names import Names
 from .nodes import text_of
 from .peer import ABANDON, ASIDE, FAILURE, OPEN, Peer
+from .subclasses import rebase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ class RepairSide(Child):
             code = self._code(bytecode)
             kind = "load"
             exec(program(helpers[0], helpers[1], "<helpers>"), names)
+            helpers_alone = dict(names)
             exec(code, names)
+            rebase(helpers_alone, names)
             kind = "no-code"
             callee.solve = names["solve"]
         except BaseException as error:
