@@ -149,7 +149,7 @@ def test_values_that_json_lacks_and_bugs_that_raise_or_hang(tmp_path):
     assert "left out test_lock: an argument holds a value of the type _thread.lock" in done.stderr
     assert [call["call"] for call in captured(tmp_path)[:2]] == ["f('recur', 900)", "f('endless', 1)"]
     done = fmap(*NEW, cwd=tmp_path)
-    assert re.fullmatch("fmap: call #5: its result is compared in any order.*\n", done.stderr)
+    assert re.fullmatch("fmap: call #6: its result is compared in any order.*\n", done.stderr)
     for line in (
         "lambda: list(itertools.islice(solve('endless', 1), 3)), [1, 2, 3])",
         "lambda: solve('table'), {(0, 1): float('inf')})",
