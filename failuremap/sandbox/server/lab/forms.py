@@ -104,12 +104,14 @@ def _comparisons(lines: list[str], actual: str, expected: str, value: Any) -> It
 
 
 def _in_any_order(page: Page, actual: str, items: Any, writer: Fixtures) -> Iterator[Form]:
-    if type(items) in (list, tuple) and len(items) > 1:
-        (expected,) = writer.written([list(items)])
-        forms = (f"sorted({text}, key=lambda item: str(recordable(item)))" for text in (actual, expected))
-        with suppress(TypeError):
-            forms = (text for text in (f"sorted({actual})", *writer.written([sorted(items)])))
-        yield _form(page.lines, *forms, note=_ANY_ORDER)
+    if type(items) not in (list, tuple) or len(items) < 2:
+        return
+    try:
+        key, (expected,) = "", writer.written([sorted(items)])
+    except TypeError:  # they have no order of their own
+        key = ", key=lambda item: str(recordable(item))"
+        expected = f"sorted({writer.written([list(items)])[0]}{key})"
+    yield _form(page.lines, f"sorted({actual}{key})", expected, note=_ANY_ORDER)
 
 
 def _of_a_plain_line(line: str, page: Page) -> Iterator[Form]:
