@@ -16,6 +16,7 @@ MAX_THREADS = 1_000
 MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair reports every call, and an audit every survivor
 MOST_TIMEOUTS = 16  # no side of a pair, and no part of an audit, has a longer clock
 RECORDED = "recorded"  # as `python`: the version that each record names
+AUTO = "auto"  # as `runner`: fork, or wasm where the kernel cannot confine
 
 LEAST_MEMORY = 32 * MIB  # what an interpreter maps before a script's first line
 _MOST_MEMORY = 1 << 50
@@ -25,6 +26,7 @@ _LONGEST_TIMEOUT = 7 * 24 * 3600
 class Runner(StrEnum):
     FORK = "fork"
     SPAWN = "spawn"
+    WASM = "wasm"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +37,7 @@ class RunOptions:
     python: str | None = None
     timeout: float = 10.0
     memory: int = 1024 * MIB
-    runner: str = Runner.FORK
+    runner: str = AUTO
     allow_unconfined: bool = False
 
     def __post_init__(self) -> None:
@@ -49,8 +51,8 @@ class RunOptions:
             raise InputError(f"timeout must be above 0 and at most a week, not {self.timeout:g} seconds")
         if not LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
             raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
-        if self.runner not in tuple(Runner):
-            raise InputError(f"runner must be fork or spawn, not {self.runner!r}")
+        if self.runner not in (AUTO, *Runner):
+            raise InputError(f"runner must be fork, spawn, wasm or auto, not {self.runner!r}")
 
 
 def size_in(text: str) -> int:
