@@ -10,6 +10,7 @@ import click
 
 from failuremap.cli import (
     audit,
+    capture,
     completion,
     diff,
     doctor,
@@ -37,7 +38,14 @@ SECTIONS = {
     "Read a case": [show.show, listing.listing, trying.trying],
     "Verify a corpus": [verify.verify, site.site, doctor.doctor],
     "Gate a change": [gate.gate, diff.diff],
-    "Write a record": [new.new, pack.pack, unpack.unpack, rerecord.rerecord, importing.importing],
+    "Write a record": [
+        capture.capture,
+        new.new,
+        pack.pack,
+        unpack.unpack,
+        rerecord.rerecord,
+        importing.importing,
+    ],
     "Audit its checks": [audit.audit, harden.harden],
     "Evaluate a model": [export.export, score.score],
     "Set up other tools": [schema.schema, completion.completion],

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from .proxy.subclasses import rebase
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -39,7 +41,9 @@ class Guest:
             if name not in self._withheld and not name.startswith("__"):
                 self._own[name] = value
         self._shared = {name: self._own.get(name, _UNSET) for name in self._shared}
+        helpers_alone = dict(self._own)
         exec(self._code, self._own)
+        rebase(helpers_alone, self._own)
         self._share()
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from failuremap.corpus.extra import Oracles
 from failuremap.model.audit import ReferenceKind
 from failuremap.model.errors import InputError, RefusedError, SandboxError
-from failuremap.model.execution import Ending, Job, Side
 from failuremap.model.grade import Grade, GradeStatus
-from failuremap.model.options import MOST_TIMEOUTS, Runner
 from failuremap.model.record import Record, Rejected
 from failuremap.rules.auditing.programs import Candidate, of_a_stage, of_an_oracle
 from failuremap.rules.grading.script import HOOKS
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.grading.runs import ran
+from failuremap.workflows.lab import in_the_lab
 from failuremap.workflows.steps import Steps
-
-_MOST_DEATHS = 30
 
 
 class ObstacleError(Exception):
@@ -77,30 +71,6 @@ class Subject:
         return grade
 
     def in_the_lab(self, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
-        """A mutant that cannot be interrupted kills the run. The next says which, and later ones skip it."""
-        fatal: list[int] = []
-        for attempt in range(_MOST_DEATHS):
-            run = yield from ran(
-                self._job({**orders, "purpose": purpose, "fatal": tuple(fatal), "announces": attempt > 0})
-            )
-            if run.ending is not Ending.SIGNALLED:
-                break
-            fatal += map(
-                int, re.findall(rb"^([0-9]{1,9})$", run.stderr[-100:], re.MULTILINE)[-1:] if attempt else ()
-            )
-        if run.ending is Ending.TIMEOUT:
-            raise SandboxError(f"a part of the audit took over {MOST_TIMEOUTS} times --timeout; raise that")
-        try:
-            findings: dict[str, Any] = dict(json.loads(run.stdout))
-        except (ValueError, TypeError, RecursionError):
-            raise ObstacleError(
-                f"the audit could not go on: {run.cause or 'its run gave no result'}"
-            ) from None
-        if "obstacle" in findings:
-            raise ObstacleError(str(findings["obstacle"]))
-        return findings
-
-    def _job(self, orders: dict[str, Any]) -> Job:
         rig, extra = self.calibration.rig, self.calibration.extra
         orders |= {
             "script": rig.sharing.script,
@@ -112,6 +82,9 @@ class Subject:
             "oracle": self.oracle,
             "extra": extra and (extra.observe, tuple(map(tuple, extra.tests))),
             "seed": f"{self.seed} {self.record.id}",
-            "timeout": rig.options.timeout,
+            "purpose": purpose,
         }
-        return Job(b"", Runner(rig.options.runner), 0, Side.LAB, MOST_TIMEOUTS, b"", orders)
+        findings = yield from in_the_lab("the audit", orders, rig.options)
+        if "obstacle" in findings:
+            raise ObstacleError(str(findings["obstacle"]))
+        return findings

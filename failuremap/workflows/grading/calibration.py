@@ -147,10 +147,11 @@ def _try_inside(rig: Rig, surveys: Sequence[Survey], variants: Sequence[Variant]
         if any(endings.values()):
             raise UngradableError("fixed does not pass as a repair inside the script of broken")
         return
-    run = yield from runs.ran(rig.inside(_code(rig, "broken"), [surveys[0].n]))
-    if _outcomes(observed(run.stdout)) != _outcomes(surveys[0].witnesses["broken"]):
+    name, recorded = next(iter(surveys[0].witnesses.items()))
+    run = yield from runs.ran(rig.inside(_code(rig, name), [surveys[0].n]))
+    if _outcomes(observed(run.stdout)) != _outcomes(recorded):
         cause = run.cause or last_words(run)[:200] or "its checks come out differently"
-        raise UngradableError(f"broken does not reproduce as a repair inside its script: {cause}")
+        raise UngradableError(f"{name} does not reproduce as a repair inside its script: {cause}")
 
 
 def _learnt(rig: Rig, survey: Survey, *, guard: bool) -> Steps[_Learnt]:

@@ -9,6 +9,7 @@ from failuremap.model.execution import Ending, Execution
 from failuremap.model.grade import FaultyVariant
 from failuremap.model.record import Observation, Record
 from failuremap.model.values import brief
+from failuremap.rules.drafting import DOES_NOT_FINISH
 from failuremap.rules.grading.judgement import all_pass, end_alike, observed
 from failuremap.rules.grading.rig import Rig
 from failuremap.rules.reproduction import last_words
@@ -42,6 +43,7 @@ def surveyed(record: Record, rig: Rig, *, variants: bool) -> Steps[tuple[list[Su
     """The recorded variant comes first."""
     recordings = {stage.name: stage.recording.observations for stage in record.stages}
     names = ["fixed"] if "fixed" in recordings else ["broken", "attempt"]
+    names = [name for name in names if not _hangs(recordings[name])] or names
     own = rig.parts.broken.n
     least = max(1, min(map(len, recordings.values())))
     others = [n for n in _NUMBERS if n != own] if variants and own is not None else []
@@ -67,12 +69,17 @@ def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | No
     for name in ("broken", "attempt"):
         run = yield from ran(rig.plain(rig.parts.stages[name].variant(n)))
         if observations := observed(run.stdout):
-            return Survey(n, len(observations), {name: observations}), fault
+            return Survey(n, len(observations), {} if _hangs(observations) else {name: observations}), fault
         if run.ending is not Ending.TIMEOUT:
             return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, name, n, run)) else None), fault
     if (yield from ran(rig.inside(_SOON_GIVES_UP, [n]))).ending is Ending.TIMEOUT:
         raise UngradableError(f"with N = {n}, the script does not finish whatever solve does: {run.cause}")
     return Survey(n, 1, {}), fault
+
+
+def _hangs(observations: tuple[Observation, ...]) -> bool:
+    """As a repair, whose steps are not counted, such a stage would only run out of time."""
+    return any(item.actual == DOES_NOT_FINISH and item.passed is not True for item in observations)
 
 
 def _has_fixtures(rig: Rig, stage: str, n: int, run: Execution) -> Steps[bool]:
