@@ -8,10 +8,14 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 from failuremap.model.errors import InputError, SandboxError
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "server", "boot.py")
+# By default malloc reserves an arena for each thread, and a free-threaded Python's mimalloc reserves 1 GiB.
+# Either would fill the address space of a run.
+THRIFTY_ALLOCATORS = {"MALLOC_ARENA_MAX": "1", "MIMALLOC_ARENA_RESERVE": "0"}
 _PATIENCE = 60
 
 
@@ -27,20 +31,34 @@ class Interpreter:
     import_path: list[str]
     data_folders: list[str]
     libraries: list[str]
+    address_space: int
+    free_threaded: bool
     landlock_abi: int
     landlock_errno: int
     seccomp: bool
 
 
 def survey(python: str | None) -> Interpreter:
-    program = shutil.which(python) if python else sys.executable
-    if not program:
+    if not python:
+        return _own_interpreter()
+    if not (program := shutil.which(python)):
         raise InputError(f"--python {python}: no such program")
+    return _surveyed(program)
+
+
+@cache
+def _own_interpreter() -> Interpreter:
+    """Surveyed once for each process. A named one is surveyed each time, since a shim may switch versions."""
+    return _surveyed(sys.executable)
+
+
+def _surveyed(program: str) -> Interpreter:
     try:
         answer = subprocess.run(
             [program, "-I", "-S", "-B", BOOT, "survey"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            env=os.environ | THRIFTY_ALLOCATORS | {"LC_ALL": "C.UTF-8"},
             timeout=_PATIENCE,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -1,4 +1,4 @@
-"""A table of verdicts as a seccomp BPF program.
+"""Compiling a table that allows or refuses each system call into a seccomp BPF program.
 
 Every run installs the program, and the kernel compiles it each time, at a cost that grows with its length.
 So the calls that are simply allowed are bits in a few words, and equal verdicts share their code.
@@ -23,14 +23,16 @@ _KILL_PROCESS, _ERRNO, _ALLOW = 0x8000_0000, 0x0005_0000, 0x7FFF_0000
 
 
 class Argument(NamedTuple):
-    """Holds when the argument, masked, is one of the values.
+    """A condition on a call: the argument at `position`, masked, must be one of `values`.
 
-    Only the low 32 bits are compared, so this is for arguments that the kernel cuts to 32 bits too.
+    Otherwise the call fails with EPERM, or with EOPNOTSUPP if the argument is among `unsupported`. Only the
+    low 32 bits are compared, so this is for arguments that the kernel cuts to 32 bits too.
     """
 
     position: int
     values: tuple[int, ...]
     mask: int | None = None
+    unsupported: tuple[int, ...] = ()
 
 
 class Refuse(NamedTuple):
@@ -48,7 +50,7 @@ class Program(NamedTuple):
 
 
 class _Instruction(NamedTuple):
-    """A jump goes on to the next instruction, skips some, or goes to the code of a verdict."""
+    """One BPF instruction. A jump's target is a number of instructions to skip, or a verdict to go to."""
 
     operation: int
     operand: int = 0
@@ -58,6 +60,7 @@ class _Instruction(NamedTuple):
 
 _FORBIDDEN = Refuse(errno.EPERM)
 _ABSENT = Refuse(errno.ENOSYS)
+_UNSUPPORTED = Refuse(errno.EOPNOTSUPP)
 
 
 def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
@@ -65,7 +68,9 @@ def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
     by_number = {number: verdict for number, verdict in numbered if number is not None}
     instructions = list(_dispatch(by_number, ARCHITECTURES[machine]))
     starts: dict[Verdict, int] = {}
-    for verdict in dict.fromkeys([*by_number.values(), _ABSENT, _FORBIDDEN]):  # jumps only go forward
+    for verdict in dict.fromkeys(
+        [*by_number.values(), _UNSUPPORTED, _ABSENT, _FORBIDDEN]
+    ):  # BPF jumps only forward, so the shared refusals come last
         starts[verdict] = len(instructions)
         instructions += _decide(verdict)
     code = b""
@@ -112,10 +117,12 @@ def _decide(verdict: Verdict) -> Iterator[_Instruction]:
     if isinstance(verdict, Refuse):
         yield _Instruction(_RETURN, _ERRNO | verdict.errno)
         return
-    for position, values, mask in verdict:
+    for position, values, mask, unsupported in verdict:
         yield _Instruction(_LOAD, _ARGUMENTS + 8 * position)
         if mask is not None:
             yield _Instruction(_AND, mask)
+        for value in unsupported:
+            yield _Instruction(_IF_EQUAL, value, if_true=_UNSUPPORTED)
         for index, value in enumerate(values):
             left = len(values) - index - 1
             yield _Instruction(_IF_EQUAL, value, if_true=left, if_false=0 if left else _FORBIDDEN)

@@ -56,6 +56,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "getgroups": (115, 158),
     "getitimer": (36, 102),
     "getpeername": (52, 205),
+    "getpgid": (121, 155),
     "getpgrp": (111, None),
     "getpid": (39, 172),
     "getppid": (110, 173),
@@ -65,6 +66,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "getresuid": (118, 148),
     "getrlimit": (97, 163),
     "getrusage": (98, 165),
+    "getsid": (124, 156),
     "getsockname": (51, 204),
     "getsockopt": (55, 209),
     "gettid": (186, 178),
@@ -167,5 +169,5 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
 
 
 def number_of(name: str, machine: str) -> int | None:
-    """None where the architecture has no such call."""
+    """The call's number on this architecture, or None if it has no such call."""
     return NUMBERS[name][list(ARCHITECTURES).index(machine)]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_TIDY_MODULES = ("shutil", "dbm.dumb", "mailbox")
+_TIDY_MODULES = ("shutil", "pathlib._os", "dbm.dumb", "mailbox")
 
 
 def arrange(path: str) -> dict[str, Any]:
@@ -21,7 +21,8 @@ def arrange(path: str) -> dict[str, Any]:
     site.setquit()
     site.setcopyright()
     site.sethelper()
-    os.environ.pop("LD_LIBRARY_PATH", None)
+    for needed_only_to_start in ("LD_LIBRARY_PATH", "LD_BIND_NOW", "MIMALLOC_ARENA_RESERVE"):
+        os.environ.pop(needed_only_to_start, None)
     sys.argv[:] = [path]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = [sys.executable, path]
@@ -36,10 +37,12 @@ def arrange(path: str) -> dict[str, Any]:
 
 
 class _LenientToTheLibrary:
-    """Seccomp cannot see paths, so it refuses `chmod` and `utime` everywhere. A few modules call them to tidy
-    up after writing a file: within scratch, they are let off. Anyone else hears the refusal.
+    """A wrapper for `os.chmod` or `os.utime` that hides seccomp's refusal from a few library modules.
 
-    It is an object because a built-in function, unlike a Python one, does not become a method in a class.
+    Seccomp cannot see paths, so it refuses both calls everywhere. Those modules call them only to tidy up
+    after writing a file, so within scratch their error is dropped. Any other caller gets it.
+
+    It is an object because, like the built-in that it replaces, it must not become a method in a class.
     """
 
     def __init__(self, function: Callable[..., None], scratch: str) -> None:
