@@ -1,8 +1,8 @@
 """Train the neural cellular automaton of FX-215, by backpropagation through all of its steps.
 
-A cell has three channels, which start as noise. At each step, the network reads the 3 x 3 cells around it, and its
-outputs are added to them. At the end, the cell is "#" if its first channel is positive. There is no target picture:
-the loss only asks that the world's 3 x 3 windows be those of the wall, in the wall's proportions.
+A cell has three channels, which start as noise. At each step, the network reads the 3 x 3 cells around it,
+and its outputs are added to the cell's channels. It ends as "#" if its first channel is positive.
+There is no target picture: the loss asks that the world's 3 x 3 windows be the wall's, in the same shares.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ WINDOW_TYPES = one_hot(WALL_TYPES)[:, PLACES // CELLS.shape[1]].T  # of each win
 
 
 def loss_gradient(visible: Array, is_allowed: Array) -> Array:
-    """The gradient of: the cross-entropy of the wall's windows in the world, plus the share that is forbidden.
+    """The loss is the cross-entropy of the wall's windows in the world, plus the share that is forbidden.
 
     To make that smooth, a cell counts as "#" with a chance that rises with its first channel. `is_allowed`
     has a row for each of the wall's windows, with 1 at each place where that window may stand.
@@ -48,7 +48,7 @@ def train(is_guided: bool, rounds: int = ROUNDS) -> Weights:
         state = random.randint(-ONE, ONE, shape, dtype=np.int64).astype(float)
         types = one_hot(BANDS[random.randint(len(BANDS), dtype=np.int64)]).repeat(SIDE, axis=1)
         constants = [np.full(SIDE * SIDE, ONE), *(ONE * types if is_guided else [])]
-        # A network that is told the row types is also held to them. Any window may stand anywhere for the other.
+        # A network that is told the row types is held to them. The other may put any window anywhere.
         is_allowed = WINDOW_TYPES @ (types if is_guided else np.ones_like(types))
 
         history = []

@@ -1,6 +1,6 @@
 """Train the denoiser of FX-216.
 
-The wall, with 1 for "#" and -1 for ".", is mixed with noise at each of the levels that the sampler passes through.
+The wall, with 1 for "#" and -1 for ".", is mixed with noise at each level that the sampler passes through.
 From the 5 x 5 noisy cells around a cell, the network learns to guess the clean one, with least squared error.
 """
 
@@ -10,8 +10,8 @@ from wall import CELLS, WALL_TYPES, neighbourhoods, one_hot
 
 SEED, ROUNDS, RATE = 0, 6000, 1.0
 RADIUS, HIDDEN = 2, 16
-# The amounts of signal and of noise in a cell. The signal grows as the square of the noise. At that scale the best
-# guess is one function of the cells at every level, so the network need not be told which level it is at.
+# The amounts of signal and of noise in a cell. The signal grows as the square of the noise. At that scale the
+# best guess is the same function of the cells at every level, so the network need not be told the level.
 LEVELS = [(2, 8), (8, 16), (18, 24), (32, 32), (72, 48), (128, 64)]
 
 

@@ -1,6 +1,6 @@
 """Count the forbidden windows that each stage of FX-215 and FX-216 leaves, and print a Markdown table.
 
-python benchmarks/learned/measure.py --seeds 200
+python benchmarks/learned/measure.py --seeds 50
 """
 
 import argparse
@@ -71,7 +71,7 @@ def shuffled(weights: Weights) -> Weights:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=50)
     seeds = parser.parse_args().seeds
     print("| Record | Stage | Before mending | After | Range | Valid seeds | Distance before | After |")
     print("| --- " * 8 + "|")

@@ -1,8 +1,9 @@
 """A network of one hidden layer in fixed point, trained by Adam.
 
-Training is chaotic, so one differently rounded sum would give other weights. Every long sum here is therefore of
-whole numbers, and stays below 2**53, where floats add exactly in any order. All other arithmetic is +, -, *, /
-and square roots, which IEEE 754 defines to the last bit. Random numbers come from numpy's frozen `RandomState`.
+Training is chaotic, so one differently rounded sum would give other weights. Every long sum in these scripts
+is therefore of whole numbers, and stays below 2**53, where floats add exactly in any order. The rest is
++, -, *, / and square roots, which IEEE 754 defines to the last bit. Random numbers come from numpy's
+`RandomState`, whose stream does not change between versions.
 """
 
 import numpy as np

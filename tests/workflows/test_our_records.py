@@ -13,7 +13,7 @@ RECORDS = list(failuremap.load(ROOT / "records"))
 
 
 def test_ours_are_whole_and_say_who_wrote_them_and_published_ones_have_no_repair():
-    assert len({record["family"] for record in OURS}) == len(OURS) >= 12
+    assert len({record["family"] for record in OURS}) == len(OURS) >= 16
     for record in RECORDS:
         is_ours = record.id.startswith("FX-")
         assert record.origin.path.endswith(f"/{record.id}.json") and bool(record.stage("fixed")) == is_ours
