@@ -73,7 +73,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=50)
     seeds = parser.parse_args().seeds
-    print("| Record | Stage | Before mending | After | Range | Valid seeds | Distance before | After |")
+    print("| Record | Stage | Forbidden before mending | After | Range of seeds, after", end=" ")
+    print("| Valid seeds | Distance before | After |")
     print("| --- " * 8 + "|")
     for record_id in ("FX-215", "FX-216"):
         rows = {f"`{stage}`": names_in(record_id, stage) for stage in ("broken", "attempt", "fixed")}
