@@ -445,6 +445,7 @@ def test_only_the_fixed_stages_of_the_corpus_pass():
 
 
 def test_fixed_stages_with_chains_exceptions_and_aliasing_pass_every_variant_afresh():
-    repairs = [(item["id"], item["implementations"]["fixed"]["source"]) for item in OURS[-2:]]
+    chosen = [item for item in OURS if item["id"] in ("FX-213", "FX-214")]
+    repairs = [(item["id"], item["implementations"]["fixed"]["source"]) for item in chosen]
     with failuremap.Grader(ROOT / "records") as grader:
         assert [(item.passed_variants, item.fresh) for item in grader.grade(repairs)] == [(True, True)] * 2
