@@ -42,7 +42,7 @@ class _ShownSandboxError(SandboxError, click.ClickException):
 
 @contextmanager
 def _without_a_traceback() -> Iterator[None]:
-    """Inspect's command is built on click, which shows an exception of its own as one line."""
+    """Re-raise our errors as click's, which Inspect's command shows as one line with no traceback."""
     try:
         yield
     except InputError as error:
@@ -120,7 +120,7 @@ def graded(records: OneOrMore = None, extra: str | None = None) -> Scorer:
 
 
 def _listed(value: OneOrMore) -> list[str]:
-    """Inspect reads an argument as YAML, so the name of a folder may arrive as a number."""
+    """An argument as a list of strings. Inspect reads it as YAML, so a folder's name may be a number."""
     return [] if value is None else list(map(str, value if isinstance(value, list | tuple) else [value]))
 
 

@@ -42,7 +42,10 @@ class Reward:
     def __call__(
         self, *, completions: Sequence[Completion], task_id: Sequence[str | None] | None = None, **_: object
     ) -> list[float | None]:
-        """A row whose `task_id` is None belongs to another reward function, and gets None."""
+        """The reward for each completion.
+
+        A row whose `task_id` is None belongs to another reward function, and gets None.
+        """
         if task_id is None or isinstance(task_id, str) or len(task_id) != len(completions):
             raise InputError("the reward needs the column task_id, with a record's id for each completion")
         rows = zip(task_id, completions, strict=True)
@@ -93,7 +96,7 @@ class Reward:
 
 
 def _reply_in(completion: object) -> str | None:
-    """Of a chat, it is the assistant's last message, whose content is text or a list of parts."""
+    """The reply in a completion. In a chat, that is the text of the assistant's last message."""
     if completion is None or isinstance(completion, str):
         return completion
     if not isinstance(completion, Sequence) or not all(isinstance(item, Mapping) for item in completion):
@@ -114,7 +117,7 @@ def compute_score(
 ) -> dict[str, float | str]:
     """`Reward.compute_score` as a function that verl can load by name.
 
-    The keywords that `Reward` takes choose one, which this process then keeps. Others are verl's own.
+    This process keeps one `Reward` for each set of its options. Other keywords are verl's, and are ignored.
     """
     options = {name: keywords[name] for name in _OPTIONS if name in keywords}
     options.setdefault("records", bundled("records"))

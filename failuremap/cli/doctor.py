@@ -14,7 +14,7 @@ from failuremap.cli.options import format_option, python_option, run_options
 def doctor(python: str | None, form: str) -> None:
     """Show what confinement this machine gives, and try it.
 
-    It tries the WebAssembly engine too. It exits 3 if scripts cannot be confined, and says what is missing.
+    The WebAssembly engine is tried too. If scripts cannot be confined, it says what is missing and exits 3.
 
     \b
     Example:

@@ -42,9 +42,9 @@ class HandlingGroup(click.Group):
                 _stop(PIPE_CLOSED)
             _stop(CANNOT_JUDGE, str(error))
         except Exception as error:
-            if isinstance(error.__context__, KeyboardInterrupt):  # it caught a library halfway
+            if isinstance(error.__context__, KeyboardInterrupt):  # Ctrl-C broke a library midway
                 _stop(INTERRUPTED, "interrupted")
-            # Python would exit 1, and that is a verdict.
+            # Uncaught, this would exit 1, which means that a record failed.
             if os.environ.get("FMAP_DEBUG"):
                 sys.excepthook(type(error), error, error.__traceback__)
             _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
@@ -74,7 +74,10 @@ def warn_of(rejected: Rejected) -> None:
 
 
 def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
-    """Python prints and drops a Ctrl-C that lands in a finalizer. One raised here is dropped too."""
+    """Send a Ctrl-C again if it landed in a finalizer, where Python would print and drop it.
+
+    It is sent from another thread, since an exception raised in this hook would be dropped too.
+    """
     if unraisable.exc_type is KeyboardInterrupt:
         _thread.start_new_thread(_thread.interrupt_main, ())
     else:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @paths_argument
 @folder_output_option
 @click.option(
-    "--split", default=USUAL_SHARES, show_default=True, metavar="NAME=SHARE,...", help="The splits."
+    "--split", default=USUAL_SHARES, show_default=True, metavar="NAME=SHARE,...", help="Names and shares."
 )
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which records go where.")
 @click.option("--with-attempt", is_flag=True, help="Show the unsuccessful fix in each prompt.")

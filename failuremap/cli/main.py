@@ -90,7 +90,7 @@ def fmap() -> None:
 
 def main() -> None:
     for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
-        if getattr(sys, name) is None:  # closed by the caller; a pipe of ours must not take its number
+        if getattr(sys, name) is None:  # the caller closed it; no pipe may reuse its descriptor
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show

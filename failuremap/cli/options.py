@@ -58,7 +58,7 @@ output_option = click.option(
 trust_option = click.option(
     "--trust-repairs",
     is_flag=True,
-    help="Where a repair cannot be run apart from its script, grade it inside the script alone.",
+    help="If a record is ungradable, run the repair inside its script, where it could forge a pass.",
 )
 paths_argument = click.argument(
     "paths", cls=NeededPaths, nargs=-1, metavar="PATH...", type=click.Path(readable=False)
@@ -98,7 +98,7 @@ cache_option = click.option(
     "--cache",
     metavar="DIR",
     type=click.Path(readable=False),
-    help="Keep executions here, and run only what it lacks. Whoever can write it can forge results.",
+    help="Store the results of runs here, and reuse them. Whoever can write here can forge results.",
 )
 shard_option = click.option("--shard", metavar="I/N", help="Take only part I of N, counting from 1.")
 oracles_option = click.option(
@@ -111,7 +111,7 @@ extra_option = click.option(
     "--extra",
     metavar="FILE",
     type=click.Path(readable=False),
-    help="Also use the tests that harden wrote here.",
+    help="Also use the extra tests that fmap harden wrote to this file.",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."

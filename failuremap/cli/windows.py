@@ -19,6 +19,6 @@ def settle_in() -> None:
 
 
 def is_a_closed_pipe(error: Exception) -> bool:
-    """Where other systems raise `BrokenPipeError`, Windows calls the write invalid."""
+    """Whether this is Windows' form of `BrokenPipeError`: an `OSError` with `EINVAL`."""
     is_invalid = type(error) is OSError and error.errno == errno.EINVAL and error.filename is None
     return is_invalid and sys.platform == "win32"

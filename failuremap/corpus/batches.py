@@ -18,7 +18,10 @@ class RequestFailedError(Exception):
 
 
 def replies_in(line: Mapping[str, Any]) -> list[Answer]:
-    """A refusal, or a reply that was cut off, is the model's doing, and so it is a reply."""
+    """The replies in one line. Raises `RequestFailedError` if the provider gave none.
+
+    A refusal, or a reply that was cut off, is the model's doing, so it counts as a reply.
+    """
     match line:
         case {"result": {"type": "succeeded", "message": {"content": list(blocks)} as message}}:
             return [(_text_of(blocks), _fields(message, message.get("stop_reason")))]
@@ -60,7 +63,7 @@ def _text_of_an_item(item: Any) -> str:
 
 
 def _text_of(blocks: list[Any]) -> str:
-    """Adjacent blocks of text are pieces of one passage. Thinking and calls of tools are left out."""
+    """A message's text, with adjacent text blocks joined. Thinking and tool calls are left out."""
     runs = groupby(map(_text_of_a_block, blocks), key=bool)
     return "\n".join("".join(texts) for has_text, texts in runs if has_text)
 

@@ -18,7 +18,7 @@ def is_hidden(name: str) -> bool:
 
 
 def has_record_ending(path: str) -> bool:
-    """`FA-1.gz` and `all.jsonl.gz` may hold records, but `notes.txt.gz` says that it does not."""
+    """Whether a file's name suggests records. `FA-1.gz` and `all.jsonl.gz` do; `notes.txt.gz` does not."""
     name = os.path.basename(path).lower()
     if name.endswith(".gz"):
         return name[:-3].endswith(_PLAIN_ENDINGS) or name.count(".") == 1
@@ -47,7 +47,7 @@ def find_files(paths: Sequence[str], report: str | None = None) -> Iterator[str]
 
 
 def refuse_output_within(paths: Sequence[str], folder: str) -> None:
-    """What is written there would be read as records the next time."""
+    """Refuse an output folder inside the corpus, where its files would be read as records next time."""
     target = Path(os.path.realpath(folder))
     for path in filter(os.path.isdir, paths):
         corpus = os.path.realpath(path)
@@ -56,7 +56,7 @@ def refuse_output_within(paths: Sequence[str], folder: str) -> None:
 
 
 def _once_each(files: Iterator[str]) -> Iterator[str]:
-    """Paths that overlap must not make a record its own duplicate."""
+    """Drop repeated files, so that overlapping paths do not make a record its own duplicate."""
     seen: set[str] = set()
     for file in files:
         if (absolute := os.path.abspath(file)) not in seen:

@@ -21,9 +21,9 @@ _REPLY_FIELDS = ("solution", "completion")
 
 
 class Samples:
-    """Replies wait in a temporary file, so that memory does not grow with them.
+    """The samples of one file. They are kept in a temporary file, so memory does not grow with them.
 
-    One bad line refuses them all: a figure from the rest would pass for the model's.
+    One bad line refuses the whole file, since a score from the other lines would misrepresent the model.
     """
 
     def __init__(self, path: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
@@ -79,5 +79,5 @@ def _samples(data: Any, line: int) -> list[Sample]:
 
 
 def _without_nan(fields: dict[str, Any]) -> Any:
-    """A report is strict JSON."""
+    """Replace NaN and infinities with None, since a report is strict JSON."""
     return json.loads(json.dumps(fields), parse_constant=lambda _: None)

@@ -1,1 +1,1 @@
-"""The values that flow between the layers. Nothing here does any work."""
+"""The values that flow between the layers, and small pure functions on them."""

@@ -9,11 +9,11 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Definitions:
-    """The classes and functions that the calls hold, as one module.
+    """The source of the classes and functions that captured calls use, as one module.
 
-    `expressions` gives each by the key that the calls know it by. For each name in the `source`,
-    `origins` has the last part of its module's name, which is empty for the function's own module, and
-    its name there.
+    `expressions` maps the key that the calls use for each to a Python expression. `origins` maps each name in
+    `source` to where it came from: the last part of its module's name (empty for the function's own module),
+    and its name there.
     """
 
     source: str = ""

@@ -10,7 +10,7 @@ from failuremap.model.options import Runner
 
 
 class Side(StrEnum):
-    """The part that a run plays in grading. No server ever runs for two sides."""
+    """The role of a run in grading. A server is used for only one of these roles."""
 
     ALONE = ""
     INSIDE = "inside"
@@ -21,10 +21,10 @@ class Side(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One run. Its clock is `timeouts` times `--timeout`.
+    """One run of a script. Its time limit is `timeouts` times `--timeout`.
 
-    A side also has `orders`, of built-in values, and a `companion`: the repair that a script runs inside it,
-    or the helpers that run before a repair.
+    A job with a `side` also has `orders`, its parameters as built-in values, and a `companion`: the repair
+    that a script runs inside it, or the helpers that run before a repair.
     """
 
     source: bytes
@@ -49,9 +49,10 @@ Round = tuple[tuple[bytes, ...], tuple[bytes, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """A repair with no script. Each round is messages for it, and those that it must send back.
+    """A repair run against stored messages instead of a script.
 
-    Its execution has exit code 0 if the repair sent just those.
+    Each round holds the messages to send it, and the answers that it must give. Its execution has exit code 0
+    if the repair gave exactly those answers.
     """
 
     repair: Job
@@ -95,7 +96,7 @@ class Execution:
 
     @property
     def fault(self) -> str:
-        """How the machine kept either side from being judged, if it did."""
+        """The fault of the machine that kept this run or its `repair` from being judged, or ""."""
         if self.ending is Ending.HARNESS_FAULT:
             return self.cause
         return self.repair.fault if self.repair else ""

@@ -1,4 +1,4 @@
-"""What became of a repair, and of a model's many."""
+"""The grade of one repair, and the score of a model's samples."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ GRADE_REPORT_VERSION = 1
 
 class GradeStatus(StrEnum):
     GRADED = "graded"
-    UNGRADABLE = "ungradable"  # the record's doing
-    ERROR = "error"  # the machine's
+    UNGRADABLE = "ungradable"  # because of the record
+    ERROR = "error"  # because of the machine
 
 
 class Failure(StrEnum):
@@ -33,7 +33,7 @@ class Failure(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FaultyVariant:
-    """One that `fixed` does not pass. It still `counts` if `fixed` only met a limit."""
+    """A variant that `fixed` does not pass. It still `counts` for repairs if `fixed` only met a limit."""
 
     n: int
     reason: str
@@ -46,7 +46,10 @@ class FaultyVariant:
 
 @dataclass(frozen=True, slots=True)
 class VariantResult:
-    """`n` is None for a script that has no `N`. There is a `reason` unless it passed."""
+    """How a repair did on one variant.
+
+    `n` is None for a script that has no `N`. There is a `reason` unless it passed.
+    """
 
     n: int | None
     reason: str
@@ -65,7 +68,7 @@ class VariantResult:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """`passed_variants` and `passed_extra` are None where there was nothing of the kind to pass.
+    """The grade of one repair. `passed_variants` and `passed_extra` are None where they do not apply.
 
     A `trusted` repair ran only in the script. `reason` may quote an expected value. `feedback` never does.
     """
@@ -95,7 +98,7 @@ class Grade:
 
 @dataclass(frozen=True, slots=True)
 class Tried:
-    """There is a `record` only if the repair ran."""
+    """What `fmap try` shows. `record` is None unless the repair ran."""
 
     grade: Grade
     record: Record | None
@@ -139,7 +142,7 @@ Figures = Mapping[str, float | None]
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """Tasks that are `left_out`, by status and with the reason, or `unsampled`, are in no figure.
+    """A model's score. No figure counts a task that is `left_out` (by status, with why) or `unsampled`.
 
     An `unjudged` task has a sample that met a fault of the machine. That counts as failed: were the task left
     out, a repair could raise the score by overloading the machine.

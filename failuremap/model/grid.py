@@ -1,4 +1,4 @@
-"""Values that are better drawn than read."""
+"""Recognising values, such as maps and matrices, that are clearer when drawn as a grid."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def as_grid(value: Any) -> Grid | None:
 
 
 def _is_a_picture(rows: list[str]) -> bool:
-    """Strings of one length may as well be dates, words, numbers or ids."""
+    """Whether strings of one length are rows of a picture, rather than dates, words, numbers or ids."""
     cells = "".join(rows)
     layouts = {_NUMBER_OR_LETTER.sub("a", row) for row in rows}
     written = len(_LETTER_OR_DIGIT.findall(cells))
@@ -48,7 +48,7 @@ def _is_a_picture(rows: list[str]) -> bool:
 
 
 def _is_a_matrix(rows: list[list[Any]]) -> bool:
-    """Rows of two numbers are points or spans, and rows of words or of mixed numbers are a table."""
+    """Whether the rows are a matrix, rather than pairs of numbers or a table of words or mixed numbers."""
     cells = [cell for row in rows for cell in row]
     kinds = set(map(type, cells))
     if kinds & {list, dict} or kinds >= {int, float} or (len(rows[0]) == 2 and kinds <= {int, float}):
@@ -60,7 +60,7 @@ def _is_a_matrix(rows: list[list[Any]]) -> bool:
 
 
 def _text(cell: str | float | None) -> str:
-    """A digit in a string keeps its quotes, to tell it from the number."""
+    """The text of a cell. A digit in a string keeps its quotes, to tell it from the number."""
     if isinstance(cell, str):
         return repr(cell) if cell.isdigit() else cell
     return _CONSTANTS[cell] if isinstance(cell, bool | None) else str(cell).removesuffix(".0")

@@ -31,7 +31,7 @@ class Runner(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunOptions:
-    """The options of every command that runs scripts. None means this machine's own."""
+    """The options of every command that runs scripts. None means all usable cores, or `fmap`'s Python."""
 
     jobs: int | None = None
     python: str | None = None

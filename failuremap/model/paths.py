@@ -1,4 +1,4 @@
-"""Paths as every system can write them."""
+"""Relative paths in one form on every system."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 
 
 def relative(path: str | os.PathLike[str], start: str = os.curdir) -> str:
-    """With forward slashes. On Windows, no relative path leads to another drive: that one is given whole."""
+    """The path relative to `start`, with forward slashes. A path on another Windows drive stays absolute."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:

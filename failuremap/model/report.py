@@ -45,7 +45,7 @@ class Row:
 
     @property
     def fails_the_run(self) -> bool:
-        """A known failure does not, and a record that verifies although it is listed as one does."""
+        """Whether this row fails the command: a failure that is not a known one, or a stale known failure."""
         if self.status is Status.FAILED:
             return self.known_failure is None
         return any(finding.code is Code.KNOWN_FAILURE for finding in self.findings)
@@ -53,7 +53,7 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Environment:
-    """What ran the scripts, and what held them."""
+    """What ran the scripts, and what confined them."""
 
     fmap: str
     python: str
@@ -65,7 +65,11 @@ class Environment:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """`known_failures` are among the `failed`. `stale_known_failures` are listed as such, but `verified`."""
+    """Counts of verdicts.
+
+    `known_failures` are among the `failed`. `stale_known_failures` are listed in the settings as failing, but
+    are among the `verified`.
+    """
 
     records: int = 0
     verified: int = 0

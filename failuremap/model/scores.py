@@ -35,7 +35,7 @@ class Metric:
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """Means over the same tasks, and B minus A. With one cluster there is no error or interval."""
+    """The means of A and B over the same tasks, and B minus A. One cluster gives no error or interval."""
 
     tasks: int
     clusters: int

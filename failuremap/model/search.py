@@ -26,5 +26,5 @@ def search_words(text: str) -> list[str]:
 
 
 def searched_text(record: Record) -> str:
-    """A search finds the record if each of its words is somewhere in this text, once that is folded."""
+    """The text that a search looks in. A record matches if each word is in this text, once `folded`."""
     return "\n".join(record.get(field) or "" for field in _SEARCHED)

@@ -11,7 +11,7 @@ USUAL_SHARES = "train=0.8,test=0.2"
 
 @dataclass(frozen=True, slots=True)
 class RepairTask:
-    """`script` makes the recorded variant's checks, on whatever is named `PROXY_NAME`.
+    """A task. Its `script` runs the recorded variant's checks on the function named by `PROXY_NAME`.
 
     It takes the classes that it shares with `helpers` from the dict `REPAIRS_GLOBALS`.
     """

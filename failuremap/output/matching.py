@@ -22,7 +22,10 @@ class LineMatcher(SequenceMatcher[str]):
 
 
 def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: int = 0) -> list[Match]:
-    """In order. The first is how both start and the last how both end, so those two may be empty."""
+    """The stretches that both sequences have, in order.
+
+    The first is their common start and the last their common end, so those two may be empty.
+    """
     start = _shared(old, new)
     end = _shared(old[start:][::-1], new[start:][::-1])
     left, right = old[start : len(old) - end], new[start : len(new) - end]
@@ -36,7 +39,7 @@ def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: i
 
 
 def _scan(old: Sequence[str], new: Sequence[str]) -> Iterator[Match]:
-    """After each difference, this goes on from the nearest item in common."""
+    """Find matches in linear time, by resuming after each difference at the nearest item in common."""
     here = there = 0
     while place := _nearest_in_common(old, new, here, there):
         here, there = place

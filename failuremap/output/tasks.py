@@ -46,7 +46,7 @@ def task_line(task: RepairTask, *, chat: bool) -> str:
 
 
 def _prompt(task: RepairTask) -> str:
-    """It is Python: all but the helpers and the signature is in comments."""
+    """The prompt as Python for a model to continue. All but the helpers and the signature is in comments."""
     contract = [
         part
         for line in inert_lines(task.contract)
@@ -70,7 +70,7 @@ def _code(source: str) -> list[str]:
 
 
 def chat_prompt(task: RepairTask) -> str:
-    """One message from the user: not every chat template has a role for the system."""
+    """The prompt as one user message, since not every chat template has a system role."""
     parts = ["Write the Python function `solve` so that it keeps this contract:"]
     parts.append("\n".join(inert_lines(task.contract)))
     if task.helpers.strip():
@@ -82,7 +82,7 @@ def chat_prompt(task: RepairTask) -> str:
 
 
 def _fenced(source: str) -> str:
-    """The fence is longer than any run of backticks in the code, so the code cannot close it."""
+    """The code in a Markdown fence that is longer than any run of backticks in it."""
     fence = max(["``", *re.findall("`+", source)], key=len) + "`"
     return "\n".join([f"{fence}python", *inert_lines(source.strip("\n")), fence])
 
@@ -96,7 +96,10 @@ def card(
     *,
     chat: bool,
 ) -> str:
-    """Its header tells Hugging Face `datasets` the splits. That refuses an empty one, so it is not named."""
+    """The folder's README. Its header lists the splits for Hugging Face `datasets`.
+
+    An empty split is not listed there, since `datasets` would refuse it.
+    """
     files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
     splits = "".join(f"| `{name}.jsonl` | {shares[name]:g} | {count:,} |\n" for name, count in counts.items())
     sources = "".join(

@@ -18,7 +18,7 @@ _LONGEST_LABEL, _WIDTH = 120, 110
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """One way to write a call as a check. A strict one is used only for a bug that no other shows."""
+    """One way to write a call as a check. A strict form is used only if no other form shows the bug."""
 
     lines: Sequence[str]
     actual: str
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """A form under one hash seed: the `steps` that `fixed` takes, and a `limit` well above them."""
+    """One try of a check under one hash seed: the `steps` that `fixed` takes, and a `limit` well above."""
 
     steps: int
     limit: int
@@ -61,7 +61,7 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """`number` is its call's place. The first of the `forms` is in use, and the rest are fallbacks."""
+    """The check for call `number`. The first of its `forms` is in use, and the rest are fallbacks."""
 
     number: int
     label: str
@@ -78,7 +78,7 @@ class Check:
 
     @property
     def cost(self) -> int:
-        """In steps. A hang takes the whole limit, but counts for half, since its steps are mostly cheap."""
+        """The cost in steps. A hang counts for only half of its limit, since its steps are mostly cheap."""
         hangs = self.trial and any(outcome.hangs for outcome in self.trial.outcomes.values())
         return self.trial.limit // 2 if self.trial and hangs else self.steps
 
@@ -92,7 +92,7 @@ class Check:
 
 
 def distinct(labels: Iterable[str]) -> Iterator[str]:
-    """A test that makes several calls has them numbered."""
+    """The labels, cut short and made distinct: a test that makes several calls gets `#1`, `#2` and so on."""
     cut = [label[:_LONGEST_LABEL] for label in labels]
     totals, so_far = Counter(cut), Counter[str]()
     for label in cut:
@@ -121,7 +121,11 @@ def fault_in(trials: Sequence[Trial]) -> tuple[str, bool] | None:
 
 
 def within_limits(checks: Sequence[Check]) -> tuple[list[Check], list[LeftOut]]:
-    """Failing and passing checks are taken in turn, cheap ones first. One that fails is always kept."""
+    """The checks that fit a new case's limits, and those left out.
+
+    Checks that `broken` fails and passes are taken in turn, cheap ones first. One that it fails is always
+    kept.
+    """
     by_cost = sorted(checks, key=lambda check: check.cost // USUAL_STEPS + len(check.text) // 2_000)
     turns = Counter[bool]()
 
@@ -153,6 +157,6 @@ def imports_for(checks: Iterable[Check]) -> str:
 
 
 def lines_of(checks: Iterable[Check]) -> str:
-    """A check that has lines of its own before it stands apart."""
+    """The text of the checks. One that needs lines of set-up has blank lines around it."""
     texts = (f"\n{check.text}\n" if check.forms[0].lines else check.text for check in checks)
     return "".join(texts).replace("\n\n\n", "\n\n").strip("\n") + "\n"

@@ -95,7 +95,7 @@ def _observations_that_differ(stage: Stage, result: Result) -> Iterator[Finding]
 
 
 def _further_fields(record: Record, stage: Stage, result: Result) -> Iterator[Finding]:
-    """An observation's unknown fields are as `stdout` has them. A sealed record can have no others."""
+    """An observation's unknown fields match those in `stdout`. In a sealed record, `stdout` has them all."""
     sealed = record.get("digest_scheme") == SCHEME
     recorded = record.data["verification"][stage.name]["observations"]
     for index, (ours, printed) in enumerate(zip(recorded, result.items, strict=False)):

@@ -40,7 +40,10 @@ def as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
 
 
 def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str) -> dict[str, Any]:
-    """Each run has a result. No date or timing goes in, so the same case gives the same digest."""
+    """The draft's data with these runs as its recordings. Each run must have printed a result.
+
+    No date or timing goes in, so the same case gives the same digest.
+    """
     scripts, recordings = dict(data["implementations"]), dict(_object(data.get("verification")))
     for name, run in runs.items():
         result = find_result(text_of(run.stdout))
@@ -61,7 +64,10 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
 
 
 def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
-    """Each stage's first check that has turned, come or gone. Each run has a result."""
+    """For each stage, the first check that has changed its outcome, appeared or vanished.
+
+    Each run must have printed a result.
+    """
     for stage in record.stages:
         result = find_result(text_of(runs[stage.name].stdout))
         assert result is not None
@@ -113,7 +119,7 @@ def sealed(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def open_form(data: Mapping[str, Any], member_only: Any) -> dict[str, Any]:
-    """Without the repair, and saying so."""
+    """The record without its repair, and with a `member_only` that says what is withheld."""
     withheld = ["implementations.fixed", "verification.fixed", *filter(data.__contains__, _ABOUT_THE_REPAIR)]
     note = "The repair and its recorded checks are withheld."
     return _without(data, *_ABOUT_THE_REPAIR) | {
@@ -124,7 +130,10 @@ def open_form(data: Mapping[str, Any], member_only: Any) -> dict[str, Any]:
 
 
 def as_draft(record: Record) -> dict[str, Any]:
-    """Without all that packing makes anew. A digest that cannot be made again is kept as `derived_from`."""
+    """The record's data without what `pack` fills in.
+
+    A digest of another scheme is kept as `derived_from`.
+    """
     scripts, recordings = dict(record.data["implementations"]), dict(record.data["verification"])
     for name in stage_names(scripts, having="source"):
         scripts[name] = _without(scripts[name], "sha256")

@@ -49,7 +49,7 @@ def prose_of(
 
 
 def _contract(function: str, fixed: Program, broken: Program) -> str:
-    """It names the classes that the calls use, since a prompt shows those that the contract names."""
+    """The contract, from a docstring. It names the classes that the calls use, so that prompts show them."""
     said = fixed.docstring or broken.docstring or broken.module_docstring or fixed.module_docstring
     text = re.sub(rf"(?<![\w.]){re.escape(function)}\(", "solve(", said)
     classes = f"\n\nThe calls use {', '.join(fixed.classes)}." if fixed.classes else ""

@@ -33,7 +33,7 @@ _SAME_UNDER_ANY_RUNNER = (Ending.TIMEOUT, Ending.OUTPUT_LIMIT, Ending.HARNESS_FA
 def reproduction(
     stage: Stage, runs: Sequence[Execution], runner: Runner, *, stdout_agrees: bool
 ) -> Iterator[Finding]:
-    """Judge run k, made with hash seed k if the runner can set that, for every k.
+    """The findings from comparing a stage's runs with its recording. Run k had hash seed k, except in wasm.
 
     `stdout_agrees` says that the recorded stdout holds the recorded observations. Equal bytes then prove
     equal observations, and are not parsed again.
@@ -42,7 +42,10 @@ def reproduction(
 
 
 def as_far_as_it_proves(finding: Finding, runner: Runner) -> Finding:
-    """WebAssembly is another Python on a 32-bit machine, so what goes wrong there may go right elsewhere."""
+    """The finding, made `inconclusive` if it comes from a run in WebAssembly.
+
+    That is another Python on a 32-bit machine, so what goes wrong there may go right elsewhere.
+    """
     if runner != Runner.WASM or finding.code is Code.SANDBOX:
         return finding
     return replace(finding, code=Code.INCONCLUSIVE, message=f"in WebAssembly, {finding.message}")
@@ -69,7 +72,7 @@ def _departures(
 def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
     """Whether runs made by `fork` differ from the recording in a way that `spawn` must decide.
 
-    Runs that differ from each other stand: a second round could only hide a flaky script.
+    Runs that differ from each other are not made again: a second round could only hide a flaky script.
     """
     first = runs[0]
     if first.ending in _SAME_UNDER_ANY_RUNNER or _first_to_differ(runs) is not None:
@@ -78,7 +81,7 @@ def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
 
 
 def python_version(record: Record, findings: Sequence[Finding], running: str) -> Iterator[Finding]:
-    """Beside a mismatch, another version of Python is worth naming."""
+    """A warning if a run does not match and the record was made under another version of Python."""
     recorded = record.get("provenance", "python")
     if not recorded or f"{running}.".startswith(f"{recorded}."):
         return
@@ -88,7 +91,7 @@ def python_version(record: Record, findings: Sequence[Finding], running: str) ->
 
 
 def text_of(output: bytes) -> str:
-    """Distinct bytes give distinct texts, so comparing texts compares bytes."""
+    """Decode output without loss, so that comparing the texts compares the bytes."""
     return output.decode("utf-8", "surrogateescape")
 
 

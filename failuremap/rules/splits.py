@@ -49,7 +49,7 @@ def tie_of_shape(source: str) -> Tie:
 
 
 class Kinship:
-    """Sets of records that are linked, however indirectly. Each is named for the least of its ties."""
+    """Sets of records that are linked, however indirectly. Each is named for the tie that sorts first."""
 
     def __init__(self) -> None:
         self._parents: dict[Tie, Tie] = {}
@@ -69,7 +69,10 @@ class Kinship:
 
 
 def split_of(name: Tie, shares: Mapping[str, float], seed: int) -> str:
-    """It depends on no other set, so adding unrelated records moves none. The shares hold only on average."""
+    """The split for a set of linked records, from a hash of its name and the seed.
+
+    Adding unrelated records therefore moves none, and the shares hold only on average.
+    """
     digest = hashlib.sha256(ascii((seed, *name)).encode()).digest()
     point = int.from_bytes(digest[:6]) / 2**48 * sum(shares.values())
     wanted = sorted(split for split in shares if shares[split])

@@ -32,7 +32,10 @@ def inspect(record: Record) -> Inspection:
 
 
 def status(findings: Sequence[Finding], *, strict: bool) -> Status:
-    """A run that proves nothing does not shield a record from a fault that needs no run."""
+    """The status that these findings give.
+
+    `inconclusive` gives `error` only if nothing else fails the record.
+    """
     if any(finding.code is Code.SANDBOX for finding in findings):
         return Status.ERROR
     codes = {finding.code for finding in findings if strict or finding.severity is Severity.ERROR}

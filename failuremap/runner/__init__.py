@@ -1,1 +1,1 @@
-"""Many Jobs to Executions. Nothing here judges."""
+"""Running jobs, here or on a cluster, and returning their executions. Nothing here judges."""

@@ -9,19 +9,25 @@ from failuremap.runner.ticket import Ticket
 
 
 class Backend(Protocol):
-    """One thread calls it at a time. A fault of the machine is an execution, never an exception."""
+    """A way to run scripts.
+
+    One thread calls it at a time. A fault of the machine is an execution, never an exception.
+    """
 
     @property
     def slots(self) -> int:
         """How many tickets may be running at once. The two sides of a pair take turns, and share a slot."""
 
     def expect(self, ticket: Ticket) -> None:
-        """The ticket has joined the queue, so there may be time to prepare it."""
+        """Called when a ticket joins the queue, so that the back end can prepare it while it waits."""
 
     def start(self, ticket: Ticket) -> None: ...
 
     def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
-        """Hold what is running to its limits, and give what has ended. Even a wait may end with nothing."""
+        """Enforce the limits on running work, and return what has ended.
+
+        That may be nothing, even with `wait`.
+        """
 
     def wake(self) -> None:
         """Cut a wait short. Any thread may call this at any time."""

@@ -1,4 +1,4 @@
-"""A pool that runs only the jobs whose executions are not on record."""
+"""A pool that answers from the cache where it can, and runs the rest."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class CachingPool:
         return self._pool.appetite
 
     def submit(self, work: Work, deliver: Deliver) -> None:
-        """The repair's side of a pair is stored beside the script's, under a key of its own."""
+        """Deliver the cached execution, or else run the work. Each side of a pair has a key of its own."""
         named = marshal.dumps((self._fingerprint, plain_work(work)), _NO_SHARING)
         keys = [hashlib.sha256(named + side).digest() for side in _SIDES[: 1 if isinstance(work, Job) else 2]]
         own, *repair = found = list(map(self._store.get, keys))
@@ -53,7 +53,10 @@ class CachingPool:
             self._store.close()
 
     def _keep(self, keys: list[bytes], deliver: Deliver, execution: Execution) -> None:
-        """A timeout, a signal or a limit may have been the machine's doing, so only an exit is kept."""
+        """Deliver an execution, and cache it if it exited.
+
+        A timeout, signal or limit may be the machine's doing.
+        """
         runs = [execution, execution.repair] if execution.repair else [execution]
         if all(
             run.ending is Ending.EXITED and not run.doubt and run.source is Source.THIS_BUILD for run in runs

@@ -9,7 +9,10 @@ from failuremap.runner.sandboxes import AnySandbox, fingerprint
 
 
 def pool_maker(sandbox: AnySandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
-    """Bad options are refused now, before a report has begun. Only what is asked for is imported."""
+    """Return a function that makes the pool. Bad options are refused now, before a report has begun.
+
+    Dask and the cache are imported only if they are asked for.
+    """
     if scheduler is not None:
         from failuremap.runner.cluster.connection import check_address
 

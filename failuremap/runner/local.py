@@ -21,8 +21,8 @@ _RUNS_AHEAD = 96  # time enough for a back end to prepare them
 class LocalPool:
     """A queue in front of a back end. Work that meets a fault of the machine gets one more try.
 
-    The caller turns the back end by calling `wait`. While the caller is away, blocked on a pager for
-    instance, a watchdog thread turns it, so that no script is ever free of its limits. Work is started and
+    The caller drives the back end by calling `wait`. While the caller is away, blocked on a pager for
+    instance, a watchdog thread drives it, so that no script is ever free of its limits. Work is started and
     delivered only in the caller's thread.
     """
 

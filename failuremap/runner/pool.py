@@ -27,6 +27,6 @@ class Pool(Protocol):
         """Return once something has been delivered, the appetite has grown, or `wake` has been called."""
 
     def wake(self) -> None:
-        """The one method that another thread may call."""
+        """Make `wait` return. This is the only method that another thread may call."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""Choosing between the kernel's sandbox and WebAssembly, and what each is to a pool.
+"""Choosing between the kernel's sandbox and WebAssembly, and using either in the same way.
 
 Each is imported only when it is used: the kernel's cannot be imported on Windows.
 """
@@ -26,7 +26,10 @@ NO_KERNEL_SANDBOX = "the fork and spawn runners need Linux, and this is Windows"
 
 
 def prepare(options: RunOptions) -> AnySandbox:
-    """The sandbox's own options never say `auto`. Raises `SandboxError` if there is no sandbox to be had."""
+    """The sandbox for these options, with `auto` resolved to a runner.
+
+    Raises `SandboxError` if there is none.
+    """
     if options.runner == Runner.WASM:
         if options.python:
             raise InputError("--python cannot go with --runner wasm, whose engine has a Python of its own")
@@ -60,7 +63,7 @@ def in_webassembly(options: RunOptions) -> WasmSandbox:
 
 @cache
 def tell_once(message: str) -> None:
-    """One command may prepare several sandboxes. Unless a program directs the log, this goes to stderr."""
+    """Log a warning once, however many sandboxes a command prepares. By default it goes to stderr."""
     import logging
 
     logging.getLogger("failuremap").warning("fmap: %s", message)

@@ -33,7 +33,10 @@ def make_folder(folder: str) -> None:
 
 
 class Store:
-    """It does not read what it wrote itself, so whether a row is `cached` never turns on timing."""
+    """The cache's SQLite file.
+
+    It ignores its own writes, so whether a row is `cached` never depends on timing.
+    """
 
     def __init__(self, folder: str) -> None:
         self._path = os.path.join(os.path.abspath(folder), f"executions-{FORMAT}.sqlite3")
@@ -55,7 +58,7 @@ class Store:
         return None
 
     def put(self, key: bytes, execution: Execution) -> None:
-        """Each is a transaction of its own, so a kill loses none."""
+        """Store an execution in a transaction of its own, so that killing `fmap` loses none."""
         value = _HEADER.pack(execution.exit_code, len(execution.stdout))
         value += zlib.compress(execution.stdout + execution.stderr, 1)
         self._execute(

@@ -44,7 +44,7 @@ def most_output(side: Side) -> int:
 def what_ran_out(side: Side, stderr: bytes) -> tuple[bytes, bytes]:
     """The resource that a run says it has run out of, if any, and its stderr without that.
 
-    In grading, little of this is believed, or a repair could pass its failure off as the machine's.
+    In grading, a repair could forge this to blame the machine. So only an inside run's `memory` is believed.
     """
     if side:
         stderr = (_OTHER_THAN_MEMORY if side is Side.INSIDE else _ANYTHING).sub(b"\0 ", stderr)

@@ -26,7 +26,7 @@ class Processes(Protocol):
 
 
 class Clock:
-    """A `patient` clock, for a second try, does not charge the run for the time that it was denied."""
+    """Times one run. A `patient` clock, for a second try, leaves out the time that it waited for a core."""
 
     def __init__(self, timeout: float, now: float, *, patient: bool, processes: Processes = procfs) -> None:
         self._processes = processes
@@ -37,7 +37,7 @@ class Clock:
         self._stalled = self._wanted = 0.0
 
     def read(self, pids: list[int], now: float, overdue: float) -> Reading:
-        """`overdue` is how much later than planned this look comes.
+        """Sample the processes, and say whether the run is in time. This look is `overdue` seconds late.
 
         The two sides of a pair wait for each other, so time that is denied to either is denied to both.
         """

@@ -44,7 +44,7 @@ _SUSPECTED_OF_SIGNAL: dict[int, bytes] = {
 
 
 def timed_out(sandbox: Sandbox, threads: int) -> Execution:
-    if threads and (cause := _lack_of_room(sandbox, threads)):  # starting one with no room for it can hang
+    if threads and (cause := _lack_of_room(sandbox, threads)):  # starting a thread with no room can hang
         return fault(cause)
     return Execution(Ending.TIMEOUT, cause=too_slow(sandbox.options.timeout))
 
@@ -59,7 +59,7 @@ def ended(
     exhausted: bytes,
     threads: int,
 ) -> Execution:
-    """`threads` is the most that the script was seen to have started."""
+    """The execution of a run that has ended. `threads` is the most that it was seen to have started."""
     exit_code = os.waitstatus_to_exitcode(wait_status)
     full_disk = FULL_DISK if scratch.may_have_run_out() else ""
     if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
@@ -93,7 +93,7 @@ def _fault_of_the_machine(sandbox: Sandbox, exhausted: bytes, exit_code: int, fu
 
 
 def _lack_of_room(sandbox: Sandbox, threads: int) -> str:
-    """A script that runs short is not to blame if the interpreter has reserved most of its memory."""
+    """A cause that blames the interpreter, if it reserves over half of the script's memory; or else ""."""
     interpreter, limit = sandbox.interpreter, sandbox.options.memory
     taken = interpreter.address_space + (threads * _FREE_THREAD if interpreter.free_threaded else 0)
     if taken <= max(limit // 2, LEAST_MEMORY):

@@ -21,7 +21,10 @@ _PATIENCE = 60
 
 @dataclass(frozen=True, slots=True)
 class Interpreter:
-    """As `server/survey.py` reports it. `executable` is the real program, behind any shim."""
+    """Facts about an interpreter, from `server/survey.py`.
+
+    `executable` is the real program behind any shim.
+    """
 
     executable: str
     version: str
@@ -48,7 +51,10 @@ def survey(python: str | None) -> Interpreter:
 
 @cache
 def _own_interpreter() -> Interpreter:
-    """Surveyed once for each process. A named one is surveyed each time, since a shim may switch versions."""
+    """`fmap`'s own interpreter, surveyed once.
+
+    A named one is not cached, since a shim may switch versions.
+    """
     return _surveyed(sys.executable)
 
 

@@ -116,7 +116,7 @@ class Run:
         return None
 
     def with_its_output(self, execution: Execution) -> Execution:
-        """In grading, what a run printed before it met a limit says how far it got."""
+        """Add the output to a grading run that was cut short, since it shows how far the run got."""
         if not self.server.side or execution.ending is Ending.EXITED:
             return execution
         self.drain()
@@ -132,7 +132,7 @@ class Run:
         return self.server.scratch.excess(unnamed_bytes)
 
     def _confined_pid(self) -> int:
-        """Zero until the child has said that it is confined and is starting the script."""
+        """The child's pid, or 0 until the child has said that it is confined and is starting the script."""
         self._pid = self._pid or int(_receive(self.server.channel) or 0)
         return self._pid
 

@@ -20,14 +20,17 @@ _MAKES_UNNAMED_FILES = re.compile(rb"TemporaryFile|O_TMPFILE")
 
 
 def fresh_path() -> str:
-    """Not by `tempfile.gettempdir`: it tries a folder out with a file, which a signal can leave behind."""
+    """A new path for a scratch folder.
+
+    `tempfile.gettempdir` is avoided: it tests a folder with a file, which a signal can leave behind.
+    """
     named = os.environ.get("TMPDIR", "")
     parent = named if os.access(os.path.join(named, ""), os.W_OK | os.X_OK) else "/tmp"
     return os.path.join(os.path.realpath(parent), f"fmap-{os.urandom(8).hex()}")
 
 
 class Scratch:
-    """The script's file is kept from run to run while nothing else appears: making one is slow."""
+    """A scratch folder. The script's file is reused while no other appears, since creating one is slow."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -129,7 +132,10 @@ def _measure(entry: os.DirEntry[str], subfolders: list[str], counted: set[int]) 
 
 
 def _open_subfolder(parent: int, name: str) -> int | None:
-    """None if it has gone. A folder that its owner may not read is opened up, or it could hide anything."""
+    """Open a subfolder, or give None if it has gone.
+
+    An unreadable one is made readable, or it could hide files.
+    """
     with suppress(FileNotFoundError, NotADirectoryError):
         if not hasattr(os, "O_PATH"):
             return os.open(name, folders.OPEN_FOLDER, dir_fd=parent)

@@ -26,7 +26,7 @@ def new_case(
     retired: Mapping[str, str],
     files: Callable[[str, str], Mapping[str, str]] = template_files,
 ) -> str:
-    """Returns the id. The default is random, so that contributors on two branches seldom draw the same.
+    """Write a new case, and return its id. The default id is random, so two branches seldom draw the same.
 
     `files` makes the case, given its id and its family.
     """
@@ -52,7 +52,10 @@ def _obstacle(record_id: str, records: str | None, retired: Mapping[str, str]) -
 
 
 def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str | Rejected:
-    """Returns the id. A source that fails its digest is refused: packing would give it a good one."""
+    """Write a record as a case folder, and return its id.
+
+    A source that fails its digest is refused, since packing it again would hide the mismatch.
+    """
     record = validated(find_one(name, records))
     if isinstance(record, Rejected):
         return record

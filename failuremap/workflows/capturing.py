@@ -30,7 +30,10 @@ _Entry = dict[str, Any]
 
 
 def capture(target: str, command: Sequence[str], output: int | None) -> tuple[Calls, list[LeftOut]]:
-    """`output` is the descriptor for what the command prints, if that is not our own standard output."""
+    """Run the command, and return the calls that it makes of `target`, and those left out.
+
+    The command prints to the descriptor `output`, or to our standard output if that is None.
+    """
     module, function = _parted(target)
     with tempfile.TemporaryDirectory(prefix="fmap-capture-") as folder:
         _run(command, module, function, folder, output)
@@ -94,7 +97,10 @@ def _entries_in(path: Path) -> Iterator[_Entry]:
 
 
 def _in_order(entries: list[_Entry]) -> list[_Entry]:
-    """As they were made. Several workers keep no fixed order, so their calls go by the tests' names."""
+    """The calls in the order made.
+
+    Calls from several processes have no fixed order, so they go by test name.
+    """
     is_one_process = len({entry["process"] for entry in entries}) == 1
 
     def place(entry: _Entry) -> tuple[str, int]:

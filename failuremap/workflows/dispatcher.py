@@ -22,7 +22,7 @@ _Batch = deque[tuple[Steps[Any], "Future[Any]"]]
 
 
 class Dispatcher:
-    """Batches take turns to start their steps, so a long one holds up no short one. It owns the pool."""
+    """Runs callers' steps on a pool that it owns. Batches take turns, so a long one holds up no short one."""
 
     def __init__(self, pool: Pool) -> None:
         self.has_stopped = False
@@ -37,7 +37,7 @@ class Dispatcher:
         self._thread.start()
 
     def submit(self, many: Iterable[Steps[_Result]], *, alone: bool = False) -> list[Future[_Result]]:
-        """A future can be cancelled until its steps have started.
+        """Queue each of these steps, and return a future for each. One can be cancelled until it has started.
 
         With `alone`, each waits until nothing else is under way, and nothing else starts until it has ended.
         """
@@ -72,7 +72,10 @@ class Dispatcher:
         self._fail([*self._open, *waiting])
 
     def _read_the_inbox(self) -> bool:
-        """Whether to go on. With nothing to do, it waits."""
+        """Take in new batches, and wait for one if there is nothing to do.
+
+        Returns False once it is closed.
+        """
         while not (self._open or self._batches or self._to_run_alone) or not self._inbox.empty():
             if (message := self._inbox.get()) is None:
                 return False

@@ -45,7 +45,10 @@ _PROBES = (
 
 
 def check_up(options: RunOptions) -> Checkup:
-    """Each sandbox that can confine is tried. The environment is the one that `verify` would have."""
+    """Try each sandbox that can confine here.
+
+    The result's `environment` is the one that `verify` would use.
+    """
     chosen: sandboxes.AnySandbox | None = None
     executable, missing, probes = "", [sandboxes.NO_KERNEL_SANDBOX], list[SandboxProbe]()
     if sandboxes.HAS_A_KERNEL_SANDBOX:

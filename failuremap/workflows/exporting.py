@@ -25,7 +25,11 @@ _CARD = "README.md"
 
 @dataclass(slots=True)
 class Export:
-    """Of the records `left_out`, the `faulty` would fail `verify`, and the machine failed the `unjudged`."""
+    """The counts from an export.
+
+    Among the records `left_out`, the `faulty` would fail `verify`, and the `unjudged` met a fault of the
+    machine.
+    """
 
     counts: dict[str, int]
     left_out: int = 0
@@ -44,7 +48,10 @@ def export(
     chat: bool,
     name_the_left_out: Callable[[Record | Rejected, str], None],
 ) -> Export:
-    """Tasks wait on disk, since any later record, even one that is left out, may link two of them."""
+    """Write the tasks of each split, and the card.
+
+    Tasks wait in a temporary file until all are read, since any later record may link two of them.
+    """
     files = {name: os.path.join(folder, f"{name}.jsonl") for name in shares}
     earlier = _earlier_files(folder, files.values())
     result = Export(dict.fromkeys(shares, 0))

@@ -26,7 +26,10 @@ class Procedure:
     python: str
 
     def row(self, entry: Record | Rejected, earlier: Sequence[Finding] = ()) -> Steps[Row]:
-        """`earlier` is what the batch has already found against the entry."""
+        """Inspect and run one record, and return its verdict.
+
+        `earlier` are findings that the batch already has.
+        """
         if isinstance(entry, Rejected):
             placed = (*entry.findings, *located(earlier, "", entry.id_line or entry.origin.line))
             return Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, placed)
@@ -48,7 +51,10 @@ class Procedure:
         )
 
     def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
-        """A run for each seed; and the same again by `spawn`, if that must decide."""
+        """Run a stage once for each seed.
+
+        If `spawn` must decide a mismatch, a second round by `spawn` follows.
+        """
         source, seeds = stage.source.encode(), range(self.repeat)
         runs = yield [Job(source, self.runner, seed) for seed in seeds]
         if self.runner == Runner.FORK and needs_the_reference(stage, runs):

@@ -18,9 +18,10 @@ _MOST_DEATHS = 30
 def in_the_lab(
     work: str, orders: dict[str, Any], options: RunOptions, seed: int = 0
 ) -> Steps[dict[str, Any]]:
-    """Its findings, or an `obstacle`. `work` says what they are for, in messages.
+    """Run the lab, and return its findings or an `obstacle`. `work` names the job in messages.
 
-    A program that cannot be interrupted kills the run. The next says which, and later ones skip it.
+    A program that cannot be interrupted kills the run. The next run prints the number of each program as it
+    starts, which shows the culprit, and later runs skip that one.
     """
     fatal: list[int] = []
     for attempt in range(_MOST_DEATHS):

@@ -32,6 +32,6 @@ class Query:
 
 
 def matching(paths: Sequence[str], query: Query) -> Iterator[Record | Rejected]:
-    """What could not be read is passed on: it might have matched."""
+    """The matching records, and every entry that could not be read, since it might have matched."""
     entries = load(*paths or [default_corpus()])
     return (entry for entry in entries if isinstance(entry, Rejected) or query.matches(entry))

@@ -34,7 +34,7 @@ _A_MOMENT = 0.1  # timeouts
 def pack(
     draft: Draft, verifier: Verifier, progress: Progress, *, withhold_fixed: bool, replacing: str
 ) -> Attestation:
-    """A repair is verified even if it is then withheld."""
+    """Record, seal and verify a draft. Its `fixed` stage is verified even if it is then withheld."""
     if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
         raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
     runs = first_runs(draft.data, in_phase("recording", verifier, progress))
@@ -78,7 +78,7 @@ def _advice(record: Record, options: RunOptions) -> Steps[list[str]]:
 
 
 def _reads_n(record: Record) -> bool:
-    """Where no stage does, the other variants would only repeat the recorded one."""
+    """Whether any stage reads `N`. If none does, the other variants would only repeat the recorded one."""
     try:
         return any(script.has_variants for script in Parts.of(record).stages.values())
     except SyntaxError:
@@ -86,7 +86,7 @@ def _reads_n(record: Record) -> bool:
 
 
 def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
-    """A repair's steps are not counted, so a stage that only runs out of them may pass as one."""
+    """A warning if a stage only runs out of steps, and so passes as a repair, which has no step limit."""
     failing = [item.actual for item in stage.recording.observations if not item.passed]
     if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
         return None
@@ -101,7 +101,7 @@ def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
 
 
 def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
-    """Another version of Python that prints the same is no change to the record."""
+    """The record, with the old file's Python version and digest if that version is all that has changed."""
     old = next(map(validated, map(parse, records_at_stake(path, 1))), None)
     if not isinstance(old, Record) or not (python := old.get("provenance", "python") or "").isascii():
         return record

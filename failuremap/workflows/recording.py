@@ -20,7 +20,7 @@ from failuremap.workflows.verify import Verifier
 
 @dataclass(frozen=True, slots=True)
 class Attestation:
-    """There is a `record` only if it verifies. It may still have warnings."""
+    """The result of making a record. `record` is set only if it verifies, and it may still have warnings."""
 
     status: Status
     findings: tuple[Finding, ...]
@@ -53,7 +53,7 @@ def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Executi
 
 
 def as_read(record: Mapping[str, Any]) -> Record | Rejected:
-    """As it will be read from its file, so that the limits hold too."""
+    """Load the record as if from its file, so that the limits on a record apply to it too."""
     return load_content(json.dumps(record, indent=2).encode())
 
 

@@ -74,7 +74,10 @@ def _verified(entries: Iterable[Record | Rejected], verifier: Verifier) -> Gener
 def _audited(
     verified: Iterator[_Verified], auditor: Auditor | None
 ) -> Generator[tuple[Row, Record | None, Audit | None], None, None]:
-    """Only a record that has verified is audited."""
+    """Add each record's audit to its row.
+
+    It is None unless there is an auditor and the record has verified.
+    """
     if auditor is None:
         yield from ((row, record, None) for row, record in verified)
         return
@@ -98,7 +101,10 @@ def _starting_code(record: Record) -> str | None:
 
 
 def _public_names(paths: Sequence[str]) -> dict[str, str]:
-    """A site must not tell where the corpus is kept: a path outside this folder keeps only its last part."""
+    """The name to publish for each path, so that a site does not tell where the corpus is kept.
+
+    A path outside the current folder keeps only its last part.
+    """
     names = {}
     for path in sorted((path.rstrip("/" + os.sep) for path in paths), key=len, reverse=True):
         if os.path.isabs(path) or os.pardir in Path(path).parts:

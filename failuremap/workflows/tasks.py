@@ -20,16 +20,16 @@ _NO_KIN = "it has neither a family nor an evaluation group, so nothing says what
 
 @dataclass(frozen=True, slots=True)
 class NoTask:
-    """A record that `is_faulty` would fail `verify`."""
+    """Why a record is not a task. `is_faulty` says that it would also fail `verify`."""
 
     reason: str
     is_faulty: bool = False
 
 
 class TaskMaker:
-    """Give it every entry of a corpus, since even one that is no task may link two that are.
+    """Makes tasks and their splits. Give it every entry: even one that is no task may link two that are.
 
-    `scripts` is a temporary file. Without `needs_kin`, the tasks are not meant to be split.
+    `scripts` is a temporary file. `needs_kin` leaves out records with no family or group, as splits must.
     """
 
     def __init__(self, scripts: IO[bytes], *, with_attempt: bool = False, needs_kin: bool = True) -> None:
@@ -68,7 +68,7 @@ class _Links:
         self._contested: set[int] = set()
 
     def add(self, record: Record) -> Tie:
-        """A tie by which the record's set can be found."""
+        """Note a record's ties, and return one by which its set of linked records can be found."""
         self._kinship.join(own := ties(record))
         for stage in record.stages:
             if self._first_with.setdefault(mark := sketch(stage.source), own[0]) != own[0]:

@@ -40,10 +40,10 @@ _RECORDED_IN_WASM = (
 
 
 class Verifier:
-    """Raises `SandboxError` where scripts cannot be confined. Each call of `rows` has servers of its own.
+    """Verifies records. Creating it raises `SandboxError` where scripts cannot be confined.
 
-    Repeated runs are meant to be fresh ones, so they leave the cache alone. `by_record` says that the caller
-    uses only `rows` and `for_record`, which can give each record the Python that it names.
+    Each call of `rows` has servers of its own. Repeated runs are meant to be fresh, so they skip the cache.
+    `by_record` allows `--python recorded`, for a caller that uses only `rows` and `for_record`.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Verifier:
             return steps.run(pool, steps.executions_of([Job(source, runner) for source in sources]))
 
     def for_record(self, record: Record) -> Verifier:
-        """Under `--python recorded`, the one for the record's `python3.N`, if PATH has one that works."""
+        """This verifier, or under `--python recorded` the one for the record's `python3.N` on PATH."""
         version = self._is_by_record and _MINOR_VERSION.match(record.get("provenance", "python") or "")
         if not version or self._is_wasm:
             return self
@@ -95,7 +95,11 @@ class Verifier:
         return self._by_program[name]
 
     def _running(self, name: str) -> Verifier:
-        """A relative folder on PATH could be the corpus's own, and a version manager's shim may not work."""
+        """A verifier for the first working program of this name on PATH, or else this one.
+
+        A relative folder on PATH is skipped, since it could be the corpus's own. A version manager's shim may
+        not work.
+        """
         for folder in filter(os.path.isabs, os.get_exec_path()):
             if program := shutil.which(name, path=folder):
                 with suppress(SandboxError):
@@ -103,7 +107,11 @@ class Verifier:
         return self
 
     def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
-        """One interpreter runs at a time, so that `jobs` holds. Each keeps its servers between its turns."""
+        """Yield each entry's verdict, in input order.
+
+        Under `--python recorded`, one interpreter runs at a time, so that `jobs` holds. Each keeps its
+        servers.
+        """
         first_claims: dict[str, str] = {}
         with ExitStack() as stack:
             pools = {self: stack.enter_context(closing(self.new_pool()))}

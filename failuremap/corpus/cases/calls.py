@@ -47,7 +47,7 @@ def calls_lines(function: str, calls: Calls) -> Iterator[str]:
 
 
 def read_calls(path: str) -> Calls:
-    """Plain lines may also be added to a captured file. A faulty line raises `RefusedError`."""
+    """Read captured calls, plain lines, or both from one file. A faulty line raises `RefusedError`."""
     allow_long_integers()
     lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     if len(lines) > MOST_CALLS + 1:

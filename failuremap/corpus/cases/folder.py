@@ -111,7 +111,7 @@ def _shared(folder: str, name: str) -> str | None:
 
 
 def _script(path: str) -> str:
-    """Byte for byte, since a digest is taken of it."""
+    """A script's text with its line ends unchanged, since a digest is taken of it."""
     try:
         return read_limited(path).decode()
     except UnicodeDecodeError as error:

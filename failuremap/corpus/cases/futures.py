@@ -1,4 +1,4 @@
-"""A shared file may start with `from __future__ import ...`. In one script, that must come first."""
+"""Moving a shared file's `from __future__` imports to the top of the script that includes it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
 
 def with_futures_first(lines: Sequence[Line]) -> list[Line]:
-    """A script in which they already stand where Python allows is left as it is."""
+    """Move the `__future__` imports of shared files to the top, unless Python allows them where they are."""
     result = list(lines)
     body = _statements("".join(line.text for line in lines))
     head = 1 if body and ast.get_docstring(ast.Module(body, [])) is not None else 0
@@ -45,7 +45,10 @@ def with_futures_first(lines: Sequence[Line]) -> list[Line]:
 
 
 def _statements(source: str) -> list[ast.stmt]:
-    """None where there is nothing to move, or where a lone carriage return would upset the count of lines."""
+    """The script's statements, or [] if it cannot be parsed or has no `__future__` import to move.
+
+    Also [] if it has a lone carriage return, which would upset the count of lines.
+    """
     if "__future__" not in source or re.search("\r(?!\n)", source):
         return []
     try:

@@ -1,4 +1,4 @@
-"""The line by which stages share a file. Python runs that file there, and packing puts its text there."""
+"""The line with which a stage includes a shared file. Python runs the file, and `pack` pastes it in."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def with_includes(source: str, read: Callable[[str], str | None]) -> str:
 
 
 def lines_of(source: str, read: Callable[[str], str | None]) -> list[Line]:
-    """The lines of the script that stands alone, each with where it was written."""
+    """The script's lines with shared files pasted in, each with its file and line number."""
     return with_futures_first(
         [
             Line(file, number, line)
@@ -36,7 +36,7 @@ def lines_of(source: str, read: Callable[[str], str | None]) -> list[Line]:
 
 
 def _parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
-    """Each run of text, after the file that it is included from, if any, and its first line there.
+    """Yield each stretch of text as (its shared file or None, its first line number there, the text).
 
     A line that names a stage, or no file at all, is left as it is.
     """
@@ -51,7 +51,7 @@ def _parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[
 
 
 def factored(scripts: Mapping[str, str]) -> dict[str, str]:
-    """The same files, with what all have before `solve` in `shared.py`, and after it in `checks.py`."""
+    """The scripts, with their common start moved to `shared.py` and their common end to `checks.py`."""
     parts = {name: _around_solve(source) for name, source in scripts.items()}
     shared = {}
     for position, file in zip((0, 2), _SHARED_FILES, strict=True):
@@ -67,7 +67,7 @@ def factored(scripts: Mapping[str, str]) -> dict[str, str]:
 
 
 def _around_solve(source: str) -> list[str]:
-    """The blank lines on either side stay with the function."""
+    """Split a source into the text before `solve`, `solve` with its blank lines, and the text after."""
     try:
         with warnings.catch_warnings(action="ignore"):
             statements = ast.parse(source.encode()).body

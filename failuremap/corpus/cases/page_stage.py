@@ -43,7 +43,10 @@ def read_stage(page: PageText, span: range) -> PageStage:
 
 
 def _source(shown: str, digest: str) -> str:
-    """A page drops the final line feed, and a browser may copy no-break spaces. The digest decides."""
+    """The script as it was before the page showed it: the reading that matches the digest, if any does.
+
+    A page drops the final line feed, and a browser may copy spaces as no-break spaces.
+    """
     lines = shown.split("\n")
     filled = [number for number, line in enumerate(lines) if line.strip()] or [0]
     source = "\n".join(lines[filled[0] : filled[-1] + 1]) + "\n"
@@ -72,7 +75,7 @@ class _Floats(ast.NodeTransformer):
 
 
 def _value(cell: str, place: str) -> Any:
-    """As the script's own `json.dumps` would have recorded it."""
+    """Parse a cell's Python literal into the value that the script's `json.dumps` would have recorded."""
     allow_long_integers()
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -11,7 +11,7 @@ _LONGEST_LANDMARK = 500
 
 
 class PageText:
-    """Lines count from 0. `plain` has them with runs of any kind of space made one."""
+    """A page's `lines`, counted from 0. In `plain`, each run of white space has become one space."""
 
     def __init__(self, path: str, text: str) -> None:
         self._path = path

@@ -28,7 +28,7 @@ class Disk:
         return self._texts[path]
 
     def is_folder(self, path: str) -> bool:
-        """Whether it may be a package with no `__init__.py`."""
+        """Whether the path is a folder of Python files, and so may be a package with no `__init__.py`."""
         return next(Path(path).glob("*.py"), None) is not None
 
     def name_of(self, path: str) -> str:
@@ -39,7 +39,7 @@ class Disk:
 
 
 class Commit(Disk):
-    """Its paths are those that the files have in the working tree."""
+    """The files of one commit, addressed by the paths that they would have in the working tree."""
 
     def __init__(self, repository: Repository, revision: str) -> None:
         super().__init__(repository.root, os.path.join(repository.root, "src"))
@@ -67,7 +67,10 @@ class Source:
 
     @classmethod
     def named(cls, name: str) -> Source:
-        """A path, or `REV:path`. As in git, that is from the top, unless it starts with `./`."""
+        """The file at a path or at `REV:path`.
+
+        As in git, the path after `REV:` starts at the top of the repository, unless it begins with `./`.
+        """
         revision, colon, path = name.partition(":")
         if os.path.lexists(name) or not (revision and colon):
             source = cls(Disk(), absolute(name))

@@ -24,7 +24,10 @@ _FIRST = (
 
 
 def files_of(data: Mapping[str, Any], *, shared: bool) -> dict[str, str]:
-    """`data` is a draft's. Further stages, and whatever TOML would change, go to `extra.json`."""
+    """The files of a case folder for a draft's `data`, by name.
+
+    Further stages, and any value that TOML would change, go to `extra.json`.
+    """
     scripts, others = {}, dict(data["implementations"])
     for stage in filter(others.__contains__, KNOWN_STAGES):
         others[stage] = dict(others[stage])
@@ -66,19 +69,19 @@ def _survives(fields: dict[str, Any]) -> bool:
 
 
 def refuse_to_overwrite(folder: str, names: Iterable[str]) -> None:
-    """A stray stage would join the case, so it counts too."""
+    """Raise `InputError` if any of these files exists, or any other that would become part of the case."""
     for name in (*names, EXTRA_FILE, ORACLE_FILE, *(f"{stage}.py" for stage in KNOWN_STAGES)):
         if os.path.lexists(path := os.path.join(folder, name)):
             raise InputError(f"{path} exists, and nothing is overwritten; name another folder")
 
 
 def create(folder: str, files: Mapping[str, str]) -> None:
-    """All of the files or none, and never over another."""
+    """Write all of the files or none of them. No existing file is overwritten."""
     refuse_to_overwrite(folder, files)
     try:
         os.makedirs(folder, exist_ok=True)
         with ExitStack() as undo:
-            for name in sorted(files, key=lambda name: name == FIELDS_FILE):  # it makes the folder a case
+            for name in sorted(files, key=lambda name: name == FIELDS_FILE):  # last: it marks a case folder
                 with open(path := os.path.join(folder, name), "xb") as file:
                     undo.callback(os.unlink, path)
                     file.write(files[name].encode())

@@ -20,7 +20,7 @@ def public_name(repository: Repository) -> str:
 
 
 def message_of_the_change(repository: Repository, since: str, until: str, paths: Sequence[str]) -> str:
-    """Of the last commit between these two that changed one of the files. Empty if none did."""
+    """The message of the last commit in `since..until` that changed one of the files, or "" if none did."""
     options = ("-1", "--format=%B", "--encoding=UTF-8", "--no-show-signature")
     said = repository.output("--literal-pathspecs", "log", *options, f"{since}..{until}", "--", *paths)
     return said.decode(errors="replace").strip()

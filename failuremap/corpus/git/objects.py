@@ -49,7 +49,7 @@ class Objects:
 
     @contextmanager
     def opened(self, oid: str) -> Iterator[io.BufferedReader]:
-        """A copy that can be sought in, as a zip needs."""
+        """Open a temporary copy of the object's content. It is seekable, as reading a zip requires."""
         answers = self._ask("--batch", oid)
         words = answers.readline().split()
         if len(words) != 3:
@@ -67,7 +67,7 @@ class Objects:
             yield io.BufferedReader(cast(io.RawIOBase, copy))
 
     def _replace_pointer(self, copy: IO[bytes]) -> None:
-        """Where Git LFS is not set up, a pointer is a file like any other that holds no record."""
+        """Replace a Git LFS pointer with the file that it points to. Without Git LFS, leave it as it is."""
         if self.repository.ask("config", "filter.lfs.smudge").returncode:
             return
         copy.seek(0)
@@ -92,7 +92,7 @@ class Objects:
             )
         process = self._processes[mode]
         assert process.stdin and process.stdout
-        with suppress(BrokenPipeError):  # the missing answer tells
+        with suppress(BrokenPipeError):  # the caller reports the missing answer
             process.stdin.write(os.fsencode(name) + b"\n")
             process.stdin.flush()
         return process.stdout

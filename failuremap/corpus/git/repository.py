@@ -55,7 +55,10 @@ class Repository:
         return kept | ({"GIT_DIR": self.git_folder, "GIT_WORK_TREE": self.root} if self.git_folder else {})
 
     def relative(self, path: str) -> str | None:
-        """From the root, following only the links that lead into the repository."""
+        """The path from the repository's root, or None if it is outside.
+
+        Only links that lead into the repository are followed.
+        """
         whole = Path(os.path.abspath(path))
         for entrance in reversed((whole, *whole.parents)):
             if (real := Path(os.path.realpath(entrance))).is_relative_to(self.root):
@@ -70,7 +73,10 @@ class Repository:
         return answer.stdout.decode().strip()
 
     def merge_base_and_tip(self, revision: str) -> tuple[str, str]:
-        """Before the first commit, a hook's HEAD stands for the empty tree."""
+        """The merge base of `revision` and HEAD, and the commit that `revision` names.
+
+        Before the first commit, as in a pre-commit hook, `HEAD` gives the empty tree for both.
+        """
         if revision == "HEAD" and self.ask("rev-parse", "--verify", "--quiet", "HEAD").returncode:
             empty = self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
             return empty, empty
@@ -109,7 +115,7 @@ class Repository:
         return answer.stdout
 
     def entries(self, *arguments: str) -> list[str]:
-        """What a command lists with `-z`, under which git quotes no name."""
+        """The entries that a git command prints with `-z`, an option under which git quotes no name."""
         return os.fsdecode(self.output(*arguments)).split("\0")[:-1]
 
 

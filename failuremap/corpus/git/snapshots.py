@@ -116,7 +116,7 @@ def working_files(repository: Repository, paths: Sequence[str], report: str | No
 
 
 def _index(repository: Repository, paths: Sequence[str]) -> dict[str, str | None]:
-    """Every tracked file, with its object if git vouches that the working tree still holds that."""
+    """Map each tracked file to its object id, or to None unless git knows that the file is unmodified."""
     index: dict[str, str | None] = {}
     scope = tuple(posixpath.join(repository.relative(path) or "", "") for path in paths)
     for entry in repository.entries("ls-files", "--stage", "-v", "-z"):

@@ -1,4 +1,4 @@
-"""A TOML table as settings, within the caps. No key can name a program or lift confinement."""
+"""Reading a TOML table as settings, with a cap on each limit. No key names a program or lifts confinement."""
 
 from __future__ import annotations
 

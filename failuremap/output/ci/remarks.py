@@ -15,7 +15,7 @@ from failuremap.output.escaping import inert
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """There is no `file` for standard input, and no `line` to point at in a packed file."""
+    """One finding. `file` is None for standard input, and `line` is None within a compressed file."""
 
     code: Code
     level: Severity
@@ -30,7 +30,7 @@ class Remark:
 
 
 def remarks(row: Row) -> list[Remark]:
-    """Warnings that failed a record under `--strict` are errors: a failure must show as one.
+    """A remark for each finding. Warnings that fail a record under `--strict` become errors.
 
     A known failure has only warnings, since it fails no run.
     """
@@ -66,7 +66,7 @@ def _text(finding: Finding) -> str:
 
 
 def file_in_checkout(row: Row) -> str | None:
-    """From the top of the checkout, wherever the command ran; outside one, from the current folder."""
+    """The path of the row's file from the top of the checkout, or else from the current folder."""
     if row.origin.path == "-":
         return None
     folder, name = os.path.split(os.path.abspath(row.origin.path))

@@ -23,7 +23,7 @@ def address_of(name: str, content: Iterable[bytes]) -> str:
 
 
 def fixed_assets() -> dict[str, Asset]:
-    """Those that are the same in every site, by their plain names."""
+    """The assets that are the same in every site, by their names without a digest."""
     folder = Path(__file__).with_name("static")
     contents = {name: (folder / name).read_bytes() for name in ("site.css", "site.js", "index.js")}
     return {name: Asset(address_of(name, [content]), content) for name, content in contents.items()}

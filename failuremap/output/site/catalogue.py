@@ -53,7 +53,7 @@ class Bar(NamedTuple):
 
 
 class Relatives(NamedTuple):
-    """The first few, and how many `more` there are."""
+    """The first few related cases, and how many `more` there are."""
 
     listed: list[Listing]
     more: int
@@ -65,7 +65,7 @@ class Relatives(NamedTuple):
 
 
 class Catalogue:
-    """Add every case, then `arrange` them, and then ask."""
+    """All the cases of a site. Call `add` for each, and then `arrange`, before any other method."""
 
     def __init__(self) -> None:
         self.listings: list[Listing] = []
@@ -134,10 +134,10 @@ class Catalogue:
 
 
 def _branch(listing: Listing) -> str:
-    """Its part of an evaluation group: its family, or itself alone if it has none."""
+    """The case's subgroup within its evaluation group: its family, or the case alone if it has none."""
     return listing.family or listing.stem
 
 
 def _by_id(listing: Listing) -> list[str | int]:
-    """FB-2 comes before FB-10."""
+    """A sort key that compares the numbers in ids by value, so that FB-2 comes before FB-10."""
     return [int(part) if place % 2 else part for place, part in enumerate(_NUMBER.split(listing.id))]

@@ -21,7 +21,7 @@ _MOST_DRAWN_CELLS = 50_000
 
 
 class Value(NamedTuple):
-    """What is in view: the `pieces` of a literal, or else a `summary`. If that is not all, `whole` is."""
+    """A value as it is shown: the `pieces` of its literal, or a `summary`. If cut, `whole` has it all."""
 
     pieces: list[Piece]
     summary: str = ""
@@ -30,7 +30,10 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class StageCell:
-    """`expected` is given where the row's own would not show how `actual` differs from it."""
+    """One stage's result for a check.
+
+    It has its own `expected` only where the row's expected value would not show how `actual` differs.
+    """
 
     check: ShownCheck
     actual: Value
@@ -119,7 +122,7 @@ def _cell(check: ShownCheck, expected_by_the_row: Any, drawn_difference: str | N
 
 
 def _told_apart(left: str, right: str) -> tuple[str, str]:
-    """Texts that differ only in how a letter is composed would look alike, so they get escapes."""
+    """Escape both texts if they differ only in how a letter is composed, since they would look alike."""
     if unicodedata.normalize("NFKC", left) != unicodedata.normalize("NFKC", right):
         return left, right
     return left.encode("ascii", "backslashreplace").decode(), right.encode(
@@ -128,7 +131,7 @@ def _told_apart(left: str, right: str) -> tuple[str, str]:
 
 
 def _plain(value: Any, summary: str = "") -> Value:
-    """A short value is shown even if it has a summary."""
+    """A value with nothing marked. The `summary` takes its place only if it is long."""
     text = literal(value)
     if summary and len(text) > _LONGEST_GRID_AS_TEXT:
         return Value([], summary, text)

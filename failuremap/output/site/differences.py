@@ -30,7 +30,7 @@ class DiffLine(NamedTuple):
 
 
 def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
-    """Each text in pieces, by whether the other has them too."""
+    """Cut both texts into pieces, and mark each piece that the other text lacks."""
     left, right = _TOKEN.findall(old), _TOKEN.findall(new)
     shared = shared_stretches(left, right)
     return (
@@ -51,7 +51,7 @@ def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[Piece]:
 
 
 def abridged(pieces: list[Piece], room: int) -> list[Piece]:
-    """About `room` characters. What is the same is left out first, so the first difference always shows."""
+    """Cut the pieces to about `room` characters. Unchanged text goes first, so the first difference shows."""
     if sum(len(piece.text) for piece in pieces) <= room:
         return pieces
     kept, edge = list[Piece](), room // 6

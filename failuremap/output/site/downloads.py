@@ -16,17 +16,20 @@ def record_bytes(record: Record) -> bytes:
 
 
 def embedded(record: Record) -> str:
-    """The record's file, for the page to carry: from disk, a browser would show the file and not save it."""
+    """The record's file, gzipped and in base64, to embed in its page.
+
+    On a site opened from disk, a plain link would show the file instead of saving it.
+    """
     return base64.b64encode(gzip.compress(record_bytes(record), 6, mtime=0)).decode()
 
 
 def as_address(source: str) -> str:
-    """A script as a link. As a file, a stranger's `.py` might be run by the host that serves it."""
+    """A script as a `data:` URL. If it were a `.py` file, the host that serves the site might run it."""
     return f"data:text/x-python;base64,{base64.b64encode(source.encode('utf-8', 'surrogatepass')).decode()}"
 
 
 def bundle(stem: str, record: Record) -> bytes:
-    """The same record gives the same bytes: a member's date is zip's earliest."""
+    """A zip of the record and its scripts. Its dates are fixed, so the same record gives the same bytes."""
     members = {f"{stem}.json": record.text}
     for number, stage in enumerate(record.stages, 1):
         is_safe = re.fullmatch(r"[a-z_]{1,40}", stage.name)

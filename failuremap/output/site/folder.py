@@ -23,7 +23,7 @@ Files = Mapping[str, str]  # each stem with the endings of its files, as in {"ca
 
 
 class SiteFolder:
-    """One build has the folder to itself, until it closes this."""
+    """A site's folder, locked against other builds until `close` is called."""
 
     def __init__(self, path: str) -> None:
         self._root = Path(path)
@@ -46,7 +46,7 @@ class SiteFolder:
             self.close = stack.pop_all().close
 
     def claim(self, files: Files) -> None:
-        """Before any is written, so that a build that is killed leaves nothing that the next one disowns."""
+        """Add files to the manifest before writing them, so that a killed build leaves none unlisted."""
         self._refuse_foreign(files)
         both = {**files, **self._earlier}
         for stem in files.keys() & self._earlier.keys():
@@ -54,7 +54,10 @@ class SiteFolder:
         self._write_manifest(both)
 
     def write(self, name: str, parts: Iterable[bytes]) -> None:
-        """Renaming replaces a link, where writing would follow it."""
+        """Write a temporary file and rename it.
+
+        That replaces a link, where a direct write would follow it.
+        """
         draft = self._root / _DRAFT
         draft.unlink(missing_ok=True)
         with open(draft, "xb") as file:
@@ -62,7 +65,7 @@ class SiteFolder:
         os.replace(draft, self._root / name)
 
     def update(self, name: str, content: bytes) -> None:
-        """A file that is already right keeps its date, so that it need not be uploaded again."""
+        """Write a file only if it has changed, so that it keeps its date and need not be uploaded again."""
         with suppress(OSError):
             path = self._root / name
             if not path.is_symlink() and path.stat().st_size == len(content) and path.read_bytes() == content:

@@ -32,7 +32,10 @@ def _highlighted(source: str) -> list[str]:
 
 
 def numbered(source: str, anchor: str) -> Markup:
-    """Each line has an id, such as `broken-L3`. The style sheet draws its number, so no copy takes that."""
+    """The script as HTML in which each line has an id, such as `broken-L3`.
+
+    The style sheet draws the line numbers, so they are not copied with the text.
+    """
     return Markup(
         "".join(
             f'<span id="{anchor}-L{number}"><a href="#{anchor}-L{number}" data-line="{number}" '
@@ -43,7 +46,10 @@ def numbered(source: str, anchor: str) -> Markup:
 
 
 def _parts(code: str) -> Iterator[str]:
-    """Lexing is most of a build, and a record's stages share all but `solve`."""
+    """Cut a script before its definitions, so that parts that the stages share are highlighted only once.
+
+    Highlighting takes most of a build's time, and the stages share all but `solve`.
+    """
     held, doubles, singles = [], 0, 0
     for part in _BEFORE_A_DEFINITION.split(code):
         held.append(part)

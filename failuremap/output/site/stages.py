@@ -24,14 +24,14 @@ class ShownCheck(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ShownStage:
-    """`diff` is from `broken`, which has none. A stage that `is_a_repair` is folded behind a warning."""
+    """A stage and its `diff` from `broken`. If it `is_a_repair`, it is folded behind a warning."""
 
     stage: Stage
     anchor: str
     checks: list[ShownCheck]
     diff: list[list[DiffLine]] | None
     is_confirmed: bool
-    is_change_confirmed: bool  # so is `broken`, which it is compared with
+    is_change_confirmed: bool  # both this stage and `broken` ran as recorded
     is_a_repair: bool
 
 

@@ -44,7 +44,7 @@ class SiteWriter:
         self._spooled.append(listing)
 
     def finish(self, summary: Summary) -> None:
-        """No page is written before the assets that it names, and the index comes last."""
+        """Write the site: first the assets, then the pages that name them, and the index last."""
         folder, catalogue = self._folder, self._catalogue
         catalogue.arrange()
         data_address = address_of("cases.js", catalogue.script())
@@ -70,7 +70,10 @@ class SiteWriter:
         self._folder.close()
 
     def _stem(self, row: Row) -> str:
-        """Only an id of the plainest kind becomes a file's name."""
+        """The name of a row's files: its id if that is safe in a path, or else a hash.
+
+        Repeats are numbered.
+        """
         stem = row.id or ""
         if not _SAFE_ID.fullmatch(stem):
             stem = f"entry-{hashlib.sha256(ascii(row.id or str(row.origin)).encode()).hexdigest()[:12]}"

@@ -13,7 +13,7 @@ from failuremap.output.views.terminal import Terminal
 
 @contextmanager
 def phases(subject: str, terminal: Terminal) -> Iterator[Callable[[str, int, int], None]]:
-    """The line is erased at the end."""
+    """Yield a function that updates the line of progress. The line is erased at the end."""
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     progress = Progress(
         *columns,

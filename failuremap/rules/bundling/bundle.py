@@ -20,17 +20,20 @@ _SETTING = re.compile(r"(\w+\.)?(setrecursionlimit|set_int_max_str_digits|[gs]et
 
 
 class Symbol(NamedTuple):
-    """A global name of one module. What is only imported from the library has that import for its `home`."""
+    """A global name. Its `home` is its module, or the import statement if it is from the standard library."""
 
     home: Module | str
     name: str
 
 
 class Bundle:
-    """`taken` are names that the text must not bind. A faulty source raises `RefusedError`."""
+    """Statements gathered from several files, to be written as one module.
+
+    That module must not bind the names in `taken`. A faulty source raises `RefusedError`.
+    """
 
     def __init__(self, files: Files, taken: Set[str]) -> None:
-        self.redirects: dict[Symbol, Symbol] = {}  # for what another module has too, and is to give
+        self.redirects: dict[Symbol, Symbol] = {}  # names to take from another module instead
         self._files = files
         self._taken = set(taken)
         self._modules: dict[str, Module] = {}
@@ -42,7 +45,7 @@ class Bundle:
 
     @property
     def modules(self) -> list[Module]:
-        """Those that something has been taken from."""
+        """The modules from which a statement has been taken."""
         return list(dict.fromkeys(self._pieces.values()))
 
     @property
@@ -55,7 +58,7 @@ class Bundle:
         return self._modules[path]
 
     def add(self, module: Module, name: str, *, called: str | None = None) -> Symbol:
-        """Take what the name stands for, with all that it needs. It may be `called` something else."""
+        """Add a name's definition and all that it needs. `called` is a new name for it."""
         symbol = self._resolved(module, name)
         if not isinstance(symbol, Symbol):
             raise RefusedError(f"{module.title} defines no {name} at its top level")
@@ -68,7 +71,10 @@ class Bundle:
         return symbol
 
     def names(self) -> dict[Symbol, str]:
-        """Each keeps its own name if it can. Modules of the library choose first, since `import a.b` must."""
+        """Choose each symbol's final name, which is its own unless that clashes.
+
+        Imported modules choose first, since `import a.b` can bind only `a`.
+        """
         names = dict(self._forced)
         for symbol, name in names.items():
             if name in self._symbols[symbol] and isinstance(symbol.home, Module):
@@ -104,7 +110,7 @@ class Bundle:
         return text.lstrip("\n") + "\n" * bool(text)
 
     def _in_order(self) -> Iterator[Piece]:
-        """A module comes after those that it takes from."""
+        """The statements that were taken, with each module's after those of the modules that it uses."""
         begun: set[Module] = set()
 
         def starting(module: Module) -> Iterator[Piece]:
@@ -144,7 +150,10 @@ class Bundle:
                 self._leave_unbound(mention.name, piece, module)
 
     def _leave_unbound(self, name: str, piece: Piece, module: Module) -> None:
-        """It is a built-in, or comes by `import *`, or its lack is the bug."""
+        """Reserve a name that the module does not define.
+
+        It may be a built-in, it may come from `import *`, or its absence may be the bug.
+        """
         self._taken.add(name)
         for star in module.stars:
             if not star.own and not star.foreign:
@@ -153,7 +162,10 @@ class Bundle:
                 raise _outside(module, star.line, *star.foreign.values())
 
     def _meaning(self, mention: Mention, piece: Piece, module: Module) -> tuple[ast.AST, Symbol] | None:
-        """The symbol, and the node that stands for it: `units.KB` as a whole, if `units` is the project's."""
+        """What a mention refers to, as (node, symbol).
+
+        For a project's module, the node is all of `units.KB`.
+        """
         local = next((item for alias, item in piece.own.items() if bound_name(alias) == mention.name), None)
         is_local = local and mention.name not in module.setters
         found = self._imported(local, module) if local and is_local else self._resolved(module, mention.name)
@@ -224,7 +236,7 @@ class Bundle:
                 yield piece, module
 
     def _quietly(self, module: Module, name: str) -> Symbol | None:
-        """For a name that may never be needed, so that a fault in the way to it does not count."""
+        """Resolve a name, but give None instead of an error, since the name may never be needed."""
         try:
             found = self._resolved(module, name)
         except RefusedError:
@@ -233,7 +245,7 @@ class Bundle:
 
 
 def _called_on_import(node: ast.stmt) -> tuple[list[str], list[str]]:
-    """What it calls as a decorator or for an effect: functions, and objects whose methods it calls."""
+    """The names that a statement calls as decorators or for an effect: (functions, owners of methods)."""
     effects = [part.value for part in ast.walk(node) if isinstance(part, ast.Expr)]
     heads = [getattr(item, "func", item) for item in getattr(node, "decorator_list", effects)]
     owners = [head.value for head in heads if isinstance(head, ast.Attribute)]

@@ -19,7 +19,7 @@ Reference = Mapping[str, Any]
 
 
 def obstacle_to(reference: Reference, files: Files) -> str | None:
-    """Why it cannot be taken from its file, if it cannot."""
+    """Why a class or function cannot be taken from its file, or None if it can."""
     try:
         _add(Bundle(files, set()), reference)
     except RefusedError as error:
@@ -46,7 +46,7 @@ def definitions_of(
 
 
 def _add(bundle: Bundle, reference: Reference) -> tuple[Symbol, str]:
-    """Its symbol, and the attributes that lead on from there, as to a class within a class."""
+    """Add a definition. Returns its symbol and any further path, such as `.Inner` for a nested class."""
     module = bundle.module(reference["file"])
     if reference.get("is_local"):
         return bundle.add(module, _brought_to_the_top(module, reference)), ""
@@ -55,12 +55,12 @@ def _add(bundle: Bundle, reference: Reference) -> tuple[Symbol, str]:
 
 
 def _brought_to_the_top(module: Module, reference: Reference) -> str:
-    """The name under which the module now has it."""
+    """Copy a definition from inside a function to the top level of its module. Returns its new name."""
     node: Any = copy.deepcopy(_found(module, reference["name"], reference["at"]))
     own = "function" if isinstance(node, ast.Lambda) else reference["name"].rpartition(".")[2]
     offers = (own + (f"_{n}" if n > 1 else "") for n in count(1))
     name = next(name for name in offers if name not in module.setters and name not in module.imports)
-    if free := reference["free"]:  # it becomes a function that is given those values, and makes it
+    if free := reference["free"]:  # a closure becomes a factory that takes its free variables
         inner = (
             f"return {ast.unparse(node)}"
             if isinstance(node, ast.Lambda)

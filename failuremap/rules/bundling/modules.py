@@ -30,7 +30,7 @@ class Files(Protocol):
     def is_folder(self, path: str) -> bool: ...
 
     def name_of(self, path: str) -> str:
-        """What to call it in a message."""
+        """The file's name as messages show it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Imported:
 class Piece:
     """A top-level statement. The positions in `node` are those of `text`, which starts on `line` of its file.
 
-    Of its imports, `own` has the project's, and `foreign` those that a script would lack.
+    `own` has its imports of the project's code, and `foreign` those of third-party packages.
     """
 
     text: str
@@ -121,7 +121,10 @@ class Module:
         return piece
 
     def _texts(self, nodes: list[ast.stmt]) -> Iterator[tuple[str, int]]:
-        """Each import binds one name. Anything else keeps its comments, unless it shares a line."""
+        """The text and first line of each statement. An import of several names becomes one for each.
+
+        Any other statement keeps its comments, unless it shares a line.
+        """
         lines = self.source.split("\n")
         for node in nodes:
             first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
@@ -170,7 +173,7 @@ def _is_a_future(node: ast.stmt) -> bool:
 
 
 def _imports_in(node: ast.AST, is_optional: bool) -> Iterator[tuple[Import, bool]]:
-    """Each with whether the code goes on without it."""
+    """Each import within the node, and whether the code catches its failure."""
     if isinstance(node, Import):
         yield node, is_optional
     handlers = node.handlers if isinstance(node, ast.Try) else []

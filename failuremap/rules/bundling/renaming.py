@@ -18,7 +18,10 @@ _Edit = tuple[int, int, str]
 
 
 def renamed(piece: Piece, renamings: Iterable[Renaming]) -> str:
-    """Comments and layout are kept, wherever editing the text gives the same as editing the tree."""
+    """The statement's text with its names changed.
+
+    Comments and layout are kept, unless editing the text would give other code than editing the tree.
+    """
     changes = [
         (node, old, new) for node, old, new in renamings if old != new or isinstance(node, ast.Attribute)
     ]

@@ -15,7 +15,10 @@ Import = ast.Import | ast.ImportFrom
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """`locals` would hide a global there. For `a.b.c`, `attributes` has the nodes of `a.b` and `a.b.c`."""
+    """One use of a global name. `locals` are the names that would hide a global at that place.
+
+    For `a.b.c`, `attributes` has the nodes of `a.b` and `a.b.c`.
+    """
 
     name: str
     node: ast.AST
@@ -36,7 +39,10 @@ class _Scope:
 
 
 def mentions(statement: ast.stmt, ignored: Container[ast.AST]) -> list[Mention]:
-    """The `ignored` are parts of imports that will be taken out, so they make no name local."""
+    """Each use of a global name in a statement.
+
+    `ignored` holds the parts of imports that will be removed, and so make no name local.
+    """
     return list(_Walker(ignored).walk(statement, _Scope()))
 
 
@@ -103,7 +109,10 @@ class _Walker:
         yield from self._all(body, scope.inner([*parameters, *own], _declared_global(body)))
 
     def _class(self, node: ast.ClassDef, scope: _Scope) -> Iterator[Mention]:
-        """Its body reads a global until it has bound the name itself, as in `LIMIT = LIMIT`."""
+        """The mentions in a class.
+
+        Its body reads a global until it binds that name, as in `LIMIT = LIMIT`.
+        """
         yield from self._all([*node.decorator_list, *node.bases, *node.keywords], scope)
         inner = scope.inner(())
         for statement in node.body:

@@ -32,13 +32,13 @@ class Program:
 
 
 def reserved_by(*sources: str) -> set[str]:
-    """The globals that these set or read, which other code in the same script must leave alone."""
+    """The globals that these sources set or read, which other code in the same script must leave alone."""
     items = (item for source in sources for item in statements(parsed(source)))
     return {name for item in items for name in item.binds | item.reads} | _OF_CHECKS
 
 
 def bound_otherwise(*sources: str) -> set[str]:
-    """The globals that they bind to anything but the library's module of that name."""
+    """The globals that these sources bind, other than by a plain `import name`."""
     items = (item for source in sources for item in statements(parsed(source)))
     is_plain = re.compile(r"import [\w.]+").fullmatch
     return bound_by(item for item in items if not (item.is_import and is_plain(ast.unparse(item.node))))
@@ -65,7 +65,10 @@ def program_of(files: Files, path: str, function: str, definitions: Definitions,
 
 
 def _add_definitions(bundle: Bundle, entry: Module, definitions: Definitions) -> list[str]:
-    """Their names. One that the function's own modules define is taken from there, as the stage has it."""
+    """Add the classes and functions that the calls use, and return their names.
+
+    One that the function's own modules define is taken from there, so that each stage has its own version.
+    """
     captured = bundle.module("/the definitions in the file of calls", definitions.source or "\n")
     modules = {module.short_name: module for module in reversed(bundle.modules)} | {"": entry}
     for name, (short_name, own) in definitions.origins.items():

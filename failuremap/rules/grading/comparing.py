@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 
 
 class Paired(NamedTuple):
-    """One task's figure in each report. `draws` is how many sets of k samples the lesser of them has."""
+    """One task's figure in each report. `draws` is its smaller count of samples, divided by k."""
 
     cluster: str
     a: float
@@ -27,7 +27,7 @@ class Paired(NamedTuple):
 
 
 def metric_in(text: str) -> Metric:
-    """It may be named for a grade, as `passed_variants`, or for a figure, as `pass_variants@5`."""
+    """Parse `--metric`: a grade, such as `passed_variants`, or a figure, such as `pass_variants@5`."""
     match = re.fullmatch(r"pass(?:ed)?(|_variants|_extra)(?:@([1-9][0-9]{0,5}))?", text)
     if not match:
         raise InputError(f"--metric is pass@K, pass_variants@K or pass_extra@K; not {text!r:.60}")
@@ -35,7 +35,7 @@ def metric_in(text: str) -> Metric:
 
 
 def compared(a: ScoreReport, b: ScoreReport, metric: Metric) -> ScoreDifference:
-    """Categories and clusters are A's."""
+    """Compare two scores on the tasks that both have. Categories and clusters are taken from A."""
     shared = [name for name in a.tasks if name in b.tasks]
     if not shared:
         raise InputError(f"{a.path} and {b.path} have no task in common")
@@ -84,7 +84,10 @@ def _pairs(a: ScoreReport, b: ScoreReport, shared: Sequence[str], metric: Metric
 
 
 def _figures(report: ScoreReport, names: Sequence[str], metric: Metric) -> dict[str, float]:
-    """Leaving out the tasks with fewer than k samples would bias the difference, so they are refused."""
+    """Each task's pass@k.
+
+    A task with fewer than k samples is an error, since omitting it would bias the result.
+    """
     figures = {}
     for task in (report.tasks[name] for name in names):
         if (passed := getattr(task, metric.grade)) is None:
@@ -119,8 +122,8 @@ def _interval(difference: float, error: float, pairs: Sequence[Paired]) -> tuple
     """Student's interval, with two guards for where it is known to be too narrow.
 
     A few large clusters outweigh many small ones, so the degrees of freedom come from Kish's effective number
-    of clusters. And the error knows nothing of outcomes that happened not to occur, so the interval always
-    has room for as large a share of those as so many trials could have missed.
+    of clusters. Also, the standard error misses outcomes too rare to have been drawn, so the interval is
+    widened to allow for the largest share of them that this many trials could have missed.
     """
     sizes = Counter(pair.cluster for pair in pairs).values()
     effective_clusters = len(pairs) ** 2 // sum(size**2 for size in sizes)
@@ -134,7 +137,7 @@ def _interval(difference: float, error: float, pairs: Sequence[Paired]) -> tuple
 
 
 def students_t(freedom: int) -> float:
-    """The 97.5th percentile. From 3 degrees on it is a series in 1 / freedom, which is within 0.2%."""
+    """The 97.5th percentile of Student's t. From 3 degrees of freedom on, a series gives it within 0.2%."""
     if freedom < 3:
         return (12.7062, 4.3027)[freedom - 1]
     z = NormalDist().inv_cdf(1 - _TAIL)

@@ -1,4 +1,4 @@
-"""pass@k, and how sure it is."""
+"""pass@k and its standard error."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from failuremap.model.record import Record
 
 
 def cluster_of(record: Record) -> str:
-    """Tasks of one cluster tend to pass or fail together."""
+    """The name of the record's cluster: the tasks that tend to pass or fail together."""
     return str(record.get("evaluation_group") or record.get("family") or record.id)
 
 
@@ -32,7 +32,7 @@ def clustered_error(values: Sequence[float], clusters: Sequence[str]) -> float |
 
 
 def figures(tasks: Sequence[TaskScore], ks: Sequence[int], *, has_extra: bool) -> Figures:
-    """The figures for extra tests are over the tasks that have some."""
+    """pass@k and its standard error for each grade and k. `pass_extra` counts only tasks with extra tests."""
     found: dict[str, float | None] = {"tasks": len(tasks), "samples": sum(task.samples for task in tasks)}
     counts = {
         "pass": [(task, task.passed) for task in tasks],
@@ -48,7 +48,10 @@ def figures(tasks: Sequence[TaskScore], ks: Sequence[int], *, has_extra: bool) -
 
 
 def _estimate(k: int, passes: Sequence[tuple[TaskScore, int]]) -> tuple[float | None, float | None]:
-    """Leaving out the tasks with fewer than k samples would bias a figure, so there is then none."""
+    """The mean pass@k and its standard error.
+
+    Both are None if any task has fewer than k samples, since leaving it out would bias the figure.
+    """
     if not passes or any(task.samples < k for task, _ in passes):
         return None, None
     values = [pass_at(k, task.samples, count) for task, count in passes]

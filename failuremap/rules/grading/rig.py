@@ -1,4 +1,4 @@
-"""The runs that put a repair to a record's script."""
+"""Building the jobs that run a repair against a record's checks."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Rig:
     parts: Parts
     sharing: Sharing
     options: RunOptions
-    gives_more: bool = True  # whether the script is the record's, which may have classes yet to give
+    gives_more: bool = True  # whether more of the script's classes may be given to the repair
 
     @classmethod
     def of(cls, parts: Parts, options: RunOptions) -> Rig:
@@ -42,7 +42,7 @@ class Rig:
         return Job(_encoded(source), Runner(self.options.runner))
 
     def trusting(self, code: str, n: int | None) -> Job:
-        """The repair as part of the script, with one set of globals."""
+        """The job for `--trust-repairs`: the repair runs as part of the script, and shares its globals."""
         source = self.parts.broken.spliced(n, code, names_defined(code))
         return self.plain(source or "raise SystemExit('the repair redefines nothing in the script')")
 
@@ -73,7 +73,10 @@ class Rig:
         return Pair(script, self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=True))
 
     def wildcard_pair(self, n: int | None) -> Pair:
-        """The script never calls the repair. It is a pair so that the script can print any value."""
+        """A pair whose script has a mock for `solve`, and never calls the repair.
+
+        It is a pair only because a pair's script can print values that JSON lacks.
+        """
         pair = self.pair("", n, 1)
         return replace(
             pair, script=replace(pair.script, source=_encoded(self.parts.broken.with_a_wildcard(n)))

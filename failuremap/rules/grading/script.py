@@ -29,7 +29,10 @@ _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
 @dataclass(frozen=True, slots=True)
 class Sharing:
-    """A script with `HOOKS` in it, and a repair's share of it: `helpers`, which define the names `given`."""
+    """A script made ready for grading, with `HOOKS` in it, and the `helpers` that a repair gets.
+
+    `given` are the names that the helpers define, and `withheld` are the script's other names.
+    """
 
     script: str
     helpers: str
@@ -81,13 +84,13 @@ class Script:
         return bound_by(self._all)
 
     def in_its_dialect(self, repair: str) -> str:
-        """In a script that does not evaluate annotations, a repair's would not be evaluated either."""
+        """The repair, with `from __future__ import annotations` added if the script has that import."""
         futures = (item for item in self._all if getattr(item.node, "module", None) == "__future__")
         is_needed = "annotations" in bound_by(futures) and "__future__" not in repair
         return f"from __future__ import annotations\n{repair}" if is_needed else repair
 
     def named_in(self, contract: str) -> set[str]:
-        """Functions that it calls, as in `coin(x)`, and capitalised names, as in `LIMIT`."""
+        """The script's names that the contract mentions: calls, as in `coin(x)`, and capitalised names."""
         names = bound_by(self._all)
         functions = bound_by(item for item in self._all if item.is_definition)
         capitalised = {word for word in re.findall(r"\b_?[A-Z]\w+", contract) if word in names}
@@ -126,7 +129,10 @@ class Script:
         return {name for item in (*self._solves, *self._needed(self._read_by_solve())) for name in item.reads}
 
     def as_a_repair(self) -> str:
-        """With decorated definitions that precede `solve`, which may have put themselves in a registry."""
+        """This stage's `solve` and all that it needs, as the code of a repair.
+
+        That includes decorated definitions before `solve`, which may have put themselves in a registry.
+        """
         before = self._all[: self._all.index(self._solves[0])] if self._solves else []
         needed = self._needed(self._read_by_solve())
         given = bound_by(needed)
@@ -169,11 +175,14 @@ class Script:
         return self._with(n, {})
 
     def with_a_wildcard(self, n: int | None) -> str:
-        """With a `solve` whose result a script can do almost anything with."""
+        """The script with a mock for `solve`, whose result allows most operations and equals anything."""
         return self._with(n, self._solve_as(_WILDCARD))
 
     def as_a_test(self, helpers: str) -> str:
-        """For a repair in the same process, whose classes must be the ones that the checks catch."""
+        """The script as an exported task's test, which runs in the repair's own process.
+
+        It uses the repair's copies of the helper classes, so that the checks catch what the repair raises.
+        """
         given = {node.name for node in parsed(helpers).body if isinstance(node, ast.ClassDef)}
         shared = {
             item: f"{self._texts[item]}\n{name} = {REPAIRS_GLOBALS}.get({name!r}, {name})"
@@ -183,7 +192,7 @@ class Script:
         return self._with(self.n, shared | self._solve_as(PROXY_NAME))
 
     def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
-        """With the repair run after the last definition that it replaces; None if it replaces none."""
+        """The script with the repair run after the last definition that it replaces; None if none is."""
         for item in reversed(self._all):
             if item in self._solves or (item.is_definition and item.binds & replacing):
                 run = f"__name__ = 'repair'\nexec({repair!a})\n__name__ = '__main__'"
@@ -210,7 +219,7 @@ class Script:
         return {name for item in self._solves for name in item.reads}
 
     def _imports(self) -> set[Statement]:
-        """With settings made through them, such as `getcontext().prec = DIGITS`."""
+        """The imports, and settings that are made through them, such as `getcontext().prec = DIGITS`."""
         imports = {item for item in self._all if item.is_import}
         own = bound_by(item for item in self._all if item not in imports)
         early = [
@@ -242,7 +251,7 @@ class Script:
         return self._all[: next(starts, None)]
 
     def _needed(self, names: Iterable[str], never: Container[Statement] = ()) -> set[Statement]:
-        """What gives these names their values, as far as that takes nothing of the harness."""
+        """The statements that give these names their values, except those that use the checks or `N`."""
         imported = bound_by(item for item in self._all if item.is_import)
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
         seen = {ENTRY_POINT, *_HARNESS, *imported, *self._fixture_tables}
@@ -285,7 +294,7 @@ def _decorators(item: Statement) -> set[str]:
 
 
 def _is_self_contained(item: Statement) -> bool:
-    """A definition or a single constant. A table that no stage's `solve` reads is taken for fixtures."""
+    """Whether it is a definition or a single constant. A table is not, since it may hold fixtures."""
     value = item.node.value if isinstance(item.node, ast.Assign | ast.AnnAssign) else None
     is_arithmetic = isinstance(value, ast.UnaryOp | ast.BinOp) and not any(
         isinstance(part, ast.Name | ast.List | ast.Tuple | ast.Dict | ast.Set) for part in ast.walk(value)

@@ -30,7 +30,10 @@ warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a stranger's style
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Statement:
-    """`changes` holds the names whose objects it alters in place, as `table[0] = 1` and `rows.sort()` do."""
+    """A top-level statement, with the globals that it `reads` and `binds`.
+
+    `changes` holds the names whose objects it alters in place, as `table[0] = 1` and `rows.sort()` do.
+    """
 
     node: ast.stmt
     reads: frozenset[str]
@@ -106,7 +109,7 @@ def _separated(node: ast.stmt) -> list[ast.stmt]:
 
 
 def _statement(node: ast.stmt) -> Statement:
-    """The compiler knows which names are global, so a local that shares a fixture's name draws nothing in."""
+    """Find a statement's globals by compiling it, so that a local with a fixture's name is not counted."""
     code = compile(ast.Module([node], []), _FILE, "exec", dont_inherit=True)
     reads = {name for inner in _within(code) for name in _names_of(_READS, inner)}
     binds = set(_names_of(_BINDS, code))
@@ -117,7 +120,7 @@ def _statement(node: ast.stmt) -> Statement:
 
 
 def _names_of(operations: Container[int | None], code: CodeType) -> Iterator[str]:
-    """`dis.get_instructions` describes every instruction, and takes twenty times as long."""
+    """The names that these operations use. `dis.get_instructions` would take twenty times as long."""
     instructions, high = code.co_code if code.co_names else b"", 0
     for operation, low in zip(instructions[::2], instructions[1::2], strict=True):
         if operation in operations:
@@ -147,7 +150,10 @@ def changed_in(statement: ast.stmt) -> Iterator[str]:
 
 
 def outside_expressions(node: ast.AST) -> Iterator[ast.AST]:
-    """With the targets of assignments. A table of fixtures is most of a script, and changes nothing."""
+    """Walk the tree, but enter no expression other than the target of an assignment.
+
+    That skips tables of fixtures, which are most of a script and change nothing.
+    """
     yield node
     if not isinstance(node, ast.expr) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         for child in ast.iter_child_nodes(node):

@@ -15,7 +15,10 @@ Unseen = Mapping[CheckKey, Set[Part]]
 
 
 def unseen_parts(plain: Sequence[Observation], apart: Sequence[Observation]) -> dict[CheckKey, set[Part]]:
-    """Where a stage's checks differ when it runs apart. One that passes apart is the inside run's to fail."""
+    """The parts of each check that differ between a plain run of a stage and its run apart.
+
+    Checks that pass apart are skipped: the inside run can still fail them.
+    """
     references, found = keyed(plain), {}
     for key, item in keyed(apart).items():
         if (reference := references.get(key)) and item.passed is not True:
@@ -37,7 +40,7 @@ def owes_nothing_to_answers(key: CheckKey, part: Part, runs: Sequence[Sequence[O
 
 
 def as_far_as_seen(observations: Sequence[Observation], unseen: Unseen) -> tuple[Observation, ...]:
-    """A check passes apart if it fails in nothing but its unseen parts."""
+    """The observations, with a check counted as passed if it differs only in its unseen parts."""
     if not unseen:
         return tuple(observations)
     return tuple(

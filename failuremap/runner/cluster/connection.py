@@ -39,7 +39,7 @@ def check_address(address: str) -> None:
 
 
 class Connection:
-    """Each answer is the receipt of a request, with the worker's reply or an exception."""
+    """Sends requests. `answers` gets each one's receipt, with the worker's reply or an exception."""
 
     def __init__(self, address: str) -> None:
         self.answers: queue.SimpleQueue[tuple[object, dict[str, Any] | Exception]] = queue.SimpleQueue()
@@ -113,7 +113,7 @@ class Connection:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks for what we report as findings."""
+    """Silence Dask's logging, which prints tracebacks for faults that we report as findings."""
     warnings.filterwarnings("ignore", "Sending large graph")
     names = ("distributed", "distributed.client", "tornado.application")
     levels = {logger: logger.level for logger in map(logging.getLogger, names)}
@@ -127,7 +127,11 @@ def _quiet() -> Iterator[None]:
 
 
 def _remote_function(request: dict[str, Any]) -> Callable[[], Any]:
-    """A closure travels by value, so the scheduler needs no fmap, and a worker without one can say so."""
+    """The function that a worker runs for a request.
+
+    It is a closure, which is pickled by value, so the scheduler needs no fmap and a worker without it can say
+    so.
+    """
 
     def run() -> object:
         from distributed import get_worker

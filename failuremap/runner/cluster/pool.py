@@ -1,4 +1,4 @@
-"""Sharing jobs out in batches, and making sure that each comes back as something."""
+"""Sending jobs to a cluster in batches. Each comes back as an execution, if only as a fault."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _TICK = 0.1
 
 
 class ClusterPool:
-    """`sandbox` is this machine's. Nothing runs in it: it is what the workers must match."""
+    """A pool of Dask workers. Nothing runs in the local `sandbox`: it is what the workers must match."""
 
     def __init__(self, sandbox: sandboxes.AnySandbox, address: str) -> None:
         options = sandbox.options
@@ -89,7 +89,10 @@ class ClusterPool:
             self._connection.close()
 
     def _dispatch(self, connection: Connection) -> None:
-        """A job on its second try goes alone, so that it takes no other down with it."""
+        """Send queued jobs in batches.
+
+        A job on its second try goes alone, in case it is what kills workers.
+        """
         if not self._sent:
             self._last_news = time.monotonic()
         while self._queue and (free := self._most_sent - len(self._sent)) > 0:

@@ -23,7 +23,7 @@ _IDLE_SECONDS = 30
 
 
 class _Station:
-    """Warm servers for one thread at a time. They outlive a batch, but not a long wait for the next."""
+    """A local pool for one thread at a time. It is kept between batches, and closed when left idle."""
 
     def __init__(self, options: RunOptions) -> None:
         sandbox = sandboxes.prepare(options)
@@ -39,7 +39,10 @@ _idle: list[_Station] = []
 
 
 def serve(request: dict[str, Any]) -> dict[str, Any]:
-    """Answers with a `refusal`, or with an execution, or None, for each job."""
+    """Run a batch.
+
+    The reply has a `refusal`, or else an execution for each job, or None if it never started.
+    """
     try:
         with _station(RunOptions(**request["options"], jobs=1)) as station:
             for name, theirs in request["terms"].items():

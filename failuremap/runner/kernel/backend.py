@@ -1,4 +1,4 @@
-"""Tickets as runs on warm servers."""
+"""Running queued work on warm servers, in the kernel's sandbox."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class KernelBackend:
         return ended
 
     def wake(self) -> None:
-        with suppress(OSError):  # it has been rung already, or has closed
+        with suppress(OSError):  # a wake-up is already pending, or the socket is closed
             self._rope.send(b".")
 
     def close(self) -> None:

@@ -26,7 +26,7 @@ class Loop:
     def start(
         self, job: Job, payload: bytes, ended: Deliver, *, patient: bool, link: int | None = None
     ) -> Run | None:
-        """If the run cannot start, there is none, and `ended` is told why at once."""
+        """Start a job on a server. If that fails, call `ended` with the fault at once, and return None."""
         server = None
         try:
             server = self._servers.take(job)
@@ -50,7 +50,7 @@ class Loop:
             self._poll.unregister(descriptor)
 
     def turn(self, *, wait: bool) -> None:
-        """Finished runs are collected before any deadline is judged."""
+        """Run the loop once: collect finished runs first, and then check the limits of the others."""
         now = time.monotonic()
         until = min((run.next_look for run in self._running), default=now + LOOK_INTERVAL) if wait else now
         for descriptor, _ in self._poll.poll(max(0, (until - now) * 1000)):

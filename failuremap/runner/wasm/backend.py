@@ -1,4 +1,4 @@
-"""Tickets as runs on workers."""
+"""Running queued work on WebAssembly workers."""
 
 from __future__ import annotations
 

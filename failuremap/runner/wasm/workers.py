@@ -17,7 +17,10 @@ class Workers:
         self._idle: list[Worker] = []
 
     def take(self, job: Job) -> Worker:
-        """Raises `OSError` if there is none, and none can be started."""
+        """An idle worker that may run this job, or else a new one.
+
+        Raises `OSError` if none can be started.
+        """
         for dead in [worker for worker in self._idle if not worker.is_alive]:
             self._idle.remove(dead)
             self._discard(dead)

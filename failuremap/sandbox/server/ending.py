@@ -1,4 +1,4 @@
-"""How a run ends, from inside: as Python would end it, without paying for what no script could notice."""
+"""Ending a run from inside as Python would, but skipping any clean-up that no script could notice."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _EXHAUSTED_BY_ERRNO = {
     errno.ENOSPC: b"disk",
     errno.EDQUOT: b"quota",
 }
-_OUT_OF_MEMORY = b"memory".join(wire.EXHAUSTED)  # made now, while there is some
+_OUT_OF_MEMORY = b"memory".join(wire.EXHAUSTED)  # made now, while there is still memory
 
 
 def report(failure: BaseException | None) -> int:

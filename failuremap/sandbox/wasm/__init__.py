@@ -1,4 +1,4 @@
-"""A Job to an Execution, in a new WebAssembly instance of CPython. It works alike on every system.
+"""Running one job in a new WebAssembly instance of CPython. It works alike on every system.
 
 A script can abort the engine, so the engine runs only in worker processes. In `fmap`, `setup.prepare` gives a
 `WasmSandbox`, a `process.Worker` is one worker, and a `run.Run` watches one job on it. In the worker,

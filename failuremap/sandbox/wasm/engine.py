@@ -56,7 +56,10 @@ class Engine:
         on_link: Callable[[bytes], None],
         on_note: Callable[[bytes], None],
     ) -> str:
-        """Returns the engine's complaint, if any. The instance's stdout and stderr are the worker's."""
+        """Run a job in a new instance, and return the engine's error or "".
+
+        It shares this process's output.
+        """
         folders = {notes.BYTECODE_FOLDER: str(self._bytecode), notes.ZONES_FOLDER: _ZONES}
         folders |= {notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
         side, source, _, _ = request
@@ -81,7 +84,10 @@ class Engine:
         return ""
 
     def compile_for_later(self, paths: Iterable[str]) -> None:
-        """A script may have named these, so each must be a module of the standard library."""
+        """Compile these modules for later runs.
+
+        A script can name any path, so only the library's are taken.
+        """
         for path in filter(_LIBRARY_MODULE.fullmatch, paths):
             if not (self._bytecode / notes.bytecode_name(path)).exists():
                 with suppress(eryx.EryxError, OSError):  # it costs only speed
@@ -104,7 +110,7 @@ class Engine:
         self._keep(name, marshal.dumps(modules, wire.MARSHAL_VERSION))
 
     def _value_of(self, expression: str) -> Any:
-        """In a new instance, which runs nothing else."""
+        """Evaluate an expression in a new instance, which runs nothing else."""
         program = f"import marshal, sys; print(marshal.dumps({expression}, {wire.MARSHAL_VERSION}).hex())"
         result = self._new_instance(resource_limits=eryx.ResourceLimits.unlimited()).execute(program)
         return marshal.loads(bytes.fromhex(result.stdout_text))
@@ -124,7 +130,10 @@ class Engine:
 
 
 def _maker_of_instances(folder: str) -> Callable[..., Any]:
-    """Where the engine cannot map its code, as on a `noexec` disk or in Wine, it reads it into memory."""
+    """A function that makes an instance.
+
+    Where the engine cannot map its code, as on a `noexec` disk or in Wine, the code is read into memory.
+    """
     try:
         eryx.Sandbox()
     except eryx.InitializationError:

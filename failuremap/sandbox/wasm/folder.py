@@ -27,7 +27,7 @@ class EngineFolder(NamedTuple):
     is_temporary: bool
 
     def facts_of_the_engine(self) -> list[str] | None:
-        """As last kept, if the standard library is still whole.
+        """What `keep_facts` last stored, or None if there is nothing or the unpacked library is incomplete.
 
         A program that tidies caches may have removed some of it. The engine would not notice, but it unpacks
         the library again if all of it has gone.
@@ -52,7 +52,7 @@ class EngineFolder(NamedTuple):
 
 
 def engine_folder(engine: str) -> EngineFolder:
-    """In the user's cache if that is safe, or else one that lasts as long as this process."""
+    """A folder in the user's cache if that is safe, or else one that lasts as long as this process."""
     from platformdirs import user_cache_path
 
     with suppress(OSError, RuntimeError):
@@ -80,7 +80,7 @@ def _is_safe(folder: Path) -> bool:
 
 @cache
 def _temporary(owner: int) -> str:
-    """A forked process has its own, and leaves its parent's alone."""
+    """A temporary folder that the process `owner` removes as it exits. A forked child gets its own."""
     folder = tempfile.mkdtemp(prefix="fmap-engine-")
 
     @atexit.register

@@ -23,7 +23,7 @@ if sys.platform == "win32":
 else:
 
     def abort_quietly() -> None:
-        """With no core file."""
+        """Make an abort leave no core file."""
         with suppress(ImportError):
             import resource
 

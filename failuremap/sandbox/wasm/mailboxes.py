@@ -39,7 +39,7 @@ class Sender:
 
 
 class Replayer:
-    """It sends the repair a round only once the last has been answered as expected."""
+    """Plays the script in a replay. It sends a round only once the last has been answered as expected."""
 
     def __init__(self, mailbox: str, rounds: Sequence[Sequence[Sequence[bytes]]]) -> None:
         self._mailbox = mailbox

@@ -43,7 +43,7 @@ class Stream:
         self._most_output = most_output
 
     def _listen(self) -> None:
-        """It stops reading at the limit, so a flood is held back even if nobody is looking."""
+        """Read the pipe until it closes or the output passes its limit, which then blocks the writer."""
         unsorted = b""
         with self._pipe, suppress(OSError):
             while not self.has_overflowed and (chunk := self._pipe.read(_READ_SIZE)):
@@ -53,7 +53,7 @@ class Stream:
         self._ring()
 
     def _sort(self, data: bytes) -> bytes:
-        """Returns the end of `data`, if that may be the start of a message."""
+        """Split `data` into output and messages. Returns its end, if that may be the start of a message."""
         while True:
             output, secret, rest = data.partition(self._secret)
             message, newline, data = rest.partition(b"\n")
@@ -103,7 +103,7 @@ class Worker:
         self._unsent.put(request)
 
     def exit_status(self) -> int | None:
-        """For a worker whose pipes have closed."""
+        """Wait for a worker whose pipes have closed, and return its status, or None if it does not end."""
         with suppress(subprocess.TimeoutExpired):
             return self._process.wait(_PATIENCE)
         return None
@@ -112,7 +112,7 @@ class Worker:
         self._process.kill()
 
     def close(self) -> None:
-        """Afterwards, its streams hold all that it wrote."""
+        """Kill the worker and wait for it. Afterwards, its streams hold all that it wrote."""
         self.stop()
         self._process.wait()
         for stream in (self.stdout, self.stderr):
@@ -161,7 +161,10 @@ def launch(installation: Installation, memory: int, duty: str) -> tuple[subproce
 
 
 def _environment(folder: str) -> dict[str, str]:
-    """Of the user's, only what an interpreter may need to start. The engine takes settings from it too."""
+    """A worker's environment.
+
+    The engine reads settings there, so it gets only what Python needs of the user's.
+    """
     needed = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
     one_instance_at_a_time = {"ERYX_POOL_INSTANCES": "2", "ERYX_WARM_INSTANCES": "0"}
     return needed | one_instance_at_a_time | {"TMPDIR": folder, "TMP": folder}

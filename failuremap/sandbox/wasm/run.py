@@ -93,7 +93,10 @@ class Run:
         return Execution(Ending.SIGNALLED, cause=f"aborted the engine{how}")
 
     def _by_the_clock(self) -> Execution | None:
-        """The clocks of a pair start together, since either side may have a worker that is slow to start."""
+        """An execution if the run is out of time or never started, or else None.
+
+        The clocks of a pair start together, since either side's worker may be slow to start.
+        """
         now = time.monotonic()
         if now < self._next_look:
             return None
@@ -119,7 +122,7 @@ class Run:
         return self._with_its_output(execution)
 
     def _with_its_output(self, execution: Execution) -> Execution:
-        """In grading, what a run printed before it met a limit says how far it got."""
+        """Add the run's output. One that met a limit keeps it only in grading, to show how far it got."""
         side = self._job.side
         streams = self.worker.stdout, self.worker.stderr
         stdout, stderr = (bytes(stream.output[: causes.most_output(side)]) for stream in streams)

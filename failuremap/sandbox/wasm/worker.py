@@ -72,7 +72,7 @@ class _Worker:
                 stream.flush()
 
     def give_up(self, ending: Ending, cause: str) -> NoReturn:
-        """Only the end of its process can stop an instance."""
+        """Report this ending and exit, which is the only way to stop an instance."""
         with self._speaking:
             try:
                 self.say({"ending": ending, "cause": cause[:300]})
@@ -92,7 +92,7 @@ class _Worker:
         self._engine.compile_for_later(run.uncompiled)
 
     def _listen(self) -> None:
-        """The end of stdin means that `fmap` has gone, however it went."""
+        """Queue requests from stdin. Exit when it closes, which means that `fmap` has gone."""
         try:
             while True:
                 request: Request = _received()

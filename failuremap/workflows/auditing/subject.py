@@ -45,7 +45,7 @@ class Subject:
         return cls(entry, engine, calibration, oracle, seed)
 
     def reference(self) -> Steps[tuple[ReferenceKind, Candidate] | None]:
-        """`fixed`, or else the oracle's `solve`, which must then pass."""
+        """The reference: `fixed`, or else the oracle's `solve`, which must pass. None if there is neither."""
         try:
             from_oracle = of_an_oracle(self.oracle, self.calibration.rig.sharing.helpers)
         except SyntaxError as error:
@@ -63,7 +63,7 @@ class Subject:
         return of_a_stage(rig.parts, name, rig.sharing.helpers, source)
 
     def graded(self, code: str) -> Steps[Grade]:
-        """Just as `fmap try` would grade a file of this code."""
+        """Grade this code as `fmap try` would."""
         (grading,) = self.engine.gradings([(self.record.id, code, self.calibration)], [])
         grade = yield from grading
         if grade.status is GradeStatus.ERROR:

@@ -46,7 +46,7 @@ class Bug:
 
 
 class Derivation:
-    """It reads the sources at once, and raises `RefusedError` if a stage cannot stand alone."""
+    """Makes a case of a bug. Creating it reads the sources: `RefusedError` if a stage cannot stand alone."""
 
     def __init__(self, bug: Bug) -> None:
         self.left_out: list[LeftOut] = []
@@ -121,7 +121,10 @@ class _Scripts:
         self._programs, self._checks, self._runner = dict(programs), checks, runner
 
     def files(self) -> dict[str, str]:
-        """What the checks need stands with them, unless the stages have different versions of it."""
+        """The stages and `checks.py`.
+
+        Definitions that the checks need go there, unless they differ by stage.
+        """
         needs = {program.for_checks for program in self._programs.values()}
         shared = needs.pop() if len(needs) == 1 else ""
         texts = {
@@ -132,7 +135,10 @@ class _Scripts:
         return texts | {CHECKS_FILE: checks_file(preamble, lines_of(self._checks))}
 
     def seen_by_all(self) -> Steps[dict[str, _Seen]]:
-        """Each check was tried alone. Together they can come out otherwise, if the function keeps state."""
+        """Run each whole script, and return its observations.
+
+        Each check was tried alone, and they can come out otherwise together if the function keeps state.
+        """
         runs = yield from together(ran(self._job(stage, 0)) for stage in self._programs)
         seen: dict[str, _Seen] = {}
         for stage, execution in zip(self._programs, runs, strict=True):
@@ -148,7 +154,10 @@ class _Scripts:
         return seen
 
     def adopt_as_attempt(self, text: str) -> Steps[_Seen | None]:
-        """What it observes, if it fails, and if its quick checks come out alike under each seed."""
+        """Take this program as `attempt`, and return its observations.
+
+        Gives None unless it fails a check, and its quick checks come out alike under each seed.
+        """
         self._programs["attempt"] = replace(self._programs["broken"], text=text)
         quick = _Scripts(self._programs, [check for check in self._checks if check.is_quick], self._runner)
         jobs = [self._job("attempt", 0), *(quick._job("attempt", seed) for seed in SEEDS)]
@@ -167,5 +176,5 @@ def _joined(*parts: str) -> str:
 
 
 def _as_toml(fields: Mapping[str, object]) -> str:
-    """A docstring may hold half of a surrogate pair, which no file can."""
+    """The fields as TOML. A lone surrogate from a docstring becomes `?`, since no file can hold it."""
     return tomli_w.dumps(fields, multiline_strings=True).encode(errors="replace").decode()

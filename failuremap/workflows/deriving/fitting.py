@@ -49,7 +49,7 @@ class Fitting:
         }
 
     def checks(self, calls: Calls) -> Steps[list[Check]]:
-        """Each is passed by `fixed`, and comes out the same in every run."""
+        """Turn calls into checks that `fixed` passes, and that come out the same in every run."""
         written = yield from self._written(calls)
         checks = yield from self._settled([_only(check, is_strict=False) for check in written], SEEDS[:1])
         if not any(check.is_failed_by("broken") for check in checks):
@@ -66,7 +66,10 @@ class Fitting:
         return sorted([*quick, *slow], key=lambda check: check.number)
 
     def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Edit]]]:
-        """Mutants of `broken`, the best first. They skip the slow checks if a quick one shows the bug."""
+        """Mutants of `broken` that could be the attempt, the best first.
+
+        They are tried only on the quick checks, if one of those shows the bug.
+        """
         quick = [check for check in checks if check.is_quick]
         used = quick if any(check.is_failed_by("broken") for check in quick) else checks
         failing, passing = (
@@ -92,7 +95,10 @@ class Fitting:
         return checks
 
     def _settled(self, pending: list[Check], seeds: range, *, quietly: bool = False) -> Steps[list[Check]]:
-        """Each check in the first of its forms that can be used. The fault of its first says why none can."""
+        """Give each check its first usable form.
+
+        One with none is left out, for the fault of its first form.
+        """
         settled, first_faults = [], dict[int, str]()
         while pending:
             by_seed = yield from together(self._tried(pending, seed) for seed in seeds)

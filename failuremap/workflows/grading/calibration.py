@@ -44,7 +44,9 @@ class Pass:
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """The recorded variant comes first. `fresh` says that no call depends on the calls before it.
+    """How to grade one record's repairs.
+
+    The recorded variant is the first of `variants`. `fresh` says that no call depends on the calls before it.
 
     `passes` grows as repairs pass. It only ever saves runs: no grade depends on it.
     """
@@ -76,7 +78,7 @@ class _Learnt:
 def calibrated(
     record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None = None
 ) -> Steps[Calibration | Uncalibrated]:
-    """For a record that has verified."""
+    """Calibrate a record that has already verified, or say why its repairs cannot be graded."""
     try:
         rig = Rig.of(Parts.of(record), options)
         surveys, faulty = yield from surveyed(record, rig, variants=variants)
@@ -131,7 +133,7 @@ def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -
 
 
 def _try_extra(extra: ExtraTests, rig: Rig) -> Steps[None]:
-    """Tests that cannot even be run must not be held against a repair."""
+    """Raise `UngradableError` if the extra tests cannot be run, so that no repair is blamed for that."""
     run = yield from runs.ran(rig_for(extra, rig, stops=False).inside(_ALWAYS_RAISES, [None]))
     if len(observed(run.stdout)) != len(extra.tests):
         raise UngradableError(
@@ -180,7 +182,10 @@ def _learnt(rig: Rig, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
 
 
 def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
-    """A stage that fails may hang here, where its script cannot cut it short. It is then no witness."""
+    """Run the survey's stages apart from the script, and return those that finish.
+
+    A failing stage may hang here, where its script cannot count its steps. It is then left out.
+    """
     names = list(survey.witnesses)
     found = yield from together(runs.live(rig, _code(rig, name), survey.n, STAGE_TIMEOUTS) for name in names)
     lives, cause = {}, ""
@@ -199,7 +204,11 @@ def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
 
 
 def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str, Live]) -> Steps[Variant]:
-    """A stage may differ apart only in what no answer can change, and something must be left to judge."""
+    """The variant, with the parts of its checks that only the inside run can see.
+
+    Raises `UngradableError` if such a part depends on what `solve` answers, or if the other parts would pass
+    a `solve` that does nothing.
+    """
     found = {name: observed(item.run.stdout) for name, item in lives.items()}
     parts = {name: unseen_parts(survey.witnesses[name], found[name]) for name in lives}
     unseen = {

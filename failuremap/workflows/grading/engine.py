@@ -60,7 +60,10 @@ class Engine:
     def gradings(
         self, replies: Iterable[Reply], shares: list[int], *, thorough: bool = False
     ) -> Iterator[Steps[Grade]]:
-        """Steps for each distinct repair. For each reply, `shares` gains the position of its steps."""
+        """Yield the steps that grade each distinct repair. Replies with the same code share them.
+
+        For each reply, the position of its steps among those yielded is appended to `shares`.
+        """
         positions: dict[bytes, int] = {}
         for task_id, reply, calibration in replies:
             failed = self._before_any_run(task_id, reply, calibration)

@@ -22,7 +22,7 @@ _PROVOKES = "the repair causes a fault of the machine each time that it runs"
 def retries(
     grades: Sequence[Grade], calibrations: Mapping[str, Calibration | Uncalibrated], *, thorough: bool = False
 ) -> Iterator[tuple[int, Steps[Grade]]]:
-    """The place of each repair that met a fault, and steps that must be run with nothing beside them."""
+    """For each repair that met a fault: its index, and steps that try it again, to be run with no other."""
     for place, grade in enumerate(grades):
         calibration = calibrations[grade.task_id]
         if grade.status is GradeStatus.ERROR and grade.code and isinstance(calibration, Calibration):
@@ -31,7 +31,10 @@ def retries(
 
 
 def _retried(grading: Grading, ungraded: Grade, calibration: Calibration) -> Steps[Grade]:
-    """The stages run both before and after, so that an outage which begins or ends now blames no repair."""
+    """Grade a repair again. If it meets a fault and the record's own stages do not, it fails as a `crash`.
+
+    The stages run both before and after, so that an outage which begins or ends now blames no repair.
+    """
     ran_before = yield from _stages_run(ungraded, calibration)
     grade = yield from grading.grade(ungraded)
     if grade.status is GradeStatus.ERROR and ran_before and (yield from _stages_run(ungraded, calibration)):
@@ -41,7 +44,10 @@ def _retried(grading: Grading, ungraded: Grade, calibration: Calibration) -> Ste
 
 
 def _stages_run(ungraded: Grade, calibration: Calibration) -> Steps[bool]:
-    """Whether each can be graded as a repair, now. A random comment keeps a cache from answering for it."""
+    """Whether each stage can be graded right now with no fault.
+
+    A random comment keeps it out of any cache.
+    """
     for stage in calibration.rig.parts.stages.values():
         code = f"{stage.as_a_repair()}\n# {os.urandom(8).hex()}\n"
         grade = yield from Grading(code, calibration, thorough=False).grade(ungraded)

@@ -115,7 +115,10 @@ class Grader:
                 self._finalizer()
 
     def _start_afresh(self) -> None:
-        """After a fork, the servers, the thread and the state of the lock are all the parent's."""
+        """Forget the servers, the dispatcher's thread and the lock.
+
+        After a fork, they are all the parent's.
+        """
         if self._finalizer:
             self._finalizer.detach()
         self._turn = threading.Condition()
@@ -141,7 +144,10 @@ class Grader:
     def _calibrated(
         self, ids: Sequence[str], dispatcher: Dispatcher
     ) -> dict[str, Calibration | Uncalibrated]:
-        """Callers who ask for one record together wait for one calibration."""
+        """Each record's calibration, made on first use.
+
+        Callers who ask at the same time wait for the same one.
+        """
         with self._turn:
             found = {name: self._calibrations[name] for name in ids if name in self._calibrations}
             new = [name for name in ids if name not in found and name not in self._calibrating]
@@ -165,7 +171,7 @@ def _met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
 
 
 def _results(futures: Sequence[Future[_Result]]) -> list[_Result]:
-    """If the caller is interrupted, what has not started is dropped."""
+    """Wait for the results. If the caller is interrupted, what has not started is cancelled."""
     try:
         return [future.result() for future in futures]
     finally:

@@ -30,14 +30,14 @@ _LIMITS = (Ending.TIMEOUT, Ending.MEMORY)
 
 @dataclass(frozen=True, slots=True)
 class _Results:
-    """Of one variant: in the script's own order of calls, and with the guard against that order too."""
+    """One variant's result with the calls in the script's order, and with them shuffled too."""
 
     in_order: VariantResult
     guarded: VariantResult
 
 
 class Grading:
-    """Unless `thorough`, the first failure settles it, and no observation is kept."""
+    """Grades one repair. Unless `thorough`, it stops at the first failure and keeps no observations."""
 
     def __init__(self, code: str, calibration: Calibration, *, thorough: bool) -> None:
         self._code = code
@@ -46,7 +46,7 @@ class Grading:
         self._thorough = thorough
 
     def grade(self, failed: Grade) -> Steps[Grade]:
-        """`failed` is the grade before anything has run."""
+        """Run the repair, and return its grade. `failed` is the grade to start from, with nothing passed."""
         try:
             is_quick = not (self._thorough or self._calibration.trusted)
             grade = self._summed_up(
@@ -58,7 +58,11 @@ class Grading:
             return replace(failed, status=GradeStatus.ERROR, reason=str(error))
 
     def _with_extra(self, grade: Grade, extra: ExtraTests) -> Steps[Grade]:
-        """The tests are secret, so nothing of these runs is quoted, and their order is no clue."""
+        """Add the result of the extra tests.
+
+        They are secret, so nothing from these runs is quoted. They are not shuffled, since a repair cannot
+        know their order.
+        """
         rig, variant = rig_for(extra, self._rig, stops=True), Variant(None, len(extra.tests))
         ending = (yield from runs.inside(rig, self._code, [variant]))[None]
         failure = None if ending is None else judgement.failure_of(ending)
@@ -81,7 +85,7 @@ class Grading:
             return True
         live = yield from runs.live(rig, self._code, None, REPAIR_TIMEOUTS)
         passes, transcript = judged(live.run, live.logbook, variant, "").passed, live.logbook.transcript
-        # Only with one plain call for each test is what the script sent free of anything that the repair did.
+        # Keep the transcript only if each test is one plain call, so that no message depends on this repair.
         if (
             passes
             and transcript.is_whole
@@ -112,7 +116,10 @@ class Grading:
         return replace(grade, failure=chief.failure, reason=reason, feedback=chief.feedback)
 
     def _quickly(self) -> Steps[list[_Results]]:
-        """A right repair costs two processes: one inside for all variants, and one that replays them all."""
+        """Grade in as few runs as possible.
+
+        A right repair takes two: one inside and one replay, for all variants.
+        """
         endings = yield from runs.inside(self._rig, self._code, self._calibration.variants)
         recorded, *others = begun = self._calibration.variants[: len(endings)]
         passing = [variant for variant in begun if endings[variant.n] is None]
@@ -140,7 +147,7 @@ class Grading:
         return (yield from self._apart(variant, endings[variant.n]))
 
     def _confirmed(self, variants: Sequence[Variant]) -> Steps[dict[int | None, _Results]]:
-        """All of these, if the repair gives just the answers that are known to pass them; or else none."""
+        """A pass for each variant, if a replay shows that the repair gives the known answers; else {}."""
         passes = self._calibration.passes
         if not variants or any(variant.n not in passes for variant in variants):
             return {}
@@ -172,7 +179,7 @@ class Grading:
         return {result.n: _Results(result, result) for result in results}
 
     def _apart(self, variant: Variant, failed_inside: Ending | None) -> Steps[_Results]:
-        """The live script decides, and it alone explains a failure."""
+        """Run the repair apart, against the real script. Only this run supplies the details of a failure."""
         if failed_inside in _LIMITS:
             return (yield from self._past_a_limit(variant, failed_inside))
         live = yield from runs.live(self._rig, self._code, variant.n, REPAIR_TIMEOUTS)
@@ -191,7 +198,10 @@ class Grading:
         return _Results(result, result)
 
     def _past_a_limit(self, variant: Variant, limit: Ending | None) -> Steps[_Results]:
-        """It has failed already, so it gets only a moment in which to show where."""
+        """The result for a repair that met a limit inside.
+
+        It runs apart only briefly, to show how far it gets.
+        """
         live = yield from runs.if_possible(runs.live(self._rig, self._code, variant.n, _A_MOMENT))
         apart = VariantResult(variant.n, "", checks_total=variant.checks)
         if live:

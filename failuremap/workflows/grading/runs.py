@@ -35,7 +35,7 @@ def ran(work: Work) -> Steps[Execution]:
 
 
 def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
-    """For a run on which no grade depends."""
+    """Run the steps, and give None on a fault of the machine. This is for runs on which no grade depends."""
     try:
         return (yield from steps)
     except SandboxError:
@@ -43,9 +43,10 @@ def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
 
 
 def inside(rig: Rig, code: str, variants: Sequence[Variant]) -> Steps[dict[int | None, Ending | None]]:
-    """None for each variant that passes, up to the first that does not, for which it is how the run ended.
+    """Run the repair inside the script, up to the first variant that fails.
 
-    Variants share a process, but one fails only in a process in which it is all that has run.
+    The result maps each `N` to None if it passed, or else to how its run ended. Variants share a process,
+    but one counts as failed only after it has failed in a process of its own.
     """
     results: dict[int | None, Ending | None] = {}
     at_once = len(variants)
@@ -70,7 +71,10 @@ def live(rig: Rig, code: str, n: int | None, timeouts: float, rehearsal: Sequenc
 
 
 def agrees(rig: Rig, code: str, rounds: Sequence[Round], timeouts: float) -> Steps[bool]:
-    """A replay can only confirm, so a fault is no more than a lack of agreement."""
+    """Whether the repair gives the stored answers.
+
+    A fault counts as False, since a replay can only confirm.
+    """
     (run,) = yield [rig.replay(code, rounds, timeouts)]
     return run.exit_code == 0 and run.repair is not None and run.repair.ending is Ending.EXITED
 
@@ -78,7 +82,10 @@ def agrees(rig: Rig, code: str, rounds: Sequence[Round], timeouts: float) -> Ste
 def reordered(
     rig: Rig, code: str, n: int | None, order: Sequence[Call], timeouts: float
 ) -> Steps[Live | None]:
-    """None if the repair answers just as before. Else the script, run on the answers that it now gives."""
+    """Send the calls in this order.
+
+    Gives None if the answers are as before, or else the script's run on them.
+    """
     if len(order) < 2 or (yield from agrees(rig, code, all_at_once(order), timeouts)):
         return None
     return (yield from live(rig, code, n, 2 * timeouts, order))

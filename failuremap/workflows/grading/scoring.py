@@ -32,7 +32,7 @@ _Counted = Callable[[Iterator[Sample]], Iterator[Sample]]
 
 
 class Scoring:
-    """Making one reads the samples, and refuses any that names no record. `score` runs them."""
+    """Creating this reads the samples, and refuses any that names no record. `score` then grades them."""
 
     def __init__(self, samples: str, corpus: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
         if corpus == "-":
@@ -46,7 +46,7 @@ class Scoring:
                 raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
 
     def score(self, engine: Engine, ks: Sequence[int], counted: _Counted, *, has_extra: bool) -> Score:
-        """Samples pass through `counted` as their turn comes, for a progress bar."""
+        """Grade all the samples. They pass through `counted` as their turn comes, for a progress bar."""
         rows: dict[int, tuple[int, Grade]] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}

@@ -1,4 +1,4 @@
-"""Which variants a record has, and which of its stages can show what each should look like."""
+"""Finding which variants a record has, and what its own stages observe on each."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ class UngradableError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """`witnesses` is what stages observe in plain Python: `fixed`, or else those that fail."""
+    """One variant.
+
+    `witnesses` has what stages observe on it in plain Python: `fixed`, or else failing ones.
+    """
 
     n: int | None
     checks: int
@@ -40,7 +43,7 @@ class Survey:
 
 
 def surveyed(record: Record, rig: Rig, *, variants: bool) -> Steps[tuple[list[Survey], list[FaultyVariant]]]:
-    """The recorded variant comes first."""
+    """Survey each variant, the recorded one first. Also returns the variants that `fixed` does not pass."""
     recordings = {stage.name: stage.recording.observations for stage in record.stages}
     names = ["fixed"] if "fixed" in recordings else ["broken", "attempt"]
     names = [name for name in names if not _hangs(recordings[name])] or names
@@ -53,7 +56,10 @@ def surveyed(record: Record, rig: Rig, *, variants: bool) -> Steps[tuple[list[Su
 
 
 def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | None]]:
-    """A limit says nothing of a variant, so only an exit or a crash can rule one out."""
+    """Survey the variant `n`, and say if it is faulty.
+
+    Only an exit or a crash rules it out, never a limit.
+    """
     fault = None
     if fixed := rig.parts.stages.get("fixed"):
         run = yield from ran(rig.plain(fixed.variant(n)))
@@ -78,12 +84,18 @@ def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | No
 
 
 def _hangs(observations: tuple[Observation, ...]) -> bool:
-    """As a repair, whose steps are not counted, such a stage would only run out of time."""
+    """Whether a check ran out of steps.
+
+    Such a stage would only time out as a repair, which has no step limit.
+    """
     return any(item.actual == DOES_NOT_FINISH and item.passed is not True for item in observations)
 
 
 def _has_fixtures(rig: Rig, stage: str, n: int, run: Execution) -> Steps[bool]:
-    """For a stage that gave no result. A script that lacks the variant ends alike whatever `solve` does."""
+    """Whether the script has fixtures for `n`, given a `run` of it that printed no result.
+
+    A script that lacks the variant ends in the same way whatever `solve` does.
+    """
     return not end_alike(run, (yield from ran(rig.plain(rig.parts.stages[stage].with_a_wildcard(n)))))
 
 

@@ -29,7 +29,10 @@ _open = open  # a test may mock the built-in one
 
 
 def watch(names: dict[str, Any], module: str, function: str, folder: str) -> None:
-    """`names` are the globals of a module that has just run, from a file with the right name."""
+    """Wrap the function, if this is its module.
+
+    `names` are the globals of a module that has just run, from a file with the right name.
+    """
     path = os.path.abspath(names.get("__file__") or "")
     stem = path.replace(os.sep, ".").removesuffix(".py").removesuffix(".__init__")
     write = functools.partial(_write, folder)
@@ -109,7 +112,7 @@ class _Recorder:
         return self._relayed(result, call)
 
     def _relayed(self, iterator: Any, call: _Call) -> Generator[Any, Any, Any]:
-        """Items are recorded as the test takes them, so an endless iterator is fine."""
+        """Pass on an iterator's items, recording each as it is taken, so an endless one is fine."""
         advance: Callable[[], Any] = iterator.__next__
         try:
             while True:
@@ -136,7 +139,10 @@ class _Recorder:
 
 
 class _Call:
-    """It writes one line: the call, or why that is left out. No fault in recording reaches the test."""
+    """One call.
+
+    It writes one line: the call, or why it is left out. No fault in recording reaches the test.
+    """
 
     def __init__(self, module: dict[str, Any], test: str, write: Callable[[Any], None]) -> None:
         self.items: list[Any] = []
@@ -146,7 +152,10 @@ class _Call:
         self._is_over = False
 
     def begin(self, name: str, values: list[Any], keywords: list[str]) -> list[Any]:
-        """The values to pass. An iterator among them is recorded as the list of what is taken from it."""
+        """Record the arguments, and return those to pass on.
+
+        An iterator is wrapped, to record what is taken.
+        """
         if self._is_over:
             return values
         taken: dict[int, list[Any]] = {at: [] for at, value in enumerate(values) if _is_an_iterator(value)}
@@ -182,7 +191,7 @@ class _Call:
             self._is_over = True
 
     def finish_lazily(self) -> None:
-        """For an iterator that the test has not taken to its end."""
+        """Finish a call whose result is an iterator that the test has not read to its end."""
         if not self.items:
             self.leave_out("the test takes nothing from the iterator that it returns")
         self.finish(self.items, None, is_lazy=True, is_partial=True)
@@ -208,14 +217,14 @@ class _Call:
 
 
 def _is_an_iterator(value: Any) -> bool:
-    """One that offers nothing but its items, so that a generator can stand in for it."""
+    """Whether it is a generator or a built-in iterator, so that a generator can stand in for it."""
     kind = type(value)
     is_built_in = kind.__module__ in ("builtins", "itertools", "collections", "_collections")
     return kind is GeneratorType or (is_built_in and hasattr(kind, "__next__"))
 
 
 def _running_test() -> tuple[str, bool]:
-    """Its id, and whether it is marked as one that fails."""
+    """The id of the running test, and whether it is marked as expected to fail."""
     test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
     frame: FrameType | None = sys._getframe()
     outermost, is_marked = "", False

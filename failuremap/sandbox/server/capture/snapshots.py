@@ -63,7 +63,7 @@ class _Sources(Names):
 
 
 class Snapshots(Graph):
-    """The first is of the arguments. The second is of the result, and of changes to the arguments."""
+    """Encodes one call in two snapshots: the arguments, and then the result with any changes to them."""
 
     def __init__(self, module: dict[str, Any]) -> None:
         self.sources = _Sources(module)
@@ -110,7 +110,7 @@ def _globals_of(value: Any) -> dict[str, Any]:
 
 
 def _name_in(module: dict[str, Any], value: Any) -> str | None:
-    """Its own name, if that is one of those that hold it."""
+    """A name under which the module holds the value, or None. The value's own name is preferred."""
     names = [name for name, held in list(module.items()) if held is value and name.isidentifier()]
     return min(names, key=lambda name: name != getattr(value, "__name__", ""), default=None)
 

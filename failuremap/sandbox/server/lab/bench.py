@@ -28,7 +28,7 @@ _SPARE_STEPS, _SPARE_SECONDS = 20_000, 0.5
 
 
 class UnauditableError(Exception):
-    """The record, or its oracle, gives the audit nothing to stand on."""
+    """The record, or its oracle, cannot be audited. The message says why."""
 
 
 class Budget:
@@ -37,7 +37,7 @@ class Budget:
 
     @classmethod
     def after(cls, steps: int, seconds: float = 0) -> Budget:
-        """For a program that is to do what another did in so much."""
+        """A generous budget for a program that is to do what another did in these steps and seconds."""
         steps = _SLOWER * steps + _SPARE_STEPS
         return cls(steps, _SPARE_SECONDS + 2 * _SLOWER * seconds + steps * 5e-6)
 
@@ -47,7 +47,7 @@ class _CheckFailed(BaseException):
 
 
 class _Impatient(list):  # type: ignore[type-arg]
-    """Observations. One that fails ends the run, since the rest cannot save the program."""
+    """A list of observations that ends the run at the first failure, since the program has then failed."""
 
     def append(self, item: Any) -> None:
         super().append(item)
@@ -109,7 +109,10 @@ class Bench:
         return not has_raised and made[-1]["passed"]
 
     def loaded(self, program: CodeType, beside: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Its globals. It shares the helpers of `beside`, or else gets new ones. Raises what it raises."""
+        """Run a program's top level, and return its globals. What it raises is passed on.
+
+        It shares the helpers in `beside`, or else gets new ones.
+        """
         has_raised, result = self.run(lambda: self._loaded(program, beside), self.ample)
         if has_raised:
             raise RuntimeError("it does not finish") if isinstance(result, Exhausted) else result
@@ -156,7 +159,7 @@ def covering(tree: Any, ran: set[int]) -> CodeType:
 
 
 class _Watched(ast.NodeTransformer):
-    """A script's observations are watched. Lambdas remember their text, so that calls can be written."""
+    """Rewrites a script so that a failing check can end it, and so that each lambda keeps its source text."""
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)

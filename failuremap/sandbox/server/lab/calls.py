@@ -29,7 +29,7 @@ _IMPOSSIBLE = (TypeError, ValueError, ArithmeticError, LookupError, RecursionErr
 
 
 class Calls:
-    """Making one runs the reference through the script, and notes what it is asked."""
+    """The calls to try on mutants. Creating this runs the script on the reference, to collect its calls."""
 
     def __init__(self, bench: Bench, reference: CodeType) -> None:
         self.random = Random(bench.orders["seed"])
@@ -45,7 +45,10 @@ class Calls:
             raise UnauditableError(self._why_there_are_none())
 
     def varied(self, wanted: int, steps: int) -> Iterator[Probe]:
-        """A parent is drawn by its outcome first, so that rare outcomes get their share of children."""
+        """Yield new calls, made by varying known ones.
+
+        The call to vary is mostly drawn by its kind of outcome, so that rare outcomes get their share.
+        """
         given, random = [*self.of_checks, *self.of_oracle], self.random
         parents = [probe for probe in given if len(probe.text) <= _LONGEST_PARENT] or given[:1]
         longest = 2 * max(len(probe.text) for probe in parents) + 40
@@ -109,7 +112,7 @@ class Calls:
 
 
 class Families:
-    """Probes, grouped by what the reference makes of them, and by what is odd about their arguments."""
+    """Probes, grouped by the reference's kind of result, and by what is odd in their arguments."""
 
     def __init__(self, probes: list[Probe]) -> None:
         self.groups: list[list[Probe]] = []

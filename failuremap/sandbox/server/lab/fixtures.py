@@ -55,7 +55,7 @@ class Page:
         return name
 
     def module(self, name: str) -> str:
-        """It is imported, unless a stage has given its name to something else."""
+        """An expression for a module: its name, once imported, or `__import__(...)` if that name is taken."""
         if name in self._not_modules or name in self._variables - self.imports:
             return f"__import__({name!r})"
         self.imports.add(name)
@@ -65,9 +65,9 @@ class Page:
 
 
 class Fixtures(Writer):
-    """Writes arguments; or, given `variables` for the objects among those, expected values.
+    """Writes arguments as Python. Given `variables` for the arguments' objects, it writes expected values.
 
-    A new object in an expected value has a variable that starts with `_`, which is how `like` tells the two.
+    A new object in an expected value has a variable that starts with `_`, so `like` knows it is no argument.
     """
 
     def __init__(self, page: Page, variables: dict[int, str] | None = None) -> None:
@@ -79,7 +79,7 @@ class Fixtures(Writer):
         self._waiting: set[int] = set()
 
     def written(self, values: list[Any]) -> list[str]:
-        """An expression for each, once the page has the lines that those need."""
+        """An expression for each value. Any lines that those need are added to the page first."""
         try:
             return self._written(values)
         except UnwritableError:
@@ -108,7 +108,7 @@ class Fixtures(Writer):
         return list(map(self._text, values))
 
     def _survey(self, values: list[Any]) -> tuple[list[Any], set[int], set[int]]:
-        """Each object after its parts; those that are held twice; and those at which a cycle closes."""
+        """All objects, each after its parts; the ids of those held twice; and of those that close a cycle."""
         order, holders, in_a_cycle, open_ones = [], Counter[int](), set(), set()
         stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(values))]
         while stack:
@@ -146,7 +146,7 @@ class Fixtures(Writer):
         return id(value) in self._inline
 
     def _declare(self, value: Any) -> bool:
-        """Whether its line makes the whole of it."""
+        """Add the line that gives the value a variable. Returns False if `_finish` must complete it."""
         kind, page = type(value), self._page
         word = "shared" if kind in _FILLED_BY else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
         name = page.variable("_" * self._is_expected + word.strip("_"))
@@ -201,7 +201,10 @@ class Fixtures(Writer):
             page.add(f"object.__delattr__({name}, {field!r})")
 
     def _call_of_its_class(self, value: Any) -> str:
-        """It passes each attribute that a parameter names, but for defaults and objects still to come."""
+        """A call of the value's class, with each attribute that is named like a parameter.
+
+        Default values, and objects that have no line yet, are left out.
+        """
         fields = {name.lstrip("_"): held for name, held in fields_of(value).items()}
         texts, is_by_keyword = [], False
         for name, parameter in inspect.signature(type(value)).parameters.items():

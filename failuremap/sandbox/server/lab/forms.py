@@ -45,7 +45,7 @@ def write(bench: Bench) -> dict[str, Any]:
 
 
 class _Replay(Graph, Names):
-    """A captured call's objects, made of the classes and functions in `scope`. `known` gets those by name."""
+    """Rebuilds a captured call's objects from the definitions in `scope`, and notes those used in `known`."""
 
     def __init__(self, scope: dict[str, Any], expressions: dict[str, str], known: dict[int, str]) -> None:
         peer: Any = SimpleNamespace(names=self, is_script=False)
@@ -84,7 +84,7 @@ def _forms(call: dict[str, Any], scope: dict[str, Any], orders: dict[str, Any]) 
 
 
 def _form(lines: list[str], actual: str, expected: str, *, is_strict: bool = False, note: str = "") -> Form:
-    """A strict form asks for more than most tests do. It is for a bug that no other form shows."""
+    """One way to write a check. A strict form asks more than most tests do, for a bug that no other shows."""
     return {
         "lines": list(lines),
         "actual": actual,
@@ -115,7 +115,10 @@ def _in_any_order(page: Page, actual: str, items: Any, writer: Fixtures) -> Iter
 
 
 def _of_a_plain_line(line: str, page: Page) -> Iterator[Form]:
-    """JSON lacks tuples, iterators and keys that are not text, so a result may need to be made like it."""
+    """The forms for a line of `[arguments, expected]`.
+
+    JSON lacks tuples, iterators and keys that are not text, so some forms pass the result through JSON.
+    """
     arguments, value = json.loads(line)
     *texts, expected = Fixtures(page).written([*arguments, value])
     call = f"solve({', '.join(texts)})"
@@ -162,7 +165,7 @@ class _Captured:
                 yield from [form | {"is_strict": True} for form in forms]
 
     def _watching(self, places: list[tuple[int | str, Any]]) -> Iterator[Form]:
-        """The result, and after it what each of these places holds once the call is over."""
+        """Forms that compare the result, and also what each of these places holds after the call."""
         watched = [place if isinstance(place, str) else self._named(place) for place, _ in places]
         value = [self._result, *(now for _, now in places)] if places else self._result
         (expected,) = self._after.written([value])
@@ -170,7 +173,7 @@ class _Captured:
         return _comparisons(self._page.lines, actual, expected, value)
 
     def _places(self) -> Iterator[tuple[int | str, Any, Any]]:
-        """What the call could change, before and after: an argument's position, or an attribute."""
+        """Each argument position or attribute that the call could change, with its old and new value."""
         objects = {name for name, _, _ in self._objects}
         for position, (old, new) in enumerate(zip(self._given, self._left)):
             can_change = type(old).__hash__ is None or any(
@@ -189,7 +192,10 @@ class _Captured:
                 yield f"{name}.{field}", fields_of(old).get(field, NotImplemented), held
 
     def _has_changed(self, was: Any, now: Any) -> bool:
-        """An object with a variable is compared by identity, since its attributes are places too."""
+        """Whether the call changed a value.
+
+        An object that has a variable is compared by identity, since its attributes are compared separately.
+        """
         pairs, seen = [(was, now)], set()
         for old, new in pairs:
             if id(old) in self._twins and self._twins[id(old)] is not new:
@@ -209,7 +215,7 @@ class _Captured:
         return False
 
     def _named(self, position: int) -> str:
-        """The argument gets a variable, named as its parameter is."""
+        """Give an argument a variable, named after its parameter, and return that name."""
         if self._texts[position] not in self._variables:
             name = self._page.variable(self._parameter(position), numbered=False)
             self._page.add(f"{name} = {self._texts[position]}")

@@ -1,4 +1,4 @@
-"""Further edits, for a record with no reference. A mistake mostly takes something away; these put it back."""
+"""Edits that might mend a bug, for a record with no reference. Most add what a mistake may have dropped."""
 
 from __future__ import annotations
 

@@ -25,7 +25,10 @@ _MOST_MUTANTS = 3_000
 
 
 def kill(bench: Bench) -> dict[str, Any]:
-    """For the mutants in the orders' `share`. With none, for as many of the first as make one."""
+    """Run the checks on the mutants in the range `orders["share"]`, and report the survivors.
+
+    If that is None, take as many of the first mutants as fit one share's budget.
+    """
     orders, ran = bench.orders, set[int]()
     source, share = orders["program"], orders["share"]
     signs = Signs(source)

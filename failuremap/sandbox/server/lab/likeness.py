@@ -11,7 +11,10 @@ _USES_OF_A_KEYWORD = 2  # on average, for the strings in one place to be taken f
 
 
 class Likeness:
-    """Like in type, sign, order and alphabet; and in length or wording, where the checks' hardly vary."""
+    """Compares arguments with the checks' own, by type, sign, order and alphabet.
+
+    Length and wording count too, where they hardly vary among the checks.
+    """
 
     def __init__(self, examples: Iterable[tuple[Any, ...]]) -> None:
         self._seen: dict[Any, list[Any]] = {}

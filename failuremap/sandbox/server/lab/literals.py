@@ -27,13 +27,13 @@ class UnwritableError(Exception):
 
 
 class Writer:
-    """`names` is the helpers' globals, of this run or another. The expressions use no other name."""
+    """Writes values as expressions over `names`, the helpers' globals from this run or another."""
 
     def __init__(self, names: dict[str, Any]) -> None:
         self._names = names
 
     def arguments(self, values: Iterable[Any], keywords: tuple[str, ...]) -> str:
-        """The last of the values are passed by these keywords."""
+        """The values as the arguments of a call. The last ones are passed by these keywords."""
         texts = list(map(self.expression, values))
         first = len(texts) - len(keywords)
         return ", ".join([*texts[:first], *map("{}={}".format, keywords, texts[first:])])
@@ -79,7 +79,7 @@ class Writer:
         return f"iter([{self._listed(items)}])"
 
     def _constructed(self, value: Any) -> str:
-        """By the first call of its class that really makes its like."""
+        """Write the value as a call of its class, with the first likely arguments that really rebuild it."""
         kind = type(value)
         for parts, keywords in _likely_arguments(value):
             try:

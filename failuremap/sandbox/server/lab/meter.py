@@ -33,7 +33,11 @@ class Exhausted(BaseException):
 
 
 class Meter:
-    """A run that cannot be interrupted kills the process. `fmap` asks again, with that run in `fatal`."""
+    """Runs code within a budget.
+
+    A run that cannot be interrupted kills the process. `fmap` then starts again with that run's number in
+    `fatal`, so that it is skipped.
+    """
 
     def __init__(self, patience: float, fatal: Container[int], announces: bool) -> None:
         self.spent = 0  # by the last run
@@ -55,7 +59,7 @@ class Meter:
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
 
     def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
-        """Whether it raised, and what it gave or raised. `seconds` are the processor's."""
+        """Run an action. Returns whether it raised, and its result or exception. `seconds` is CPU time."""
         self._runs += 1
         if self._runs in self._fatal:
             return True, Exhausted()
@@ -81,7 +85,10 @@ class Meter:
         return (True, Exhausted()) if ran_out else outcome
 
     def _put_off_death(self) -> None:
-        """This timer has no handler, so it ends a process in which the other handlers cannot run."""
+        """Restart the timer that kills the process.
+
+        It has no handler, so it works when Python's cannot run.
+        """
         self._armed_for = self._seconds
         signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self._seconds + 1)
 
@@ -92,7 +99,7 @@ class Meter:
             self._charge(self._room)
 
     def _look_at_the_clock(self, *_: object) -> None:
-        """For a run that is blocked. A second in which it has had the processor at all is not counted."""
+        """End a run that has been blocked too long. Only seconds with no CPU time at all are counted."""
         self._waited = self._waited + 1 if self._busy == self._busy_before else 0
         self._busy_before = self._busy
         if self._is_running and self._waited > self._patience:
@@ -148,7 +155,7 @@ def as_statement(call: ast.expr) -> ast.stmt:
 
 
 def _rewritten(node: Any) -> Any:
-    """By hand, since `ast.NodeTransformer` would cost more than running most mutants does."""
+    """Add step counting to a tree. `ast.NodeTransformer` would cost more than running most mutants does."""
     for field in node._fields:
         value = getattr(node, field, None)
         if type(value) is list:
@@ -171,7 +178,7 @@ def _step_in_comprehension(node: ast.comprehension) -> None:
 
 
 def _uncharge_range(loop: Any) -> None:
-    """A loop pays as it goes, and may leave early."""
+    """Do not charge a loop's `range` in advance: each round is counted, and the loop may end early."""
     if getattr(getattr(getattr(loop, "iter", None), "func", None), "id", "") == "__fmap_span__":
         loop.iter = loop.iter.args[0]
 

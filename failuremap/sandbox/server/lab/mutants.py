@@ -34,7 +34,7 @@ class Site:
         return self._source[slice(*self._span(node))].decode()
 
     def text(self, node: Any) -> str:
-        """Safe to use as an operand."""
+        """The node's source, in brackets where it may need them as an operand."""
         return _bracketed(node, self.bare(node))
 
     def around(self, node: Any) -> tuple[str, str]:
@@ -65,7 +65,7 @@ class Site:
 def mutants_of(
     source: str, operators: Sequence[tuple[Operator, Any]], constants: Sequence[Any] = ()
 ) -> Iterator[tuple[Any, str]]:
-    """Each with the node that was edited, operator by operator. A few may not compile."""
+    """Yield (the edited node, the mutant's source), operator by operator. A few may not compile."""
     site, seen = Site(source, constants), {source}
     places = list(_places(ast.parse(source), []))
     for operator, kinds in operators:
@@ -79,7 +79,7 @@ def mutants_of(
 
 
 def tidied(source: str) -> str:
-    """Without the brackets that pasting has left."""
+    """The source without the needless brackets that pasting has left."""
     return ast.unparse(ast.parse(source)) + "\n"
 
 

@@ -114,7 +114,7 @@ def swap_a_connective(node: ast.BoolOp, site: Site) -> Iterator[str]:
 
 
 def swap_a_name(node: Any, site: Site) -> Iterator[str]:
-    """Such as `min` for `max`, or `break` for `continue`."""
+    """Swap a name for a related one, such as `min` for `max`, or `break` for `continue`."""
     if isinstance(node, ast.Attribute) and node.attr in _NAME_MISTAKEN_FOR:
         yield f"{site.text(node.value)}.{_NAME_MISTAKEN_FOR[node.attr]}"
     elif (site.field == "func" or isinstance(node, ast.stmt)) and site.bare(node) in _NAME_MISTAKEN_FOR:
@@ -158,7 +158,7 @@ def unwrap_a_call(node: ast.Call, site: Site) -> Iterator[str]:
 
 
 def drop_an_argument(node: ast.Call, site: Site) -> Iterator[str]:
-    """A keyword, or the last of several: those are the ones that may have a default."""
+    """Drop a keyword argument, or the last of several others: those are the ones that may have a default."""
     function, given = site.text(node.func), list(map(site.text, node.args))
     keywords = list(map(site.bare, node.keywords))
     yield from (f"{function}({', '.join([*given, *rest])})" for rest in _without_one(keywords))

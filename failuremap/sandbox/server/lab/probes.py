@@ -1,4 +1,4 @@
-"""Calls that the contract covers, each with what the reference makes of it."""
+"""Probes: calls that the contract covers, each with what the reference returns or raises."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Probe:
         self.budget = _FOR_A_GIVEN_CALL  # for a mutant
 
     def arguments(self, helpers: dict[str, Any]) -> Any:
-        """New ones each time, by position and by keyword."""
+        """Fresh copies of the arguments, as (positional, keywords)."""
         return marshal.loads(self._recipe) if type(self._recipe) is bytes else eval(self._recipe, helpers)
 
     @property
@@ -83,7 +83,11 @@ class Prober:
         like: Probe | None = None,
         text: str = "",
     ) -> Probe | None:
-        """None for a call outside the contract, or one on which the reference is slow or only trips up."""
+        """Run the reference on a call.
+
+        Gives None if the call is outside the contract, or if the reference is slow on it or raises by
+        accident.
+        """
         try:
             probe = Probe(values, keywords, text or self.writer.arguments(values, keywords))
         except (UnwritableError, SyntaxError, MemoryError, RecursionError):
@@ -144,7 +148,7 @@ class Prober:
         return self._valid is None or bool(self._valid(*values, **named))
 
     def _first_outcome(self, probe: Probe, observes: bool) -> Any:
-        """It also settles the probe's form, by what the reference does."""
+        """Run the reference, and choose from what it does which `form` the probe compares."""
         values, named = probe.arguments(self.helpers)
         if self._observe and observes:
             probe.form = OBSERVED

@@ -30,7 +30,7 @@ _LONGEST_LABEL = 60
 
 
 def prove(bench: Bench) -> dict[str, Any]:
-    """Two survivors are one hole if the call for the first tells the second too: one check fails both."""
+    """Find a call on which each survivor is wrong. Survivors that one call exposes count as one hole."""
     prover = _Prover(bench)
     holes: list[dict[str, Any]] = []
     telling: list[Probe] = []
@@ -63,7 +63,7 @@ class _Prover:
         self._probes = list(self._with_their_signs()) if bench.orders["survivors"] else []
 
     def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:
-        """The likeliest and shortest first, each with the places at which the reference meets a negative."""
+        """Each probe, likeliest and shortest first, with where the reference meets a negative number."""
         calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
         noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)["solve"]
         at_load = self._signs.met
@@ -104,7 +104,7 @@ class _Prover:
         return best
 
     def _plainest(self, probe: Probe, program: CodeType, facts: dict[str, str]) -> dict[str, str]:
-        """A difference that `observe` has found can mostly be shown without it."""
+        """The difference without the oracle's `observe`, if a direct call shows it too; or else `facts`."""
         direct = (
             self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
             if probe.form == OBSERVED
@@ -113,7 +113,10 @@ class _Prover:
         return (direct and self._confirmed(direct, program)) or facts
 
     def _confirmed(self, probe: Probe, program: CodeType) -> dict[str, str] | None:
-        """As a reader would check it: the call's text, in newly loaded programs. The reference runs twice."""
+        """Confirm a difference by running the call's text in newly loaded programs, or give None.
+
+        The reference runs twice, to rule out an answer that varies.
+        """
         expected, again, got = (
             self._outcome(probe, each) for each in (self._reference, self._reference, program)
         )

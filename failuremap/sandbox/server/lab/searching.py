@@ -43,7 +43,10 @@ class _Parent:
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Fruitless turns count against it, so that no dead end takes the whole search."""
+        """A sort key, lowest first.
+
+        Turns already taken count against it, so that no dead end takes the search.
+        """
         return self.turns // 3 - self.score, self.edits
 
 
@@ -59,7 +62,7 @@ class _Searcher:
         self.constants: list[Any] = []
 
     def found(self) -> list[str]:
-        """The first that pass, and any others that turn up soon after."""
+        """Search, and return the first program that passes, with any others that turn up soon after."""
         self._study_the_stages()
         found: dict[str, None] = {}
         last_try = _MOST_PROGRAMS
@@ -76,7 +79,7 @@ class _Searcher:
         return sorted(found, key=len)[:_MOST_FOUND]
 
     def _study_the_stages(self) -> None:
-        """They show what a run costs, and which constants the checks pass."""
+        """Run the stages, to learn what a run costs and which constants the checks pass to `solve`."""
         seen: list[Any] = [value for stage in self._stages for value in constants_in(stage)]
         recorded = next(iter(self._bench.variants))
 
@@ -96,7 +99,7 @@ class _Searcher:
             self._passes(stage, -1, 0)
 
     def _passes(self, source: str, best_so_far: int, edits: int) -> bool:
-        """One that fails in a way not seen before becomes a parent."""
+        """Whether the program passes. One that fails in a new way is kept, to be edited further."""
         program, score, passes = compiled(source), 0, False
         self.tried += 1
         self._steps += _STEPS_TO_COMPILE * len(source)

@@ -71,7 +71,7 @@ def _nearer_zero(number: int) -> Iterator[int]:
 
 
 def _shorter(items: Any) -> Iterator[Any]:
-    """Without a stretch: all of it, then each half, and so on down to each item."""
+    """Yield the items with a stretch removed: all of them, then each half, and so on down to each item."""
     width = len(items)
     while width:
         yield from (items[:start] + items[start + width :] for start in range(0, len(items), width))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Signs(ast.NodeTransformer):
-    """Visiting the program's tree makes it note, in `met`, each place at which a hidden sign would matter."""
+    """Rewrites a program so that it adds to `met` each place where `abs` or `max(0, ...)` could matter."""
 
     def __init__(self, source: str) -> None:
         self.met: set[str] = set()

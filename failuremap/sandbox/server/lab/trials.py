@@ -54,7 +54,10 @@ def _loaded(bench: Bench, program: CodeType, preamble: list[CodeType]) -> dict[s
 
 
 def _observed(bench: Bench, names: dict[str, Any], check: CodeType, budget: Budget) -> dict[str, Any]:
-    """A check `is_stuck` if it takes time or prints that a count of steps would not cut short."""
+    """Run one check, and return its observation.
+
+    It `is_stuck` if it is too slow or prints too much for its steps.
+    """
     start, made = time.process_time(), len(names["observations"])
     has_raised, error = bench.run(lambda: exec(check, names), budget)
     is_stuck = time.process_time() - start > budget.seconds or sys.stdout.tell() > _MOST_PRINTED
@@ -103,13 +106,13 @@ def _summary(seen: dict[str, Any]) -> list[Any]:
 
 
 def _rounded_up(number: int) -> int:
-    """To two digits."""
+    """Round up to two significant digits."""
     unit: int = 10 ** max(0, len(str(number)) - 2)
     return -(-number // unit) * unit
 
 
 class _Rank(NamedTuple):
-    """Of a mutant that fails. The greatest is the best attempt."""
+    """How good an attempt a failing mutant would make. The greatest is the best."""
 
     is_more_than_slow: bool
     mends_a_check: bool
@@ -147,7 +150,11 @@ class _Trier:
 
     @property
     def is_spent(self) -> bool:
-        """Steps decide, so that the attempt is the same under any load. Time is for work that they miss."""
+        """Whether the search must stop.
+
+        Steps decide, so the attempt is the same under any load. The deadline is for work that steps do not
+        count.
+        """
         return self._steps > _STEPS_FOR_MUTANTS or time.process_time() > self._deadline
 
     def rank(self, mutant: str, *, only_if_it_mends: bool) -> _Rank | None:
@@ -176,7 +183,7 @@ class _Trier:
 
 
 def _mutants(source: str, fixed: str) -> Iterator[tuple[Any, str]]:
-    """Edits to the lines that the real fix changed come first: that is where the bug is."""
+    """The mutants of `broken`. Edits to the lines that the real fix changed come first: the bug is there."""
     kept = {line.strip() for line in fixed.split("\n")}
     suspect = {number for number, line in enumerate(source.split("\n"), 1) if line.strip() not in kept}
     constants = list(dict.fromkeys(constants_in(source)))[:12]
@@ -187,7 +194,7 @@ def _mutants(source: str, fixed: str) -> Iterator[tuple[Any, str]]:
 
 
 def _edit(source: str, node: Any, mutant: str) -> list[str]:
-    """Without the brackets that pasting has left, but with the rest of the source as it was."""
+    """[The mutant, the old text, the new text], with needless brackets removed from the edit alone."""
     site = Site(source, ())
     before, after = site.around(node)
     old, new = site.bare(node), mutant[len(before) : len(mutant) - len(after)]

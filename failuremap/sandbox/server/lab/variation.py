@@ -36,7 +36,7 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 
 class Varier:
-    """It draws on the values that the checks use, and on the reference's own constants."""
+    """Varies arguments, using the values in the checks and the reference's own constants."""
 
     def __init__(self, random: Random, examples: Iterable[Any], constants: Iterable[Any]) -> None:
         self._random = random
@@ -53,7 +53,10 @@ class Varier:
         self._alphabet = "".join(text[:_MOST_REMEMBERED] for text in texts) or _SOME_OF_EVERYTHING
 
     def varied(self, arguments: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
-        """One to a few changes. Some take an argument from the `other` call."""
+        """The arguments with one to five random changes.
+
+        A change may take an argument from the `other` call.
+        """
         values, random = list(arguments), self._random
         self._arguments = arguments
         for _ in range(self._pick((1, 1, 1, 2, 2, 3, 5)) if values else 0):
@@ -79,7 +82,10 @@ class Varier:
         return choices[int(self._random.random() * len(choices))]
 
     def _between(self, least: int, most: int) -> int:
-        """Several times as quick as `randint`, which matters more here than its last bits."""
+        """A random integer from `least` to `most`.
+
+        It is slightly biased, but several times as quick as `randint`.
+        """
         return least + ((most - least + 1) * self._random.getrandbits(32) >> 32)
 
     def _integer(self, number: int) -> int:

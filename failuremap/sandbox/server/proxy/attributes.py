@@ -14,7 +14,7 @@ _OF_EXCEPTIONS = ("args", "__cause__", "__context__", "__suppress_context__")
 
 
 def read(value: Any) -> list[Any]:
-    """Names and values in turn."""
+    """An object's own attributes, as a flat list: name, value, name, value."""
     found: list[Any] = []
     for name, field in _fields(type(value)).items():
         try:
@@ -31,7 +31,7 @@ def read(value: Any) -> list[Any]:
 
 
 def write(value: Any, attributes: dict[str, Any], *, trusted: bool = False) -> None:
-    """Only what is `trusted` may hide any method."""
+    """Replace an object's attributes with these. Unless they are `trusted`, none may hide a method."""
     kind, own = type(value), _dictionary(value)
     fields = _fields(kind)
     for name, field in fields.items():
@@ -50,7 +50,7 @@ def write(value: Any, attributes: dict[str, Any], *, trusted: bool = False) -> N
 
 
 def _is_a_method(kind: type, name: str) -> bool:
-    """An attribute that hid a method such as `equals` would let a repair decide a check."""
+    """Whether the name is a method. A repair that hid one, such as `equals`, could decide a check."""
     if not callable(getattr(kind, name, None)) or name in getattr(kind, "__dataclass_fields__", ()):
         return False
     return name not in _set_by_init(kind)  # then no instance has the method

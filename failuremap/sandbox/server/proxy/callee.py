@@ -64,7 +64,7 @@ class _Callee(Peer):
         self._failure = b""
 
     def fail(self, kind: str, what: str, error: BaseException) -> None:
-        """From now on, this is the answer to everything."""
+        """Record a failure, which becomes the answer to every later call."""
         kind = "memory" if isinstance(error, MemoryError) else kind
         text = error.msg if isinstance(error, SyntaxError) else text_of(error)
         cause = f"{what}: {type(error).__name__}: {text}".removesuffix(": ")

@@ -48,7 +48,10 @@ class ScriptSide(Child):
 
 
 class _Caller(Peer):
-    """Whatever goes wrong ends the process: a script could catch an exception, and pass a check by it."""
+    """The script's end.
+
+    A failure ends the process, since a script could catch an exception and pass by it.
+    """
 
     is_script = True
 
@@ -69,9 +72,9 @@ class _Caller(Peer):
             return outcome(*self.guarded(self._ask, graph, target, method, arguments, keywords))
 
     def rehearse(self, calls: list[list[tuple[bytes, bytes]]]) -> None:
-        """Put an earlier run's calls to the repair in this order. Its answers will stand for the script's.
+        """Send an earlier run's calls to the repair in this order, and keep the answers for the script.
 
-        An answer that was a dialogue cannot stand, so the script will make that call again.
+        A call that took several messages cannot be answered in advance, so the script will make it again.
         """
         for exchanges in calls:
             self._opened += 1
@@ -97,7 +100,10 @@ class _Caller(Peer):
             self._stop("crash", "the repair's answer cannot be read", f"{type(fault).__name__}: {fault}")
 
     def stop_for(self, error: BaseException) -> NoReturn:
-        """The text of the script's own exception may hold an expected value."""
+        """Stop for an uncaught exception.
+
+        Only the repair's own is quoted to it: another may hold an answer.
+        """
         name, text = type(error).__name__, text_of(error)
         if error is self._raised:
             kind = "memory" if isinstance(error, MemoryError) else "raised"
@@ -150,7 +156,7 @@ class _Caller(Peer):
         return received
 
     def _stop(self, kind: str, cause: str, detail: str = "") -> NoReturn:
-        """`cause` may be told to whoever wrote the repair, and `detail` may not."""
+        """End the run. `cause` may be told to whoever wrote the repair, and `detail` may not."""
         try:
             self._logbook.stop(kind, cause[:300], detail[:300])
         finally:

@@ -46,7 +46,10 @@ class Graph:
         return id(value) in self._lent
 
     def dumps(self, values: Iterable[Any], *, exact: bool, is_last: bool) -> bytes:
-        """An `exact` message refuses what cannot cross. The last of a call carries every change."""
+        """Encode values, and changes to known objects, as a message.
+
+        With `exact`, a value that cannot cross is an error. A call's last message carries every change.
+        """
         self._exact, known = exact, len(self._objects)
         roots = self._references(values)
         everything = range(known if is_last or self._size <= _CHEAP_TO_COMPARE else 0)
@@ -65,7 +68,7 @@ class Graph:
         return _encode([roots, new, changes]).encode("utf-8", "surrogatepass")
 
     def loads(self, message: bytes) -> list[Any]:
-        """Raises, and not always `ValueError`, for a message that `dumps` did not make."""
+        """Decode a message, and apply its changes. A malformed one may raise any exception."""
         roots, new, changes = _decode(message.decode("utf-8", "surrogatepass"))
         known = len(self._objects)
         for fields in new:
@@ -103,7 +106,7 @@ class Graph:
         return number
 
     def _take_apart(self, number: int, *, is_new: bool) -> bool:
-        """Whether an object that the other side has is no longer as it was."""
+        """Update an object's node. Returns whether the other side has the object, and it has changed."""
         value, node = self._objects[number], self._nodes[number]
         if is_new:
             node.parts = self._references(node.parts)
@@ -123,7 +126,7 @@ class Graph:
         return not is_new and repr(before) != repr(node.contents)  # to `==`, 1 and True are alike
 
     def _fill(self, numbers: list[int]) -> None:
-        """Sets and mappings come last, since the hash of a key may depend on its attributes."""
+        """Set objects' attributes and then their items, since a key's hash may depend on attributes."""
         for number in numbers:
             node = self._nodes[number]
             self._size += 1 + len(node.contents[0] if node.contents else ())

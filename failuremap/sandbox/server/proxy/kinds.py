@@ -20,7 +20,7 @@ def name_of(kind: type) -> str:
 
 
 def named(name: str) -> Any:
-    """For a name in one of the tables below."""
+    """The type with this name, which must be in one of the tables below."""
     if name not in _TYPES:
         module, _, attribute = name.partition(".")
         _TYPES[name] = getattr(__import__(module), attribute)
@@ -48,7 +48,7 @@ def _pairs(kind: Any, mapping: Any) -> Iterable[Any]:
 
 
 def as_mapping(items: Any) -> dict[Any, Any]:
-    """From keys and values in turn."""
+    """A dict from a flat list: key, value, key, value."""
     return dict(zip(items[::2], items[1::2]))
 
 
@@ -60,7 +60,7 @@ def _with_fold(kind: Any, *parts: Any) -> Any:
     return kind(*parts[:-1], fold=parts[-1])
 
 
-# Others join these as they are met. Most of these have no name to be imported by.
+# Samples of types that mostly cannot be imported by name. `named` adds other types to `_TYPES` as needed.
 _SAMPLES: list[object] = [
     [],
     (),
@@ -80,7 +80,7 @@ _BY_TEXT = (
 )
 _TIME = "hour minute second microsecond tzinfo fold"
 
-# Its parts, and how its type and parts make one.
+# For each type: how to take a value apart, and how to make one from the type and those parts.
 IMMUTABLE: dict[str, tuple[TakeApart, Callable[..., Any]]] = {
     "builtins.tuple": (_members, lambda kind, *items: items),
     "builtins.frozenset": (_members, lambda kind, *items: kind(items)),
@@ -163,7 +163,7 @@ def _refill_file(kind: Any, file: Any, items: list[Any]) -> None:
     kind.seek(file, items[1])
 
 
-# What makes an empty one; its items; and how to replace those in place.
+# For each type: the arguments that make an empty one, how to list its items, and how to refill it in place.
 MUTABLE: dict[str, tuple[TakeApart, TakeApart, Callable[[Any, Any, list[Any]], None]]] = {
     "builtins.list": (_nothing, _members, _refill_list),
     "builtins.bytearray": (_nothing, _members, _refill_list),
@@ -187,7 +187,7 @@ MUTABLE: dict[str, tuple[TakeApart, TakeApart, Callable[[Any, Any, list[Any]], N
 
 
 def nearest(kind: type) -> type:
-    """The first of a class's ancestors that is in a table. `object` is."""
+    """The class's nearest ancestor that is in a table. There always is one, since `object` is."""
     return next(base for base in kind.__mro__ if name_of(base) in MUTABLE or name_of(base) in IMMUTABLE)
 
 

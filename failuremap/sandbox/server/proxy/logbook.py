@@ -45,7 +45,7 @@ class Logkeeper:
         call["trace"] = self._trace
 
     def continued(self, number: int, has_raised: bool, value: Any) -> None:
-        """An iterator or a function that came from this call has given something."""
+        """Note what an iterator or a function that came from this call has given or raised."""
         call = self._calls[number]
         self._attribute(call)
         if has_raised and not isinstance(value, StopIteration):
@@ -54,14 +54,14 @@ class Logkeeper:
             call["items"].append(shown(value) if len(call["items"]) < _ITEMS_SHOWN else "...")
 
     def forget(self, number: int) -> None:
-        """Nothing more can come of this call."""
+        """Drop a call that left no iterator or function in use."""
         del self._calls[number]
 
     def note_trace(self, trace: Any) -> None:
         self._trace = [(int(line), str(name)[:100]) for line, name in trace[-20:]]
 
     def transcribe(self, number: int, sent: bytes, received: bytes) -> None:
-        """A call that does not fit is left out whole."""
+        """Add an exchange to the transcript. A call with an exchange that does not fit is left out whole."""
         size = sum(len(message) * (1 if message.isascii() else 3) for message in (sent, received))
         if size > self._room:
             self._left_out.add(number)
@@ -70,7 +70,7 @@ class Logkeeper:
             self._transcript.append((number, sent.decode("latin-1"), received.decode("latin-1")))
 
     def stop(self, kind: str, cause: str, detail: str) -> None:
-        """It prints the checks that were made so far, in the script's place."""
+        """Report why the script was stopped, and print the checks made so far as its result."""
         self.close([kind, cause, detail, self._trace])
         result = dumps_any_result({"observations": self._observations(), "passed": False})
         print(result, file=sys.__stdout__, flush=True)
@@ -103,7 +103,7 @@ class Logkeeper:
         _exit(status)
 
     def _attribute(self, call: dict[str, Any]) -> None:
-        """A call belongs to the next check that is made."""
+        """File a call under the next check that the script makes."""
         calls = self._by_check.setdefault(len(self._observations()), [])
         if not any(call is other for other in calls):
             calls[:] = [*calls, call][-_CALLS_KEPT:]
@@ -114,7 +114,7 @@ class Logkeeper:
 
 
 def dumps_any_result(value: Any, *arguments: Any, **options: Any) -> str:
-    """One value that JSON lacks must not cost the report of every check."""
+    """Replaces `json.dumps`, so that a result with a value that JSON lacks still reports every check."""
     if type(value) is not dict or "observations" not in value:
         return _dumps(value, *arguments, **options)
     options["ensure_ascii"] = True  # stdout cannot take a lone surrogate

@@ -31,7 +31,10 @@ class Names:
         return self._module[name]
 
     def of_class(self, kind: type) -> str | None:
-        """A class that a repair defines again is taken for the helper of that name."""
+        """The name by which the other side knows a class, or None.
+
+        A class that a repair defines again is taken for the helper of that name.
+        """
         name = self.of_helper(kind) or (kind.__qualname__ if self._is_own(kind) else None)
         if name and name.partition(".")[0] in self._given:
             return f"{_OWN}:{name}"
@@ -48,7 +51,7 @@ class Names:
         return next(found, None) if self._is_own(kind) else None
 
     def class_named(self, name: str, *, may_import: bool) -> Any:
-        """A repair can name no class that `of_class` would not."""
+        """The class that `of_class` gives this name. Any other is refused, so a repair cannot reach it."""
         module, _, path = name.partition(":")
         first, *rest = path.split(".")
         plain = f"{module.partition('.')[0].lstrip('_')}.{path}"
@@ -70,7 +73,7 @@ class Names:
         ]
 
     def exception(self, text: str, ancestry: list[str], arguments: Any) -> BaseException:
-        """Of a class that this side has, or else of a bare subclass of those ancestors that it has."""
+        """Rebuild an exception. If this side lacks its class, subclass those of its ancestors that it has."""
         known = list(map(self._exception_class, ancestry))
         bases = [kind for kind in known if kind]
         nearest = [kind for kind in bases if not any(kind in other.__mro__[1:] for other in bases)]
@@ -95,6 +98,6 @@ def is_enumeration(kind: type) -> bool:
 
 
 def needed_to_make(error: Any) -> tuple[Any, ...]:
-    """Only a group of exceptions cannot be made empty and filled in later."""
+    """The arguments needed to create an exception. Only a group has any: others are filled in later."""
     is_group = any(kind.__name__ == _GROUP for kind in type(error).__mro__)
     return (error.message, error.exceptions) if is_group else ()

@@ -18,7 +18,10 @@ _COMMONEST = {kind: kinds.name_of(kind) for kind in (list, tuple, dict, set)}
 
 
 class CannotCrossError(Exception):
-    """The script has a value that would arrive as something else. A class that it names would mend that."""
+    """The script has a value that would arrive as something else.
+
+    Giving the repair `needed_class` may help.
+    """
 
     def __init__(self, kind: str, needed_class: str | None = None) -> None:
         super().__init__(kind)
@@ -50,7 +53,10 @@ class Node:
 
 
 def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
-    """Its parts are still objects, and it has no contents yet."""
+    """The node for a value.
+
+    Its parts are still objects rather than references, and it has no contents yet.
+    """
     kind, names = type(value), peer.names
     if kind in _COMMONEST:
         return Node(_COMMONEST[kind], value if kind is tuple else ())

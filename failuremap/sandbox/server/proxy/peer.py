@@ -1,6 +1,7 @@
 """The dialogue between a script and a repair. Each message is met by exactly one.
 
-A message is a mark, how many calls back its own call of `solve` was opened, a space, and a graph's JSON.
+A message is a byte for its kind, a number, a space, and a graph's JSON. The number says which call of `solve`
+it belongs to: 0 for the latest, 1 for the one before, and so on.
 While one side waits for an answer, the other may use an iterator or a function that it was lent.
 """
 
@@ -45,7 +46,7 @@ class Peer:
             return outcome(*self._await(self._exchange(self._message(ASK, graph, request))))
 
     def complain_of(self, kind: str) -> None:
-        """A check has depended on a value that could not cross."""
+        """Called when a check has depended on a value that could not cross."""
 
     def _exchange(self, message: bytes) -> bytes:
         return self._link.exchange(message)
@@ -73,7 +74,10 @@ class Peer:
     def _serve(
         self, graph: Graph, function: Any, captures: Any, keywords: Any, *arguments: Any, is_last: bool
     ) -> bytes:
-        """Where the script is capturing what is printed, the repair's prints go back with its answer."""
+        """Call a function for the other side, and return the answer as a message.
+
+        If the script is capturing stdout, what the repair prints goes back with the answer.
+        """
         stdout, printed = sys.stdout, StringIO() if captures and not self.is_script else None
         if printed is not None:
             sys.stdout = printed

@@ -34,7 +34,7 @@ class Iterator:
 
 
 def generator(ask: Ask) -> Any:
-    """A real one, since a check may ask whether it is."""
+    """A stand-in for a generator. It is a real generator, since a check may test its type."""
 
     def relay() -> Any:
         arguments: tuple[Any, ...] = ()
@@ -64,7 +64,7 @@ MAKERS: dict[str, Callable[..., Any]] = {
 
 
 class Opaque:
-    """For a value that cannot cross. It equals nothing, and says when a check has depended on it."""
+    """A stand-in for a value that cannot cross. It equals nothing, and reports when a check depends on it."""
 
     def __init__(self, name: str, complain: Callable[[str], None]) -> None:
         self._name = name

@@ -8,7 +8,10 @@ if TYPE_CHECKING:
 
 
 def rebase(before: dict[str, Any], after: dict[str, Any]) -> None:
-    """Given the repair's globals as they were before its code ran, and as they are now."""
+    """Make helper classes extend the repair's new versions of their bases.
+
+    The arguments are the repair's globals from before its code ran, and from after.
+    """
     own = ("__main__", after.get("__name__"))
     classes = {
         name: item for name, item in before.items() if isinstance(item, type) and item.__module__ in own

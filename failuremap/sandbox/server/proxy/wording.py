@@ -78,7 +78,7 @@ def _listed(kind: type, base: type, entries: Iterable[Any], within: tuple[int, .
 
 
 def as_json(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """With text in place of each part that JSON lacks."""
+    """The value, with text in place of each part that JSON cannot hold."""
     if id(value) in within or len(within) > _DEEPEST_IN_JSON:
         return "..."
     if type(value) in (list, tuple):

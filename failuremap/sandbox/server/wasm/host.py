@@ -1,4 +1,4 @@
-"""An instance's way to its worker, and through it to the other side of a pair."""
+"""How an instance sends to its worker, and through it talks to the other side of a pair."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _received(inbox: int, size: int) -> bytes:
 
 
 def _more_of(inbox: int, size: int) -> bytes:
-    """After `read` has once met the end of a file, it sees no more of it."""
+    """Read what is new in the inbox. It uses `pread`, since `read` sees no more once it has met the end."""
     data = pread(inbox, size, lseek(inbox, 0, os.SEEK_CUR))
     lseek(inbox, len(data), os.SEEK_CUR)
     return data

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callable[[], None]:
-    """Returns what is left to do."""
+    """Set the instance up for a job, and return the function that runs it."""
     gc.freeze()  # so that no collection touches the engine's pages
     mends.apply()
-    from ..ending import FLUSH_FAILED, flush  # only now, since it binds what has just been mended
+    from ..ending import FLUSH_FAILED, flush  # only now, since it binds the patched `os._exit`
 
     link = host.open_link() if is_linked else -1
     with open(wire.SCRIPT_NAME, "wb", buffering=0) as file:

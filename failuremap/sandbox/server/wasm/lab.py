@@ -22,7 +22,7 @@ _SPARE_SECONDS = 3  # for the lab's own work between two runs
 
 
 class _MeterWithoutTimers(Meter):
-    """Nothing can interrupt a run here, so one that outlasts its seconds always costs the instance."""
+    """Nothing can interrupt a run here, so the worker ends the whole instance if one takes too long."""
 
     _armed_at = 0.0
 

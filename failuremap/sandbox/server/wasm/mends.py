@@ -24,7 +24,7 @@ _compiled_now = SourceFileLoader.get_code
 
 
 def apply() -> None:
-    """This comes before the other modules of the server are imported, since they bind `os._exit`."""
+    """Patch this Python. Call it before importing the server's other modules, since they bind `os._exit`."""
     os.mkdir(notes.SCRATCH_FOLDER)
     os.chdir(notes.SCRATCH_FOLDER)
     os.environ.clear()
@@ -60,19 +60,25 @@ def leave(status: int) -> None:
 
 
 def _exit_with_a_status(status: int) -> NoReturn:
-    """To the engine, every exit is an error with no status."""
+    """Replaces `os._exit`. It tells the worker the status first, since the engine does not pass that on."""
     leave(status)
     _exit(0)
 
 
 def _announced_sleep(seconds: float, /) -> None:
-    """Else a script that sleeps in short spells would seem to be kept waiting by a busy machine."""
+    """Replaces `time.sleep`.
+
+    It tells the worker, or short sleeps would look like waiting for a busy machine.
+    """
     host.note(notes.SLEEPING)
     sleep(seconds)
 
 
 def _open_streams() -> None:
-    """The engine's own keep all that is printed, and have no `buffer`."""
+    """Replace stdout and stderr.
+
+    The engine's own keep all that is printed in memory, and have no `buffer`.
+    """
     stdout, stderr = (io.BufferedWriter(io.FileIO(number, "w", closefd=False)) for number in (1, 2))
     stdout.raw.name, stderr.raw.name = "<stdout>", "<stderr>"
     streams = {
@@ -84,7 +90,10 @@ def _open_streams() -> None:
 
 
 def _compiled_before(loader: SourceFileLoader, name: str) -> CodeType | None:
-    """The engine ships no bytecode, and compiling a module takes longer than most runs."""
+    """Load a library module from shared bytecode, if there is any.
+
+    The engine ships none, and compiling a module takes longer than most runs.
+    """
     if loader.path.startswith(f"{notes.LIBRARY_FOLDER}/"):
         try:
             with io.FileIO(f"{notes.BYTECODE_FOLDER}/{notes.bytecode_name(loader.path)}") as file:
@@ -96,7 +105,10 @@ def _compiled_before(loader: SourceFileLoader, name: str) -> CodeType | None:
 
 
 def _cache_in_python(*arguments: Any) -> Any:
-    """Recursion through the usual `lru_cache`, which is in C, overflows the engine's stack at about 200."""
+    """Use the pure-Python `lru_cache`.
+
+    Recursion through the C one overflows the stack at about 200 levels.
+    """
     names: dict[str, Any] = {"__name__": "functools"}
     in_c = vars(sys.modules["_functools"]).pop("_lru_cache_wrapper")
     try:
