@@ -15,6 +15,7 @@ from tests.support.running import environment
 
 PAGES = [ROOT / "README.md", ROOT / "records/README.md", *sorted(ROOT.glob("docs/*.md"))]
 AUTHOR = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+TUTORIAL = ROOT / "docs/authoring.md"  # test_authoring.py runs it, and looks at what it makes
 MARK = "next command"
 
 
@@ -44,7 +45,9 @@ def tidy(text):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("page", [page for page in PAGES if any(steps_of(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(steps_of(page)) and page != TUTORIAL], ids=lambda page: page.name
+)
 def test_the_examples_run_as_shown(page, tmp_path):
     shutil.copytree(ROOT / "records", tmp_path / "records")
     steps = list(steps_of(page))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
-from itertools import compress, count
-from operator import ne
+
+from failuremap.model.values import common_start
 
 _MOST_LINES_SEARCHED = 300  # difflib finds a better match than a scan, but may take cubic time
 
@@ -26,8 +26,8 @@ def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: i
 
     The first is their common start and the last their common end, so those two may be empty.
     """
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
     left, right = old[start : len(old) - end], new[start : len(new) - end]
     is_short = max(len(left), len(right)) <= most_searched
     between = SequenceMatcher(None, left, right).get_matching_blocks() if is_short else _scan(left, right)
@@ -63,7 +63,3 @@ def _nearest_in_common(
             if item in in_old and item in in_new:
                 return in_old[item], in_new[item]
     return None
-
-
-def _shared(left: Sequence[str], right: Sequence[str]) -> int:
-    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))

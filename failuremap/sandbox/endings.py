@@ -14,7 +14,7 @@ from failuremap.sandbox.causes import TOO_MANY_BYTES, fault, too_much_memory, to
 from failuremap.sandbox.scratch import Scratch
 from failuremap.sandbox.setup import Sandbox
 
-FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
+_FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
 
 _FREE_THREAD = 40 * MIB  # what a free-threaded Python reserves for each new thread
 
@@ -61,7 +61,7 @@ def ended(
 ) -> Execution:
     """The execution of a run that has ended. `threads` is the most that it was seen to have started."""
     exit_code = os.waitstatus_to_exitcode(wait_status)
-    full_disk = FULL_DISK if scratch.may_have_run_out() else ""
+    full_disk = _FULL_DISK if scratch.may_have_run_out() else ""
     if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
         return fault(cause)
     no_room = _lack_of_room(sandbox, threads)
@@ -86,7 +86,7 @@ def _fault_of_the_machine(sandbox: Sandbox, exhausted: bytes, exit_code: int, fu
     if exhausted == b"threads":
         return "the machine refused the run a thread; raise ulimit -u, or the container's limit on pids"
     if exhausted == b"quota" or (full_disk and (exhausted == b"disk" or exit_code == -signal.SIGBUS)):
-        return FULL_DISK
+        return _FULL_DISK
     if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
         return "the machine ran out of memory and killed the run; lower --jobs or --memory"
     return _users_limit(sandbox, exhausted or _SUSPECTED_OF_SIGNAL.get(-exit_code, b""))

@@ -67,8 +67,6 @@ class Run:
             exhausted=exhausted,
             threads=self._most_threads - 1,
         )
-        if server.side and execution.doubt == endings.FULL_DISK:  # a grade has no recording to confirm
-            execution = causes.fault(execution.doubt)
         if not untouched:
             server.scratch.clear()
         self.left_server_clean = not later_children

@@ -35,7 +35,7 @@ def test_schema_prints_the_file(arguments, name):
 
 
 def test_help_groups_the_commands_as_the_manual_does():
-    listing = fmap("--help").stdout.partition("--help")[2]
+    listing = fmap("--help").stdout.partition("Show this message and exit.")[2]
     headings = re.findall(r"^(\w.*):$", listing, re.MULTILINE)
     assert (
         headings

@@ -115,8 +115,9 @@ def test_memory_takes_a_size(tmp_path, size, status):
 def test_the_help_states_the_real_defaults():
     words = " ".join(fmap("verify", "--help").stdout.split())
     defaults = RunOptions()
-    for default in (f"{defaults.timeout:g}", f"{defaults.memory >> 30}G", defaults.runner):
+    for default in (f"{defaults.timeout:g}", f"{defaults.memory >> 30}G"):
         assert f"[default: {default}]" in words
+    assert f"[default: {report('records/FA-99646.json')[1]['environment']['runner']}, or" in words
 
 
 def test_output_is_written_when_records_fail_and_its_folder_is_made(tmp_path):

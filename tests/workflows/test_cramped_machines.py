@@ -7,6 +7,7 @@ import pytest
 import failuremap
 from tests.support import pythons
 from tests.support.records import misbehaving, numbered, published, recorded, save, script
+from tests.support.repairs import RIGHT
 from tests.support.running import codes, fmap, report
 
 WRITES = {
@@ -39,12 +40,9 @@ def test_a_full_disk_is_an_error_and_is_not_cached_though_the_script_catches_it(
     assert [row["status"] for row in report(*words)[1]["records"]] == ["verified"] * 4 + ["failed"]
 
 
-def test_a_full_disk_fails_no_repair(tmp_path, on_a_small_disk):
-    repair = f"{WRITES['a file']}\ndef solve(base, span): return [span[0] - base, span[1] - base]\n"
-    (tmp_path / "fix.py").write_text(repair)
-    assert fmap("try", "FA-99646", tmp_path / "fix.py").returncode == 0
-    done = fmap("try", "FA-99646", tmp_path / "fix.py", prefix=on_a_small_disk)
-    assert done.returncode == 3 and "TMPDIR" in done.stdout + done.stderr
+def test_a_repair_that_finds_room_on_a_small_disk_passes(tmp_path, on_a_small_disk):
+    (tmp_path / "fix.py").write_text("open('note', 'w').write('small')\n" + RIGHT["FA-99646"])
+    assert fmap("try", "FA-99646", tmp_path / "fix.py", prefix=on_a_small_disk).returncode == 0
 
 
 def test_a_free_threaded_python_has_room_unless_the_limit_is_too_low_for_it(tmp_path):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from failuremap.model.audit import SourceLine
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import ENTRY_POINT
-from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
+from failuremap.rules.grading.statements import Statement, bound_by, is_a_future, parsed, statements
 
 _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
 
@@ -30,7 +30,7 @@ class Candidate:
     def whole(self, own: str) -> str:
         """A complete repair: the helpers, with the given code in place of the program's own part."""
         nodes = [*parsed(self.given).body, *parsed(own).body]
-        return _text(sorted(nodes, key=lambda node: not _is_a_future(node)))
+        return _text(sorted(nodes, key=lambda node: not is_a_future(node)))
 
     def lines_at(self, numbers: Sequence[int]) -> tuple[SourceLine, ...]:
         """Map line numbers of statements in `own` to the lines of the same statements in `source`."""
@@ -59,7 +59,7 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     given = [
         node
         for node in repairs[name]
-        if ast.dump(node) in known and _name_of(node) not in disputed - {None} and not _is_a_future(node)
+        if ast.dump(node) in known and _name_of(node) not in disputed - {None} and not is_a_future(node)
     ]
     return Candidate(_text(node for node in repairs[name] if node not in given), _text(given), source)
 
@@ -95,7 +95,3 @@ def _name_of(node: ast.stmt) -> str | None:
 
 def _text(nodes: Iterable[ast.stmt]) -> str:
     return "".join(f"{ast.unparse(node)}\n" for node in nodes)
-
-
-def _is_a_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from failuremap.model.errors import RefusedError
 from failuremap.rules.bundling.scopes import Import, Mention, bindings, bound_name, mentions
-from failuremap.rules.grading.statements import DEFINITIONS, changed_in, parsed
+from failuremap.rules.grading.statements import DEFINITIONS, changed_in, is_a_future, parsed
 
 _NEVER_RUN_ON_IMPORT = re.compile(r"__name__ == '__main__'|'__main__' == __name__|(\w+\.)?TYPE_CHECKING")
 _CATCHES_A_MISSING_MODULE = re.compile(r"\b(Import|ModuleNotFound)Error\b|Exception\b")
@@ -86,7 +86,7 @@ class Module:
         except SyntaxError as error:
             raise RefusedError(f"{self.title}:{error.lineno or 1}: cannot be parsed: {error.msg}") from None
         self.has_lazy_annotations = any(
-            _is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
+            is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
         )
         self.pieces = [self.piece(text, line) for text, line in self._texts(self.tree.body)]
         self.imports: dict[str, Imported] = {}
@@ -131,7 +131,7 @@ class Module:
             if isinstance(node, ast.If) and _NEVER_RUN_ON_IMPORT.fullmatch(ast.unparse(node.test)):
                 yield from self._texts(node.orelse)
             elif isinstance(node, Import):
-                for alias in () if _is_a_future(node) else node.names:
+                for alias in () if is_a_future(node) else node.names:
                     one = ast.Import([alias]) if isinstance(node, ast.Import) else _from(node, [alias])
                     yield ast.unparse(one), first
             else:
@@ -166,10 +166,6 @@ def path_of(stem: str, files: Files) -> str | None:
 
 def _from(node: ast.ImportFrom, names: list[ast.alias]) -> ast.ImportFrom:
     return ast.ImportFrom(node.module, names, node.level)
-
-
-def _is_a_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
 def _imports_in(node: ast.AST, is_optional: bool) -> Iterator[tuple[Import, bool]]:

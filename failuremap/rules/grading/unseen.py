@@ -50,10 +50,9 @@ def as_far_as_seen(observations: Sequence[Observation], unseen: Unseen) -> tuple
 
 
 def _differs_only_in(item: Observation, parts: Set[Part]) -> bool:
-    return all(
-        any(path[: len(unseen)] == unseen for _, unseen in parts)
-        for path in _differing(item.actual, item.expected)
-    )
+    """False if JSON shows no difference, as for a tuple against a list: no unseen part explains that."""
+    paths = list(_differing(item.actual, item.expected))
+    return bool(paths) and all(any(path[: len(unseen)] == unseen for _, unseen in parts) for path in paths)
 
 
 def _differing(left: Any, right: Any, path: Place = ()) -> Iterator[Place]:

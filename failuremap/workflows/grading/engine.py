@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from failuremap.model.extra import ExtraTests
-from failuremap.model.finding import Severity
+from failuremap.model.finding import Code, Severity
 from failuremap.model.grade import Failure, Grade, GradeStatus
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Status
@@ -53,7 +53,8 @@ class Engine:
             return (
                 yield from calibrated(entry, options, variants=self._variants, trust=self._trust, extra=extra)
             )
-        chief = next(finding for finding in row.findings if finding.severity is Severity.ERROR)
+        errors = [finding for finding in row.findings if finding.severity is Severity.ERROR]
+        chief = next((finding for finding in errors if finding.code is Code.SANDBOX), errors[0])
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
         return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
 
