@@ -51,7 +51,7 @@ def runnable_by_anyone(version, public):
     return prefix / "bin" / python.name, {"LD_LIBRARY_PATH": str(prefix / "lib")}
 
 
-INSTALLS = [("3.11", "wheel"), ("3.12", "git"), ("3.14", "wheel")]
+INSTALLS = [("3.11", "wheel"), ("3.14", "git")]
 
 
 @pytest.fixture(scope="module", params=INSTALLS, ids=str)

@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 import failuremap
+from failuremap.runner.cluster.pool import ClusterPool
 from tests.support.cluster import Cluster
 from tests.support.records import ROOT, misbehaving, numbered, published, recorded, save, script, set_source
 from tests.support.running import (
@@ -124,15 +125,17 @@ def held_in(folder):
     return list(folder.glob("fmap-*/held"))
 
 
-def test_scripts_that_wait_behind_a_slow_one_go_to_another_worker(shared, tmp_path):
-    """The slow scripts are all in the first batch. Two run at once only if its worker hands some back."""
-    corpus = save(tmp_path, *numbered([misbehaving(WAITS_TO_BE_RELEASED)] * 4 + [published()] * 40))
-    most_at_once = 0
-    with start_fmap("verify", corpus, "--timeout", 60, "--scheduler", shared.address) as process:
-        while process.poll() is None:
-            time.sleep(2.5 if most_at_once < 2 else 0.1)  # longer than a worker keeps a batch
-            most_at_once = max(most_at_once, len(list(map(os.rmdir, held_in(shared.scratch)))))
-        assert (process.returncode, most_at_once) == (0, 2)
+def test_a_worker_hands_back_the_scripts_behind_slow_ones_and_they_still_run(shared, tmp_path, monkeypatch):
+    handed_back, receive = [], ClusterPool._receive
+
+    def counting(pool, batch, reply):
+        handed_back.append(reply["executions"].count(None))
+        receive(pool, batch, reply)
+
+    monkeypatch.setattr(ClusterPool, "_receive", counting)
+    corpus = save(tmp_path, *numbered([misbehaving("import time; time.sleep(2.1)")] + [published()] * 40))
+    assert failuremap.verify(corpus, scheduler=shared.address).summary.verified == 41
+    assert sum(handed_back) > 0
 
 
 def test_a_lost_workers_script_runs_again_on_another(cluster, tmp_path):

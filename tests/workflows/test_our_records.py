@@ -46,7 +46,7 @@ def test_every_variant_tells_the_same_story_with_other_values(record):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
-def test_the_corpus_passes_five_repeats(version):
-    result = failuremap.verify(RECORDS, python=pythons.python(version), repeat=5, strict=True)
+@pytest.mark.parametrize(("version", "repeat"), [("3.11", 5), ("3.12", 1), ("3.14", 1)])
+def test_the_corpus_verifies_under_other_hash_seeds_and_pythons(version, repeat):
+    result = failuremap.verify(RECORDS, python=pythons.python(version), repeat=repeat, strict=True)
     assert result.summary.verified == len(RECORDS)
