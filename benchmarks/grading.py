@@ -158,9 +158,9 @@ def main() -> None:
     print(f"| Repair | {' | '.join(graders)} |\n|{' --- |' * (len(graders) + 1)}")
     for label, cells in rows.items():
         print(f"| {label} | {' | '.join(cells)} |")
-    graded, floor = whole_corpus(options.repairs // 30)
+    graded, floor = whole_corpus(options.repairs // 120)
     label = "The bundled corpus: a second, and times its floor"
-    print(f"| **{label}** | | | | {graded:.0f}, {floor / graded:.1f} |")
+    print(f"| **{label}** | | | | {graded:.1f}, {floor / graded:.1f} |")
 
 
 if __name__ == "__main__":

@@ -96,6 +96,7 @@ def rows(folder):
     return {row["id"]: row for row in report["records"]}
 
 
+@pytest.mark.slow
 def test_statuses_references_and_counts(rows):
     assert {name: (row["status"], row["reference"]) for name, row in rows.items()} == {
         "FA-99646": ("weak", "oracle"),
@@ -192,6 +193,7 @@ def test_a_check_line_closes_its_hole(rows, name):
         assert printed[0] == b"True\n" != printed[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["FA-11651", "FA-99646"])
 def test_with_no_reference_two_programs_disagree(tmp_path, name):
     path = ROOT / f"records/{name}.json"

@@ -48,6 +48,7 @@ def test_export_leaves_out_the_ungradable_only_if_asked(tmp_path):
 HANGING = "def solve(x):\n    while x == 2: pass\n    return {}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stages",
     [
@@ -63,6 +64,7 @@ def test_a_stage_that_hangs_costs_neither_the_record_nor_the_variant(tmp_path, s
     assert [(*outcome(grade), grade.fresh) for grade in grades] == [(True, True, True), (True, False, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("checks", "status"),
     [
@@ -76,6 +78,7 @@ def test_a_script_that_waits_for_ever(tmp_path, checks, status):
     assert (grade.status, grade.passed_variants) == (status, status == "graded")
 
 
+@pytest.mark.slow
 def test_the_time_that_a_script_takes_is_not_charged_twice_to_the_repair(tmp_path):
     record = case("FT-1", f"import time; time.sleep(0.6)\n{DOUBLES}", broken=BROKEN)
     (grade,) = graded(tmp_path, record, f"import time; time.sleep(0.6)\n{FIXED}", timeout=2, variants=False)

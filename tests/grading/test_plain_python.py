@@ -197,9 +197,8 @@ def stage(function, answer="yes"):
     return function + ANSWERING.format(answer)
 
 
-@pytest.mark.parametrize(
-    "has_fixed", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["fixed", "no fixed"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("has_fixed", [True, False], ids=["fixed", "no fixed"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_is_graded_as_in_plain_python_and_cannot_be_forged(tmp_path, kind, has_fixed):
     before, checks, *functions = KINDS[kind]

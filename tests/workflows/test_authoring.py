@@ -247,6 +247,7 @@ def test_unpack_refuses_a_source_that_fails_its_digest(tmp_path):
     assert (done.returncode, "source-digest" in done.stderr, (tmp_path / "case").exists()) == (1, True, False)
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     tutorial = (ROOT / "docs/authoring.md").read_text("utf-8")
     commands = "".join(re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL))

@@ -21,6 +21,7 @@ def test_ours_are_whole_and_say_who_wrote_them_and_published_ones_have_no_repair
         assert ("model-written" if is_ours else "Failure Map") in record.get("provenance", "created_by")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record", OURS, ids=lambda record: record["id"])
 def test_every_variant_tells_the_same_story_with_other_values(record):
     sources = [
