@@ -12,8 +12,8 @@ from failuremap.cli.options import (
     extra_option,
     format_option,
     oracles_option,
-    output_option,
     paths_argument,
+    report_option,
     run_options,
     running_options,
     scheduler_option,
@@ -28,7 +28,7 @@ from failuremap.cli.options import (
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Seed for choosing the calls to try.")
 @click.option("--strict", is_flag=True, help="Exit 1 if a record's checks let a wrong repair pass.")
 @format_option("text", "json")
-@output_option
+@report_option
 @cache_option
 @shard_option
 @scheduler_option

@@ -6,20 +6,14 @@ import click
 
 from failuremap.cli.errors import say, warn
 from failuremap.cli.omissions import warn_of_left_out
+from failuremap.cli.options import output_option
 from failuremap.model.errors import RefusedError
 
 
 @click.command()
 @click.argument("target", metavar="MODULE:FUNCTION")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="Write the calls here.",
-)
+@output_option("Write the calls here.")
 def capture(target: str, command: tuple[str, ...], output: str) -> None:
     """Run your tests, unconfined, and record the calls that they make of one function.
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from failuremap.cli.options import format_option, output_option
+from failuremap.cli.options import format_option, report_option
 
 
 @click.command()
@@ -16,7 +16,7 @@ from failuremap.cli.options import format_option, output_option
     help="pass@K, pass_variants@K or pass_extra@K. passed, passed_variants and passed_extra mean those at 1.",
 )
 @format_option("text", "json")
-@output_option
+@report_option
 def compare(first: str, second: str, metric: str, form: str, output: str | None) -> None:
     """Set two reports of score side by side, and say whether the difference may be noise.
 

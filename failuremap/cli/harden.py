@@ -10,6 +10,7 @@ from failuremap.cli.errors import CANNOT_JUDGE, FAILED, warn, warn_if_unconfined
 from failuremap.cli.options import (
     cache_option,
     oracles_option,
+    output_option,
     paths_argument,
     run_options,
     running_options,
@@ -19,14 +20,7 @@ from failuremap.cli.options import (
 
 @click.command()
 @paths_argument
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="Write the tests here.",
-)
+@output_option("Write the tests here.")
 @oracles_option
 @click.option(
     "--seed",

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from failuremap.cli.options import GATE_REPEAT, record_output_option, run_options, running_options
+from failuremap.cli.options import GATE_REPEAT, output_option, run_options, running_options
 
 
 @click.command("import")
 @click.argument("page", type=click.Path(readable=False))
-@record_output_option
+@output_option("Write the record here.")
 @running_options
 def importing(page: str, output: str, **running: Any) -> None:
     """Make a record from the text of a case page, if its scripts do what the page says.

@@ -38,6 +38,12 @@ def format_option(*formats: str) -> Callable[[_Command], _Command]:
     )
 
 
+def output_option(text: str, *, metavar: str = "FILE", required: bool = True) -> Callable[[Any], Any]:
+    return click.option(
+        "-o", "--output", required=required, metavar=metavar, type=click.Path(readable=False), help=text
+    )
+
+
 def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
     from failuremap.corpus.lookup import ids_by_file_name
 
@@ -52,9 +58,7 @@ records_option = click.option(
     type=click.Path(readable=False),
     help="Where to look an id up, before the bundled records.  [default: ./records]",
 )
-output_option = click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(readable=False), help="Write the report here."
-)
+report_option = output_option("Write the report here.", required=False)
 trust_option = click.option(
     "--trust-repairs",
     is_flag=True,
@@ -79,14 +83,6 @@ folder_output_option = click.option(
     type=click.Path(file_okay=False),
     callback=_a_folder,
     help="The folder to write to.",
-)
-record_output_option = click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="Write the record here.",
 )
 python_option = click.option(
     "--python",
@@ -159,7 +155,7 @@ def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
             "-v", "--verbose", is_flag=True, help="List every record, not only those with findings."
         ),
         format_option("text", "json", "jsonl", "junit", "sarif", "github"),
-        output_option,
+        report_option,
         click.option(
             "--repeat",
             default=repeat,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, USAGE, warn
-from failuremap.cli.options import GATE_REPEAT, run_options, running_options
+from failuremap.cli.options import GATE_REPEAT, output_option, run_options, running_options
 from failuremap.cli.progress import progress_of
 from failuremap.model.errors import InputError, RefusedError
 
@@ -19,13 +19,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(readable=False))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
+@output_option(
+    "Write the record here; or, if this ends with a slash, each record to ID.json in this folder.",
     metavar="FILE|DIR/",
-    type=click.Path(readable=False),
-    help="Write the record here; or, if this ends with a slash, each record to ID.json in this folder.",
 )
 @click.option("--withhold-fixed", is_flag=True, help="Verify fixed.py, but leave it out of the record.")
 @running_options

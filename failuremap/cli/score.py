@@ -11,7 +11,7 @@ from failuremap.cli.options import (
     cache_option,
     extra_option,
     format_option,
-    output_option,
+    report_option,
     run_options,
     running_options,
     scheduler_option,
@@ -38,7 +38,7 @@ def _numbers(text: str) -> list[int]:
 )
 @click.option("--no-variants", is_flag=True, help="Grade only the recorded variant.")
 @format_option("text", "json")
-@output_option
+@report_option
 @extra_option
 @trust_option
 @cache_option

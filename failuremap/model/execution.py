@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from typing import Any
 
@@ -93,6 +93,11 @@ class Execution:
     doubt: str = ""
     source: Source = Source.THIS_BUILD
     repair: Execution | None = None
+
+    @classmethod
+    def of_a_replay(cls, repair: Execution, *, agrees: bool) -> Execution:
+        """What the repair printed is dropped, since a replay can only confirm a pass."""
+        return cls(Ending.EXITED, 0 if agrees else 1, repair=replace(repair, stdout=b"", stderr=b""))
 
     @property
     def fault(self) -> str:

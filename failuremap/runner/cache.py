@@ -9,26 +9,18 @@ from functools import partial
 
 from failuremap.model.execution import Ending, Execution, Job, Source, Work
 from failuremap.runner.plain import plain_work
-from failuremap.runner.pool import Deliver, Pool
+from failuremap.runner.pool import Deliver, Pool, WrappedPool
 from failuremap.runner.store import Store
 
 _NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
 _SIDES = (b"own", b"repair")
 
 
-class CachingPool:
-    def __init__(self, pool: Pool, store: Store, fingerprint: str) -> None:
-        self._pool = pool
+class CachingPool(WrappedPool):
+    def __init__(self, inner: Pool, store: Store, fingerprint: str) -> None:
+        super().__init__(inner)
         self._store = store
         self._fingerprint = fingerprint
-
-    @property
-    def width(self) -> int:
-        return self._pool.width
-
-    @property
-    def appetite(self) -> int:
-        return self._pool.appetite
 
     def submit(self, work: Work, deliver: Deliver) -> None:
         """Deliver the cached execution, or else run the work. Each side of a pair has a key of its own."""
@@ -38,17 +30,11 @@ class CachingPool:
         if own and all(found):
             deliver(replace(own, repair=repair[0]) if repair else own)
         else:
-            self._pool.submit(work, partial(self._keep, keys, deliver))
-
-    def wait(self) -> None:
-        self._pool.wait()
-
-    def wake(self) -> None:
-        self._pool.wake()
+            super().submit(work, partial(self._keep, keys, deliver))
 
     def close(self) -> None:
         try:
-            self._pool.close()
+            super().close()
         finally:
             self._store.close()
 

@@ -30,3 +30,30 @@ class Pool(Protocol):
         """Make `wait` return. This is the only method that another thread may call."""
 
     def close(self) -> None: ...
+
+
+class WrappedPool:
+    """Passes everything on to another pool. A subclass overrides what it does differently."""
+
+    def __init__(self, inner: Pool) -> None:
+        self._inner = inner
+
+    @property
+    def width(self) -> int:
+        return self._inner.width
+
+    @property
+    def appetite(self) -> int:
+        return self._inner.appetite
+
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        self._inner.submit(work, deliver)
+
+    def wait(self) -> None:
+        self._inner.wait()
+
+    def wake(self) -> None:
+        self._inner.wake()
+
+    def close(self) -> None:
+        self._inner.close()

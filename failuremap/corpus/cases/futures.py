@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from failuremap.model.syntax import is_a_future
+
 _BOM = "\ufeff"
 
 
@@ -24,9 +26,9 @@ def with_futures_first(lines: Sequence[Line]) -> list[Line]:
     result = list(lines)
     body = _statements("".join(line.text for line in lines))
     head = 1 if body and ast.get_docstring(ast.Module(body, [])) is not None else 0
-    while head < len(body) and _is_a_future(body[head]):
+    while head < len(body) and is_a_future(body[head]):
         head += 1
-    late = [node for node in body[head:] if _is_a_future(node) and lines[node.lineno - 1].file]
+    late = [node for node in body[head:] if is_a_future(node) and lines[node.lineno - 1].file]
     if not late:
         return result
     moved = [lines[node.lineno - 1]._replace(text=f"{ast.unparse(node)}\n") for node in late]
@@ -56,7 +58,3 @@ def _statements(source: str) -> list[ast.stmt]:
             return ast.parse(source.removeprefix(_BOM)).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-
-
-def _is_a_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from failuremap.model.audit import SourceLine
+from failuremap.model.syntax import is_a_future
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import ENTRY_POINT
-from failuremap.rules.grading.statements import Statement, bound_by, is_a_future, parsed, statements
+from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
 _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
 

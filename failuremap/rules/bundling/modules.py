@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Protocol
 
 from failuremap.model.errors import RefusedError
+from failuremap.model.syntax import is_a_future
 from failuremap.rules.bundling.scopes import Import, Mention, bindings, bound_name, mentions
-from failuremap.rules.grading.statements import DEFINITIONS, changed_in, is_a_future, parsed
+from failuremap.rules.grading.statements import DEFINITIONS, changed_in, parsed
 
 _NEVER_RUN_ON_IMPORT = re.compile(r"__name__ == '__main__'|'__main__' == __name__|(\w+\.)?TYPE_CHECKING")
 _CATCHES_A_MISSING_MODULE = re.compile(r"\b(Import|ModuleNotFound)Error\b|Exception\b")

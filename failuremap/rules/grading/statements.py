@@ -158,7 +158,3 @@ def outside_expressions(node: ast.AST) -> Iterator[ast.AST]:
     if not isinstance(node, ast.expr) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         for child in ast.iter_child_nodes(node):
             yield from outside_expressions(child)
-
-
-def is_a_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"

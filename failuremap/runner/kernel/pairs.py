@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
-from failuremap.model.execution import Ending, Execution, Job, Pair, Replay
+from failuremap.model.execution import Execution, Job, Pair, Replay
 from failuremap.runner.kernel.loop import Loop
 from failuremap.runner.pool import Deliver
 from failuremap.sandbox.run import Run
@@ -112,8 +112,7 @@ class ReplaySession(Session):
         _hang_up(self._repairs_end)
         self._converse()  # its last answers may not have been read yet
         self.close()
-        repair = replace(execution, stdout=b"", stderr=b"")
-        self._ended(Execution(Ending.EXITED, 0 if self._agrees else 1, repair=repair))
+        self._ended(Execution.of_a_replay(execution, agrees=bool(self._agrees)))
 
 
 def _hang_up(end: socket.socket) -> None:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 
-from failuremap.model.execution import Ending, Execution, Job, Pair, Replay, Work
+from failuremap.model.execution import Execution, Job, Pair, Replay, Work
 from failuremap.model.options import RunOptions
 from failuremap.runner.wasm.workers import Workers
 from failuremap.sandbox.wasm import mailboxes
@@ -55,8 +55,7 @@ class Session:
         self.close()
         first, *others = (self._executions[run] for run in self._runs)
         if isinstance(self._work, Replay):
-            repair = replace(first, stdout=b"", stderr=b"")
-            return Execution(Ending.EXITED, 0 if self._runs[0].agrees else 1, repair=repair)
+            return Execution.of_a_replay(first, agrees=self._runs[0].agrees)
         return replace(first, repair=others[0]) if others else first
 
     def close(self) -> None:
