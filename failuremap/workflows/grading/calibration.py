@@ -63,8 +63,11 @@ class Calibration:
 
 @dataclass(frozen=True, slots=True)
 class Uncalibrated:
+    """Why a record cannot grade. If a fault of the machine is the cause, another try may succeed."""
+
     status: GradeStatus
     reason: str
+    met_a_fault: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +102,7 @@ def calibrated(
     except UngradableError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, str(error))
     except SandboxError as error:
-        return Uncalibrated(GradeStatus.ERROR, str(error))
+        return Uncalibrated(GradeStatus.ERROR, str(error), met_a_fault=True)
 
 
 def _prompt(rig: Rig) -> Prompt:

@@ -56,7 +56,8 @@ class Engine:
         errors = [finding for finding in row.findings if finding.severity is Severity.ERROR]
         chief = next((finding for finding in errors if finding.code is Code.SANDBOX), errors[0])
         status = GradeStatus.ERROR if row.status is Status.ERROR else GradeStatus.UNGRADABLE
-        return Uncalibrated(status, f"the record does not verify: {chief.code}: {chief.message}")
+        reason = f"the record does not verify: {chief.code}: {chief.message}"
+        return Uncalibrated(status, reason, met_a_fault=chief.code is Code.SANDBOX)
 
     def gradings(
         self, replies: Iterable[Reply], shares: list[int], *, thorough: bool = False

@@ -7,8 +7,9 @@ repair that alone makes the machine fail must get the 0.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 from failuremap.model.grade import Failure, Grade, GradeStatus
 from failuremap.rules.grading.feedback import sentence
@@ -16,21 +17,42 @@ from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.grading import Grading
 from failuremap.workflows.steps import Steps
 
+_Result = TypeVar("_Result")
 _PROVOKES = "the repair causes a fault of the machine each time that it runs"
 
 
-def retries(
-    grades: Sequence[Grade], calibrations: Mapping[str, Calibration | Uncalibrated], *, thorough: bool = False
-) -> Iterator[tuple[int, Steps[Grade]]]:
-    """For each repair that met a fault: its index, and steps that try it again, to be run with no other."""
-    for place, grade in enumerate(grades):
+class RunAlone(Protocol):
+    """Drives steps to their end, while nothing else runs."""
+
+    def __call__(self, steps: Steps[_Result], /) -> _Result: ...
+
+
+def met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
+    return isinstance(calibration, Uncalibrated) and calibration.met_a_fault
+
+
+def retried(
+    grades: Iterable[Grade],
+    calibrations: Mapping[str, Calibration | Uncalibrated],
+    run_alone: RunAlone,
+    *,
+    thorough: bool = False,
+) -> list[Grade]:
+    """The grades, after each repair that met a fault has been tried again."""
+
+    def final(grade: Grade) -> Grade:
         calibration = calibrations[grade.task_id]
         if grade.status is GradeStatus.ERROR and grade.code and isinstance(calibration, Calibration):
             ungraded = replace(grade, status=GradeStatus.GRADED, reason="")
-            yield place, _retried(Grading(grade.code, calibration, thorough=thorough), ungraded, calibration)
+            return run_alone(
+                _again(Grading(grade.code, calibration, thorough=thorough), ungraded, calibration)
+            )
+        return grade
+
+    return list(map(final, grades))
 
 
-def _retried(grading: Grading, ungraded: Grade, calibration: Calibration) -> Steps[Grade]:
+def _again(grading: Grading, ungraded: Grade, calibration: Calibration) -> Steps[Grade]:
     """Grade a repair again. If it meets a fault and the record's own stages do not, it fails as a `crash`.
 
     The stages run both before and after, so that an outage which begins or ends now blames no repair.

@@ -9,18 +9,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from failuremap.corpus.extra import read_extra
 from failuremap.model.errors import InputError
-from failuremap.model.grade import Grade, GradeStatus
+from failuremap.model.grade import Grade
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Record, Rejected
 from failuremap.workflows.api import Records, entries_of
 from failuremap.workflows.dispatcher import Dispatcher
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.grading.faults import retries
+from failuremap.workflows.grading.faults import met_a_fault, retried
+from failuremap.workflows.steps import Steps
 from failuremap.workflows.verify import Verifier
 
 _DEFAULT = RunOptions()
@@ -99,9 +101,8 @@ class Grader:
         with self._in_use() as dispatcher:
             calibrations = self._calibrated(list(dict.fromkeys(task_id for task_id, *_ in batch)), dispatcher)
             replies = ((task_id, reply, calibrations[task_id]) for task_id, reply, _ in batch)
-            grades = _results(dispatcher.submit(self._engine.gradings(replies, shares)))
-            for place, retry in retries(grades, calibrations):
-                (grades[place],) = _results(dispatcher.submit([retry], alone=True))
+            first_tries = _results(dispatcher.submit(self._engine.gradings(replies, shares)))
+            grades = retried(first_tries, calibrations, partial(_run_alone, dispatcher))
         return [
             replace(grades[share], fields=dict(*fields))
             for share, (*_, fields) in zip(shares, batch, strict=True)
@@ -156,18 +157,17 @@ class Grader:
             awaited = {name: self._calibrating[name] for name in ids if name not in found}
         for name, future in awaited.items():
             found[name] = future.result()
-            if _met_a_fault(found[name]):  # another caller's reply may have provoked it
-                again = self._engine.calibrating(self._entries[name])
-                (found[name],) = _results(dispatcher.submit([again], alone=True))
+            if met_a_fault(found[name]):  # another caller's reply may have provoked it
+                found[name] = _run_alone(dispatcher, self._engine.calibrating(self._entries[name]))
             with self._turn:
                 self._calibrating.pop(name, None)
-                if not _met_a_fault(found[name]):  # a fault may pass, so it is not remembered
+                if not met_a_fault(found[name]):  # a fault may pass, so it is not remembered
                     self._calibrations[name] = found[name]
         return found
 
 
-def _met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
-    return isinstance(calibration, Uncalibrated) and calibration.status is GradeStatus.ERROR
+def _run_alone(dispatcher: Dispatcher, steps: Steps[_Result]) -> _Result:
+    return _results(dispatcher.submit([steps], alone=True))[0]
 
 
 def _results(futures: Sequence[Future[_Result]]) -> list[_Result]:

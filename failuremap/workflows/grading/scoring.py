@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from failuremap.model.values import brief
 from failuremap.rules.grading.estimates import cluster_of, figures
 from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.grading.faults import retries
+from failuremap.workflows.grading.faults import met_a_fault, retried
 from failuremap.workflows.steps import in_order, run
 
 if TYPE_CHECKING:
@@ -56,8 +57,7 @@ class Scoring:
         sampled = self._sampled()
         with closing(self.samples), closing(engine.new_pool()) as pool:
             while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
-                found = in_order(pool, map(engine.calibrating, entries.values()))
-                calibrations = dict(zip(entries, found, strict=True))
+                calibrations = _calibrations(entries, engine, pool)
                 rows.update(self._rows(engine, pool, calibrations, counted))
                 for name, entry in entries.items():
                     own = [rows[offset][1] for offset in self.samples.offsets[name]]
@@ -103,9 +103,7 @@ class Scoring:
         shares: list[int] = []
         samples = counted(map(self.samples.at, offsets))
         replies = ((sample.task_id, sample.reply, calibrations[sample.task_id]) for sample in samples)
-        grades = in_order(pool, engine.gradings(replies, shares))
-        for place, retry in retries(grades, calibrations):
-            grades[place] = run(pool, retry)
+        grades = retried(in_order(pool, engine.gradings(replies, shares)), calibrations, partial(run, pool))
         for offset, share in zip(offsets, shares, strict=True):
             sample = self.samples.at(offset)
             yield offset, (sample.line, replace(grades[share], fields=sample.fields))
@@ -119,6 +117,17 @@ class Scoring:
                 yield name, validated(parse(piece))
         if wanted:
             raise InputError(f"{self._corpus} changed while it was read: {min(wanted)} is gone")
+
+
+def _calibrations(
+    entries: Mapping[str, Record | Rejected], engine: Engine, pool: Pool
+) -> dict[str, Calibration | Uncalibrated]:
+    """One that meets a fault is made again alone, since another record's script may have been the cause."""
+    found = in_order(pool, map(engine.calibrating, entries.values()))
+    return {
+        name: run(pool, engine.calibrating(entry)) if met_a_fault(first) else first
+        for (name, entry), first in zip(entries.items(), found, strict=True)
+    }
 
 
 def _task_score(record: Record, grades: Sequence[Grade]) -> TaskScore:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
+from functools import partial
 
 from failuremap.corpus.cases.folder import with_its_includes
 from failuremap.corpus.cases.text import read_text
@@ -13,17 +14,17 @@ from failuremap.model.record import Record
 from failuremap.workflows import steps
 from failuremap.workflows.grading.calibration import Calibration
 from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.grading.faults import retries
+from failuremap.workflows.grading.faults import retried
 
 
 def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tried:
     entry, reply = validated(find_one(name, records)), with_its_includes(read_text(file), file)
+    task_id = entry.id or name
     with closing(engine.new_pool()) as pool:
-        calibration = steps.run(pool, engine.calibrating(entry))
-        (grading,) = engine.gradings([(entry.id or name, reply, calibration)], [], thorough=True)
-        grade = steps.run(pool, grading)
-        for _, retry in retries([grade], {grade.task_id: calibration}, thorough=True):
-            grade = steps.run(pool, retry)
+        run = partial(steps.run, pool)
+        calibration = run(engine.calibrating(entry))
+        (grading,) = engine.gradings([(task_id, reply, calibration)], [], thorough=True)
+        (grade,) = retried([run(grading)], {task_id: calibration}, run, thorough=True)
     if isinstance(entry, Record) and isinstance(calibration, Calibration) and grade.recorded:
         return Tried(grade, entry, calibration.faulty)
     return Tried(grade, None, ())
