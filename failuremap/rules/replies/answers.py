@@ -58,7 +58,7 @@ def _answers_in(block: Block, signature: str | None) -> list[Answer]:
 def _is_a_module_for(block: Block, prompt: Prompt) -> bool:
     if prompt.signature is None:
         return not any(chunk.returns for chunk in block.chunks)
-    return any(ENTRY_POINT in chunk.binds for chunk in block.chunks)
+    return any(ENTRY_POINT in chunk.binds for chunk in block.chunks if ENTRY_POINT in chunk.shape)
 
 
 def _is_solve(chunk: Chunk) -> bool:

@@ -37,17 +37,21 @@ class Block:
 
 def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
     """The blocks of code in the passages. A fence in another language counts only if it defines `solve`."""
-    reply, blocks = reply.strip(), []
-    for text, language in passages:
-        if not _PYTHON.fullmatch(language or "") and f"def {ENTRY_POINT}(" not in text:
-            continue
-        for chunks in _stretches_of_code(text, is_fenced=language is not None):
-            code = "".join(chunk.text for chunk in chunks).strip()
-            # Outside a fence, a last line such as `n = 4 -> 10` is prose, and not code that was cut off.
-            is_surely_code = language is not None or chunks[-1].is_definition
-            is_left_open = is_surely_code and reply.endswith(code)
-            blocks.append(Block(_realigned(chunks[0]) + chunks[1:], reply.startswith(code), is_left_open))
-    return blocks[:1] + blocks[1:][-_MOST_BLOCKS:]
+    found = [
+        (chunks, language is not None)
+        for text, language in passages
+        if _PYTHON.fullmatch(language or "") or f"def {ENTRY_POINT}(" in text
+        for chunks in _stretches_of_code(text, is_fenced=language is not None)
+    ]
+    kept = found[:1] + found[1:][-_MOST_BLOCKS:]
+    return [_block(chunks, reply.strip(), is_fenced=is_fenced) for chunks, is_fenced in kept]
+
+
+def _block(chunks: list[Chunk], reply: str, *, is_fenced: bool) -> Block:
+    code = "".join(chunk.text for chunk in chunks).strip()
+    # Outside a fence, a last line such as `n = 4 -> 10` is prose, and not code that was cut off.
+    is_left_open = (is_fenced or chunks[-1].is_definition) and reply.endswith(code)
+    return Block(_realigned(chunks[0]) + chunks[1:], reply.startswith(code), is_left_open)
 
 
 def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[list[Chunk]]:

@@ -63,7 +63,7 @@ class Chunk:
     def is_definition(self) -> bool:
         return self.shape.startswith(("def ", "async def ", "class ", "@"))
 
-    @property
+    @cached_property
     def returns(self) -> bool:
         """Whether it has a `return` or a `yield` outside every function, as only a body can."""
         outside = re.sub(r"(?m)^([ \t]*+)(?:async +)?def .*(?:\n\1[ \t)].*)*", "", self.shape)
