@@ -181,7 +181,9 @@ def test_workers_and_subprocesses_are_recorded_in_the_order_of_their_tests(tmp_p
     write(tmp_path, "def f(n): return n", tests, sitecustomize="import sys; sys.theirs = True")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    done = capture(tmp_path, sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n2", "tests/run.py")
+    # With no folder of its own, this pytest would stop to delete those of earlier runs of the suite.
+    options = ("-p", "xdist.plugin", "-n2", "--basetemp", "temporary")
+    done = capture(tmp_path, sys.executable, "-m", "pytest", *options, "tests/run.py")
     assert "left out test_c: the test is expected to fail" in done.stderr, done.stdout
     assert [(call["label"], call["gave"]) for call in captured(tmp_path)] == [
         ("test_a[2]", "2"),
