@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -23,6 +24,7 @@ _NEXT_TOKEN = re.compile(_balanced(7) + _TOKEN)
 # later lines.
 _END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
 _CHUNK = 1 << 16  # a match's memory grows with the text that it crosses
+_DECODER = json.JSONDecoder()
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -74,6 +76,22 @@ class Cursor:
 
     def value(self) -> Iterator[bytes]:
         """Read the object, array or string that starts here. If it never closes, read to the end."""
+        if end := self._end_of_valid_json():
+            self.closed_an_object = self._data[end - 1] == ord("}")
+            yield self._advance(end)
+        else:
+            yield from self._value_by_brackets()
+
+    def _end_of_valid_json(self) -> int | None:
+        """Where the value ends, if it is valid and ends within this chunk. `json` is twice as quick."""
+        try:
+            return (
+                self._at + _DECODER.raw_decode(self._data[self._at : self._at + _CHUNK].decode("latin-1"))[1]
+            )
+        except (ValueError, RecursionError):
+            return None
+
+    def _value_by_brackets(self) -> Iterator[bytes]:
         depth, quoted, overrun = 0, False, 0
         self.closed_an_object = False
         while self.peek():
