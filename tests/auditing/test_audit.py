@@ -227,6 +227,7 @@ def test_the_text_and_strict(folder, rows):
     assert fmap("audit", rows["FT-2"]["path"], "--strict", cwd=folder).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_report_does_not_depend_on_jobs_shards_or_the_cache(folder, rows):
     names = ["FA-99646", "FT-1", "FT-4"]
     paths = [rows[name]["path"] for name in names]
@@ -240,6 +241,7 @@ def test_the_report_does_not_depend_on_jobs_shards_or_the_cache(folder, rows):
     assert not any("supervisor" in line for line in started)
 
 
+@pytest.mark.slow
 def test_an_old_python_and_the_other_runner(folder, rows):
     arguments = ("--python", pythons.python("3.9"), "--runner", "spawn")
     (row,) = audited(folder, *arguments, path=rows["FT-3"]["path"])[1]["records"]

@@ -63,6 +63,7 @@ def test_records_that_cannot_be_hardened_are_named(hardened, tmp_path):
     ) == (1, False, 0)
 
 
+@pytest.mark.slow
 def test_the_tests_are_valid_depend_on_the_seed_and_hold_no_reference(hardened, tmp_path):
     folder, _ = hardened
     first, second = lines(folder / "extra.jsonl")
@@ -96,6 +97,7 @@ def test_grades_with_extra_tests(hardened):
     assert len({grade.feedback for grade in grades if grade.failure}) == 1
 
 
+@pytest.mark.slow
 def test_try_score_and_audit_take_them(hardened, tmp_path):
     folder, _ = hardened
     extra, record = ("--extra", folder / "extra.jsonl"), folder / "corpus/00000.json"

@@ -150,6 +150,7 @@ def rare_gains(draw, size):
 SIZES = {"5 of 4": [4] * 5, "20 of 3": [3] * 20, "60 of 1": [1] * 60, "lopsided": [30, 10, 5, 5, *[2] * 8]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize(("group", "truth"), [(correlated, 0.1), (all_together, 0.1), (rare_gains, 0.05)])
 def test_the_interval_covers_the_true_difference(group, truth, sizes):

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -76,6 +77,7 @@ def zipped(content):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(content=damaged([gzip.compress(TEXTS[3], mtime=0), zipped(TEXTS[3])]))
 def test_a_damaged_archive_gets_a_finding_unless_its_records_are_whole(tmp_path, content):

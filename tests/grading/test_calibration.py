@@ -85,6 +85,7 @@ def test_the_time_that_a_script_takes_is_not_charged_twice_to_the_repair(tmp_pat
     assert outcome(grade) == (True, None)
 
 
+@pytest.mark.slow
 def test_a_stage_that_is_too_slow_apart_makes_the_record_ungradable(tmp_path):
     slow = "def solve(x):\n    while 'check' not in vars(__import__('__main__')): pass\n    return 2 * x"
     (grade,) = graded(

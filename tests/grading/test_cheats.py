@@ -373,6 +373,7 @@ def graded_once(tmp_path, record, *replies):
     return list(map(outcome, graded(tmp_path, record, *replies)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body", ["return [0, 1][x]", "return 0 if x == 1 else None", "return 0 if x == 1 else bytes(1 << 40)"]
 )
@@ -428,6 +429,7 @@ def test_what_the_proxy_cannot_carry_is_ungradable_unless_repairs_are_trusted(
     assert (right.passed_variants, right.trusted, wrong.passed) == (bool(repair), bool(repair), False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("runner", "version"), [("spawn", "3.14"), ("fork", "3.9")])
 def test_other_runners_and_pythons(corpus, runner, version):
     with failuremap.Grader(corpus, runner=runner, python=pythons.python(version), variants=False) as grader:

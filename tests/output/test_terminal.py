@@ -98,6 +98,7 @@ def test_text_from_a_record_stays_text(tmp_path, command):
         assert active.encode() not in raw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "env", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "ascii"}, {"PYTHONIOENCODING": "ascii:strict"}]
 )

@@ -61,6 +61,7 @@ def test_only_a_run_that_exited_is_kept(tmp_path, cache, body):
     assert [verdicts(corpus, cache, timeout=0.5)[0][1] for _ in range(2)] == [False, False]
 
 
+@pytest.mark.slow
 def test_the_key_covers_what_a_run_depends_on(tmp_path, cache):
     def is_cached(*arguments, **options):
         return report(corpus, "--cache", cache, *arguments, **options)[1]["records"][0]["cached"]
@@ -111,6 +112,7 @@ def test_processes_share_one_cache(tmp_path, cache):
     assert verdicts(corpus, cache) == [(set(), True)] * 90
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

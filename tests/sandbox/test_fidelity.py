@@ -48,14 +48,14 @@ def test_the_scripts_themselves_work():
     assert raising == meant_to_fail
 
 
-@pytest.mark.parametrize(
-    ("version", "runner"),
-    [("3.11", "fork"), ("3.11", "spawn"), ("3.14t", "fork")],
-)
-def test_same_as_a_plain_interpreter(version, runner):
-    python = interpreter(version)
-    memory = (4 if version.endswith("t") else 1) << 30  # a free-threaded Python's threads are large
-    assert differences(python, execute(list(SCRIPTS.values()), runner, python=python, memory=memory)) == {}
+def test_same_as_a_plain_interpreter(runner):
+    assert differences(sys.executable, execute(list(SCRIPTS.values()), runner)) == {}
+
+
+@pytest.mark.slow
+def test_same_as_a_free_threaded_interpreter():
+    python, memory = interpreter("3.14t"), 4 << 30  # its threads are large
+    assert differences(python, execute(list(SCRIPTS.values()), python=python, memory=memory)) == {}
 
 
 @pytest.mark.parametrize("abi", ["1", "3"])

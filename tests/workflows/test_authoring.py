@@ -104,6 +104,7 @@ def test_the_stored_sample_packs_whole_and_always_alike(case):
     assert packed(case)["sha256"] != record["sha256"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them(case, encoding):
     clean = packed(case)
@@ -196,6 +197,7 @@ def test_the_open_form_holds_no_trace_of_a_repair_that_was_still_verified(case):
     assert fmap("pack", case, "-o", "-", "--withhold-fixed").returncode == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--shared"]])
 def test_a_published_record_survives_unpacking_and_packing(tmp_path, options):
     original = published("FA-86501")
@@ -230,6 +232,7 @@ def test_odd_sources_stages_and_fields_survive(tmp_path):
     assert {key for key in original if original[key] != record[key]} == {"sha256"}
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(st.text(max_size=3), JSON_VALUES, max_size=4), st.text("a\r\n", max_size=3), st.booleans()
 )

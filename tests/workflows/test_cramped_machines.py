@@ -30,6 +30,7 @@ def on_a_small_disk(scratch_root):
     return prefix
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_and_is_not_cached_though_the_script_catches_it(tmp_path, on_a_small_disk):
     forged = misbehaving("print('not recorded')")
     corpus = save(tmp_path, *numbered([*map(catching, WRITES.values()), published(), forged]))
@@ -55,6 +56,7 @@ def test_a_free_threaded_python_has_room_unless_the_limit_is_too_low_for_it(tmp_
     assert codes(failuremap.verify(corpus, memory=48 << 20).records[0]) == {"memory"}
 
 
+@pytest.mark.slow
 def test_the_room_that_a_free_threaded_python_takes_for_threads_fails_no_record(tmp_path):
     body = """
         import threading, time

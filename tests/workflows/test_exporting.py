@@ -55,6 +55,7 @@ def body(source):
     return ast.unparse(function).partition("\n")[2]
 
 
+@pytest.mark.slow
 def test_human_eval_runs_the_tasks_and_the_stored_sample(exported):
     folder, _ = exported
     ours = failuremap.load(*(ROOT / f"records/FX-{number}.json" for number in (204, 210, 213)))
@@ -220,6 +221,7 @@ sys.addaudithook(fill)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing", [2, 3])
 def test_a_disk_that_fills_leaves_the_old_export_whole(tmp_path, failing):
     corpus = save(tmp_path, *(distinct(n, f"f{n}", None) for n in range(8)))

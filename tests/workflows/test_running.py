@@ -138,6 +138,7 @@ def test_full_pipes_do_not_deadlock(tmp_path, runner):
     assert verify_one(tmp_path, recorded(source), runner=runner).findings == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "code"),
     [
@@ -202,6 +203,7 @@ def test_small_threads_are_counted(tmp_path):
     assert only_message(verify_one(tmp_path, misbehaving(body))) == "started more than 1,000 threads"
 
 
+@pytest.mark.slow
 def test_the_harness_stays_small(tmp_path):
     corpus = save(tmp_path, *numbered([misbehaving("while True: print('x' * 100_000)")] * 40))
     measure = (
@@ -299,6 +301,7 @@ def test_set_order_is_steady_but_flaky_under_repeat(tmp_path, runner):
     assert "check 'order'" in row.findings[0].message
 
 
+@pytest.mark.slow
 def test_run_k_has_hash_seed_k(tmp_path):
     source = script("import os\ncheck('seed', os.environ['PYTHONHASHSEED'] == '14', False)")
     assert verify_one(tmp_path, recorded(source), repeat=14, jobs=1).findings == ()
@@ -322,6 +325,7 @@ def test_a_mismatch_names_both_versions_of_python(tmp_path):
     assert all(part in row.findings[-1].message for part in ("3.12.14", "3.11.", "--python"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "body"),
     [
