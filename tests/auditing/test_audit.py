@@ -253,3 +253,17 @@ def test_an_oracle_runs_only_confined(tmp_path):
     done = fmap("audit", save(tmp_path, published() | {"oracle": oracle}))
     assert ("PermissionError" in done.stdout, (tmp_path / "canary").exists()) == (True, False)
     assert (plain(oracle).returncode, (tmp_path / "canary").exists()) == (0, True)
+
+
+def test_a_direct_call_is_shown_only_if_its_own_answer_is_wrong(tmp_path):
+    """Any number above `x` is right. A survivor that gives 9 for 1 differs there, but is not wrong there."""
+    oracle = "def valid(x): return 0 < x < {}\ndef observe(solve, x): return solve(x + {far}) > x + {far}"
+    checks, fixed = "check('a', solve(N) > N, True)", "def solve(x): return x + x + 9"
+    records = [
+        case(name, checks, broken="def solve(x): return 0", fixed=fixed, oracle=text)
+        for name, text in {"FT-1": oracle.format(9, far=5000), "FT-2": oracle.format(99, far=0)}.items()
+    ]
+    save(tmp_path, *records)
+    report = strict_json(fmap("audit", "corpus", "--format", "json", cwd=tmp_path).stdout)
+    callees = [{item["call"].partition("(")[0] for item in row["survivors"]} for row in report["records"]]
+    assert callees == [{"observe"}, {"solve"}]

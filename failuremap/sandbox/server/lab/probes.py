@@ -68,7 +68,7 @@ class Prober:
         self.helpers = bench.loaded(compile("", "", "exec"))
         self.helpers["__fmap_pack__"] = lambda *values, **named: (values, named)
         self.writer = Writer(self.helpers)
-        self._solve = bench.loaded(reference, self.helpers)["solve"]
+        self.solve = bench.loaded(reference, self.helpers)["solve"]
         oracle = self._oracle(bench.orders["oracle"])
         self._valid, self.inputs, self._observe = map(oracle.get, ("valid", "inputs", "observe"))
         self.has_valid = self._valid is not None
@@ -153,7 +153,7 @@ class Prober:
         if self._observe and observes:
             probe.form = OBSERVED
         else:
-            result = self._solve(*values, **named)
+            result = self.solve(*values, **named)
             if hasattr(type(result), "__next__"):
                 probe.form = ITEMS  # should it raise on the way
                 probe.form = ITEMS if len(list(islice(result, 101))) <= 100 else FIRST_ITEMS
@@ -161,7 +161,7 @@ class Prober:
                 probe.form = WITH_ARGUMENTS
             else:
                 return result
-        return _FORMS[probe.form](self._solve, self._observe, *probe.arguments(self.helpers))
+        return _FORMS[probe.form](self.solve, self._observe, *probe.arguments(self.helpers))
 
 
 def _has_changed(before: Any, after: Any) -> bool:

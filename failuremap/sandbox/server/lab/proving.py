@@ -80,7 +80,7 @@ class _Prover:
             for probe in (self._shrunk(lead, solve), lead):
                 if facts := self._confirmed(probe, program):
                     return probe, {
-                        **self._plainest(probe, program, facts),
+                        **self._plainest(probe, program, solve, facts),
                         "check": self._check(probe, facts["expected"]),
                     }
         return None
@@ -103,13 +103,20 @@ class _Prover:
         shrunk(probe.values, still_shows)
         return best
 
-    def _plainest(self, probe: Probe, program: CodeType, facts: dict[str, str]) -> dict[str, str]:
-        """The difference without the oracle's `observe`, if a direct call shows it too; or else `facts`."""
-        direct = (
-            self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
-            if probe.form == OBSERVED
-            else None
-        )
+    def _plainest(self, probe: Probe, program: CodeType, solve: Any, facts: dict[str, str]) -> dict[str, str]:
+        """The difference without the oracle's `observe`, if a direct call shows it too; or else `facts`.
+
+        Where many answers are right, a direct call may differ and be right. So `observe` must object to that
+        one answer, with the reference giving all the others.
+        """
+
+        def only_here(*values: Any, **named: Any) -> Any:
+            is_here = alike(probe.values, (*values, *named.values()))
+            return (solve if is_here else self.prober.solve)(*values, **named)
+
+        if probe.form != OBSERVED or not self.prober.tells(probe, only_here):
+            return facts
+        direct = self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
         return (direct and self._confirmed(direct, program)) or facts
 
     def _confirmed(self, probe: Probe, program: CodeType) -> dict[str, str] | None:
