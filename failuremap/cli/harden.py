@@ -17,6 +17,8 @@ from failuremap.cli.options import (
     scheduler_option,
 )
 
+_UNUSED = "of its oracle's inputs gave no test: each must be valid, short and quick, with a steady answer"
+
 
 @click.command()
 @paths_argument
@@ -57,9 +59,8 @@ def harden(
     from failuremap.cli.reporting import report_destination
     from failuremap.corpus.extra import Oracles
     from failuremap.corpus.loader import load_shard
-    from failuremap.model.extra import ExtraTests
     from failuremap.output.audits import extra_line
-    from failuremap.workflows.auditing.hardening import Hardener
+    from failuremap.workflows.auditing.hardening import Hardened, Hardener
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.verify import Verifier
 
@@ -70,9 +71,11 @@ def harden(
     records, tests, status = 0, 0, FAILED
     with report_destination(output, paths) as stream, closing(hardener.results(entries)) as results:
         for result in results:
-            if isinstance(result, ExtraTests):
-                stream.write(extra_line(result))
-                records, tests = records + 1, tests + len(result.tests)
+            if isinstance(result, Hardened):
+                stream.write(extra_line(result.extra))
+                records, tests = records + 1, tests + len(result.extra.tests)
+                if result.unused_inputs:
+                    warn(f"{result.extra.task_id}: {result.unused_inputs:,} {_UNUSED}")
             else:
                 warn(f"left out {result.id or 'an entry'} ({result.origin}): {result.reason}")
                 status = CANNOT_JUDGE if result.is_the_machines_fault else status

@@ -1,6 +1,7 @@
 """`fmap harden`, and grading with what it writes."""
 
 import json
+import re
 
 import pytest
 
@@ -20,6 +21,7 @@ def solve(x): return secret(x)
 def near(a, b): return math.isclose(a, b, abs_tol=1e-6)
 def valid(x): return x >= 0
 def observe(solve, x): return near(solve(x) ** 2, x)
+def inputs(random): return [(2.5,), (-1.0,), (-2.0,)]
 """
 RECORDS = [
     published() | {"oracle": ORACLE},
@@ -55,6 +57,7 @@ def test_records_that_cannot_be_hardened_are_named(hardened, tmp_path):
     )
     assert "FT-2 (corpus/00002.json): it has no oracle with valid()" in done.stderr
     assert "FA-11651 (corpus/00003.json): it has no reference" in done.stderr
+    assert re.findall(r"(\S+): (\d+) of its oracle's inputs gave no test", done.stderr) == [("FT-1", "2")]
     alone = ("harden", folder / "corpus/00002.json", "-o", tmp_path / "x")
     assert (
         fmap(*alone).returncode,

@@ -33,6 +33,14 @@ class LeftOut:
     is_the_machines_fault: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Hardened:
+    """`unused_inputs` counts those of the oracle's inputs that there was room for, but that gave no test."""
+
+    extra: ExtraTests
+    unused_inputs: int
+
+
 class Hardener:
     def __init__(self, engine: Engine, oracles: Oracles, seed: int, *, assume_valid: bool) -> None:
         self._engine = engine
@@ -41,26 +49,23 @@ class Hardener:
         self._assumes_valid = assume_valid
         self._ids: set[str | None] = set()
 
-    def results(self, entries: Iterable[Record | Rejected]) -> Generator[ExtraTests | LeftOut, None, None]:
+    def results(self, entries: Iterable[Record | Rejected]) -> Generator[Hardened | LeftOut, None, None]:
         with closing(self._engine.new_pool()) as pool:
             yield from streamed(pool, map(self._result, entries))
 
-    def _result(self, entry: Record | Rejected) -> Steps[ExtraTests | LeftOut]:
+    def _result(self, entry: Record | Rejected) -> Steps[Hardened | LeftOut]:
         if entry.id is not None and entry.id in self._ids:
             return LeftOut(entry.id, entry.origin, "an earlier record has its id")
         self._ids.add(entry.id)
         try:
-            return (
-                yield from self._tests(
-                    (yield from Subject.of(entry, self._engine, self._oracles, self._seed))
-                )
-            )
+            subject = yield from Subject.of(entry, self._engine, self._oracles, self._seed)
+            return (yield from self._hardened(subject))
         except (ObstacleError, SandboxError) as error:
             return LeftOut(entry.id, entry.origin, str(error), isinstance(error, SandboxError))
         except SPOILT as error:
             return LeftOut(entry.id, entry.origin, f"the output of its audit cannot be read: {error!r:.200}")
 
-    def _tests(self, subject: Subject) -> Steps[ExtraTests]:
+    def _hardened(self, subject: Subject) -> Steps[Hardened]:
         if not (reference := (yield from subject.reference())):
             raise ObstacleError("it has no reference: neither a fixed stage, nor an oracle with solve()")
         program = reference[1]
@@ -73,7 +78,8 @@ class Hardener:
             ExtraTest(str(call), str(expected), bool(raises)) for call, expected, raises in findings["tests"]
         )
         extra = ExtraTests(subject.record.id, content_of(subject.record), observe_of(subject.oracle), tests)
-        return (yield from _those_that_grade(extra, subject, program.whole(program.own)))
+        extra = yield from _those_that_grade(extra, subject, program.whole(program.own))
+        return Hardened(extra, int(findings["unused_inputs"]))
 
 
 def _those_that_grade(extra: ExtraTests, subject: Subject, reference: str) -> Steps[ExtraTests]:

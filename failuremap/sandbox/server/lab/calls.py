@@ -14,7 +14,7 @@ from .variation import Varier
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from types import CodeType
     from typing import Any
 
@@ -39,7 +39,8 @@ class Calls:
         self.prober = Prober(bench, reference)
         shortest_first = dict(sorted(self._asked.items(), key=lambda item: len(item[0])))
         self.of_checks = list(self._probes(shortest_first, _STEPS_OF_CHECKS))
-        self.of_oracle = list(self._probes(dict.fromkeys(self._inputs(), ()), _STEPS_OF_INPUTS))
+        self.inputs = dict.fromkeys(self._inputs(), ())
+        self.of_oracle = list(self._probes(self.inputs, _STEPS_OF_INPUTS))
         self.likeness = Likeness(probe.values for probe in self.of_checks)
         if not self.of_checks and not self.of_oracle:
             raise UnauditableError(self._why_there_are_none())
@@ -95,7 +96,7 @@ class Calls:
             raise UnauditableError(f"the oracle's inputs() fails: {described(texts)}")
         return self.random.sample(texts, len(texts))  # the steps may run out before the last
 
-    def _probes(self, calls: dict[str, tuple[str, ...]], steps: int) -> Iterator[Probe]:
+    def _probes(self, calls: Mapping[str, tuple[str, ...]], steps: int) -> Iterator[Probe]:
         for text, keywords in calls.items():
             values = self.prober.evaluated(text) if len(text) <= _LONGEST_GIVEN and steps > 0 else None
             probe = None if values is None else self.prober.probe(values, keywords, is_given=True)

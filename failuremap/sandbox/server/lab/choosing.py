@@ -19,7 +19,7 @@ _NEW_CALLS, _THEIR_STEPS = 2_000, 4_000_000
 _MOST_TESTS, _MOST_OF_THE_ORACLES = 600, 400
 # One timeout covers all of a record's tests, so the reference must be quick on them.
 _MOST_STEPS, _MOST_CHARACTERS = 3_000_000, 1_000_000
-_LONGEST_TEST = 20_000
+_LONGEST_TEST = 50_000
 
 
 def choose(bench: Bench) -> dict[str, Any]:
@@ -52,4 +52,9 @@ def choose(bench: Bench) -> dict[str, Any]:
             steps, characters = steps + probe.steps, characters + size
         if len(tests) == _MOST_TESTS:
             break
-    return {"has_valid": prober.has_valid, "tests": sorted(tests, key=lambda test: len(test[0]))}
+    used = {probe.call for probe in calls.of_oracle}.intersection(call for call, *_ in tests)
+    return {
+        "has_valid": prober.has_valid,
+        "tests": sorted(tests, key=lambda test: len(test[0])),
+        "unused_inputs": max(0, min(len(calls.inputs), _MOST_OF_THE_ORACLES) - len(used)),
+    }
