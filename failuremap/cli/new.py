@@ -81,11 +81,11 @@ def _derived(
     family: str,
 ) -> dict[str, str]:
     from failuremap.corpus.cases.calls import read_calls
-    from failuremap.corpus.cases.sources import Source
+    from failuremap.corpus.cases.sources import SourceFile
     from failuremap.workflows.deriving.case import Bug, Derivation
     from failuremap.workflows.verify import Verifier
 
-    found = {stage: Source.named(name) for stage, name in sources.items()}
+    found = {stage: SourceFile.named(name) for stage, name in sources.items()}
     derivation = Derivation(Bug(function, found, read_calls(calls)))
     verifier = Verifier(options)
     warn_if_unconfined(verifier.environment)

@@ -15,7 +15,7 @@ _TRAILERS = re.compile(r"(?im)^(?:[\w-]+-(?:by|to|on|id)|cc): .*\n?")  # they ho
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class Mutation:
     """How a generated attempt was made of `broken`."""
 
     old: str
@@ -27,7 +27,7 @@ def prose_of(
     programs: Mapping[str, Program],
     seen: Mapping[str, Sequence[Observation]],
     message: str,
-    edit: Edit | None,
+    edit: Mutation | None,
 ) -> dict[str, str]:
     """`message` is the commit's, or empty."""
     fixed, broken = programs["fixed"], programs["broken"]
@@ -68,7 +68,7 @@ def _is_an_event(text: str) -> bool:
     return text == DOES_NOT_FINISH or text.startswith("raises ")
 
 
-def _failed_approach(seen: Mapping[str, Sequence[Observation]], edit: Edit | None) -> str:
+def _failed_approach(seen: Mapping[str, Sequence[Observation]], edit: Mutation | None) -> str:
     pairs = list(zip(seen["broken"], seen["attempt"], strict=True))
     mended = sum(not old.passed and new.passed for old, new in pairs)
     failing = sum(not new.passed for _, new in pairs)

@@ -44,7 +44,7 @@ Verdict = Refuse | tuple[Argument, ...]
 ALLOW: Verdict = ()
 
 
-class Program(NamedTuple):
+class BpfProgram(NamedTuple):
     code: bytes
     pid_words: list[int]
 
@@ -63,7 +63,7 @@ _ABSENT = Refuse(errno.ENOSYS)
 _UNSUPPORTED = Refuse(errno.EOPNOTSUPP)
 
 
-def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
+def assemble(verdicts: Mapping[str, Verdict], machine: str) -> BpfProgram:
     numbered = ((number_of(name, machine), verdict) for name, verdict in verdicts.items())
     by_number = {number: verdict for number, verdict in numbered if number is not None}
     instructions = list(_dispatch(by_number, ARCHITECTURES[machine]))
@@ -77,7 +77,7 @@ def assemble(verdicts: Mapping[str, Verdict], machine: str) -> Program:
     for index, (operation, operand, *targets) in enumerate(instructions):
         skips = (target if isinstance(target, int) else starts[target] - index - 1 for target in targets)
         code += struct.pack("=HBBI", operation, *skips, operand & 0xFFFFFFFF)
-    return Program(
+    return BpfProgram(
         code, [2 * index + 1 for index, item in enumerate(instructions) if item.operand == OWN_PID]
     )
 

@@ -29,7 +29,7 @@ class Sandbox:
     support: Support
     rlimits: rlimits.Rlimits
     grants: list[tuple[str, int]]
-    program: seccomp.Program
+    program: seccomp.BpfProgram
     oom_kills_at_start: int
 
     @property
@@ -93,7 +93,7 @@ def prepare(options: RunOptions) -> Sandbox:
             f"scripts cannot be confined here, so none was run: {'; '.join(available.missing)}. "
             "For records that you trust, --allow-unconfined runs them anyway"
         )
-    program = seccomp.Program(b"", [])
+    program = seccomp.BpfProgram(b"", [])
     if available.seccomp:
         program = seccomp.assemble(syscall_policy.verdicts(available.landlock_abi), interpreter.machine)
     grants = [(path, int(rights)) for path, rights in filesystem_policy.grants(interpreter)]

@@ -61,12 +61,12 @@ class Commit(Disk):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     files: Disk
     path: str
 
     @classmethod
-    def named(cls, name: str) -> Source:
+    def named(cls, name: str) -> SourceFile:
         """The file at a path or at `REV:path`.
 
         As in git, the path after `REV:` starts at the top of the repository, unless it begins with `./`.

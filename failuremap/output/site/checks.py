@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from failuremap.model.grid import as_grid
 from failuremap.model.pairing import keyed
 from failuremap.model.values import literal, same
-from failuremap.output.site.differences import Piece, abridged, marked
+from failuremap.output.site.differences import TextPiece, abridged, marked
 from failuremap.output.site.grids import Drawing, drawings, size
 from failuremap.output.site.stages import ShownCheck, ShownStage
 
@@ -23,7 +23,7 @@ _MOST_DRAWN_CELLS = 50_000
 class Value(NamedTuple):
     """A value as it is shown: the `pieces` of its literal, or a `summary`. If cut, `whole` has it all."""
 
-    pieces: list[Piece]
+    pieces: list[TextPiece]
     summary: str = ""
     whole: str = ""
 
@@ -135,9 +135,9 @@ def _plain(value: Any, summary: str = "") -> Value:
     text = literal(value)
     if summary and len(text) > _LONGEST_GRID_AS_TEXT:
         return Value([], summary, text)
-    return _value([Piece(text)])
+    return _value([TextPiece(text)])
 
 
-def _value(pieces: list[Piece]) -> Value:
+def _value(pieces: list[TextPiece]) -> Value:
     shown = abridged(pieces, _LONGEST_VALUE)
     return Value(shown, whole="" if shown == pieces else "".join(piece.text for piece in pieces))

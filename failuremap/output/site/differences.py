@@ -16,7 +16,7 @@ _MOST_CANDIDATES = 20
 _CUT = " \u2026 "
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     text: str
     differs: bool = False
 
@@ -26,10 +26,10 @@ class DiffLine(NamedTuple):
 
     sign: str
     number: int
-    pieces: list[Piece]
+    pieces: list[TextPiece]
 
 
-def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+def marked(old: str, new: str) -> tuple[list[TextPiece], list[TextPiece]]:
     """Cut both texts into pieces, and mark each piece that the other text lacks."""
     left, right = _TOKEN.findall(old), _TOKEN.findall(new)
     shared = shared_stretches(left, right)
@@ -39,28 +39,28 @@ def marked(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     )
 
 
-def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[Piece]:
-    pieces, done = list[Piece](), 0
+def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[TextPiece]:
+    pieces, done = list[TextPiece](), 0
     for start, size in shared:
         pieces += (
-            Piece("".join(tokens[done:start]), differs=True),
-            Piece("".join(tokens[start : start + size])),
+            TextPiece("".join(tokens[done:start]), differs=True),
+            TextPiece("".join(tokens[start : start + size])),
         )
         done = start + size
     return [piece for piece in pieces if piece.text]
 
 
-def abridged(pieces: list[Piece], room: int) -> list[Piece]:
+def abridged(pieces: list[TextPiece], room: int) -> list[TextPiece]:
     """Cut the pieces to about `room` characters. Unchanged text goes first, so the first difference shows."""
     if sum(len(piece.text) for piece in pieces) <= room:
         return pieces
-    kept, edge = list[Piece](), room // 6
+    kept, edge = list[TextPiece](), room // 6
     for text, differs in pieces:
         if not differs and len(text) > 3 * edge:
             text = f"{text[:edge]}{_CUT}{text[-edge:]}"
         if len(text) > room:
-            return [*kept, Piece(text[:room], differs), Piece(_CUT)]
-        kept.append(Piece(text, differs))
+            return [*kept, TextPiece(text[:room], differs), TextPiece(_CUT)]
+        kept.append(TextPiece(text, differs))
         room -= len(text)
     return kept
 
@@ -87,7 +87,7 @@ def _hunk(
 def _lines(sign: str, start: int, lines: list[str], others: list[str]) -> Iterator[DiffLine]:
     for position, line in enumerate(lines):
         other = others[position] if len(lines) == len(others) else _most_alike(line, others)
-        pieces = [Piece(line)]
+        pieces = [TextPiece(line)]
         if other is not None:
             pieces = marked(line, other)[0] if sign == "-" else marked(other, line)[1]
         yield DiffLine(sign, start + position + 1, abridged(pieces, _LONGEST_LINE))

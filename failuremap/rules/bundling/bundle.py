@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from failuremap.model.errors import RefusedError
-from failuremap.rules.bundling.modules import Files, Imported, Module, Piece, path_of
+from failuremap.rules.bundling.modules import Files, Imported, Module, ModulePiece, path_of
 from failuremap.rules.bundling.renaming import renamed
 from failuremap.rules.bundling.scopes import Mention, bound_name
 
@@ -39,9 +39,9 @@ class Bundle:
         self._modules: dict[str, Module] = {}
         self._symbols: dict[Symbol, set[str]] = {}  # each with the locals that would hide it somewhere
         self._forced: dict[Symbol, str] = {}
-        self._pieces: dict[Piece, Module] = {}
-        self._uses: dict[Piece, list[tuple[ast.AST, str, Symbol]]] = {}
-        self._stars: dict[Piece, list[str]] = {}
+        self._pieces: dict[ModulePiece, Module] = {}
+        self._uses: dict[ModulePiece, list[tuple[ast.AST, str, Symbol]]] = {}
+        self._stars: dict[ModulePiece, list[str]] = {}
 
     @property
     def modules(self) -> list[Module]:
@@ -49,7 +49,7 @@ class Bundle:
         return list(dict.fromkeys(self._pieces.values()))
 
     @property
-    def pieces(self) -> set[Piece]:
+    def pieces(self) -> set[ModulePiece]:
         return set(self._pieces)
 
     def module(self, path: str, source: str | None = None) -> Module:
@@ -91,7 +91,7 @@ class Bundle:
                 used.add(names[symbol])
         return names
 
-    def text(self, chosen: Set[Piece]) -> str:
+    def text(self, chosen: Set[ModulePiece]) -> str:
         """These pieces, after the imports that they need."""
         names = self.names()
         pieces = [piece for piece in self._in_order() if piece in chosen]
@@ -109,11 +109,11 @@ class Bundle:
             text += "\n" * breaks + own
         return text.lstrip("\n") + "\n" * bool(text)
 
-    def _in_order(self) -> Iterator[Piece]:
+    def _in_order(self) -> Iterator[ModulePiece]:
         """The statements that were taken, with each module's after those of the modules that it uses."""
         begun: set[Module] = set()
 
-        def starting(module: Module) -> Iterator[Piece]:
+        def starting(module: Module) -> Iterator[ModulePiece]:
             begun.add(module)
             pieces = [piece for piece in module.pieces if piece in self._pieces]
             for piece in sorted(pieces, key=lambda piece: isinstance(piece.node, ast.FunctionDef)):
@@ -133,7 +133,7 @@ class Bundle:
             for piece in symbol.home.setters[symbol.name]:
                 self._take(piece, symbol.home)
 
-    def _take(self, piece: Piece, module: Module) -> None:
+    def _take(self, piece: ModulePiece, module: Module) -> None:
         if piece in self._pieces:
             return
         self._pieces[piece], self._uses[piece] = module, []
@@ -149,7 +149,7 @@ class Bundle:
             else:
                 self._leave_unbound(mention.name, piece, module)
 
-    def _leave_unbound(self, name: str, piece: Piece, module: Module) -> None:
+    def _leave_unbound(self, name: str, piece: ModulePiece, module: Module) -> None:
         """Reserve a name that the module does not define.
 
         It may be a built-in, it may come from `import *`, or its absence may be the bug.
@@ -161,7 +161,7 @@ class Bundle:
             elif star.foreign and not hasattr(builtins, name):
                 raise _outside(module, star.line, *star.foreign.values())
 
-    def _meaning(self, mention: Mention, piece: Piece, module: Module) -> tuple[ast.AST, Symbol] | None:
+    def _meaning(self, mention: Mention, piece: ModulePiece, module: Module) -> tuple[ast.AST, Symbol] | None:
         """What a mention refers to, as (node, symbol).
 
         For a project's module, the node is all of `units.KB`.
@@ -210,7 +210,7 @@ class Bundle:
             f"{user.title} needs {item.name} from {self._files.name_of(path or item.stem)}, which lacks it"
         )
 
-    def _altering(self, module: Module) -> Iterator[tuple[Piece, Module]]:
+    def _altering(self, module: Module) -> Iterator[tuple[ModulePiece, Module]]:
         """Statements that fill in what has been taken, as `TABLE[1] = 2`, `@register` and `set_up()` do."""
 
         def is_needed(name: str, where: Module) -> bool:

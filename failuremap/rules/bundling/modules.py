@@ -43,7 +43,7 @@ class Imported:
 
 
 @dataclass(eq=False)
-class Piece:
+class ModulePiece:
     """A top-level statement. The positions in `node` are those of `text`, which starts on `line` of its file.
 
     `own` has its imports of the project's code, and `foreign` those of third-party packages.
@@ -91,7 +91,7 @@ class Module:
         )
         self.pieces = [self.piece(text, line) for text, line in self._texts(self.tree.body)]
         self.imports: dict[str, Imported] = {}
-        self.setters: dict[str, list[Piece]] = {}
+        self.setters: dict[str, list[ModulePiece]] = {}
         for piece in self.pieces:
             for name, binder in bindings(piece.node):
                 if isinstance(binder, ast.alias) and binder in piece.own:
@@ -104,8 +104,8 @@ class Module:
     def short_name(self) -> str:
         return posixpath.basename(self.path.removesuffix(".py").removesuffix("/__init__"))
 
-    def piece(self, text: str, line: int) -> Piece:
-        piece = Piece(text, line, parsed(text).body[0])
+    def piece(self, text: str, line: int) -> ModulePiece:
+        piece = ModulePiece(text, line, parsed(text).body[0])
         for node, is_optional in _imports_in(piece.node, False):
             for alias in node.names:
                 dotted = alias.name if isinstance(node, ast.Import) else node.module or ""

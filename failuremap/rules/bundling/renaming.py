@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 
-from failuremap.rules.bundling.modules import Piece
+from failuremap.rules.bundling.modules import ModulePiece
 from failuremap.rules.bundling.scopes import Import
 from failuremap.rules.grading.statements import parsed
 
@@ -17,7 +17,7 @@ Renaming = tuple[ast.AST, str, str]  # where a name is mentioned, that name, and
 _Edit = tuple[int, int, str]
 
 
-def renamed(piece: Piece, renamings: Iterable[Renaming]) -> str:
+def renamed(piece: ModulePiece, renamings: Iterable[Renaming]) -> str:
     """The statement's text with its names changed.
 
     Comments and layout are kept, unless editing the text would give other code than editing the tree.

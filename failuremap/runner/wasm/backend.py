@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 from failuremap.model.execution import Execution
 from failuremap.runner.ticket import Ticket
-from failuremap.runner.wasm.session import Session
+from failuremap.runner.wasm.session import WasmSession
 from failuremap.runner.wasm.workers import Workers
 from failuremap.sandbox.causes import fault
 from failuremap.sandbox.clock import LOOK_INTERVAL
@@ -20,7 +20,7 @@ class WasmBackend:
         self._options = sandbox.options
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._workers = Workers(sandbox, self.wake)
-        self._sessions: dict[Ticket, Session] = {}
+        self._sessions: dict[Ticket, WasmSession] = {}
         self._ended: list[tuple[Ticket, Execution]] = []
 
     def expect(self, ticket: Ticket) -> None:
@@ -28,7 +28,7 @@ class WasmBackend:
 
     def start(self, ticket: Ticket) -> None:
         try:
-            self._sessions[ticket] = Session(
+            self._sessions[ticket] = WasmSession(
                 ticket.work, self._options, self._workers, patient=ticket.second_try
             )
         except (OSError, RuntimeError) as error:  # the latter is a thread that the machine refuses

@@ -11,22 +11,22 @@ from failuremap.model.execution import Execution, Job, Pair, Replay, Work
 from failuremap.model.options import RunOptions
 from failuremap.runner.wasm.workers import Workers
 from failuremap.sandbox.wasm import mailboxes
-from failuremap.sandbox.wasm.run import Run
+from failuremap.sandbox.wasm.run import WasmRun
 
 
-class Session:
+class WasmSession:
     """Raises `OSError` if a worker or a mailbox cannot be had. Nothing has been started then."""
 
     def __init__(self, work: Work, options: RunOptions, workers: Workers, *, patient: bool) -> None:
         self._work = work
         self._workers = workers
         self._folder: str | None = None
-        self._runs: list[Run] = []
-        self._mailboxes: dict[Run, str] = {}
-        self._executions: dict[Run, Execution] = {}
+        self._runs: list[WasmRun] = []
+        self._mailboxes: dict[WasmRun, str] = {}
+        self._executions: dict[WasmRun, Execution] = {}
         try:
             for job in _jobs_of(work):
-                self._runs.append(Run(options, workers.take(job), job, patient=patient))
+                self._runs.append(WasmRun(options, workers.take(job), job, patient=patient))
             if not isinstance(work, Job):
                 self._make_mailboxes()
         except BaseException:

@@ -36,7 +36,7 @@ main(modules, binascii.a2b_base64({request!r}))
 _BYTECODE = "marshal.dumps(compile({source}, {name}, 'exec', dont_inherit=True))"
 
 
-class Engine:
+class WasmEngine:
     """The engine unpacks itself into the temporary directory, which for a worker is `folder`."""
 
     def __init__(self, folder: str, server_digest: str) -> None:

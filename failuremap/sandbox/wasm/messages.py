@@ -15,7 +15,7 @@ from failuremap.model.execution import Round
 LONGEST_MESSAGE = 4096
 
 
-class Settings(TypedDict):
+class WorkerSettings(TypedDict):
     secret: bytes
     folder: str
     folder_is_temporary: bool

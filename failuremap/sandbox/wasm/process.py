@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.wasm.folder import engine_folder
-from failuremap.sandbox.wasm.messages import LONGEST_MESSAGE, News, Request, Settings
+from failuremap.sandbox.wasm.messages import LONGEST_MESSAGE, News, Request, WorkerSettings
 
 if TYPE_CHECKING:
     from failuremap.sandbox.wasm.setup import Installation
@@ -88,7 +88,7 @@ class Worker:
         self.pid = self._process.pid
         self.stdout = Stream(self._process.stdout, settings["secret"], ring)
         self.stderr = Stream(self._process.stderr, settings["secret"], ring)
-        self._unsent: queue.SimpleQueue[Settings | Request | None] = queue.SimpleQueue()
+        self._unsent: queue.SimpleQueue[WorkerSettings | Request | None] = queue.SimpleQueue()
         self._unsent.put(settings)
         self._sender = threading.Thread(target=self._send_all, name="fmap-worker-input", daemon=True)
         self._sender.start()
@@ -133,10 +133,12 @@ def framed(item: Any) -> bytes:
     return wire.frame(marshal.dumps(item, wire.MARSHAL_VERSION))
 
 
-def launch(installation: Installation, memory: int, duty: str) -> tuple[subprocess.Popen[bytes], Settings]:
+def launch(
+    installation: Installation, memory: int, duty: str
+) -> tuple[subprocess.Popen[bytes], WorkerSettings]:
     """A new worker, and the settings that it waits for."""
     folder = engine_folder(installation.engine)
-    settings: Settings = {
+    settings: WorkerSettings = {
         "secret": os.urandom(16).hex().encode(),
         "folder": folder.path,
         "folder_is_temporary": folder.is_temporary,

@@ -20,12 +20,12 @@ _START_PATIENCE = 120  # seconds, in which a worker may have to unpack the engin
 _NOT_THE_SCRIPTS_DOING = (None, 0, 1, -1, -2, -9, -15)
 
 
-class Run:
+class WasmRun:
     """`look` returns the execution once there is one. The worker is then either idle or closed."""
 
     def __init__(self, options: RunOptions, worker: Worker, job: Job, *, patient: bool) -> None:
         self.worker = worker
-        self.partner: Run | None = None  # the other side of a pair, for as long as that runs
+        self.partner: WasmRun | None = None  # the other side of a pair, for as long as that runs
         self.agrees = False  # whether a replay was answered as expected
         self._options = options
         self._job = job

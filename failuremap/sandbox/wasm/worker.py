@@ -19,9 +19,9 @@ from failuremap.sandbox import causes
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.wasm import notes
 from failuremap.sandbox.wasm import footprint
-from failuremap.sandbox.wasm.engine import Engine
+from failuremap.sandbox.wasm.engine import WasmEngine
 from failuremap.sandbox.wasm.mailboxes import Replayer, Sender
-from failuremap.sandbox.wasm.messages import News, Request, Settings
+from failuremap.sandbox.wasm.messages import News, Request, WorkerSettings
 
 _PULSE = 0.05  # seconds
 _LEAST_SHARE = 0.03  # of a core; a run that gets less is taken to be waiting for something else
@@ -33,9 +33,9 @@ _MOST_MODULES_TO_COMPILE = 200
 
 def main() -> None:
     footprint.abort_quietly()
-    settings: Settings = _received()
+    settings: WorkerSettings = _received()
     if sys.argv[1] == "survey":
-        print(json.dumps(Engine(settings["folder"], settings["server_digest"]).survey()))
+        print(json.dumps(WasmEngine(settings["folder"], settings["server_digest"]).survey()))
     else:
         _Worker(settings).serve()
 
@@ -46,9 +46,9 @@ def _received() -> Any:
 
 
 class _Worker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
-        self._engine = Engine(settings["folder"], settings["server_digest"])
+        self._engine = WasmEngine(settings["folder"], settings["server_digest"])
         self._most_memory = footprint.peak_memory() + settings["memory"] + _ENGINES_OWN_MEMORY
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         self._mailbox: str | None = None

@@ -26,7 +26,7 @@ _NO_VALID = (
 
 
 @dataclass(frozen=True, slots=True)
-class LeftOut:
+class Unhardened:
     id: str | None
     origin: Origin
     reason: str
@@ -49,21 +49,23 @@ class Hardener:
         self._assumes_valid = assume_valid
         self._ids: set[str | None] = set()
 
-    def results(self, entries: Iterable[Record | Rejected]) -> Generator[Hardened | LeftOut, None, None]:
+    def results(self, entries: Iterable[Record | Rejected]) -> Generator[Hardened | Unhardened, None, None]:
         with closing(self._engine.new_pool()) as pool:
             yield from streamed(pool, map(self._result, entries))
 
-    def _result(self, entry: Record | Rejected) -> Steps[Hardened | LeftOut]:
+    def _result(self, entry: Record | Rejected) -> Steps[Hardened | Unhardened]:
         if entry.id is not None and entry.id in self._ids:
-            return LeftOut(entry.id, entry.origin, "an earlier record has its id")
+            return Unhardened(entry.id, entry.origin, "an earlier record has its id")
         self._ids.add(entry.id)
         try:
             subject = yield from Subject.of(entry, self._engine, self._oracles, self._seed)
             return (yield from self._hardened(subject))
         except (ObstacleError, SandboxError) as error:
-            return LeftOut(entry.id, entry.origin, str(error), isinstance(error, SandboxError))
+            return Unhardened(entry.id, entry.origin, str(error), isinstance(error, SandboxError))
         except SPOILT as error:
-            return LeftOut(entry.id, entry.origin, f"the output of its audit cannot be read: {error!r:.200}")
+            return Unhardened(
+                entry.id, entry.origin, f"the output of its audit cannot be read: {error!r:.200}"
+            )
 
     def _hardened(self, subject: Subject) -> Steps[Hardened]:
         if not (reference := (yield from subject.reference())):

@@ -12,7 +12,7 @@ import tomli_w
 from failuremap.corpus.cases.folder import FIELDS_FILE, FORMAT, FORMAT_KEY
 from failuremap.corpus.cases.includes import with_includes
 from failuremap.corpus.cases.skeleton import CHECKS_FILE, checks_file, harness, stage_file, whole_harness
-from failuremap.corpus.cases.sources import Commit, Source
+from failuremap.corpus.cases.sources import Commit, SourceFile
 from failuremap.corpus.git.history import message_of_the_change, public_name
 from failuremap.model.calls import Calls, LeftOut
 from failuremap.model.errors import RefusedError
@@ -23,7 +23,7 @@ from failuremap.model.values import brief
 from failuremap.rules.bundling.stages import Program, program_of, reserved_by
 from failuremap.rules.checks import Check, imports_for, lines_of
 from failuremap.rules.grading.judgement import observed
-from failuremap.rules.prose import Edit, prose_of
+from failuremap.rules.prose import Mutation, prose_of
 from failuremap.rules.reproduction import lack_of_a_result
 from failuremap.workflows.deriving.fitting import SEEDS, Fitting
 from failuremap.workflows.grading.runs import ran
@@ -41,7 +41,7 @@ class Bug:
     """`sources` has `broken` and `fixed`, and perhaps `attempt`."""
 
     function: str
-    sources: Mapping[str, Source]
+    sources: Mapping[str, SourceFile]
     calls: Calls
 
 
@@ -90,7 +90,7 @@ class Derivation:
 
     def _generated(
         self, fitting: Fitting, scripts: _Scripts, checks: Sequence[Check]
-    ) -> Steps[tuple[Edit, _Seen]]:
+    ) -> Steps[tuple[Mutation, _Seen]]:
         for text, edit in (yield from fitting.attempts(checks)):
             if seen := (yield from scripts.adopt_as_attempt(text)):
                 return edit, seen

@@ -21,7 +21,7 @@ from failuremap.rules.checks import (
     fault_in,
     within_limits,
 )
-from failuremap.rules.prose import Edit
+from failuremap.rules.prose import Mutation
 from failuremap.workflows.lab import in_the_lab
 from failuremap.workflows.steps import Steps, together
 
@@ -65,7 +65,7 @@ class Fitting:
         slow = [check for check in checks if not check.is_quick]
         return sorted([*quick, *slow], key=lambda check: check.number)
 
-    def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Edit]]]:
+    def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Mutation]]]:
         """Mutants of `broken` that could be the attempt, the best first.
 
         They are tried only on the quick checks, if one of those shows the bug.
@@ -77,7 +77,7 @@ class Fitting:
             for fails in (True, False)
         )
         found = yield from self._lab("find_attempts", failing=failing, passing=passing)
-        return [(text, Edit(old, new)) for text, old, new in found["attempts"]]
+        return [(text, Mutation(old, new)) for text, old, new in found["attempts"]]
 
     def _written(self, calls: Calls) -> Steps[list[Check]]:
         expressions, checks = dict(calls.definitions.expressions), []

@@ -60,7 +60,7 @@ class _Recorder:
         self._module, self._name, self._original, self._write = module, name, original, write
         self._thread = threading.local()
         self._counts: Counter[str] = Counter()
-        self._unfinished: set[_Call] = set()
+        self._unfinished: set[_WatchedCall] = set()
         atexit.register(self._finish_all)
 
         @functools.wraps(original)
@@ -91,7 +91,7 @@ class _Recorder:
     def _outermost(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         test, is_expected_to_fail = _running_test()
         self._counts[test] += 1
-        call = _Call(self._module, test, self._write)
+        call = _WatchedCall(self._module, test, self._write)
         if is_expected_to_fail:
             call.leave_out("the test is expected to fail")
         elif self._counts[test] > _MOST_CALLS_OF_A_TEST:
@@ -111,7 +111,7 @@ class _Recorder:
         self._unfinished.add(call)
         return self._relayed(result, call)
 
-    def _relayed(self, iterator: Any, call: _Call) -> Generator[Any, Any, Any]:
+    def _relayed(self, iterator: Any, call: _WatchedCall) -> Generator[Any, Any, Any]:
         """Pass on an iterator's items, recording each as it is taken, so an endless one is fine."""
         advance: Callable[[], Any] = iterator.__next__
         try:
@@ -138,7 +138,7 @@ class _Recorder:
             self._unfinished.discard(call)
 
 
-class _Call:
+class _WatchedCall:
     """One call.
 
     It writes one line: the call, or why it is left out. No fault in recording reaches the test.

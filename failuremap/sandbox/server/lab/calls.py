@@ -28,7 +28,7 @@ _TRIES_FOR_EACH = 4
 _IMPOSSIBLE = (TypeError, ValueError, ArithmeticError, LookupError, RecursionError, UnwritableError)
 
 
-class Calls:
+class ProbeSupply:
     """The calls to try on mutants. Creating this runs the script on the reference, to collect its calls."""
 
     def __init__(self, bench: Bench, reference: CodeType) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain, zip_longest
 
 from .bench import PROGRAM_FILE
-from .calls import Calls, Families
+from .calls import Families, ProbeSupply
 from .literals import UnwritableError
 from .meter import metered
 
@@ -24,7 +24,7 @@ _LONGEST_TEST = 50_000
 
 def choose(bench: Bench) -> dict[str, Any]:
     reference = metered(bench.orders["program"], PROGRAM_FILE)
-    calls = Calls(bench, reference)
+    calls = ProbeSupply(bench, reference)
     prober = calls.prober
     if not prober.has_valid and not bench.orders["assumes_valid"]:
         return {"has_valid": False, "tests": []}

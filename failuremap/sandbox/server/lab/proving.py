@@ -7,7 +7,7 @@ import json
 
 from ..outcomes import alike
 from .bench import PROGRAM_FILE
-from .calls import Calls
+from .calls import ProbeSupply
 from .literals import UnwritableError, Writer
 from .meter import metered
 from .mutants import tidied
@@ -57,7 +57,7 @@ class _Prover:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._reference = metered(bench.orders["program"], PROGRAM_FILE)
-        self._calls = calls = Calls(bench, self._reference)
+        self._calls = calls = ProbeSupply(bench, self._reference)
         self.prober = calls.prober
         self._signs = Signs(bench.orders["program"])
         self._probes = list(self._with_their_signs()) if bench.orders["survivors"] else []
