@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from failuremap.corpus.extra import Oracles
@@ -92,15 +93,11 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
 
 
 def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str, Any]) -> Steps[Audit]:
-    def killing(share: tuple[int, int] | None) -> Steps[dict[str, Any]]:
-        return subject.in_the_lab("kill", program=program.own, share=share, **edits)
-
-    first = yield from killing(None)
-    size = first["end"]
-    shares = [
-        first,
-        *(yield from together(killing((at, at + size)) for at in range(size, first["all"], size))),
-    ]
+    killing = partial(subject.in_the_lab, "kill", program=program.own, **edits)
+    first = yield from killing(share=None, baseline=None)
+    size, baseline = first["end"], first["baseline"]
+    others = (killing(share=(at, at + size), baseline=baseline) for at in range(size, first["all"], size))
+    shares = [first, *(yield from together(others))]
     mutants = sum(int(share["tried"]) for share in shares)
     if not mutants:
         raise ObstacleError("the reference has nothing to mutate")
@@ -121,7 +118,7 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str
         killed=mutants - len(alive) + sum(item.failed for item in proofs),
         unproven=sum(item.unproven for item in proofs),
         survivors=tuple(survivors),
-        never_run=program.lines_at(first["never_run"]),
+        never_run=program.lines_at(baseline["never_run"]),
     )
 
 

@@ -27,12 +27,15 @@ _MOST_MUTANTS = 3_000
 def kill(bench: Bench) -> dict[str, Any]:
     """Run the checks on the mutants in the range `orders["share"]`, and report the survivors.
 
-    If that is None, take as many of the first mutants as fit one share's budget.
+    If that is None, take as many of the first mutants as fit one share's budget. That first share also runs
+    the reference, and the others are given what it learnt as `orders["baseline"]`.
     """
-    orders, ran = bench.orders, set[int]()
+    orders = bench.orders
     source, share = orders["program"], orders["share"]
     signs = Signs(source)
-    bench.pace_by(covering(signs.visit(ast.parse(source)), ran))
+    baseline = orders["baseline"] or _baseline(bench, signs)
+    bench.budgets = {n: Budget(*budget) for n, budget in zip(bench.variants, baseline["budgets"])}
+    negative = set(baseline["negative"])
     mutants = _mutants(orders)
     if share is None:
         cost = bench.budgets[next(iter(bench.variants))].steps // 5 + _STEPS_TO_COMPILE * len(source)
@@ -42,16 +45,26 @@ def kill(bench: Bench) -> dict[str, Any]:
     for mutant in mutants[share[0] : share[1]]:
         program = compiled(mutant)
         tried += program is not None
-        passes = program and (not signs.could_differ(mutant, signs.met) or bench.passes(program))
+        passes = program and (not signs.could_differ(mutant, negative) or bench.passes(program))
         if program and passes and (not for_extra or bench.passes_extra(program, for_extra)):
             survivors.append(mutant)
-    never_run = [line for top in ast.parse(source).body for line in _never_run(top, ran)]
     return {
         "all": len(mutants),
         "end": share[1],
         "tried": tried,
         "survivors": survivors,
-        "never_run": never_run,
+        "baseline": baseline,
+    }
+
+
+def _baseline(bench: Bench, signs: Signs) -> dict[str, Any]:
+    """Run the reference, for each variant's budget, where it meets a negative number, and what never runs."""
+    source, ran = bench.orders["program"], set[int]()
+    bench.pace_by(covering(signs.visit(ast.parse(source)), ran))
+    return {
+        "budgets": [(budget.steps, budget.seconds) for budget in bench.budgets.values()],
+        "negative": sorted(signs.met),
+        "never_run": [line for top in ast.parse(source).body for line in _never_run(top, ran)],
     }
 
 
