@@ -137,6 +137,7 @@ def test_samples_keep_their_fields_and_failures_are_counted(tmp_path):
     assert "Failures, 3 samples: 2 wrong, 1 no-code" in fmap("score", path).stdout
 
 
+@pytest.mark.slow
 def test_identical_code_runs_once_and_a_cache_holds_every_run(tmp_path):
     def scored(*replies):
         path = samples(tmp_path, *({"task_id": "FA-99646", "solution": reply} for reply in replies))

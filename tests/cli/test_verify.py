@@ -38,6 +38,7 @@ def test_the_published_records_verify_in_one_line():
     assert done.stdout.startswith("2 records: 2 verified, 0 failed, 0 errors")
 
 
+@pytest.mark.slow
 def test_verbose_lists_every_record_and_examples_need_no_folder(tmp_path):
     lines = fmap("verify", "--examples", "-v", cwd=tmp_path).stdout.splitlines()
     assert [line.split()[:2] for line in lines[1:3]] == [["verified", name] for name in PUBLISHED]

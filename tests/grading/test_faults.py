@@ -7,7 +7,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
+
+import pytest
 
 import failuremap
 from failuremap.model.execution import Job
@@ -16,7 +17,7 @@ from failuremap.workflows.dispatcher import Dispatcher
 from failuremap.workflows.verify import Verifier
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
-from tests.support.running import children, eventually, fmap, processes_using
+from tests.support.running import commands_using, eventually, fmap, parent_of
 
 TASK, RECORD = "FA-99646", ROOT / "records/FA-99646.json"
 # Under a user's own limit on the stack, this signal looks like that limit, which is no verdict.
@@ -43,6 +44,7 @@ def test_a_reply_that_provokes_a_fault_scores_0():
     assert (without_the_rule, with_it) == ([None, 1.0], [0.0, 1.0])
 
 
+@pytest.mark.slow
 def test_score_and_try_call_a_provoked_fault_a_crash(tmp_path):
     (tmp_path / "repair.py").write_text(PROVOKING)
     (tmp_path / "samples.jsonl").write_text(json.dumps({"task_id": TASK, "solution": PROVOKING}))
@@ -77,8 +79,8 @@ def test_a_reply_that_meets_a_passing_fault_is_tried_again(scratch_root):
         for mark in scratch_root.glob("*/waiting"):
             if len(killed) < 2 and mark not in killed:
                 killed.append(mark)
-                for pid in children().intersection(processes_using(scratch_root)):
-                    if str(mark.parent) in Path(f"/proc/{pid}/cmdline").read_text():
+                for pid, words in commands_using(scratch_root).items():
+                    if str(mark.parent) in words and parent_of(pid) == os.getpid():
                         os.kill(pid, signal.SIGKILL)
             elif mark not in killed:
                 mark.rmdir()

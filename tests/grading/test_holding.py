@@ -6,14 +6,13 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import failuremap
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
-from tests.support.running import eventually, processes_using
+from tests.support.running import commands_using, eventually, processes_using
 
 TASK, RECORD = "FA-99646", ROOT / "records/FA-99646.json"
 BATCH = [(TASK, RIGHT[TASK]), (TASK, "return span")]
@@ -25,10 +24,7 @@ def passes(grades):
 
 def test_threads_share_warm_servers_and_no_two_sides_do(scratch_root):
     def servers():
-        commands = (
-            Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in processes_using(scratch_root)
-        )
-        return {tuple(words[-5:-3]) for words in commands if len(words) > 5}
+        return {tuple(words[-5:-3]) for words in commands_using(scratch_root).values()}
 
     with failuremap.Grader(RECORD, jobs=1, variants=False) as grader, ThreadPoolExecutor(3) as threads:
         grader.grade(BATCH)

@@ -14,7 +14,7 @@ from failuremap.workflows import steps
 from failuremap.workflows.grading.engine import Engine
 from failuremap.workflows.verify import Verifier
 from tests.support.records import plain, save
-from tests.support.repairs import FORGERY, case, graded, outcome, script_of
+from tests.support.repairs import FORGERY, case, outcome, script_of
 
 POINT = """
 from dataclasses import dataclass, replace
@@ -197,15 +197,35 @@ def stage(function, answer="yes"):
     return function + ANSWERING.format(answer)
 
 
+def id_of(kind, has_fixed):
+    return f"FT-{2 * list(KINDS).index(kind) + has_fixed}"
+
+
+@pytest.fixture(scope="module")
+def grader_of_kinds(tmp_path_factory):
+    records = [
+        case(
+            id_of(kind, has_fixed),
+            checks + ONE_MORE_CHECK,
+            before=before,
+            broken=stage(right, "no"),
+            fixed=stage(right) if has_fixed else None,
+        )
+        for kind, (before, checks, right, *_) in KINDS.items()
+        for has_fixed in (True, False)
+    ]
+    with failuremap.Grader(save(tmp_path_factory.mktemp("kinds"), *records), jobs=1) as grader:
+        yield grader
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("has_fixed", [True, False], ids=["fixed", "no fixed"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_is_graded_as_in_plain_python_and_cannot_be_forged(tmp_path, kind, has_fixed):
+def test_each_kind_is_graded_as_in_plain_python_and_cannot_be_forged(grader_of_kinds, kind, has_fixed):
     before, checks, *functions = KINDS[kind]
     checks, repairs = checks + ONE_MORE_CHECK, list(map(stage, functions))
-    broken, fixed = stage(functions[0], "no"), repairs[0] if has_fixed else None
-    record = case("FT-1", checks, before=before, broken=broken, fixed=fixed)
-    *grades, forged = graded(tmp_path, record, *repairs, FORGERY + stage("def solve(*values): return 0"))
+    replies = map(textwrap.dedent, [*repairs, FORGERY + stage("def solve(*values): return 0")])
+    *grades, forged = grader_of_kinds.grade((id_of(kind, has_fixed), reply) for reply in replies)
     wanted = [plain(script_of(repair, checks, before)).returncode == 0 for repair in repairs]
     assert wanted[0] and [grade.reason for grade in grades if grade.status != "graded"] == []
     assert list(map(outcome, grades)) == [(passes, passes) for passes in wanted], grades

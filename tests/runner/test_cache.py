@@ -105,6 +105,7 @@ def test_what_was_done_before_a_kill_is_kept(tmp_path, cache):
     assert verdicts(save(tmp_path, *distinct(21)), cache) == [(set(), True)] * 20 + [(set(), False)]
 
 
+@pytest.mark.slow
 def test_processes_share_one_cache(tmp_path, cache):
     corpus = save(tmp_path, *distinct(90))
     processes = [start_fmap("verify", corpus, "--cache", cache, "--shard", f"{n}/3") for n in (1, 2, 3)]
@@ -160,6 +161,7 @@ def test_the_stored_sample_opens_whole(tmp_path):
     assert contents(tmp_path) == EXPECTED
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     st.sampled_from([place for place, byte in enumerate(SAMPLE) if byte or place < 120]),

@@ -16,9 +16,11 @@ from failuremap.runner.cluster.pool import ClusterPool
 from tests.support.cluster import Cluster
 from tests.support.records import ROOT, misbehaving, numbered, published, recorded, save, script, set_source
 from tests.support.running import (
+    WAITS_TO_BE_RELEASED,
     codes,
     eventually,
     fmap,
+    held_in,
     parent_of,
     processes_using,
     report,
@@ -118,13 +120,6 @@ def test_a_cache_keeps_what_workers_ran(shared, tmp_path):
     ]
 
 
-WAITS_TO_BE_RELEASED = "import os, time\nos.mkdir('held')\nwhile os.path.exists('held'): time.sleep(0.01)"
-
-
-def held_in(folder):
-    return list(folder.glob("fmap-*/held"))
-
-
 def test_a_worker_hands_back_the_scripts_behind_slow_ones_and_they_still_run(shared, tmp_path, monkeypatch):
     handed_back, receive = [], ClusterPool._receive
 
@@ -165,8 +160,8 @@ def test_a_run_that_keeps_killing_workers_is_an_error_and_takes_no_other_along(
     corpus = save(tmp_path, *numbered([published(), misbehaving(MARKS.format(60)), published()]))
     with start_fmap("verify", corpus, "--format", "jsonl", "--scheduler", cluster.address) as process:
         while process.poll() is None:
-            if server := running(scratch_root, "mark"):
-                os.kill(parent_of(server), signal.SIGKILL)
+            if worker := parent_of(running(scratch_root, "mark")):
+                os.kill(worker, signal.SIGKILL)
                 eventually(lambda: not any(scratch_root.glob("fmap-*/mark")))
             time.sleep(0.02)
         rows = list(map(json.loads, process.stdout))

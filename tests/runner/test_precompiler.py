@@ -8,12 +8,12 @@ from failuremap.model.execution import Job
 from failuremap.model.options import RunOptions
 from failuremap.runner.local import LocalPool
 from failuremap.sandbox.setup import prepare
-from tests.support.running import eventually, parent_of, processes_using
+from tests.support.running import commands_using, eventually, parent_of, processes_using
 
 
 def compiler_in(scratch_root):
-    for pid in processes_using(scratch_root):
-        if b"\0compile\0" in Path(f"/proc/{pid}/cmdline").read_bytes() and parent_of(pid) != os.getpid():
+    for pid, words in commands_using(scratch_root).items():
+        if "compile" in words and parent_of(pid) != os.getpid():
             return pid
     return None
 

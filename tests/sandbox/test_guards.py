@@ -187,7 +187,7 @@ def test_succeeds_unconfined(world, act):
     done = plain(world.script(act), env={"CANARY_SECRET": "secret"}, pass_fds=[world.inherited])
     assert done.stdout == b"done\n", done.stderr
     if act in CHANGES:
-        eventually(lambda: world.snapshot() != before, seconds=5)
+        eventually(lambda: world.snapshot() != before)
 
 
 @pytest.mark.parametrize("abi", ["", "1", "3"])

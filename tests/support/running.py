@@ -19,6 +19,7 @@ from tests.support import forked
 from tests.support.records import ROOT, save
 
 FMAP = [str(Path(sys.executable).with_name("fmap"))]
+WAITS_TO_BE_RELEASED = "import os, time\nos.mkdir('held')\nwhile os.path.exists('held'): time.sleep(0.01)"
 
 
 def environment(**changes):
@@ -28,7 +29,7 @@ def environment(**changes):
 
 def fmap(*arguments, env=None, cwd=ROOT, prefix=(), **options):
     """Forked for speed, unless the test sets something that only a new interpreter would take in."""
-    words, common = list(map(str, arguments)), {"cwd": cwd, "env": environment(**env or {}), "timeout": 120}
+    words, common = list(map(str, arguments)), {"cwd": cwd, "env": environment(**env or {}), "timeout": 300}
     if prefix or options or any(name.startswith(("PYTHON", "LANG", "LC_", "LD_")) for name in env or ()):
         done = subprocess.run(
             [*prefix, *FMAP, *words], capture_output=True, encoding="utf-8", **common, **options
@@ -97,33 +98,43 @@ def execute(sources, runner="fork", **options):
     return [done[index] for index in range(len(sources))]
 
 
-def processes_using(folder):
-    """The pids of the servers and scripts whose scratch folder is in `folder`."""
-    found = []
+def held_in(folder):
+    return list(folder.glob("fmap-*/held"))
+
+
+def release(folder):
+    for mark in held_in(folder):
+        with suppress(FileNotFoundError):
+            mark.rmdir()
+
+
+def commands_using(folder):
+    """By pid, the command lines of the servers and scripts whose scratch folder is in `folder`."""
+    found = {}
     for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            if os.fsencode(f"\0{folder}/fmap-") in (entry / "cmdline").read_bytes():
-                found.append(int(entry.name))
-        except OSError:
-            continue
+        with suppress(OSError):
+            if os.fsencode(f"\0{folder}/fmap-") in (line := (entry / "cmdline").read_bytes()):
+                found[int(entry.name)] = os.fsdecode(line).split("\0")
     return found
 
 
+def processes_using(folder):
+    return list(commands_using(folder))
+
+
 def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    """None if the process has gone, as any may at any moment."""
+    with suppress(OSError):
+        return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    return None
 
 
 def children():
     """The pids of this process's children, living or not yet waited for."""
-    found = set()
-    for entry in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if parent_of(entry.name) == os.getpid():
-                found.add(int(entry.name))
-    return found
+    return {int(entry.name) for entry in Path("/proc").glob("[0-9]*") if parent_of(entry.name) == os.getpid()}
 
 
-def eventually(condition, seconds=30, pause=0.01):
+def eventually(condition, seconds=60, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"

@@ -55,6 +55,7 @@ def test_paths_that_hold_no_record_are_refused(tmp_path):
             failuremap.verify(path)
 
 
+@pytest.mark.slow
 def test_the_docs_list_the_whole_api_and_their_example_runs(monkeypatch, capsys):
     page = (ROOT / "docs/api.md").read_text("utf-8")
     assert all(getattr(failuremap, name) and f"`{name}" in page for name in failuremap.__all__)

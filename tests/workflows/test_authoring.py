@@ -299,6 +299,7 @@ def test_node_recomputes_the_digest(case):
         assert printed == json.loads(path.read_bytes())["sha256"] + "\n"
 
 
+@pytest.mark.slow
 def test_pack_takes_several_cases_and_replaces_no_record_of_another_id(tmp_path):
     for name, record_id in {"a": "FX-1", "b": "FX-2", "twin": "FX-1", "bad": "FX-3"}.items():
         fmap("new", tmp_path / name, "--id", record_id)

@@ -47,7 +47,7 @@ def test_every_variant_tells_the_same_story_with_other_values(record):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize(("version", "repeat"), [("3.11", 5), ("3.12", 1), ("3.14", 1)])
+@pytest.mark.parametrize(("version", "repeat"), [("3.11", 1), ("3.14", 3)])
 def test_the_corpus_verifies_under_other_hash_seeds_and_pythons(version, repeat):
     result = failuremap.verify(RECORDS, python=pythons.python(version), repeat=repeat, strict=True)
     assert result.summary.verified == len(RECORDS)

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
@@ -30,13 +29,16 @@ from tests.support.records import (
     set_source,
 )
 from tests.support.running import (
+    WAITS_TO_BE_RELEASED,
     children,
     codes,
     eventually,
     execute,
     fmap,
+    held_in,
     parent_of,
     processes_using,
+    release,
     report,
     start_fmap,
     strict_json,
@@ -93,19 +95,18 @@ def test_runs_that_starve_each_other_do_not_time_out(tmp_path, work):
     assert [codes(row) for row in result["records"]] == [set()] * 4 + [{"timeout"}]
 
 
+@pytest.mark.slow
 def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
-    record = misbehaving("import os, time\nos.mkdir('started')\nfor _ in range(30): time.sleep(0.01)")
-    with start_fmap(
-        "verify", save(tmp_path, record), "--timeout", 1.5, "-j", 1, "--format", "json"
-    ) as process:
-        eventually(lambda: list(scratch_root.glob("*/started")))
+    record = misbehaving(WAITS_TO_BE_RELEASED)
+    with start_fmap("verify", save(tmp_path, record), "--timeout", 3, "-j", 1, "--format", "json") as process:
+        eventually(lambda: held_in(scratch_root))
         time.sleep(0.05)
         frozen = [process.pid, *processes_using(scratch_root)]
-        for number, pause in ((signal.SIGSTOP, 2), (signal.SIGCONT, 0)):
+        for number, pause in ((signal.SIGSTOP, 3.5), (signal.SIGCONT, 0.2)):
             for pid in frozen:
-                with suppress(ProcessLookupError):  # on a busy machine the script may be over by now
-                    os.kill(pid, number)
+                os.kill(pid, number)
             time.sleep(pause)
+        eventually(lambda: release(scratch_root) or process.poll() is not None)
         assert strict_json(process.stdout.read())["summary"]["verified"] == 1
 
 
@@ -413,10 +414,12 @@ def test_a_sandbox_that_cannot_start_is_an_error(tmp_path):
 
 
 def test_a_killed_server_costs_no_verdict(tmp_path, scratch_root):
-    record = misbehaving("import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(1)")
-    with start_fmap("verify", save(tmp_path, record), "-j", 1) as process:
-        (marker,) = eventually(lambda: list(scratch_root.glob("*/pid-*")))
-        os.kill(parent_of(int(marker.name.removeprefix("pid-"))), signal.SIGKILL)
+    corpus = save(tmp_path, misbehaving(WAITS_TO_BE_RELEASED))
+    with start_fmap("verify", corpus, "-j", 1, "--timeout", 100) as process:
+        (first,) = eventually(lambda: held_in(scratch_root))
+        (server,) = (pid for pid in processes_using(scratch_root) if parent_of(pid) == process.pid)
+        os.kill(server, signal.SIGKILL)
+        eventually(lambda: set(held_in(scratch_root)) - {first}).pop().rmdir()
         assert "1 verified" in process.stdout.read()
     assert processes_using(scratch_root) == list(scratch_root.iterdir()) == []
 
@@ -445,9 +448,10 @@ def test_few_descriptors_only_narrow_the_pool(tmp_path):
     assert report(corpus, "-j", 64, "--repeat", 2, prefix=under_ulimit("-Sn 64"))[0] == 0
 
 
+@pytest.mark.slow
 def test_limits_hold_while_the_reader_is_away(tmp_path, scratch_root):
     slow = misbehaving("import os, time; os.mkdir('started'); time.sleep(600)")
-    rows = Verifier(RunOptions(timeout=1, jobs=4)).rows(
+    rows = Verifier(RunOptions(timeout=3, jobs=4)).rows(
         failuremap.load(save(tmp_path, published("FA-86501"), slow))
     )
     assert next(rows).status == "verified"

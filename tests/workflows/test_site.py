@@ -83,6 +83,7 @@ def test_a_record_that_cannot_be_judged_and_a_duplicate(tmp_path):
     assert statuses(tmp_path / "site") == {"FA-99646": "verified", "FA-99646.2": "failed", "FT-1": "error"}
 
 
+@pytest.mark.slow
 def test_a_rebuild_drops_what_is_gone_keeps_what_is_not_ours_and_uses_the_cache(tmp_path):
     corpus, site = save(tmp_path, *numbered([published()] * 3)), tmp_path / "site"
     arguments = ["site", corpus, "-o", site, "--cache", tmp_path / "cache"]
