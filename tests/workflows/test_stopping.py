@@ -75,7 +75,12 @@ def test_a_temporary_folder_that_cannot_be_used_gives_way_to_tmp(tmp_path, monke
 @pytest.mark.parametrize("function", ["Popen.__del__", "Condition._acquire_restore"])
 def test_ctrl_c_is_heard_where_python_would_drop_or_disguise_it(tmp_path, scratch_root, function):
     preamble = f"""
-        import signal
+        import signal, threading, time
+        def begin_late(thread, begin=threading.Thread._bootstrap_inner):
+            while not thread._started._cond._waiters:  # or a quick thread spares its starter the wait
+                time.sleep(0.001)
+            begin(thread)
+        threading.Thread._bootstrap_inner = begin_late
         def interrupt(frame, event, _):
             if (event, frame.f_code.co_qualname) == ("call", {function!r}):
                 sys.setprofile(None)
