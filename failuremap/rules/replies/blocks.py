@@ -43,8 +43,8 @@ def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
         if _PYTHON.fullmatch(language or "") or f"def {ENTRY_POINT}(" in text
         for chunks in _stretches_of_code(text, is_fenced=language is not None)
     ]
-    kept = found[:1] + found[1:][-_MOST_BLOCKS:]
-    return [_block(chunks, reply.strip(), is_fenced=is_fenced) for chunks, is_fenced in kept]
+    reply, kept = reply.strip(), found[:1] + found[1:][-_MOST_BLOCKS:]
+    return [_block(chunks, reply, is_fenced=is_fenced) for chunks, is_fenced in kept]
 
 
 def _block(chunks: list[Chunk], reply: str, *, is_fenced: bool) -> Block:

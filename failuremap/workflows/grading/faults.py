@@ -7,9 +7,8 @@ repair that alone makes the machine fail must get the 0.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Protocol, TypeVar
 
 from failuremap.model.grade import Failure, Grade, GradeStatus
 from failuremap.rules.grading.feedback import sentence
@@ -17,14 +16,7 @@ from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
 from failuremap.workflows.grading.grading import Grading
 from failuremap.workflows.steps import Steps
 
-_Result = TypeVar("_Result")
 _PROVOKES = "the repair causes a fault of the machine each time that it runs"
-
-
-class RunAlone(Protocol):
-    """Drives steps to their end, while nothing else runs."""
-
-    def __call__(self, steps: Steps[_Result], /) -> _Result: ...
 
 
 def met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
@@ -34,11 +26,11 @@ def met_a_fault(calibration: Calibration | Uncalibrated) -> bool:
 def retried(
     grades: Iterable[Grade],
     calibrations: Mapping[str, Calibration | Uncalibrated],
-    run_alone: RunAlone,
+    run_alone: Callable[[Steps[Grade]], Grade],
     *,
     thorough: bool = False,
 ) -> list[Grade]:
-    """The grades, after each repair that met a fault has been tried again."""
+    """The grades, after each repair that met a fault has been tried again while nothing else runs."""
 
     def final(grade: Grade) -> Grade:
         calibration = calibrations[grade.task_id]
