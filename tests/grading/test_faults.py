@@ -17,7 +17,7 @@ from failuremap.workflows.dispatcher import Dispatcher
 from failuremap.workflows.verify import Verifier
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
-from tests.support.running import commands_using, eventually, fmap, parent_of
+from tests.support.running import WAITS_TO_BE_RELEASED, commands_using, eventually, fmap, parent_of
 
 TASK, RECORD = "FA-99646", ROOT / "records/FA-99646.json"
 # Under a user's own limit on the stack, this signal looks like that limit, which is no verdict.
@@ -72,11 +72,10 @@ def test_a_machine_that_runs_nothing_blames_no_reply():
 
 
 def test_a_reply_that_meets_a_passing_fault_is_tried_again(scratch_root):
-    waits = "import os, time\nos.mkdir('waiting')\nwhile os.path.exists('waiting'): time.sleep(0.01)\n"
     killed = []
 
     def kill_two_servers_then_let_it_run():
-        for mark in scratch_root.glob("*/waiting"):
+        for mark in scratch_root.glob("*/held"):
             if len(killed) < 2 and mark not in killed:
                 killed.append(mark)
                 for pid, words in commands_using(scratch_root).items():
@@ -87,7 +86,7 @@ def test_a_reply_that_meets_a_passing_fault_is_tried_again(scratch_root):
         return grading.done()
 
     with failuremap.Grader(RECORD, variants=False, timeout=100) as grader, ThreadPoolExecutor(1) as threads:
-        grading = threads.submit(grader.grade, [(TASK, waits + RIGHT[TASK])])
+        grading = threads.submit(grader.grade, [(TASK, f"{WAITS_TO_BE_RELEASED}\n{RIGHT[TASK]}")])
         eventually(kill_two_servers_then_let_it_run)
     assert (len(killed), grading.result()[0].passed) == (2, True)
 

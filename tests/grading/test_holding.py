@@ -12,7 +12,7 @@ import pytest
 import failuremap
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
-from tests.support.running import commands_using, eventually, processes_using
+from tests.support.running import WAITS_TO_BE_RELEASED, commands_using, eventually, processes_using
 
 TASK, RECORD = "FA-99646", ROOT / "records/FA-99646.json"
 BATCH = [(TASK, RIGHT[TASK]), (TASK, "return span")]
@@ -43,14 +43,12 @@ def test_threads_share_warm_servers_and_no_two_sides_do(scratch_root):
 
 
 def test_a_slow_reply_holds_up_no_other_caller(scratch_root):
-    waiting = (
-        "import os, time\nos.mkdir('waiting')\nwhile os.path.exists('waiting'): time.sleep(0.01)\n1 / 0\n"
-    )
+    waiting = f"{WAITS_TO_BE_RELEASED}\n1 / 0\n"
     with failuremap.Grader(RECORD, jobs=2, timeout=100) as grader, ThreadPoolExecutor(1) as threads:
         slow = threads.submit(grader.grade, [(TASK, waiting + RIGHT[TASK])])
-        eventually(lambda: list(scratch_root.glob("*/waiting")))
+        eventually(lambda: list(scratch_root.glob("*/held")))
         assert (passes(grader.grade(BATCH)), slow.done()) == ([True, False], False)
-        eventually(lambda: [*map(os.rmdir, scratch_root.glob("*/waiting"))] == [] and slow.done())
+        eventually(lambda: [*map(os.rmdir, scratch_root.glob("*/held"))] == [] and slow.done())
 
 
 def test_a_warm_grader_can_be_pickled():

@@ -1,5 +1,6 @@
 """A machine or an interpreter that leaves a script too little room is never the record's failure."""
 
+import json
 import subprocess
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import failuremap
 from tests.support import pythons
 from tests.support.records import misbehaving, numbered, published, recorded, save, script
-from tests.support.repairs import RIGHT
+from tests.support.repairs import RIGHT, case
 from tests.support.running import codes, fmap, report
 
 WRITES = {
@@ -44,6 +45,36 @@ def test_a_full_disk_is_an_error_and_is_not_cached_though_the_script_catches_it(
 def test_a_repair_that_finds_room_on_a_small_disk_passes(tmp_path, on_a_small_disk):
     (tmp_path / "fix.py").write_text("open('note', 'w').write('small')\n" + RIGHT["FA-99646"])
     assert fmap("try", "FA-99646", tmp_path / "fix.py", prefix=on_a_small_disk).returncode == 0
+
+
+def tried(tmp_path, record, repair, prefix=()):
+    (tmp_path / "fix.py").write_text(repair)
+    words = [record["id"], tmp_path / "fix.py", "--records", save(tmp_path, record), "--format", "json"]
+    return json.loads(fmap("try", *words, prefix=prefix).stdout)
+
+
+@pytest.mark.slow
+def test_a_repair_that_runs_out_of_disk_is_told_so_and_is_not_called_wrong(tmp_path, on_a_small_disk):
+    repair = f"{WRITES['a file']}\n{RIGHT['FA-99646']}"
+    assert tried(tmp_path, published(), repair)["passed"]
+    grade = tried(tmp_path, published(), repair, on_a_small_disk)
+    assert grade["failure"] == "crash" and "TMPDIR" in grade["reason"]
+
+
+@pytest.mark.slow
+def test_a_variant_that_finds_no_room_on_the_disk_is_not_dropped(tmp_path, on_a_small_disk):
+    checks = f"""
+        try:
+            if N == 2:
+                {WRITES["a file"]}
+        except OSError: check('written', 0, 1)
+        check('twice', solve(N), 2 * N)
+    """
+    record = case("FT-1", checks, fixed="def solve(n): return 2 * n")
+    wrong_only_there = "def solve(n): return 0 if n == 2 else 2 * n"
+    assert tried(tmp_path, record, wrong_only_there)["failure"] == "wrong"
+    grade = tried(tmp_path, record, wrong_only_there, on_a_small_disk)
+    assert grade["status"] == "error" and "TMPDIR" in grade["reason"]
 
 
 def test_a_free_threaded_python_has_room_unless_the_limit_is_too_low_for_it(tmp_path):

@@ -82,6 +82,16 @@ def calibrated(
     record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None = None
 ) -> Steps[Calibration | Uncalibrated]:
     """Calibrate a record that has already verified, or say why its repairs cannot be graded."""
+    found, doubt = yield from runs.with_doubt(
+        _as_its_stages_show(record, options, variants=variants, trust=trust, extra=extra)
+    )
+    # A stage that ran out of room could have ruled out a variant, or turned off a guard.
+    return Uncalibrated(GradeStatus.ERROR, doubt, met_a_fault=True) if doubt else found
+
+
+def _as_its_stages_show(
+    record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None
+) -> Steps[Calibration | Uncalibrated]:
     try:
         rig = Rig.of(Parts.of(record), options)
         surveys, faulty = yield from surveyed(record, rig, variants=variants)

@@ -48,14 +48,18 @@ class Grading:
     def grade(self, failed: Grade) -> Steps[Grade]:
         """Run the repair, and return its grade. `failed` is the grade to start from, with nothing passed."""
         try:
-            is_quick = not (self._thorough or self._calibration.trusted)
-            grade = self._summed_up(
-                failed, (yield from (self._quickly() if is_quick else self._one_at_a_time()))
-            )
-            extra = self._calibration.extra
-            return (yield from self._with_extra(grade, extra)) if extra and not grade.failure else grade
+            grade, doubt = yield from runs.with_doubt(self._earned(failed))
+            if grade.failure and doubt:  # a pass stands, but a failure may be the machine's
+                raise SandboxError(doubt)
         except SandboxError as error:
             return replace(failed, status=GradeStatus.ERROR, reason=str(error))
+        return grade
+
+    def _earned(self, failed: Grade) -> Steps[Grade]:
+        is_quick = not (self._thorough or self._calibration.trusted)
+        grade = self._summed_up(failed, (yield from (self._quickly() if is_quick else self._one_at_a_time())))
+        extra = self._calibration.extra
+        return (yield from self._with_extra(grade, extra)) if extra and not grade.failure else grade
 
     def _with_extra(self, grade: Grade, extra: ExtraTests) -> Steps[Grade]:
         """Add the result of the extra tests.

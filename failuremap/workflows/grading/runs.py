@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Ending, Execution, Round, Work
@@ -12,6 +13,8 @@ from failuremap.rules.grading.logbook import Logbook, logbook_of
 from failuremap.rules.grading.rig import Rig
 from failuremap.rules.grading.transcripts import Call, all_at_once
 from failuremap.workflows.steps import Steps
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,20 @@ def ran(work: Work) -> Steps[Execution]:
     if execution.fault:
         raise SandboxError(execution.fault)
     return execution
+
+
+def with_doubt(steps: Steps[_Result]) -> Steps[tuple[_Result, str]]:
+    """Run the steps. Also give a limit of the machine that one of their runs may have survived, or ""."""
+    doubt = ""
+    try:
+        works = next(steps)
+        while True:
+            executions = yield works
+            sides = (side for run in executions for side in (run, run.repair) if side)
+            doubt = doubt or next((side.doubt for side in sides if side.doubt), "")
+            works = steps.send(executions)
+    except StopIteration as end:
+        return end.value, doubt
 
 
 def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
