@@ -128,6 +128,11 @@ class FailedRequest:
 
 @dataclass(frozen=True, slots=True)
 class TaskScore:
+    """One task's counts. A report that an earlier `fmap` stored has None from `solved` on.
+
+    `record_digest` covers the record, and `tests_digest` whatever else decides `solved`.
+    """
+
     task_id: str
     category: str
     cluster: str
@@ -135,6 +140,10 @@ class TaskScore:
     passed: int
     passed_variants: int | None
     passed_extra: int | None
+    solved: int | None = None
+    basis: str | None = None
+    record_digest: str | None = None
+    tests_digest: str | None = None
 
 
 Figures = Mapping[str, float | None]
