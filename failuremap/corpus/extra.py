@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from pathlib import Path
 from typing import Any
 
 from failuremap.corpus.cases.text import read_text
@@ -74,6 +75,14 @@ class Oracles:
         if folder is not None and not os.path.isdir(folder):
             raise InputError(f"--oracles {folder}: no such folder")
         self._folder = folder
+
+    def unmatched(self, ids: Iterable[str | None]) -> list[str]:
+        """The Python files in the folder that are named for none of these ids, and so are never used."""
+        if self._folder is None:
+            return []
+        names = {name for name in os.listdir(self._folder) if ".py" in Path(name.lower()).suffixes}
+        names.difference_update(f"{name}.py" for name in ids)
+        return [os.path.join(self._folder, name) for name in sorted(names) if not name.startswith(".")]
 
     def of(self, record: Record) -> str | None:
         """The source of the record's oracle, or None if it has none.

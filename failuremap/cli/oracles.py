@@ -1,0 +1,17 @@
+"""Naming the files in `--oracles` that no record uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from failuremap.cli.errors import warn
+
+if TYPE_CHECKING:
+    from failuremap.corpus.extra import Oracles
+
+
+def warn_of_unmatched(oracles: Oracles, ids: Iterable[str | None]) -> None:
+    """`ids` is read only if there is a folder of oracles."""
+    for path in oracles.unmatched(ids):
+        warn(f"{path} matches no record, so it is not used: an oracle's name is its record's id and .py")
