@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from failuremap.rules.replies import Prompt, code_in
+from failuremap.rules.replies import Prompt, code_in, last_code_in
 
 ROOT = Path(__file__).parents[2]
 SIGNATURE = "def solve(x):"
@@ -479,3 +479,49 @@ def test_solve_may_be_bound_in_any_way(reply):
 
 def test_any_code_answers_a_script_with_no_solve():
     assert code_in("Try:\n```python\ndef other(): return 1\n```", Prompt(None)) == "def other(): return 1\n"
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "",
+        "Done.",
+        "done",
+        "I changed `solve`, and `solve(4)` gives 10.",
+        "solve(4)",
+        "double(5)",
+        "x = 4",
+        fenced("solve\n"),
+        fenced("y\n"),
+        fenced("print(solve(4))\n"),
+        fenced("assert double(5) == 10\n"),
+        fenced(">>> solve(4)\n10\n"),
+        fenced("all tests pass\n", ""),
+        fenced("pytest -q\n", ""),
+        f"<think>{WRONG}</think>Done.",
+    ],
+)
+def test_a_closing_remark_is_not_the_answer(remark):
+    assert last_code_in([WRONG, RIGHT, remark, remark], PROMPT) == FUNCTION
+    assert last_code_in([remark, "Done."], PROMPT) == code_in(remark, PROMPT)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        WRONG,
+        BROKEN,
+        "return 0",
+        "raise KeyError(x)",
+        "pass",
+        "```python\ndef sol",
+        "```\ny = (x +",
+        SIGNATURE,
+    ],
+)
+def test_a_last_message_that_is_wrong_or_cut_off_is_still_the_answer(last):
+    assert last_code_in([RIGHT, last, "Done."], PROMPT) == code_in(last, PROMPT) not in (None, FUNCTION)
+
+
+def test_no_message_is_no_answer():
+    assert last_code_in([], PROMPT) is None

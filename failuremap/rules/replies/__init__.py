@@ -11,6 +11,7 @@ No step mends a syntax error, and none goes back to an earlier answer because of
 
 import ast
 import re
+from collections.abc import Sequence
 
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.answers import final_answer
@@ -20,7 +21,7 @@ from failuremap.rules.replies.markup import passages_in, without_markup
 from failuremap.rules.replies.needs import with_what_it_needs
 from failuremap.rules.replies.source import Prompt, tree_of
 
-__all__ = ["Prompt", "code_in"]
+__all__ = ["Prompt", "code_in", "last_code_in"]
 
 
 def code_in(reply: str, prompt: Prompt) -> str | None:
@@ -28,14 +29,34 @@ def code_in(reply: str, prompt: Prompt) -> str | None:
 
     An answer that does not parse is given as it is, since the sandbox's Python may be newer than this one.
     """
+    return last_code_in([reply], prompt)
+
+
+def last_code_in(replies: Sequence[str], prompt: Prompt) -> str | None:
+    """The code of the last reply that holds any, as `code_in` gives it.
+
+    What may be a mere remark, such as a quoted name or call, counts only if no reply holds more.
+    """
+    guess = None
+    for reply in reversed(replies):
+        code, is_a_guess = _read(reply, prompt)
+        if code and not is_a_guess:
+            return code
+        guess = guess or code
+    return guess
+
+
+def _read(reply: str, prompt: Prompt) -> tuple[str | None, bool]:
+    """The reply's code, and whether it is only a guess that this was meant as an answer."""
     reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
     if _is_a_clean_module(reply):
-        return reply
+        return reply, False
     said = without_markup(reply)
     passages = with_edits_applied(passages_in(said), prompt)
     blocks = blocks_in(passages, said)
-    answer = final_answer(blocks, prompt)
-    return with_what_it_needs(answer, blocks, prompt.helpers) if answer else None
+    if answer := final_answer(blocks, prompt):
+        return with_what_it_needs(answer, blocks, prompt.helpers), answer.is_a_guess
+    return None, False
 
 
 def _is_a_clean_module(reply: str) -> bool:

@@ -14,6 +14,7 @@ from failuremap.rules.replies.source import TOO_ODD, Chunk, Prompt, indent_of, j
 _WRAPS_SOLVE = re.compile(rf"{ENTRY_POINT} *=(?! *lambda\b).*\b{ENTRY_POINT}\b")  # `solve = cache(solve)`
 _TEST = re.compile(rf"(?i)(?<!def )\b{ENTRY_POINT}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)")
 _PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
+_ACTS = re.compile(r"(?m)^\s*(?:raise|pass|while)\b")
 _MOST_ANSWERS = 200
 
 
@@ -24,6 +25,8 @@ class Answer(NamedTuple):
     tail: list[Chunk]
     """What follows the function, up to the next definition of `solve`."""
     is_body: bool = False
+    is_a_guess: bool = False
+    """Whether it may as well be a remark, such as a quoted name or call."""
 
 
 def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
@@ -32,7 +35,10 @@ def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
         answers = [Answer(block, block.chunks, []) for block in blocks if _is_a_module_for(block, prompt)]
     if not answers:  # a lone block, such as `raise KeyError(x)`, can only be meant as a body
         is_lone = len(blocks) == 1 and not re.search(rf"\bdef |{ENTRY_POINT}", joined(blocks[0].chunks))
-        return _body(blocks[0], prompt.signature) if is_lone and prompt.signature else None
+        if not (is_lone and prompt.signature):
+            return None
+        is_a_guess = not any(_ACTS.search(chunk.shape) for chunk in blocks[0].chunks if chunk.tree)
+        return _body(blocks[0], prompt.signature)._replace(is_a_guess=is_a_guess)
     if len(answers) == 1 or (answers[0].is_body and answers[0].block.opens_the_reply):
         return answers[0]
     best = None
