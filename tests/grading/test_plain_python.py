@@ -65,6 +65,16 @@ KINDS = {
         "def solve(hue, bag): return Pair(Hue.BLUE, Bag([object()]))",
         "def solve(hue, bag): return Pair(Hue.BLUE, [NONE])",
     ),
+    "members whose values equal no copy, aliases and flags": (
+        "import enum, re\nclass Sheet: pass\n"
+        "class Paper(enum.Enum): SMALL = Sheet(); LARGE = Sheet(); TINY = SMALL; ODD = float('nan')\n"
+        "class Side(enum.Flag): FRONT = 1; BACK = 2; EDGE = 4; BOTH = 3",
+        "got = solve(Paper.TINY, Side.FRONT | Side.EDGE, Side(0), re.I | re.M)\n"
+        "check('a', got == {Paper.SMALL: Side(0), Paper.ODD: Side(7), Paper.LARGE: re.I | re.M}, True)",
+        "def solve(p, s, none, f): return {p: none, Paper.ODD: s | Side.BOTH, Paper.LARGE: f}",
+        "def solve(p, s, none, f): return {Paper.SMALL: s & ~s, Paper.ODD: ~none, Paper.LARGE: f}",
+        "def solve(p, s, none, f): return {p: s, Paper.ODD: s | Side.BOTH, Paper.LARGE: f}",
+    ),
     "the repair's own subclasses and views": (
         "",
         "check('a', solve(N) == {N: 1}, True)\ncheck('b', solve(N)[N], 1)\ncheck('c', solve(0) == {0}, True)",

@@ -97,6 +97,12 @@ def is_enumeration(kind: type) -> bool:
     return "enum" in sys.modules and issubclass(kind, sys.modules["enum"].Enum)
 
 
+def member_name(member: Any) -> str | None:
+    """The name under which its enumeration holds a member. An empty or a combined flag may have none."""
+    name: str | None = member._name_
+    return name if type(member)._member_map_.get(name) is member else None
+
+
 def needed_to_make(error: Any) -> tuple[Any, ...]:
     """The arguments needed to create an exception. Only a group has any: others are filled in later."""
     is_group = any(kind.__name__ == _GROUP for kind in type(error).__mro__)

@@ -6,7 +6,7 @@ from types import FunctionType, GeneratorType
 
 from . import kinds, stand_ins
 from .kinds import IMMUTABLE, MUTABLE
-from .names import is_enumeration, needed_to_make
+from .names import is_enumeration, member_name, needed_to_make
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
         return Node("class", [name])
     base, class_name = kinds.nearest(kind), names.of_class(kind)
     if class_name and is_enumeration(kind):
-        return Node("member", [class_name, value._value_])
+        name = member_name(value)  # a copy of its value may equal nothing
+        return Node("member", [class_name, None, name] if name else [class_name, value._value_])
     if class_name:
         helper = names.of_helper(value) if kind is not base or kind is object else None
         return _of_a_table(base, value, None if kind is base else class_name, helper)
@@ -100,7 +101,9 @@ def built(node: Node, parts: list[Any], peer: Peer, ask: stand_ins.Ask) -> Any:
         return names.exception(parts[0], parts[2:], parts[1])
     if node.kind in ("class", "member"):
         kind = names.class_named(parts[0], may_import=may_import)
-        return kind(parts[1]) if node.kind == "member" and is_enumeration(kind) else kind
+        if node.kind == "class" or not is_enumeration(kind):
+            return kind
+        return kind._member_map_[parts[2]] if parts[2:] else kind(parts[1])
     if node.kind == "opaque":
         return stand_ins.Opaque(str(parts[0])[:60], peer.complain_of)
     return stand_ins.MAKERS[node.kind](ask, *parts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from . import attributes, kinds, stand_ins
-from .names import is_enumeration
+from .names import is_enumeration, member_name
 from .nodes import text_of
 
 TYPE_CHECKING = False
@@ -39,7 +39,8 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
     elif isinstance(value, BaseException):
         yield f"{kind.__name__}: {text_of(value)[:_WIDTH]}".removesuffix(": ")
     elif is_enumeration(kind):
-        yield f"{kind.__name__}.{value._name_}"
+        name = member_name(value)
+        yield f"{kind.__name__}.{name}" if name else f"{kind.__name__}({shown(value._value_)})"
     elif kind is set and not value:
         yield "set()"
     elif base is int and int.bit_length(value) > 4 * _WIDTH:
