@@ -38,6 +38,8 @@ class Code(StrEnum):
     KNOWN_FAILURE = "known-failure"
 
 
+UNJUDGED = frozenset([Code.SANDBOX, Code.INCONCLUSIVE])  # these say nothing about the record
+
 MEANINGS = {
     Code.UNREADABLE: "The input is not JSON that can be read",
     Code.TOO_LARGE: "The record is past a limit on size",

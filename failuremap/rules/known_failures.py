@@ -31,6 +31,8 @@ def _beside(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
     if row.status is Status.FAILED and not others:
         return replace(row, known_failure=known.reason)
     outcome = f"it fails with {', '.join(sorted(others))}" if others else "it verifies; remove the entry"
+    if others == {Code.SANDBOX}:
+        outcome = "a run could not be judged, so it may have other faults"
     message = f"known_failures lists it for {', '.join(sorted(known.codes))} ({known.reason}), but {outcome}"
     finding = Finding(Code.KNOWN_FAILURE, message, severity=Severity.WARNING, line=row.origin.line)
     return replace(row, findings=(*row.findings, finding))

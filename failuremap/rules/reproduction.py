@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -54,19 +54,29 @@ def as_far_as_it_proves(finding: Finding, runner: Runner) -> Finding:
 def _departures(
     stage: Stage, runs: Sequence[Execution], runner: Runner, stdout_agrees: bool
 ) -> Iterator[Finding]:
-    for run in runs:
-        if run.ending is Ending.HARNESS_FAULT or (
-            run.doubt and not _prints_and_exits_as_recorded(stage, run)
-        ):
-            yield _about_the_script(Code.SANDBOX, stage.name, run.cause or run.doubt)
+    sound = _sound(stage, runs)
+    if spoilt := next((run for seed, run in enumerate(runs) if seed not in sound), None):
+        yield _about_the_script(Code.SANDBOX, stage.name, spoilt.cause or spoilt.doubt)
+    if not sound:
+        return
+    first = runs[min(sound)]
+    if (seed := _first_to_differ(sound)) is not None:
+        yield _flaky(stage, runs, (min(sound), seed), runner)
+        if any(_prints_and_exits_as_recorded(stage, run) for run in sound.values()):
             return
-    if (seed := _first_to_differ(runs)) is not None:
-        yield _flaky(stage, runs[0], runs[seed], seed, runner)
-        if any(_prints_and_exits_as_recorded(stage, run) for run in runs):
-            return
-    if not (stdout_agrees and _prints_and_exits_as_recorded(stage, runs[0])):
-        yield from _mismatches(stage, runs[0])
-    yield from _stderr(stage, runs[0])
+    if not (stdout_agrees and _prints_and_exits_as_recorded(stage, first)):
+        yield from _mismatches(stage, first)
+    yield from _stderr(stage, first)
+
+
+def _sound(stage: Stage, runs: Sequence[Execution]) -> dict[int, Execution]:
+    """By seed, the runs that the machine did not spoil. What they prove stands, whatever befell the rest."""
+    return {
+        seed: run
+        for seed, run in enumerate(runs)
+        if run.ending is not Ending.HARNESS_FAULT
+        and (not run.doubt or _prints_and_exits_as_recorded(stage, run))
+    }
 
 
 def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
@@ -74,8 +84,9 @@ def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
 
     Runs that differ from each other are not made again: a second round could only hide a flaky script.
     """
-    first = runs[0]
-    if first.ending in _SAME_UNDER_ANY_RUNNER or _first_to_differ(runs) is not None:
+    compared = _sound(stage, runs) or {0: runs[0]}
+    first = compared[min(compared)]
+    if first.ending in _SAME_UNDER_ANY_RUNNER or _first_to_differ(compared) is not None:
         return False
     return not _prints_and_exits_as_recorded(stage, first) or any(_stderr(stage, first))
 
@@ -103,9 +114,9 @@ def _prints_and_exits_as_recorded(stage: Stage, run: Execution) -> bool:
     return run.exit_code == stage.recording.exit_code and text_of(run.stdout) == stage.recording.stdout
 
 
-def _first_to_differ(runs: Sequence[Execution]) -> int | None:
-    first = runs[0]
-    for seed, run in enumerate(runs):
+def _first_to_differ(runs: Mapping[int, Execution]) -> int | None:
+    first = runs[min(runs)]
+    for seed, run in runs.items():
         if (run.ending, run.exit_code, run.stdout) != (first.ending, first.exit_code, first.stdout):
             return seed
     return None
@@ -173,11 +184,12 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
     return Finding(code, message, place, stage.name, recorded=left, observed=right, grids=grids)
 
 
-def _flaky(stage: Stage, first: Execution, other: Execution, seed: int, runner: Runner) -> Finding:
-    what, left, right = _first_disagreement(first, other)
-    message = f"runs differ: {what} {left} with PYTHONHASHSEED=0 and {right} with PYTHONHASHSEED={seed}"
-    if runner == Runner.WASM:
-        message = f"runs differ: {what} {left} in run 1 and {right} in run {seed + 1}"
+def _flaky(stage: Stage, runs: Sequence[Execution], seeds: tuple[int, int], runner: Runner) -> Finding:
+    what, left, right = _first_disagreement(*(runs[seed] for seed in seeds))
+    one, other = (
+        f"in run {seed + 1}" if runner == Runner.WASM else f"with PYTHONHASHSEED={seed}" for seed in seeds
+    )
+    message = f"runs differ: {what} {left} {one} and {right} {other}"
     return _about_the_script(Code.FLAKY, stage.name, message)
 
 

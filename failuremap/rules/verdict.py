@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from failuremap.model.finding import Code, Finding, Severity
+from failuremap.model.finding import UNJUDGED, Finding, Severity
 from failuremap.model.record import Record, Stage
 from failuremap.model.report import CaseDigest, Status
 from failuremap.rules.consistency import consistency
@@ -32,13 +32,8 @@ def inspect(record: Record) -> Inspection:
 
 
 def status(findings: Sequence[Finding], *, strict: bool) -> Status:
-    """The status that these findings give.
-
-    `inconclusive` gives `error` only if nothing else fails the record.
-    """
-    if any(finding.code is Code.SANDBOX for finding in findings):
-        return Status.ERROR
+    """The status that these findings give. A proved fault wins over whatever could not be judged."""
     codes = {finding.code for finding in findings if strict or finding.severity is Severity.ERROR}
-    if codes - {Code.INCONCLUSIVE}:
+    if codes - UNJUDGED:
         return Status.FAILED
     return Status.ERROR if codes else Status.VERIFIED

@@ -13,6 +13,7 @@ from failuremap.sandbox import procfs
 from failuremap.sandbox.causes import TOO_MANY_BYTES, fault, too_much_memory, too_slow
 from failuremap.sandbox.scratch import Scratch
 from failuremap.sandbox.setup import Sandbox
+from failuremap.sandbox.shortages import is_short_of_quota, is_short_of_threads
 
 _FULL_DISK = "the disk that holds the scratch folder is full, or nearly; set TMPDIR to another"
 
@@ -62,7 +63,7 @@ def ended(
     """The execution of a run that has ended. `threads` is the most that it was seen to have started."""
     exit_code = os.waitstatus_to_exitcode(wait_status)
     full_disk = _FULL_DISK if scratch.may_have_run_out() else ""
-    if cause := _fault_of_the_machine(sandbox, exhausted, exit_code, full_disk):
+    if cause := _fault_of_the_machine(sandbox, scratch, exhausted, exit_code, full_disk):
         return fault(cause)
     no_room = _lack_of_room(sandbox, threads)
     if no_room and (exhausted == b"memory" or exit_code < 0):
@@ -82,10 +83,15 @@ def ended(
     return Execution(Ending.EXITED, exit_code, stdout, stderr, doubt=doubt)
 
 
-def _fault_of_the_machine(sandbox: Sandbox, exhausted: bytes, exit_code: int, full_disk: str) -> str:
-    if exhausted == b"threads":
+def _fault_of_the_machine(
+    sandbox: Sandbox, scratch: Scratch, exhausted: bytes, exit_code: int, full_disk: str
+) -> str:
+    """A cause that blames the machine, or "". The run's word for what it `exhausted` is never enough."""
+    if exhausted == b"threads" and is_short_of_threads():
         return "the machine refused the run a thread; raise ulimit -u, or the container's limit on pids"
-    if exhausted == b"quota" or (full_disk and (exhausted == b"disk" or exit_code == -signal.SIGBUS)):
+    if exhausted == b"quota" and is_short_of_quota(os.path.dirname(scratch.path)):
+        return _FULL_DISK
+    if full_disk and (exhausted == b"disk" or exit_code == -signal.SIGBUS):
         return _FULL_DISK
     if exit_code == -signal.SIGKILL and procfs.oom_kills() > sandbox.oom_kills_at_start:
         return "the machine ran out of memory and killed the run; lower --jobs or --memory"

@@ -11,13 +11,13 @@ from typing import Any
 from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.lookup import ID
 from failuremap.model.errors import InputError
-from failuremap.model.finding import Code
+from failuremap.model.finding import UNJUDGED, Code
 from failuremap.model.options import LEAST_MEMORY, MIB, size_in, size_text
 from failuremap.model.settings import KnownFailure, Settings
 
 _FORMAT_KEY, _FORMAT = "settings_format", 1
 _LONGEST_TIMEOUT, _MOST_MEMORY, _MOST_REPEATS, _LONGEST_REASON = 120, 4096 * MIB, 20, 500
-_NEVER_KNOWN = (Code.SANDBOX, Code.INCONCLUSIVE, Code.KNOWN_FAILURE)
+_NEVER_KNOWN = (*UNJUDGED, Code.KNOWN_FAILURE)
 
 
 def settings_in(table: object, place: str, folder: Path, root: Path) -> Settings:
