@@ -17,9 +17,10 @@ from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep, which is the limit"
+_MOST_QUOTES = 600_000
 _MOST_MARKS = {
     "opening brackets": (300_000, (b"[", b"{", rb"\u005b", rb"\u005B", rb"\u007b", rb"\u007B")),
-    "quotation marks": (600_000, (b'"', rb"\u0022")),
+    "quotation marks": (_MOST_QUOTES, (b'"', rb"\u0022")),
     "commas": (2_000_000, (b",", rb"\u002c", rb"\u002C")),
 }
 _ID_MEMBER = re.compile(rb'"id"\s*:\s*(?:"([\w-]*)")?')
@@ -63,11 +64,11 @@ def _refuse(origin: Origin, code: Code, message: str, line: int | None = None) -
     return Rejected(None, origin, (Finding(code, message, line=line or origin.line),))
 
 
-def parse(piece: Piece | Gap) -> Document | Rejected:
+def parse(piece: Piece | Gap, *, is_a_sample: bool = False) -> Document | Rejected:
     origin = piece.origin
     if isinstance(piece, Gap):
         return Rejected(None, origin, (piece.finding,))
-    if excess := _too_many_values(piece.raw):
+    if excess := (_too_many_in_a_sample if is_a_sample else _too_many_values)(piece.raw):
         return _refuse(origin, Code.TOO_LARGE, excess)
     allow_long_integers()
     try:
@@ -89,9 +90,23 @@ def _too_many_values(raw: bytes) -> str | None:
 
     Brackets, quotes and commas inside strings count too, because the recorded `stdout` is parsed later.
     """
+    excess = _limit_passed(raw)
+    return excess and f"a record may hold at most {excess}, counting those within its strings"
+
+
+def _too_many_in_a_sample(raw: bytes) -> str | None:
+    """Like `_too_many_values`, but what the strings hold does not count, since none is parsed as JSON."""
+    if not _limit_passed(raw):
+        return None
+    parts = raw.replace(rb"\\", b"").replace(rb"\"", b"").split(b'"', _MOST_QUOTES + 2)
+    excess = _limit_passed(b'""'.join(parts[::2]))
+    return excess and f"a line of samples may hold at most {excess}, besides those within its strings"
+
+
+def _limit_passed(raw: bytes) -> str | None:
     for what, (most, marks) in _MOST_MARKS.items():
         if len(raw) > most and sum(map(raw.count, marks)) > most:
-            return f"a record may hold at most {most:,} {what}, counting those within its strings"
+            return f"{most:,} {what}"
     return None
 
 

@@ -6,15 +6,21 @@ import json
 import os
 import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from failuremap.corpus.batches import RequestFailedError, replies_in
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, parse
+from failuremap.corpus.streams.cursor import in_chunks
+from failuremap.corpus.streams.piece import Gap, Piece
 from failuremap.corpus.streams.reading import read_pieces
+from failuremap.corpus.streams.thinning import MAX_STRINGS, MAX_THINNED_BYTES, thinned
 from failuremap.model.errors import InputError
+from failuremap.model.finding import Code
 from failuremap.model.grade import FailedRequest, Sample
+from failuremap.model.options import size_text
+from failuremap.model.record import Origin, Rejected
 from failuremap.model.values import brief
 
 _REPLY_FIELDS = ("solution", "completion")
@@ -32,7 +38,7 @@ class Samples:
         self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
         self.failed_requests: list[FailedRequest] = []
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        for document in map(parse, read_pieces(find_files([path]))):
+        for document in map(_parsed, read_pieces(find_files([path]), _thinned)):
             if not isinstance(document, Document):
                 finding = document.findings[0]
                 raise InputError(f"{path}:{finding.line}: {finding.message}")
@@ -59,6 +65,25 @@ class Samples:
 
     def close(self) -> None:
         self._spool.close()
+
+
+def _parsed(piece: Piece | Gap) -> Document | Rejected:
+    """A line that cannot be parsed whole is thinned, so that nothing a model wrote can spoil the file."""
+    whole = parse(piece, is_a_sample=True)
+    if isinstance(whole, Document) or isinstance(piece, Gap):
+        return whole
+    thin = parse(_thinned(in_chunks(piece.raw), piece.origin, piece.column), is_a_sample=True)
+    is_damaged = isinstance(thin, Rejected) and whole.findings[0].code is Code.UNREADABLE
+    return whole if is_damaged else thin  # only the whole line has the true column
+
+
+def _thinned(chunks: Iterable[bytes], origin: Origin, column: int) -> Piece:
+    if (raw := thinned(chunks)) is None:
+        raise InputError(
+            f"{origin.path}:{origin.line}: a line of samples may hold at most {MAX_STRINGS:,} strings and "
+            f"{size_text(MAX_THINNED_BYTES)}, besides its logprobs"
+        )
+    return Piece(origin, raw, column)
 
 
 def _samples(data: Any, line: int) -> list[Sample]:

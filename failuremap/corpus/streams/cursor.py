@@ -28,6 +28,10 @@ _DECODER = json.JSONDecoder()
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
+def in_chunks(data: bytes | bytearray) -> Iterator[bytes]:
+    return (bytes(data[at : at + _CHUNK]) for at in range(0, len(data), _CHUNK))
+
+
 class Cursor:
     """A position in a stream. Methods yield the text that they skip in parts, so memory stays bounded."""
 
@@ -63,7 +67,7 @@ class Cursor:
             self._at -= len(passed)
         else:
             self._returned.append(self._data[self._at :])
-            self._returned += [passed[at : at + _CHUNK] for at in reversed(range(0, len(passed), _CHUNK))]
+            self._returned += reversed([*in_chunks(passed)])
             self._data, self._at = b"", 0
         self.line, self.column = line, column
 

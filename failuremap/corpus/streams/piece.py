@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from failuremap.model.finding import Code, Finding
@@ -36,6 +37,10 @@ class Gap:
     @classmethod
     def unreadable(cls, origin: Origin, cause: str, digest: bytes | None = None) -> Gap:
         return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line), digest)
+
+
+# Given the parts, origin and column of a piece that is too large for a record, it makes what it can of them.
+Salvage = Callable[[Iterable[bytes], Origin, int], Piece]
 
 
 class BrokenStreamError(Exception):

@@ -16,7 +16,7 @@ from typing import cast
 
 from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.streams.layout import is_one_record
-from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece
+from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece, Salvage
 from failuremap.model.record import Origin
 
 _CHUNK = 1 << 16
@@ -25,11 +25,11 @@ _GZIP = b"\x1f"  # only the first byte: a pipe may not have delivered more, and 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def read_pieces(files: Iterable[str]) -> Iterator[Piece | Gap]:
+def read_pieces(files: Iterable[str], salvage: Salvage | None = None) -> Iterator[Piece | Gap]:
     for path in files:
         try:
             with _open(path) as stream:
-                yield from pieces_of(stream, Origin(path))
+                yield from pieces_of(stream, Origin(path), salvage)
         except OSError as error:
             yield Gap.unreadable(Origin(path), _cause(error))
 
@@ -42,24 +42,26 @@ def _open(path: str) -> BufferedReader:
     return open(sys.__stdin__.fileno(), "rb", closefd=False)
 
 
-def pieces_of(stream: BufferedReader, source: Origin) -> Iterator[Piece | Gap]:
+def pieces_of(
+    stream: BufferedReader, source: Origin, salvage: Salvage | None = None
+) -> Iterator[Piece | Gap]:
     """Cut a stream into pieces. A zip or gzip is recognised by its first bytes, not by its name."""
     magic = stream.peek(4)
     if magic.startswith(_ZIP):
         from failuremap.corpus.streams.archive import members
 
         for member in members(stream, source):
-            yield from [member] if isinstance(member, Gap) else pieces_of(*member)
+            yield from [member] if isinstance(member, Gap) else pieces_of(*member, salvage)
     elif magic.startswith(_GZIP):
         import gzip
 
         with gzip.GzipFile(fileobj=stream, mode="rb") as unpacked:
-            yield from _split(_chunks(unpacked), replace(source, packed=True))
+            yield from _split(_chunks(unpacked), replace(source, packed=True), salvage)
     else:
-        yield from _split(_chunks(stream), source)
+        yield from _split(_chunks(stream), source, salvage)
 
 
-def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
+def _split(chunks: Iterator[bytes], source: Origin, salvage: Salvage | None) -> Iterable[Piece | Gap]:
     head, rest = _look_ahead(chunks)
     if (encoding := json.detect_encoding(head)) != "utf-8":
         head, rest = _look_ahead(_as_utf8(chain([head], rest or []), encoding))
@@ -67,7 +69,7 @@ def _split(chunks: Iterator[bytes], source: Origin) -> Iterable[Piece | Gap]:
         return [Piece(source, head)]
     from failuremap.corpus.streams.splitting import Splitter
 
-    return Splitter(chain([head], rest or []), source).pieces()
+    return Splitter(chain([head], rest or []), source, salvage).pieces()
 
 
 def _look_ahead(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] | None]:

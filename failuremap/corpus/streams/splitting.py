@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from failuremap.corpus.streams.cursor import Cursor
+from failuremap.corpus.streams.cursor import Cursor, in_chunks
 from failuremap.corpus.streams.layout import RECORD_KEY, ending_of
-from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece
+from failuremap.corpus.streams.piece import BrokenStreamError, Gap, Piece, Salvage
 from failuremap.model.finding import Code, Finding
 from failuremap.model.options import MIB, size_text
 from failuremap.model.record import Origin
@@ -38,7 +38,8 @@ class _GivenUpError(Exception):
 
 
 class Splitter:
-    def __init__(self, chunks: Iterator[bytes], source: Origin) -> None:
+    def __init__(self, chunks: Iterator[bytes], source: Origin, salvage: Salvage | None = None) -> None:
+        self._salvage = salvage
         self._cursor = Cursor(chunks)
         self._source = source
         self._is_named_jsonl = ending_of(source.member or source.path) == "jsonl"
@@ -96,7 +97,7 @@ class Splitter:
             if keys > 1 or (is_array and (keys or len(held) > MIB)):
                 break
             if len(held) > MAX_RECORD_BYTES:
-                return self._pass_over(chain([bytes(held)], line), origin)
+                return self._too_large(held, line, origin, column)
         else:
             raw = bytes(held)
             for blank in cursor.until(_NOT_BLANK):
@@ -159,7 +160,7 @@ class Splitter:
                     f"or quote; {_UNREAD}"
                 )
         if len(held) > MAX_RECORD_BYTES:
-            return self._pass_over(chain([bytes(held)], parts), origin)
+            return self._too_large(held, parts, origin, column)
         return Piece(origin, bytes(held), column)
 
     def _blanks(self) -> Iterator[Gap]:
@@ -194,8 +195,14 @@ class Splitter:
         for part in parts:
             held += part
             if len(held) > MAX_RECORD_BYTES:
-                return self._pass_over(chain([bytes(held)], parts), origin)
+                return self._too_large(held, parts, origin, column)
         return Piece(origin, bytes(held), column)
+
+    def _too_large(self, held: bytearray, rest: Iterator[bytes], origin: Origin, column: int) -> Piece | Gap:
+        parts = chain(in_chunks(held), rest)
+        if self._salvage and held.startswith(b"{"):
+            return self._salvage(parts, origin, column)
+        return self._pass_over(parts, origin)
 
     def _pass_over(self, parts: Iterable[bytes], origin: Origin) -> Gap:
         def too_large(message: str) -> Finding:
