@@ -10,14 +10,13 @@ from failuremap.cli.options import format_option, report_option
 @click.argument("second", metavar="B.json", type=click.Path(readable=False))
 @click.option(
     "--metric",
-    default="pass@1",
-    show_default=True,
     metavar="NAME",
-    help="pass@K, pass_variants@K or pass_extra@K. passed, passed_variants and passed_extra mean those at 1.",
+    help="solved@K, pass@K, pass_variants@K or pass_extra@K. A grade's bare name means that at 1.  "
+    "[default: solved@1 if both reports have it, else pass@1]",
 )
 @format_option("text", "json")
 @report_option
-def compare(first: str, second: str, metric: str, form: str, output: str | None) -> None:
+def compare(first: str, second: str, metric: str | None, form: str, output: str | None) -> None:
     """Set two reports of score side by side, and say whether the difference may be noise.
 
     \b
@@ -32,9 +31,9 @@ def compare(first: str, second: str, metric: str, form: str, output: str | None)
     from failuremap.output.views.terminal import Terminal
     from failuremap.rules.grading.comparing import compared, metric_in
 
-    chosen = metric_in(metric)
-    result = compared(read_score_report(first), read_score_report(second), chosen)
+    chosen = None if metric is None else metric_in(metric)
     with report_destination(output, inputs=[first, second]) as stream:
+        result = compared(read_score_report(first), read_score_report(second), chosen)
         if form == "json":
             write_difference(result, stream)
         else:

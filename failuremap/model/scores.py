@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from failuremap.model.grade import TaskScore
 
 COMPARE_REPORT_VERSION = 1
+FEWEST_CLUSTERS = 6  # five coins all fall alike more than 5% of the time
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +25,14 @@ class ScoreReport:
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """pass@k, from the samples that have `grade`: `passed`, `passed_variants` or `passed_extra`."""
+    """pass@k, from the samples that have `grade`: `solved`, `passed`, `passed_variants` or `passed_extra`."""
 
     grade: str
     k: int
+
+    @property
+    def rests_on_hidden_tests(self) -> bool:
+        return self.grade in ("solved", "passed_extra")
 
     def __str__(self) -> str:
         return f"{self.grade.replace('passed', 'pass')}@{self.k}"
@@ -44,12 +49,13 @@ class Estimate:
     difference: float
     stderr: float | None
     interval: tuple[float, float] | None
+    p_value: float
     may_be_noise: bool
 
 
 @dataclass(frozen=True, slots=True)
 class ScoreDifference:
-    """Tasks that only one report has, and those `without_metric` in either, are in no figure."""
+    """The tasks of the lists from `only_in_a` to `different_tests` are in no figure."""
 
     paths: tuple[str, str]
     metric: Metric
@@ -61,6 +67,9 @@ class ScoreDifference:
     failures: Mapping[str, tuple[int, int]]
     only_in_a: list[str]
     only_in_b: list[str]
+    different_record: list[str]
     without_metric: list[str]
+    different_tests: list[str]
+    without_digests: list[str]
     unjudged: list[str]
     trusted: list[str]

@@ -1,7 +1,11 @@
 """`fmap compare`, and whether its interval covers what it says."""
 
+import io
+import itertools
 import json
 import random
+import tracemalloc
+from fractions import Fraction
 
 import pytest
 from click.testing import CliRunner
@@ -10,8 +14,10 @@ from failuremap import InputError
 from failuremap.cli.compare import compare
 from failuremap.cli.score import score
 from failuremap.corpus.score_reports import read_score_report
+from failuremap.corpus.streams import members
 from failuremap.rules.grading import comparing
 from failuremap.rules.grading.comparing import Paired, estimate, metric_in, students_t
+from failuremap.rules.grading.sign_flips import p_value
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
 from tests.support.running import fmap, strict_json
@@ -120,6 +126,101 @@ def test_what_cannot_be_compared_is_refused_with_the_cause(tmp_path):
     assert fmap("compare", good, good, "-o", good).stderr.endswith("would be replaced\n")
 
 
+DIGESTS = {"basis": "extra", "record_digest": "r", "tests_digest": "t"}
+
+
+def with_changes(path, changes):
+    data = json.loads(path.read_text())
+    for position, fields in changes.items():
+        data["tasks"][position] |= fields
+    path.write_text(json.dumps(data))
+    return path
+
+
+def test_the_default_is_solved_where_both_reports_have_it(tmp_path):
+    a, b = (report(tmp_path / str(count), [2, 2], samples=2, solved=count, **DIGESTS) for count in (0, 1))
+    older = report(tmp_path / "older", [1, 1], samples=2)
+    cases = [(a, b), (a, b, "--metric", "solved"), (a, b, "--metric", "solved@2"), (older, b), (b, older)]
+    assert [(item["metric"], item["difference"]) for item in itertools.starmap(compared, cases)] == [
+        ("solved@1", 0.5), ("solved@1", 0.5), ("solved@2", 1), ("pass@1", 0.5), ("pass@1", -0.5)
+    ]  # fmt: skip
+    assert [compared(first, b)["without_digests"] for first in (a, older)] == [[], ["FT-0", "FT-1"]]
+    done = fmap("compare", older, b, "--metric", "solved")
+    assert (done.returncode, f"no shared task has solved in {older};" in done.stderr) == (2, True)
+
+
+def test_tasks_that_differ_are_named_and_in_no_figure(tmp_path):
+    def scored(name, count):
+        counts = dict.fromkeys(["solved", "passed_variants", "passed_extra"], count)
+        return report(tmp_path / name, [count] * 4, **counts, **DIGESTS)
+
+    changes = {0: {"record_digest": "other"}, 1: {"tests_digest": "other"}, 2: {"basis": "reference"}}
+    a, b = scored("a", 0), with_changes(scored("b", 1), changes)
+    for metric in ("solved", "pass_extra", "pass", "pass_variants"):
+        result = compared(a, b, "--metric", metric)
+        wanted = (
+            (["FT-1", "FT-2"], ["FT-3"])
+            if metric in ("solved", "pass_extra")
+            else ([], ["FT-1", "FT-2", "FT-3"])
+        )
+        assert (result["different_record"], result["different_tests"], result["gained"]) == (
+            ["FT-0"],
+            *wanted,
+        )
+        assert result["tasks"] == result["samples"]["b"] == len(result["gained"])
+    text = printed_by(compare, a, b)
+    assert "record in each, and in no figure, 1 task: FT-0" in text
+    assert "tests in each, and in no figure, 2 tasks: FT-1, FT-2" in text
+    done = fmap("compare", a, with_changes(b, {3: {"record_digest": "other"}}))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "the record differs for FT-0, FT-3; the tests differ for FT-1, FT-2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "complaint"),
+    [
+        ("", "not one JSON value"),
+        ('{"samples": [\n{"code": "', "line 2 is not JSON, or is larger than 64 MiB"),
+    ],
+)
+def test_a_huge_file_that_is_no_report_is_refused_in_little_memory(tmp_path, start, complaint):
+    with open(path := tmp_path / "huge.json", "w") as file:
+        file.write(start)
+        file.truncate(3 << 30)
+    done = fmap("compare", STORED, path, prefix=["prlimit", f"--as={500 << 20}"])
+    assert (done.returncode, str(path) in done.stderr, complaint in done.stderr) == (2, True, True)
+
+
+def test_memory_does_not_grow_with_the_samples(tmp_path):
+    path = report(tmp_path / "large", [0])
+    samples = json.dumps([{"task_id": "FT-0", "failure": "wrong", "code": "x" * 10_000}] * 4000)
+    path.write_text(path.read_text().replace("[]", samples))
+    tracemalloc.start()
+    try:
+        failures, (_, peak) = read_score_report(str(path)).failures, tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert failures == {"FT-0": {"wrong": 4000}} and peak < path.stat().st_size / 4
+
+
+def test_a_report_reads_the_same_wherever_its_chunks_end(monkeypatch):
+    def read(text):
+        reader = members.Members(io.StringIO(text))
+        return {
+            name: [*reader.items()] if reader.is_at_a_list() else reader.value() for name in reader.names()
+        }
+
+    text = '{ "a" : -12.5e+3 ,\n"b":[ 100,{"c":"\\u00e9\\"]"}, [],true ],"d":[],\n"e":123456}'
+    for size in range(1, len(text) + 1):
+        monkeypatch.setattr(members, "_CHUNK", size)
+        assert read(text) == json.loads(text)
+        for faulty in (text[: size - 1], text + "{}", text.replace("true", "true,")):
+            with pytest.raises(members.UnreadableError):
+                read(faulty)
+        with pytest.raises(members.UnreadableError, match="line 3"):
+            read(text.replace("123456", "nothing"))
+
+
 @pytest.mark.parametrize(
     ("freedom", "published"), [(1, 12.706), (2, 4.303), (3, 3.182), (9, 2.262), (120, 1.980)]
 )
@@ -131,6 +232,58 @@ def test_six_groups_that_all_gain_are_the_fewest_that_are_not_noise():
     """As by the exact sign test."""
     verdicts = [estimate([Paired(str(n), 0, 1, 1) for n in range(count)]).may_be_noise for count in (5, 6)]
     assert verdicts == [True, False]
+
+
+@pytest.mark.parametrize("samples", [1, 4, 10, 100])
+def test_a_gain_in_one_more_of_twelve_groups_is_never_less_clear(samples):
+    results = [
+        estimate([Paired(str(n), 0, (n < gains) / samples, samples) for n in range(12)])
+        for gains in range(13)
+    ]
+    assert [result.may_be_noise for result in results] == [True] * 6 + [False] * 7
+    assert results[12].interval[0] > results[11].interval[0] > 0
+
+
+def test_few_groups_are_too_few_however_many_tasks_they_have(tmp_path):
+    a, b = (report(tmp_path / str(count), [count] * 10, samples=100) for count in (0, 100))
+    assert "may be noise: 5 groups are too few to tell" in printed_by(compare, a, b)
+
+
+def test_the_p_value_is_that_of_trying_every_flip():
+    draw = random.Random(1)
+    for _ in range(100):
+        totals = [Fraction(draw.randint(-4, 9), draw.choice([1, 3, 4])) for _ in range(draw.randint(1, 7))]
+        sums = [abs(sum(way)) for way in itertools.product(*((total, -total) for total in totals))]
+        assert p_value(map(float, totals)) == pytest.approx(sum(one >= sums[0] for one in sums) / len(sums))
+    # 1.96 deviations from 0, where the normal distribution is as good as exact.
+    assert p_value([0.1] * 50_310 + [-0.1] * 49_690) == pytest.approx(0.05, abs=0.001)
+    assert p_value([0.5**0.5, *(n**0.5 / 1e4 for n in range(2, 9))]) == 2 / 2**8
+
+
+def test_more_evidence_never_weakens_the_verdict():
+    draw, turns = random.Random(1), 0
+    for _ in range(100):
+        samples, groups = draw.choice([1, 3, 4, 10]), draw.randint(2, 14)
+        tasks = [
+            [str(draw.randrange(groups)), *draw.choices(range(samples + 1), k=2)] for _ in range(2 * groups)
+        ]
+        before = None
+        for step in range(25):
+            pairs = [Paired(group, a / samples, b / samples, samples) for group, a, b in tasks]
+            result = estimate(pairs)
+            verdict = 0 if result.may_be_noise else 1 if result.difference > 0 else -1
+            if result.clusters >= 6:
+                assert result.may_be_noise == (result.interval[0] <= 0 <= result.interval[1])
+            if before:
+                assert verdict >= before[0]
+                assert result.p_value <= before[1].p_value or before[1].difference <= 0
+                turns += verdict > before[0]
+            before, task = (verdict, result), draw.choice(tasks)
+            if step % 3:  # B does better on a task, or A worse
+                task[1:] = draw.randint(0, task[1]), draw.randint(task[2], samples)
+            else:  # one more gain, in an old group or a new one
+                tasks.append([str(draw.randrange(2 * groups)), 0, draw.randint(1, samples)])
+    assert turns > 50
 
 
 def correlated(draw, size):
@@ -161,3 +314,19 @@ def test_the_interval_covers_the_true_difference(group, truth, sizes):
         covered += low <= truth <= high
     print(f"coverage: {covered / rounds:.1%}")
     assert 0.93 <= covered / rounds <= (0.97 if group is correlated and sizes != "lopsided" else 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", SIZES)
+def test_equal_models_are_seldom_told_apart(sizes):
+    draw, rounds, told_apart = random.Random(1), 1000, 0
+    for _ in range(rounds):
+        rates = [(str(n), draw.random(), draw.random(), size) for n, size in enumerate(SIZES[sizes])]
+        pairs = [
+            Paired(name, draw.random() < a, draw.random() < b, 1)
+            for name, a, b, size in rates
+            for _ in range(size)
+        ]
+        told_apart += not estimate(pairs).may_be_noise
+    print(f"told apart: {told_apart / rounds:.1%}")
+    assert told_apart / rounds <= 0.06

@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TextIO
 
-from failuremap.model.scores import COMPARE_REPORT_VERSION, Estimate, ScoreDifference
+from failuremap.model.scores import COMPARE_REPORT_VERSION, FEWEST_CLUSTERS, Estimate, ScoreDifference
 from failuremap.output.escaping import json_text
 from failuremap.output.views.scores import print_ids
 from failuremap.output.views.terminal import Terminal, styled, table
 from failuremap.output.views.text_report import counted
 
-_LISTS = ("gained", "lost", "only_in_a", "only_in_b", "without_metric", "unjudged", "trusted")
+_LISTS = (
+    *("gained", "lost", "only_in_a", "only_in_b", "different_record", "without_metric", "different_tests"),
+    *("without_digests", "unjudged", "trusted"),
+)
 
 
 def write_difference(result: ScoreDifference, stream: TextIO) -> None:
@@ -43,7 +46,10 @@ def print_difference(terminal: Terminal, result: ScoreDifference) -> None:
     print_ids(terminal, "Lost", result.lost)
     print_ids(terminal, "Only in A, and in no figure", result.only_in_a)
     print_ids(terminal, "Only in B, and in no figure", result.only_in_b)
+    print_ids(terminal, "With a different record in each, and in no figure", result.different_record)
     print_ids(terminal, f"Without {result.metric} in both, and in no figure", result.without_metric)
+    print_ids(terminal, "With different tests in each, and in no figure", result.different_tests)
+    print_ids(terminal, "Taken to be the same, as a report has no digests", result.without_digests)
     print_ids(terminal, "With a sample that could not be graded, and counts as failed", result.unjudged)
     print_ids(terminal, "TRUSTED, so graded where a repair can write its own verdict", result.trusted)
     terminal.folded(styled(_figures(result)))
@@ -85,8 +91,9 @@ def _figures(result: ScoreDifference) -> str:
 
 
 def _verdict(overall: Estimate) -> str:
-    if overall.interval is None:
-        return "The difference may be noise: one group is too few to tell."
+    if overall.clusters < FEWEST_CLUSTERS:
+        groups = "one group is" if overall.clusters == 1 else f"{overall.clusters} groups are"
+        return f"The difference may be noise: {groups} too few to tell."
     if overall.may_be_noise:
         return "The difference may be noise: the interval includes 0."
     return f"B is {'better' if overall.difference > 0 else 'worse'} than A: the interval does not include 0."

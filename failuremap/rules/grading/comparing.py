@@ -5,16 +5,24 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from enum import Enum
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from failuremap.model.errors import InputError
-from failuremap.model.scores import Estimate, Metric, ScoreDifference, ScoreReport
+from failuremap.model.grade import TaskScore
+from failuremap.model.scores import FEWEST_CLUSTERS, Estimate, Metric, ScoreDifference, ScoreReport
 from failuremap.rules.grading.estimates import clustered_error, pass_at
+from failuremap.rules.grading.sign_flips import p_value
 
 _TAIL = 0.025  # on each side of a 95% interval
-_ROUNDING = 1e-12
+_MOST_NAMED = 20
+_REMEDIES = {
+    "solved": "with this fmap",
+    "passed_variants": "without --no-variants",
+    "passed_extra": "with --extra",
+}
 
 
 class Paired(NamedTuple):
@@ -26,20 +34,39 @@ class Paired(NamedTuple):
     draws: int
 
 
+class _Obstacle(Enum):
+    """Why a task that both reports have is in no figure."""
+
+    RECORD = "the record differs"
+    METRIC = "a report lacks the metric"
+    TESTS = "the tests differ"
+
+
 def metric_in(text: str) -> Metric:
     """Parse `--metric`: a grade, such as `passed_variants`, or a figure, such as `pass_variants@5`."""
-    match = re.fullmatch(r"pass(?:ed)?(|_variants|_extra)(?:@([1-9][0-9]{0,5}))?", text)
+    match = re.fullmatch(r"(?:solved|pass(?:ed)?(|_variants|_extra))(?:@([1-9][0-9]{0,5}))?", text)
     if not match:
-        raise InputError(f"--metric is pass@K, pass_variants@K or pass_extra@K; not {text!r:.60}")
-    return Metric(f"passed{match[1]}", int(match[2] or 1))
+        raise InputError(f"--metric is solved@K, pass@K, pass_variants@K or pass_extra@K; not {text!r:.60}")
+    return Metric("solved" if match[1] is None else f"passed{match[1]}", int(match[2] or 1))
 
 
-def compared(a: ScoreReport, b: ScoreReport, metric: Metric) -> ScoreDifference:
-    """Compare two scores on the tasks that both have. Categories and clusters are taken from A."""
-    shared = [name for name in a.tasks if name in b.tasks]
+def compared(a: ScoreReport, b: ScoreReport, metric: Metric | None) -> ScoreDifference:
+    """Compare two scores on the tasks that are the same in both. Categories and clusters are taken from A.
+
+    With no metric, it is solved@1 if both reports have that, and else pass@1.
+    """
+    if metric is None:
+        have_solved = all(any(task.solved is not None for task in item.tasks.values()) for item in (a, b))
+        metric = Metric("solved" if have_solved else "passed", 1)
+    shared = {name: (task, b.tasks[name]) for name, task in a.tasks.items() if name in b.tasks}
     if not shared:
         raise InputError(f"{a.path} and {b.path} have no task in common")
-    pairs = _pairs(a, b, shared, metric)
+    by_obstacle = defaultdict(list)
+    for name, tasks in shared.items():
+        by_obstacle[_obstacle(*tasks, metric)].append(name)
+    if not by_obstacle[None]:
+        raise InputError(_why_none_is_left(a, b, by_obstacle, metric))
+    pairs = {name: _paired(a, b, name, metric) for name in by_obstacle[None]}
     by_category = defaultdict(list)
     for name, pair in pairs.items():
         by_category[a.tasks[name].category].append(pair)
@@ -58,54 +85,78 @@ def compared(a: ScoreReport, b: ScoreReport, metric: Metric) -> ScoreDifference:
         failures={kind: (in_a[kind], in_b[kind]) for kind, _ in (in_a + in_b).most_common()},
         only_in_a=[name for name in a.tasks if name not in b.tasks],
         only_in_b=[name for name in b.tasks if name not in a.tasks],
-        without_metric=[name for name in shared if name not in pairs],
+        different_record=by_obstacle[_Obstacle.RECORD],
+        without_metric=by_obstacle[_Obstacle.METRIC],
+        different_tests=by_obstacle[_Obstacle.TESTS],
+        without_digests=[name for name in pairs if any(task.record_digest is None for task in shared[name])],
         unjudged=[name for name in pairs if name in a.unjudged or name in b.unjudged],
         trusted=[name for name in pairs if name in a.trusted or name in b.trusted],
     )
 
 
-def _pairs(a: ScoreReport, b: ScoreReport, shared: Sequence[str], metric: Metric) -> dict[str, Paired]:
-    in_a, in_b = (_figures(report, shared, metric) for report in (a, b))
-    pairs = {
-        name: Paired(
-            a.tasks[name].cluster,
-            in_a[name],
-            in_b[name],
-            min(a.tasks[name].samples, b.tasks[name].samples) // metric.k,
+def _obstacle(a: TaskScore, b: TaskScore, metric: Metric) -> _Obstacle | None:
+    if _differ(a.record_digest, b.record_digest):
+        return _Obstacle.RECORD
+    if getattr(a, metric.grade) is None or getattr(b, metric.grade) is None:
+        return _Obstacle.METRIC
+    if metric.rests_on_hidden_tests and (
+        _differ(a.tests_digest, b.tests_digest) or _differ(a.basis, b.basis)
+    ):
+        return _Obstacle.TESTS
+    return None
+
+
+def _differ(a: str | None, b: str | None) -> bool:
+    """Whether they are known to differ. An older report does not say."""
+    return a is not None and b is not None and a != b
+
+
+def _why_none_is_left(
+    a: ScoreReport, b: ScoreReport, by_obstacle: Mapping[_Obstacle | None, Sequence[str]], metric: Metric
+) -> str:
+    if not (by_obstacle.get(_Obstacle.RECORD) or by_obstacle.get(_Obstacle.TESTS)):
+        names = by_obstacle[_Obstacle.METRIC]
+        lacking = " or ".join(
+            item.path
+            for item in (a, b)
+            if any(getattr(item.tasks[name], metric.grade) is None for name in names)
         )
-        for name in in_a
-        if name in in_b
-    }
-    if not pairs:
-        lacking = " or ".join(item.path for item, own in ((a, in_a), (b, in_b)) if not own or (in_a and in_b))
-        remedy = "with --extra" if metric.grade == "passed_extra" else "without --no-variants"
-        raise InputError(f"no shared task has {metric.grade} in {lacking}; score again {remedy}")
-    return pairs
+        return f"no shared task has {metric.grade} in {lacking}; score again {_REMEDIES[metric.grade]}"
+    causes = (
+        f"{obstacle.value} for {', '.join(names[:_MOST_NAMED])}{' and more' * (len(names) > _MOST_NAMED)}"
+        for obstacle, names in by_obstacle.items()
+        if obstacle
+    )
+    return (
+        f"{a.path} and {b.path} have no task left to compare in {metric}: {'; '.join(causes)}. "
+        "Score both with the same records and options"
+    )
 
 
-def _figures(report: ScoreReport, names: Sequence[str], metric: Metric) -> dict[str, float]:
-    """Each task's pass@k.
+def _paired(a: ScoreReport, b: ScoreReport, name: str, metric: Metric) -> Paired:
+    draws = min(a.tasks[name].samples, b.tasks[name].samples) // metric.k
+    return Paired(a.tasks[name].cluster, _figure(a, name, metric), _figure(b, name, metric), draws)
 
-    A task with fewer than k samples is an error, since omitting it would bias the result.
-    """
-    figures = {}
-    for task in (report.tasks[name] for name in names):
-        if (passed := getattr(task, metric.grade)) is None:
-            continue
-        if task.samples < metric.k:
-            raise InputError(
-                f"{report.path}: {metric} needs {metric.k} samples of each task, "
-                f"but {task.task_id} has {task.samples}"
-            )
-        figures[task.task_id] = pass_at(metric.k, task.samples, passed)
-    return figures
+
+def _figure(report: ScoreReport, name: str, metric: Metric) -> float:
+    """A task's pass@k. Fewer than k samples are an error, since omitting the task would bias the result."""
+    task = report.tasks[name]
+    if task.samples < metric.k:
+        raise InputError(
+            f"{report.path}: {metric} needs {metric.k} samples of each task, but {name} has {task.samples}"
+        )
+    return pass_at(metric.k, task.samples, getattr(task, metric.grade))
 
 
 def estimate(pairs: Sequence[Paired]) -> Estimate:
+    """The verdict is the sign-flip test's. Student's would count a larger gain against B, as more spread."""
     differences = [pair.b - pair.a for pair in pairs]
     difference, clusters = fmean(differences), [pair.cluster for pair in pairs]
-    error = clustered_error(differences, clusters)
+    error, chance = clustered_error(differences, clusters), _chance(pairs, 0)
+    may_be_noise = chance > 2 * _TAIL
     interval = None if error is None else _interval(difference, error, pairs)
+    if interval and len(set(clusters)) >= FEWEST_CLUSTERS:
+        interval = _with_zero(*interval) if may_be_noise else _without_zero(*interval, difference, pairs)
     return Estimate(
         len(pairs),
         len(set(clusters)),
@@ -114,8 +165,17 @@ def estimate(pairs: Sequence[Paired]) -> Estimate:
         difference,
         error,
         interval,
-        may_be_noise=interval is None or interval[0] <= 0 <= interval[1],
+        chance,
+        may_be_noise,
     )
+
+
+def _chance(pairs: Sequence[Paired], supposed: float) -> float:
+    """The p-value, if the true difference is `supposed`. Only whole clusters are independent."""
+    totals: dict[str, float] = defaultdict(float)
+    for pair in pairs:
+        totals[pair.cluster] += pair.b - pair.a - supposed
+    return p_value(totals.values())
 
 
 def _interval(difference: float, error: float, pairs: Sequence[Paired]) -> tuple[float, float]:
@@ -128,12 +188,24 @@ def _interval(difference: float, error: float, pairs: Sequence[Paired]) -> tuple
     sizes = Counter(pair.cluster for pair in pairs).values()
     effective_clusters = len(pairs) ** 2 // sum(size**2 for size in sizes)
     margin = students_t(max(1, effective_clusters - 1)) * error
-    # Where all clusters agree, nothing shows that the samples within one are independent.
-    trials = sum(pair.draws for pair in pairs) if error > _ROUNDING else len(sizes)
-    missed = 1 - math.pow(_TAIL, 1 / trials)
+    missed = 1 - math.pow(_TAIL, 1 / sum(pair.draws for pair in pairs))
     low = difference - max(margin, missed * (1 + difference))
     high = difference + max(margin, missed * (1 - difference))
     return max(-1.0, low), min(1.0, high)
+
+
+def _with_zero(low: float, high: float) -> tuple[float, float]:
+    return min(low, 0.0), max(high, 0.0)
+
+
+def _without_zero(low: float, high: float, difference: float, pairs: Sequence[Paired]) -> tuple[float, float]:
+    """The interval. If it reaches 0, which the test rules out, it ends at a value that is ruled out too."""
+    if not low <= 0 <= high:
+        return low, high
+    end = difference / 2
+    while _chance(pairs, end) > 2 * _TAIL:  # it ends, since the test takes a tiny value for 0
+        end /= 2
+    return (end, high) if difference > 0 else (low, end)
 
 
 def students_t(freedom: int) -> float:
