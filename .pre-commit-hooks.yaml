@@ -17,5 +17,6 @@
   pass_filenames: false
   always_run: true # pre-commit does not count a deleted file as a change
   require_serial: true
+  verbose: true # or pre-commit would hide the warnings of a gate that passes
   stages: [pre-commit, manual]
   minimum_pre_commit_version: "3.2.0"

@@ -6,7 +6,7 @@ branding:
 
 inputs:
   paths:
-    description: The files and folders that hold the corpus, one a line. The default is the settings' paths, or records.
+    description: The files and folders that hold the corpus, one a line. The default is the settings' paths on both sides, or records.
     default: ""
   base:
     description: The revision to compare with. The default is the pull request's base, or what a push replaced.

@@ -2,11 +2,15 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from failuremap.cli.errors import FAILED, say, warn, warn_of
 from failuremap.cli.settings import with_settings
+
+if TYPE_CHECKING:
+    from failuremap.workflows.settings_change import SettingsChange
 
 
 @click.command()
@@ -19,11 +23,13 @@ from failuremap.cli.settings import with_settings
     help="Print the records of one file as short lines, for git diff.",
 )
 @with_settings("paths", when="base")
-def diff(paths: tuple[str, ...], base: str | None, textconv: str | None) -> None:
+def diff(
+    paths: tuple[str, ...], base: str | None, textconv: str | None, settings: SettingsChange | None = None
+) -> None:
     """Show what changed in records: prose, sources, checks and recordings. Nothing is run.
 
-    OLD and NEW are files or folders. With --base, PATH defaults to the paths in the settings, or else to
-    records/.
+    OLD and NEW are files or folders. With --base, PATH defaults to the paths in the settings of both sides,
+    or else to records/.
 
     \b
     Examples:
@@ -37,14 +43,16 @@ def diff(paths: tuple[str, ...], base: str | None, textconv: str | None) -> None
         return
     if base is None and len(paths) != 2:
         raise click.UsageError("name OLD and NEW, or give --base REV")
-    from failuremap.corpus.lookup import DEFAULT_CORPUS
     from failuremap.model.record import Rejected
     from failuremap.output.views.diffs import print_difference
     from failuremap.output.views.terminal import Terminal
     from failuremap.workflows import diffing
 
     terminal, status, shown = Terminal(sys.stdout), 0, 0
-    for item in diffing.between(*paths) if base is None else diffing.since(base, paths or [DEFAULT_CORPUS]):
+    found = (
+        diffing.between(*paths) if base is None or settings is None else diffing.since(base, settings.scope)
+    )
+    for item in found:
         if isinstance(item, Rejected):
             warn_of(item)
             status = FAILED

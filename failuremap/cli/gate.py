@@ -13,11 +13,14 @@ from failuremap.cli.options import (
     run_options,
     running_options_with,
 )
+from failuremap.cli.oracles import warn_of_unmatched
 from failuremap.cli.settings import JUDGING
 
 if TYPE_CHECKING:
+    from failuremap.corpus.extra import Oracles
     from failuremap.model.options import RunOptions
     from failuremap.workflows.auditing.auditor import Auditor
+    from failuremap.workflows.settings_change import SettingsChange
 
 
 @click.command()
@@ -42,12 +45,13 @@ def gate(
     repeat: int,
     strict: bool,
     retired: dict[str, str],
+    settings: SettingsChange,
     **running: Any,
 ) -> None:
     """Judge the records that are new, changed or gone since the merge base of REV and HEAD.
 
-    PATH defaults to the paths in the settings, or else to records/. The settings are read from REV, so a
-    change cannot loosen them. Uncommitted and untracked files count as part of the change.
+    PATH defaults to the paths in the settings of both sides, or else to records/. The other settings are read
+    from REV, and a change that loosens any is reported. Uncommitted and untracked files count as part of it.
 
     \b
     Examples:
@@ -55,17 +59,22 @@ def gate(
       fmap gate --base HEAD corpus/ --format junit -o gate.xml
     """
     from failuremap.cli.reporting import report
-    from failuremap.corpus.lookup import DEFAULT_CORPUS
+    from failuremap.corpus.extra import Oracles
     from failuremap.workflows.gate import Gate
     from failuremap.workflows.verify import Verifier
 
-    options = run_options(**running)
-    change = Gate(base, paths or [DEFAULT_CORPUS], output, retired=retired, allow_removals=allow_removals)
+    if oracles is not None and not audit:
+        raise click.UsageError("--oracles needs --audit")
+    options, given_oracles = run_options(**running), Oracles(oracles)
+    change = Gate(
+        base, settings, output, retired=retired, allow_removals=allow_removals, usual_repeat=GATE_REPEAT
+    )
     verifier = Verifier(options, repeat=repeat, strict=strict, by_record=True)
     changed, gone = len(change.changed), len(change.gone)
     warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
+    warn_of_unmatched(given_oracles, change.ids())
     summary = report(
-        change.rows(verifier, _auditor(options, oracles) if audit else None),
+        change.rows(verifier, _auditor(options, given_oracles) if audit else None, given_oracles),
         verifier.environment,
         form=form,
         output=output,
@@ -77,10 +86,9 @@ def gate(
     sys.exit(summary.exit_code)
 
 
-def _auditor(options: RunOptions, oracles: str | None) -> Auditor:
-    from failuremap.corpus.extra import Oracles
+def _auditor(options: RunOptions, oracles: Oracles) -> Auditor:
     from failuremap.workflows.auditing.auditor import Auditor
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.verify import Verifier
 
-    return Auditor(Engine(Verifier(options)), Oracles(oracles), seed=0)
+    return Auditor(Engine(Verifier(options)), oracles, seed=0)

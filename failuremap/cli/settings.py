@@ -19,32 +19,35 @@ Command = Callable[..., Any]
 RUNNING = ("paths", "records", "timeout", "memory")
 JUDGING = (*RUNNING, "repeat", "strict")
 _TABLES = ("known_failures", "retired")
+_NEEDING_NO_OPTION = (*_TABLES, "repeat", "strict")
 
 
-def _found(given: Mapping[str, Any]) -> Settings:
-    if given.get("base") is not None:
-        from failuremap.workflows.changes import settings_for_a_change
+def _found(given: Mapping[str, Any], *, is_ignored: bool) -> tuple[Settings, dict[str, Any]]:
+    """The settings in force, and any further parameter for the command."""
+    if (base := given.get("base")) is not None:
+        from failuremap.workflows.settings_change import SettingsChange
 
-        return settings_for_a_change(given["base"], given["paths"])
+        change = SettingsChange(given["paths"]) if is_ignored else SettingsChange.since(base, given["paths"])
+        return change.in_force, {"settings": change}
     from failuremap.corpus.settings.files import working_settings
+    from failuremap.model.settings import Settings
 
-    return working_settings()
+    return Settings() if is_ignored else working_settings(), {}
 
 
 def with_settings(*names: str, when: str | None = None) -> Callable[[Command], Command]:
     """Decorate a command so that the settings fill in those parameters in `names` that the user left out.
 
-    The tables (`known_failures`, `retired`) have no option, so they are always passed, even if empty. If
-    `when` names an option, the settings are read only when that option is given.
+    The tables (`known_failures`, `retired`) have no option, so they are always passed, even if empty.
+    `repeat` and `strict` need no option either, but are passed only if they are set. If `when` names an
+    option, the settings are read only when that option is given. A command that is given `--base` also gets
+    `settings`, the `SettingsChange` since that base.
     """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def settled(no_settings: bool, **given: Any) -> Any:
-            from failuremap.model.settings import Settings
-
-            is_ignored = no_settings or (when and given[when] is None)
-            settings = Settings() if is_ignored else _found(given)
+            settings, further = _found(given, is_ignored=no_settings or bool(when and given[when] is None))
             used = _used(settings, names, given)
             if used:
                 warn(f"settings from {settings.place}: {', '.join(map(_described, used.items()))}")
@@ -53,7 +56,7 @@ def with_settings(*names: str, when: str | None = None) -> Callable[[Command], C
             for parameter in context.command.params:
                 if isinstance(parameter, NeededPaths) and not values["paths"]:
                     raise click.MissingParameter(ctx=context, param=parameter)
-            return command(**values)
+            return command(**values, **further)
 
         return click.option("--no-settings", is_flag=True, help="Ignore fmap.toml and [tool.fmap].")(settled)
 
@@ -73,7 +76,9 @@ def _used(settings: Settings, names: tuple[str, ...], given: Mapping[str, Any]) 
         else:
             value = None if name == "paths" and given.get("examples") else getattr(settings, name)
         source = click.get_current_context().get_parameter_source(name)
-        is_left_out = name in _TABLES or (name in given and source is not ParameterSource.COMMANDLINE)
+        is_left_out = (
+            source is not ParameterSource.COMMANDLINE if name in given else name in _NEEDING_NO_OPTION
+        )
         if is_left_out and value not in (None, (), {}):
             used[name] = value
     return used

@@ -36,6 +36,8 @@ class Code(StrEnum):
     WEAKENED = "weakened"
     NEAR_DUPLICATE = "near-duplicate"
     KNOWN_FAILURE = "known-failure"
+    LOOSENED = "loosened"
+    UNAUDITED = "unaudited"
 
 
 UNJUDGED = frozenset([Code.SANDBOX, Code.INCONCLUSIVE])  # these say nothing about the record
@@ -68,6 +70,8 @@ MEANINGS = {
     Code.WEAKENED: "A record lost a check, a variant, a stage or its oracle",
     Code.NEAR_DUPLICATE: "A record of another family and group has nearly the same script",
     Code.KNOWN_FAILURE: "A record does not fail as the settings say that it does",
+    Code.LOOSENED: "A change loosens the settings",
+    Code.UNAUDITED: "A record could not be audited",
 }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from failuremap.model.finding import Code, Finding
@@ -26,7 +26,7 @@ class CaseDigest(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The verdict on one record.
+    """The verdict on one record; or, from the gate, on a change that loosens the settings.
 
     `python` is the version that ran it, where each record has its own. `known_failure` is the reason that the
     settings give for its failing so. Only the gate sets `change` and `diff`.
@@ -42,6 +42,10 @@ class Row:
     known_failure: str | None = None
     change: Revision | None = None
     diff: tuple[Section, ...] = field(default=(), repr=False)
+
+    @property
+    def is_of_the_settings(self) -> bool:
+        return bool(self.findings) and self.findings[0].code is Code.LOOSENED
 
     @property
     def fails_the_run(self) -> bool:
@@ -68,7 +72,7 @@ class Summary:
     """Counts of verdicts.
 
     `known_failures` are among the `failed`. `stale_known_failures` are listed in the settings as failing, but
-    are among the `verified`.
+    are among the `verified`. `settings` is the status of a change that loosens them, which is no record.
     """
 
     records: int = 0
@@ -77,8 +81,11 @@ class Summary:
     errors: int = 0
     known_failures: int = 0
     stale_known_failures: int = 0
+    settings: Status | None = None
 
     def including(self, row: Row) -> Summary:
+        if row.is_of_the_settings:
+            return replace(self, settings=row.status)
         return Summary(
             self.records + 1,
             self.verified + (row.status is Status.VERIFIED),
@@ -86,12 +93,19 @@ class Summary:
             self.errors + (row.status is Status.ERROR),
             self.known_failures + (row.known_failure is not None),
             self.stale_known_failures + (row.status is Status.VERIFIED and row.fails_the_run),
+            self.settings,
         )
+
+    @property
+    def unexcused(self) -> int:
+        """How many rows fail the command."""
+        records = self.failed - self.known_failures + self.stale_known_failures
+        return records + (self.settings is Status.FAILED)
 
     @property
     def exit_code(self) -> int:
         """What `fmap verify` exits with: 3 for any error, else 1 for any unknown failure, else 0."""
-        return 3 if self.errors else int(self.failed > self.known_failures or self.stale_known_failures > 0)
+        return 3 if self.errors else int(self.unexcused > 0)
 
 
 @dataclass(frozen=True, slots=True)

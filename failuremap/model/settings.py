@@ -18,10 +18,11 @@ class KnownFailure:
 class Settings:
     """A corpus's settings, where None means not set.
 
-    `place` names their file, for messages. `paths` are relative to the current folder.
+    `place` names their `file` and its commit, for messages. Paths are relative to the current folder.
     """
 
     place: str = ""
+    file: str = ""
     paths: tuple[str, ...] = ()
     timeout: float | None = None
     memory: int | None = None

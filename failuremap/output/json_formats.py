@@ -22,7 +22,8 @@ def origin_fields(origin: Origin) -> dict[str, Any]:
 
 def summary_fields(summary: Summary) -> dict[str, int]:
     """The summary's counts by name. The counts of known failures are left out when they are zero."""
-    return {name: count for name, count in asdict(summary).items() if count or "known" not in name}
+    counts = {name: count for name, count in asdict(summary).items() if name != "settings"}
+    return {name: count for name, count in counts.items() if count or "known" not in name}
 
 
 def _row_text(row: Row) -> str:
@@ -57,13 +58,17 @@ class JsonWriter:
         stream.write(f'  "environment": {json_text(asdict(environment))},\n  "records": [')
         self._stream = stream
         self._separator = "\n    "
+        self._settings = ""
 
     def write(self, row: Row) -> None:
+        if row.is_of_the_settings:
+            self._settings = f'  "settings": {_row_text(row)},\n'
+            return
         self._stream.write(self._separator + _row_text(row))
         self._separator = ",\n    "
 
     def finish(self, summary: Summary) -> None:
-        self._stream.write(f'\n  ],\n  "summary": {json_text(summary_fields(summary))}\n}}\n')
+        self._stream.write(f'\n  ],\n{self._settings}  "summary": {json_text(summary_fields(summary))}\n}}\n')
 
 
 def write_record(record: Record, stream: TextIO) -> None:

@@ -7,7 +7,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass
 
 from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.git.objects import Objects
@@ -15,13 +15,11 @@ from failuremap.corpus.git.repository import Repository
 from failuremap.corpus.git.snapshots import File, committed_files, working_files
 from failuremap.corpus.loader import readable
 from failuremap.corpus.parsing import Document, parse
-from failuremap.corpus.settings.files import committed_settings, working_settings
 from failuremap.corpus.streams.piece import Piece
 from failuremap.model.errors import InputError
 from failuremap.model.options import MIB
 from failuremap.model.record import Record
 from failuremap.model.revision import Revision
-from failuremap.model.settings import Settings
 from failuremap.workflows.comparison import Entry, compare, reread
 
 
@@ -74,12 +72,21 @@ class Changes:
         return [entry for entry in firsts if entry.origin.file not in damaged and entry.path not in damaged]
 
 
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The paths to read `before` a change, and `now`, which has those too. The `needed` ones must exist."""
+
+    before: tuple[str, ...]
+    now: tuple[str, ...]
+    needed: tuple[str, ...]
+
+
 class Base:
     """A revision to compare the working tree with. It reads from git until it is closed."""
 
-    def __init__(self, name: str, paths: Sequence[str]) -> None:
-        self.name, self._paths = name, paths
-        self.repository = _repository(paths)
+    def __init__(self, name: str, scope: Scope) -> None:
+        self.name, self._scope = name, scope
+        self.repository = repository_of(scope.now)
         self.merge_base, self.tip = self.repository.merge_base_and_tip(name)
         self._objects = Objects(self.repository)
 
@@ -87,20 +94,21 @@ class Base:
         self._objects.close()
 
     def files_in(self, commit: str) -> list[File]:
-        return committed_files(self._objects, commit, self._paths)
+        return committed_files(self._objects, commit, self._scope.now)
 
     def both_sides(self, report: str | None = None) -> tuple[list[File], list[File]]:
         """The files in the merge base, and those in the working tree.
 
         A path that is in neither is refused, because a mistyped path would otherwise pass the gate.
         """
-        before, now = self.files_in(self.merge_base), working_files(self.repository, self._paths, report)
-        for path in self._paths:
+        before = committed_files(self._objects, self.merge_base, self._scope.before)
+        now = working_files(self.repository, self._scope.now, report)
+        for path in self._scope.needed:
             below = os.path.join(path, "")
             if not os.path.lexists(path) and not any(f"{file.path}/".startswith(below) for file in before):
                 raise InputError(f"{path}: no such file or folder, here or in the merge base")
         if not (before or now):
-            raise InputError(f"no records in {', '.join(self._paths)}, here or in the merge base")
+            raise InputError(f"no records in {', '.join(self._scope.now)}, here or in the merge base")
         return before, now
 
     def removed_by_the_other_side(self) -> set[str | None]:
@@ -113,22 +121,7 @@ class Base:
         return ids
 
 
-def settings_for_a_change(base: str, paths: Sequence[str]) -> Settings:
-    """The settings at the tip of the base, so that a change cannot loosen its own gate.
-
-    Only `retired` is also taken from the working tree.
-    """
-    repository = _repository(paths or [os.curdir])
-    if repository.relative(os.curdir) is None:
-        return Settings()
-    theirs = committed_settings(repository, repository.merge_base_and_tip(base)[1], base)
-    ours = working_settings()
-    retired = {**ours.retired, **theirs.retired}
-    places = [theirs.place, ours.place if retired != theirs.retired else ""]
-    return replace(theirs, place=" and ".join(filter(None, places)), retired=retired)
-
-
-def _repository(paths: Sequence[str]) -> Repository:
+def repository_of(paths: Sequence[str]) -> Repository:
     if STDIN in paths:
         raise InputError("--base needs files in a git repository, not standard input")
     return Repository.holding(paths)

@@ -15,7 +15,7 @@ from failuremap.model.record import Rejected
 from failuremap.model.revision import Difference, Revision, Section
 from failuremap.rules.review.difference import difference, outline
 from failuremap.rules.review.reading import lines_in, reading
-from failuremap.workflows.changes import Base, Changes
+from failuremap.workflows.changes import Base, Changes, Scope
 from failuremap.workflows.comparison import reread
 
 Found = Iterator[Difference | Rejected]
@@ -38,8 +38,8 @@ def between(old: str, new: str) -> Found:
         yield from _differences(changes)
 
 
-def since(base: str, paths: Sequence[str]) -> Found:
-    with closing(Base(base, paths)) as revision:
+def since(base: str, scope: Scope) -> Found:
+    with closing(Base(base, scope)) as revision:
         changes = Changes(*revision.both_sides())
     with closing(changes):
         yield from _differences(changes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from failuremap.model.finding import Code, Finding
 from failuremap.model.record import Record, Rejected
 from failuremap.model.report import CaseDigest, Row, Status
 from failuremap.model.revision import AllowedRemoval, Revision, Section
+from failuremap.rules.auditing.publishing import as_logged
 from failuremap.rules.review.difference import difference, outline
 from failuremap.rules.review.losses import losses
 from failuremap.rules.revision import as_the_gate_judges, resealing
@@ -23,10 +24,13 @@ from failuremap.workflows import steps
 from failuremap.workflows.changes import Base, Changes
 from failuremap.workflows.comparison import Entry, identified, reread
 from failuremap.workflows.lookalikes import near_duplicates
+from failuremap.workflows.private_oracles import private_oracle
+from failuremap.workflows.settings_change import SettingsChange
 from failuremap.workflows.verify import Verifier
 from failuremap.workflows.weakening import variant_losses
 
 if TYPE_CHECKING:
+    from failuremap.corpus.extra import Oracles
     from failuremap.runner.pool import Pool
     from failuremap.workflows.auditing.auditor import Auditor
 
@@ -40,17 +44,20 @@ class Gate:
     def __init__(
         self,
         base: str,
-        paths: Sequence[str],
+        settings: SettingsChange,
         report: str | None = None,
         *,
         retired: Mapping[str, str],
         allow_removals: bool,
+        usual_repeat: int,
     ) -> None:
         self._base, self._retired = base, retired
+        self._settings, self._usual_repeat = settings, usual_repeat
         self._taken_since: dict[str, str] = {}
-        with closing(Base(base, paths)) as revision:
+        with closing(Base(base, settings.scope)) as revision:
             self.merge_base = revision.merge_base
             before, now = revision.both_sides(report)
+            self._files = now
             self._changes = changes = Changes(before, now, sketched=True)
             self.changed, self.gone = changes.changed, changes.gone
             if revision.tip != self.merge_base:
@@ -71,8 +78,14 @@ class Gate:
                 continue
             self.allowed.append(AllowedRemoval(entry.id or "", entry.origin, reason))
 
-    def rows(self, verifier: Verifier, auditor: Auditor | None) -> Generator[Row, None, None]:
-        further: deque[tuple[Revision, tuple[Section, ...], tuple[Finding, ...]]] = deque()
+    def ids(self) -> Iterator[str | None]:
+        """The ids in the whole corpus, changed or not. Each file is read again."""
+        return (likely_id(piece) for file in self._files for piece in file.pieces())
+
+    def rows(
+        self, verifier: Verifier, auditor: Auditor | None, oracles: Oracles
+    ) -> Generator[Row, None, None]:
+        further: deque[tuple[str | None, Revision, tuple[Section, ...], tuple[Finding, ...]]] = deque()
         to_audit: deque[Record | Rejected] = deque()
 
         def entries() -> Iterator[Record | Rejected]:
@@ -81,17 +94,25 @@ class Gate:
                 diff, findings = self._review(entry, document)
                 findings += [*weakened.get(entry, ()), *filter(None, [copies.get(entry)])]
                 text = document.text if isinstance(document, Document) else ""
-                further.append((self._changes.kind(entry), diff, located(findings, text, piece.origin.line)))
                 to_audit.append(validated(document))
+                placed = located(findings, text, piece.origin.line)
+                further.append(
+                    (private_oracle(to_audit[-1], oracles), self._changes.kind(entry), diff, placed)
+                )
                 yield to_audit[-1]
 
         with closing(self._changes), closing(verifier.rows(entries())) as rows:
+            # First, so that no report's limit on findings leaves it out.
+            gone = {entry.id for entry in self.gone}
+            if loosened := self._settings.row(gone, usual_repeat=self._usual_repeat, strict=verifier.strict):
+                yield loosened
             copies, weakened = near_duplicates(self._changes.comparison), self._variant_losses(verifier)
             judged = ((to_audit.popleft(), row) for row in rows)
             for row in auditor.with_warnings(judged) if auditor else (row for _, row in judged):
-                change, diff, findings = further.popleft()
+                oracle, change, diff, findings = further.popleft()
+                shown = as_logged(row, oracle) if oracle else row
                 yield replace(
-                    as_the_gate_judges(row, findings, strict=verifier.strict), change=change, diff=diff
+                    as_the_gate_judges(shown, findings, strict=verifier.strict), change=change, diff=diff
                 )
             yield from map(self._removed, self._refused)
 

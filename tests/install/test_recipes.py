@@ -111,6 +111,14 @@ def test_the_action_after_a_force_push(repo, runner_temp, tmp_path):
     assert action(clone, runner_temp, {"before": "f" * 40}) == (0, "2 records")
 
 
+def test_the_action_gates_the_paths_of_both_sides_and_annotates_looser_settings(repo, runner_temp):
+    repo.write("fmap.toml", b'paths = ["more"]')
+    repo.write("more/bad.json", BAD)
+    done = run_action_step(1, repo.root, {"RUNNER_TEMP": str(runner_temp)}, event={}, inputs={"base": "main"})
+    annotations = {(level, place["file"]) for level, place, _ in commands(done.stdout)}
+    assert (done.returncode, annotations) == (1, {("error", "more/bad.json"), ("warning", "fmap.toml")})
+
+
 def test_the_code_scanning_job_uploads_only_a_report_of_the_whole_corpus(repo, runner_temp):
     def scanned(**changes):
         env = environment(PATH=f"{runner_temp}/fmap-action/bin:{os.environ['PATH']}", **changes)
@@ -167,12 +175,15 @@ def test_the_hooks(project, repo, tmp_path):
         )
         failed = re.findall(r"- hook id: (\S+)\n- exit code: 1\n", done.stdout)
         assert done.returncode == bool(failed), done.stdout + done.stderr
+        assert ("timeout rises" in done.stdout) == (repo.root / "fmap.toml").exists()
         return failed
 
     config = PRE_COMMIT.replace("URL", str(project.root)).replace("REF", project.git("rev-parse", "HEAD"))
     repo.write(".pre-commit-config.yaml", (config + "      - id: fmap-verify\n").encode())
     repo.write("records/a good one.json", GOOD)
     repo.write("package.json", {})
+    assert failed_hooks() == []
+    repo.write("fmap.toml", b"timeout = 20")
     assert failed_hooks() == []
     bad = repo.write("records/bad.JSON", BAD)
     assert failed_hooks() == ["fmap-gate", "fmap-verify"]

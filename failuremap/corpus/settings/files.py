@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +72,7 @@ def _nearest(here: Path, root: Path, read: Callable[[Path], bytes | None], versi
             if (content := read(path)) is not None and (table := _table(content, path, place)) is not None:
                 from failuremap.corpus.settings.table import settings_in
 
-                return settings_in(table, place, folder, root)
+                return replace(settings_in(table, place, folder, root), file=os.path.relpath(path))
     return Settings()
 
 

@@ -17,7 +17,7 @@ from failuremap.model.settings import KnownFailure, Settings
 
 _FORMAT_KEY, _FORMAT = "settings_format", 1
 _LONGEST_TIMEOUT, _MOST_MEMORY, _MOST_REPEATS, _LONGEST_REASON = 120, 4096 * MIB, 20, 500
-_NEVER_KNOWN = (*UNJUDGED, Code.KNOWN_FAILURE)
+_NEVER_KNOWN = (*UNJUDGED, Code.KNOWN_FAILURE, Code.LOOSENED)
 
 
 def settings_in(table: object, place: str, folder: Path, root: Path) -> Settings:

@@ -10,7 +10,7 @@ from failuremap.model.revision import AllowedRemoval, Section
 from failuremap.output.ci.remarks import Remark, subject
 from failuremap.output.diffs import DiffRoom, removal_text
 from failuremap.output.escaping import as_markdown_code, inert
-from failuremap.output.views.text_report import counted, known_failures_note
+from failuremap.output.views.text_report import counted, known_failures_note, settings_note
 
 _MOST_ROWS = 200
 _MOST_BYTES = 500_000  # of the 1 MiB that a step may write
@@ -54,6 +54,7 @@ class JobSummary:
         heading = (
             f"### fmap: {counted(summary.records, 'record')}: {summary.verified:,} verified, "
             f"{summary.failed:,} failed{known_failures_note(summary)}, {counted(summary.errors, 'error')}"
+            f"{settings_note(summary)}"
         )
         table = ["| Record | Finding | Place | Detail |", "| --- | --- | --- | --- |", *self._rows]
         pythons = " and ".join(sorted(self._pythons)) or environment.python

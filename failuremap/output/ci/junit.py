@@ -42,9 +42,9 @@ class JUnitWriter:
         self._cases.write(_line(case))
 
     def finish(self, summary: Summary) -> None:
-        failures = summary.failed - summary.known_failures + summary.stale_known_failures
+        tests = summary.records + (summary.settings is not None)
         totals = (
-            f'name="fmap" tests="{summary.records}" failures="{failures}" errors="{summary.errors}" '
+            f'name="fmap" tests="{tests}" failures="{summary.unexcused}" errors="{summary.errors}" '
             f'time="{time.monotonic() - self._started:.3f}"'
         )
         properties = ElementTree.Element("properties")

@@ -4,8 +4,9 @@ from failuremap.model.finding import Code
 
 _REPACK = "Make changes with `fmap unpack` and `fmap pack`, which fill in the recordings and the digests."
 _RERECORD = (
-    "The script does not do what the record says. If the record was edited by hand, undo that. If another "
-    "Python is the cause, try `--python recorded`, or record again with `fmap rerecord`."
+    "The script does not do what the record says. If the record was edited by hand, undo that. If it names "
+    "another version of Python, try `--python recorded`. If it verifies there, and the new Python only words "
+    "its output differently, record it again with `fmap rerecord`."
 )
 
 REMEDIES = {
@@ -36,4 +37,6 @@ REMEDIES = {
     Code.WEAKENED: "Restore what was lost, unless that was meant. `fmap diff` shows the change.",
     Code.NEAR_DUPLICATE: "Give both records one family or evaluation group, or drop the copy.",
     Code.KNOWN_FAILURE: "Remove or correct the record's entry under `known_failures` in the settings.",
+    Code.LOOSENED: "Restore the setting, unless that was meant. `--no-strict` lets the change pass.",
+    Code.UNAUDITED: "Mend the record or its oracle, as the message says. `fmap audit` tries it again.",
 }

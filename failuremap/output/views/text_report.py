@@ -45,10 +45,11 @@ class TextWriter:
         digest += f"  Python {row.python}" if row.python else ""
         digest += f"  {row.change}" if row.change in (Revision.NEW, Revision.CHANGED) else ""
         name = (f"{row.id}  " if row.id else "", "bold")
+        verdict = (f"{row.status:9}", _STYLE[row.status])
+        if row.is_of_the_settings and not row.fails_the_run:
+            verdict = ("settings ", "yellow")
         with self._terminal:  # one write, so that the progress bar is not drawn in between
-            self._terminal.whole(
-                (f"{row.status:9}", _STYLE[row.status]), name, str(row.origin), (digest, "dim")
-            )
+            self._terminal.whole(verdict, name, str(row.origin), (digest, "dim"))
             if row.known_failure is not None:
                 self._terminal.whole(("known failure: ", "yellow"), row.known_failure, indent=2)
             print_findings(self._terminal, row.origin, row.findings)
@@ -73,6 +74,7 @@ class TextWriter:
             known_failures_note(summary),
             ", ",
             (counted(summary.errors, "error"), _STYLE[Status.ERROR] if summary.errors else ""),
+            (settings_note(summary), "bold red" if summary.settings is Status.FAILED else "yellow"),
             (f" (Python {' and '.join(sorted(self._pythons)) or environment.python}, ", "dim"),
             confinement,
             (f", {self._cached:,} cached" if self._cached else "", "dim"),
@@ -87,6 +89,15 @@ def known_failures_note(summary: Summary) -> str:
         summary.stale_known_failures and f"{summary.stale_known_failures:,} listed as known but verified",
     ]
     return f" ({'; '.join(note for note in notes if note)})" if any(notes) else ""
+
+
+def settings_note(summary: Summary) -> str:
+    """The note to put after the counts if a change loosens the settings, or an empty string."""
+    if summary.settings is None:
+        return ""
+    return "; the settings are loosened" + (
+        ", which fails under strict" * (summary.settings is Status.FAILED)
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,12 +8,15 @@ from failuremap.model.values import pointer, shortened
 
 
 def findings_of(audit: Audit) -> list[Finding]:
-    """The gate's findings for an audit: a warning for a hole, or an error if the audit did not finish.
+    """The gate's findings for an audit: a warning for a hole, or for a record that went unaudited.
 
-    Without that error, an unfinished audit would look like one that found nothing.
+    An audit that the machine stopped is an error. Neither may look like one that found nothing.
     """
     if audit.status is AuditStatus.ERROR:
         return [Finding(Code.SANDBOX, f"the audit did not finish: {audit.reason}")]
+    if audit.status is AuditStatus.UNKNOWN:
+        message = f"it went unaudited, with the status {audit.status}: {audit.reason}"
+        return [Finding(Code.UNAUDITED, message, severity=Severity.WARNING)]
     if not audit.survivors:
         return []
     first, more = audit.survivors[0], len(audit.survivors) - 1
