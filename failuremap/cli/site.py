@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +18,8 @@ from failuremap.cli.options import (
     running_options_with,
     scheduler_option,
 )
-from failuremap.cli.settings import RUNNING
+from failuremap.cli.oracles import warn_of_unmatched
+from failuremap.cli.settings import JUDGING
 
 if TYPE_CHECKING:
     from failuremap.model.settings import KnownFailure
@@ -30,9 +32,13 @@ if TYPE_CHECKING:
 @click.option("--audit", is_flag=True, help="Also audit each record that verifies, and show its holes.")
 @oracles_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls an audit tries.")
+@click.option(
+    "--repeat", default=1, show_default=True, metavar="K", help="Run each script K times, to find flaky ones."
+)
+@click.option("--strict/--no-strict", default=False, help="Let warnings fail a record.")
 @cache_option
 @scheduler_option
-@running_options_with(*RUNNING, "known_failures")
+@running_options_with(*JUDGING, "known_failures")
 def site(
     paths: tuple[str, ...],
     output: str,
@@ -40,6 +46,8 @@ def site(
     audit: bool,
     oracles: str | None,
     seed: int,
+    repeat: int,
+    strict: bool,
     cache: str | None,
     scheduler: str | None,
     known_failures: dict[str, KnownFailure],
@@ -71,18 +79,27 @@ def site(
             raise click.UsageError(f"--{name} needs --audit")
     refuse_output_within(paths, output)
     options, entries = run_options(**running), load(*paths)
-    verifier = Verifier(options, cache=cache, scheduler=scheduler, by_record=not audit)
-    auditor = Auditor(Engine(verifier), Oracles(oracles), seed) if audit else None
+    verifier_with = partial(Verifier, options, cache=cache, scheduler=scheduler, by_record=not audit)
+    verifier, given_oracles = verifier_with(repeat=repeat, strict=strict), Oracles(oracles)
+    auditor = Auditor(Engine(verifier_with()), given_oracles, seed) if audit else None
+    if cache and repeat > 1:
+        warn("--repeat makes fresh runs, so the cache is not used for verifying")
     writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)
-    rows = published_rows(paths, entries, verifier, auditor, writer)
+    rows = published_rows(paths, entries, verifier, auditor, given_oracles, writer)
     summary = report(
-        beside_the_known(rows, known_failures, strict=False),
+        beside_the_known(rows, known_failures, strict=strict),
         verifier.environment,
         form="text",
         output=None,
         verbose=False,
         count=lambda: count_records(paths, None),
     )
+    warn_of_unmatched(given_oracles, writer.ids())
+    for name in writer.kept_back:
+        warn(
+            f"{name} withholds its repair, but its oracle has solve(), so the site offers neither the oracle "
+            "nor the record's file; pack it again with --withhold-fixed"
+        )
     if audits := writer.audit_counts:
         warn("audited: " + ", ".join(f"{audits[status]:,} {status}" for status in AuditStatus))
     warn(f"wrote the site; open {os.path.join(output, 'index.html')}")

@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 
+from failuremap.corpus.extra import Oracles
 from failuremap.corpus.loader import validated
 from failuremap.corpus.parsing import parse
 from failuremap.corpus.streams.piece import Piece
@@ -20,8 +21,10 @@ from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Status, Summary
 from failuremap.output.site.pages import Judged
 from failuremap.output.site.writer import SiteWriter
+from failuremap.rules.auditing.publishing import as_published, gives_its_repair_away
 from failuremap.rules.grading.script import Script
 from failuremap.workflows.auditing.auditor import Auditor
+from failuremap.workflows.private_oracles import private_oracle
 from failuremap.workflows.show import as_case
 from failuremap.workflows.verify import Verifier
 
@@ -33,6 +36,7 @@ def published_rows(
     entries: Iterable[Record | Rejected],
     verifier: Verifier,
     auditor: Auditor | None,
+    oracles: Oracles,
     site: SiteWriter,
 ) -> Generator[Row, None, None]:
     """Each row, once its page is made; the site is written after the last."""
@@ -45,7 +49,9 @@ def published_rows(
         for row, record, audit in audited:
             case = as_case(record, row.case_digest, row.findings) if record else None
             code = _starting_code(record) if record and row.status is Status.VERIFIED else None
-            site.add(Judged(_with_public_names(row, names), case, audit, code))
+            shown = _public_audit(audit, record, oracles) if record and audit else None
+            is_offered = record is not None and not gives_its_repair_away(record)
+            site.add(Judged(_with_public_names(row, names), case, shown, code, is_offered))
             summary = summary.including(row)
             yield row
         site.finish(summary)
@@ -86,6 +92,10 @@ def _audited(
     with closing(auditor.audits(records)) as audits:
         for row, record in verified:
             yield row, record, next(audits) if row.status is Status.VERIFIED else None
+
+
+def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
+    return as_published(audit, record, has_private_oracle=private_oracle(record, oracles) is not None)
 
 
 def _starting_code(record: Record) -> str | None:

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import pythons
 from tests.support.records import line_of, numbered, published, save
+from tests.support.repairs import case
 from tests.support.running import fmap
 from tests.support.site import (
     MARKUP,
@@ -342,6 +343,15 @@ def test_an_audit_is_on_the_pages_and_in_the_filters(tmp_path, visit):
     expect(page.locator(".verdict.audit")).to_contain_text("The checks are weak")
     holes = json.loads(fmap("audit", *options, "--format", "json").stdout)["records"][1]["survivors"]
     assert [hole["call"] for hole in holes] == texts(page, ".hole h3 + p > code:first-child") != []
+    assert page.locator(".hole .diff").count() == 0
+
+
+def test_the_diff_of_a_hole_in_a_published_repair_is_folded(tmp_path, visit):
+    stages = {"broken": "def solve(x): return 0", "fixed": "def solve(x): return x + 1"}
+    corpus = save(tmp_path, case("FT-1", "check('a', solve(N), N + 1)", **stages))
+    fmap("site", corpus, "--audit", "-o", tmp_path / "site")
+    holes = json.loads(fmap("audit", corpus, "--format", "json").stdout)["records"][0]["survivors"]
+    page = visit(tmp_path / "site/cases/FT-1.html")
     assert not page.locator("#hole-1 .diff").is_visible()
     page.locator("#hole-1 summary").click()
     assert page.inner_text("#hole-1 ins code") in holes[0]["code"]

@@ -39,13 +39,15 @@ _IN_BACKTICKS = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 class Judged:
     """What a page is made from. Input that is no well-formed record has only its `row`.
 
-    `starting_code` is what a reader edits to try a repair.
+    `starting_code` is what a reader edits to try a repair. Unless the record `is_offered`, the site
+    holds neither its file nor its oracle.
     """
 
     row: Row
     case: Case | None = None
     audit: Audit | None = None
     starting_code: str | None = None
+    is_offered: bool = False
 
 
 class Pages:
@@ -100,7 +102,8 @@ class Pages:
         return self._templates.get_template("case.html").render(
             facts,
             record=judged.case.record,
-            oracle=as_oracle(judged.case.record.get(ORACLE_FIELD)),
+            is_offered=judged.is_offered,
+            oracle=judged.is_offered and as_oracle(judged.case.record.get(ORACLE_FIELD)),
             audit=judged.audit,
             starting_code=judged.starting_code,
             stages=stages,

@@ -8,6 +8,7 @@ import re
 import tempfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.output.site.assets import address_of, fixed_assets
@@ -32,16 +33,24 @@ class SiteWriter:
         self._files = {"index": "html"}
         self._copies = Counter[str]()
         self.audit_counts = self._catalogue.by_audit
+        self.kept_back: list[str] = []  # the ids of the records that are not offered
 
     def add(self, judged: Judged) -> None:
         stem, record = self._stem(judged.row), judged.case.record if judged.case else None
         listing = Listing.of(stem, judged.row, record, judged.audit)
         self._catalogue.add(listing, record)
-        self._files[f"cases/{stem}"] = "html json zip" if record else "html"
-        downloads = {"json": record_bytes(record), "zip": bundle(stem, record)} if record else {}
+        downloads = {}
+        if record and judged.is_offered:
+            downloads = {"json": record_bytes(record), "zip": bundle(stem, record)}
+        elif record:
+            self.kept_back.append(record.id)
+        self._files[f"cases/{stem}"] = " ".join(["html", *downloads])
         files = self._pages.case(listing, judged), downloads
         marshal.dump(zlib.compress(marshal.dumps(files), 1), self._spool)
         self._spooled.append(listing)
+
+    def ids(self) -> Iterator[str]:
+        return (listing.id for listing in self._spooled)
 
     def finish(self, summary: Summary) -> None:
         """Write the site: first the assets, then the pages that name them, and the index last."""
