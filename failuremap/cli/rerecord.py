@@ -5,18 +5,20 @@ from typing import Any
 
 import click
 
-from failuremap.cli.errors import say, warn_if_unconfined
-from failuremap.cli.options import GATE_REPEAT, run_options, running_options
+from failuremap.cli.errors import say, warn, warn_if_unconfined
+from failuremap.cli.options import GATE_REPEAT, run_options, running_options_with
+from failuremap.cli.settings import JUDGING
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
-@running_options
-def rerecord(paths: tuple[str, ...], **running: Any) -> None:
-    """Update, in place, each record whose scripts now print something else, and show what changed.
+@running_options_with(*JUDGING)
+def rerecord(paths: tuple[str, ...], repeat: int = 1, strict: bool = False, **running: Any) -> None:
+    """Update, in place, each record whose output a new Python words differently, and show what changed.
 
-    The record gets the new output and a new seal. It is refused if a check goes from passing to failing or
-    back, or if the record has any other fault.
+    The record gets the new output and a new seal. It is refused if it differs under the version that it
+    names, if a check changes its outcome, if a value becomes an exception or the reverse, or if it has any
+    other fault.
 
     \b
     Example:
@@ -30,12 +32,17 @@ def rerecord(paths: tuple[str, ...], **running: Any) -> None:
     from failuremap.workflows.verify import Verifier
 
     options = run_options(**running)
-    verifier, sealer = (Verifier(options, repeat=repeat, by_record=True) for repeat in (1, GATE_REPEAT))
+    verifier, sealer = (
+        Verifier(options, repeat=runs, strict=strict, by_record=True)
+        for runs in (repeat, max(repeat, GATE_REPEAT))
+    )
     warn_if_unconfined(verifier.environment)
     terminal, others, renewed = Terminal(sys.stdout), Summary(), 0
     for item in rerecording.rerecord(paths, verifier, sealer):
-        if not isinstance(item, rerecording.Left):
-            print_difference(terminal, item)
+        if isinstance(item, rerecording.Renewal):
+            print_difference(terminal, item.difference)
+            if item.lacking:
+                warn(f"{item.row.id}: no {item.lacking} was found, so its old recording was not confirmed")
             renewed += 1
             continue
         others = others.including(row := item.row)

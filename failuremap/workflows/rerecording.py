@@ -1,4 +1,4 @@
-"""Recording again, in place, the records whose output has changed."""
+"""Recording again, in place, the records whose output a new Python words differently."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
@@ -21,6 +22,7 @@ from failuremap.output.destination import write_whole
 from failuremap.output.escaping import json_text
 from failuremap.rules.drafting import as_draft, changed_outcomes
 from failuremap.rules.review.difference import difference
+from failuremap.rules.rewording import BY_HAND, beyond_wording, minor_version
 from failuremap.workflows.packing import attested
 from failuremap.workflows.recording import Attestation, as_read, first_runs
 from failuremap.workflows.verify import Verifier
@@ -37,15 +39,18 @@ class Left:
 
 
 @dataclass(frozen=True, slots=True)
-class _Renewal:
+class Renewal:
+    """A record with a new recording. If its old one could not be confirmed, `lacking` names the Python."""
+
     row: Row
     old_text: str
     new_text: str
     difference: Difference
+    lacking: str | None
 
 
-def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iterator[Left | Difference]:
-    """Record stale records again. Yields a `Difference` for each, and a `Left` for every other record.
+def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iterator[Left | Renewal]:
+    """Record stale records again. Yields a `Renewal` for each, and a `Left` for every other record.
 
     `verifier` finds the records whose output has changed, and `sealer` judges each new one as the gate would.
     """
@@ -62,7 +67,7 @@ def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iter
         wanted, renewals = set(origins), []
         for record in load(path):
             if record.origin in wanted and isinstance(record, Record):
-                result = _renewed(record, stale[record.origin], sealer.for_record(record))
+                result = _renewed(record, stale[record.origin], verifier, sealer.for_record(record))
                 if isinstance(result, Left):
                     yield result
                 else:
@@ -79,23 +84,48 @@ def _only_its_output_differs(row: Row) -> bool:
     return errors.issubset(_OF_OUTPUT) and any(finding.code in _OF_OUTPUT for finding in row.findings)
 
 
-def _renewed(old: Record, row: Row, verifier: Verifier) -> _Renewal | Left:
+def _renewed(old: Record, row: Row, verifier: Verifier, sealer: Verifier) -> Renewal | Left:
+    refused, named = replace(row, status=Status.FAILED), minor_version(old.get("provenance", "python"))
     if old.origin.member is not None:
-        return Left(replace(row, status=Status.FAILED), "a zip is not rewritten; extract it first")
+        return Left(refused, "a zip is not rewritten; extract it first")
+    if named is None:
+        return Left(refused, f"it names no version of Python, so a new one may not be the cause; {BY_HAND}")
+    under_its_own = (
+        f"it differs under Python {named}, which it names, so no new Python is the cause; {BY_HAND}"
+    )
+    if named == minor_version(sealer.environment.python):
+        return Left(refused, under_its_own)
+    own = verifier.for_the_version_of(old, _folders_of_pyenv())
+    lacking = None if minor_version(own.environment.python) == named else f"python{named}"
+    if not lacking:
+        (before,) = own.rows([old])
+        if before.status is Status.ERROR:
+            return Left(before, f"it could not be judged under Python {named}, which it names")
+        if any(
+            finding.severity is Severity.ERROR or finding.code in _OF_OUTPUT for finding in before.findings
+        ):
+            return Left(replace(before, status=Status.FAILED), under_its_own)
     draft = as_draft(old)
-    runs = first_runs(draft, verifier)
+    runs = first_runs(draft, sealer)
     if isinstance(runs, Attestation):
         attestation = runs
-    elif outcomes := list(changed_outcomes(old, runs)):
+    elif outcomes := list(changed_outcomes(old, runs)) or list(beyond_wording(old, runs, lacking)):
         attestation = Attestation.refused(outcomes)
     else:
-        attestation = attested(draft, runs, verifier)
+        attestation = attested(draft, runs, sealer)
     if attestation.record is None or isinstance(new := as_read(attestation.record), Rejected):
         findings = located(attestation.findings, old.text, old.origin.line)
         return Left(replace(row, status=attestation.status, findings=findings))
     old_text = old.text.strip(" \t\r\n")
     changes = Difference(old.id, old.origin, Revision.CHANGED, difference(old, new))
-    return _Renewal(row, old_text, _written_like(old_text, old, attestation.record), changes)
+    new_text = _written_like(old_text, old, attestation.record)
+    return Renewal(row, old_text, new_text, changes, lacking)
+
+
+def _folders_of_pyenv() -> tuple[str, ...]:
+    """Where pyenv keeps its interpreters. Its shims on PATH run only the versions that are selected."""
+    root = os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv")
+    return tuple(sorted(map(str, Path(root).glob("versions/*/bin")), reverse=True))
 
 
 def _written_like(old_text: str, old: Record, data: Mapping[str, Any]) -> str:
@@ -114,7 +144,7 @@ def _written_like(old_text: str, old: Record, data: Mapping[str, Any]) -> str:
     )
 
 
-def _saved(path: str, renewals: Sequence[_Renewal]) -> Iterator[Left | Difference]:
+def _saved(path: str, renewals: Sequence[Renewal]) -> Iterator[Left | Renewal]:
     try:
         write_whole({path: [rewritten(path, ((item.old_text, item.new_text) for item in renewals))]})
     except RefusedError as error:
@@ -123,4 +153,4 @@ def _saved(path: str, renewals: Sequence[_Renewal]) -> Iterator[Left | Differenc
         cause = f"cannot write {path}: {error.strerror}"
         yield from (Left(replace(item.row, status=Status.ERROR), cause) for item in renewals)
     else:
-        yield from (item.difference for item in renewals)
+        yield from renewals

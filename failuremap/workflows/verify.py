@@ -66,7 +66,7 @@ class Verifier:
             )
         self.sandbox = sandboxes.prepare(replace(options, python=None) if self._is_by_record else options)
         self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
-        self._by_program: dict[str, Verifier] = {}
+        self._by_program: dict[tuple[str, tuple[str, ...]], Verifier] = {}
         from failuremap.runner.choice import pool_maker
 
         self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
@@ -87,20 +87,24 @@ class Verifier:
 
     def for_record(self, record: Record) -> Verifier:
         """This verifier, or under `--python recorded` the one for the record's `python3.N` on PATH."""
-        version = self._is_by_record and _MINOR_VERSION.match(record.get("provenance", "python") or "")
+        return self.for_the_version_of(record) if self._is_by_record else self
+
+    def for_the_version_of(self, record: Record, further: tuple[str, ...] = ()) -> Verifier:
+        """The verifier for the record's `python3.N`, on PATH or in the `further` folders, or this one."""
+        version = _MINOR_VERSION.match(record.get("provenance", "python") or "")
         if not version or self._is_wasm:
             return self
-        if (name := f"python3.{version[1]}") not in self._by_program:
-            self._by_program[name] = self._running(name)
-        return self._by_program[name]
+        if (key := (f"python3.{version[1]}", further)) not in self._by_program:
+            self._by_program[key] = self._running(*key)
+        return self._by_program[key]
 
-    def _running(self, name: str) -> Verifier:
-        """A verifier for the first working program of this name on PATH, or else this one.
+    def _running(self, name: str, further: tuple[str, ...]) -> Verifier:
+        """A verifier for the first working program of this name, or else this one.
 
         A relative folder on PATH is skipped, since it could be the corpus's own. A version manager's shim may
         not work.
         """
-        for folder in filter(os.path.isabs, os.get_exec_path()):
+        for folder in filter(os.path.isabs, (*os.get_exec_path(), *further)):
             if program := shutil.which(name, path=folder):
                 with suppress(SandboxError):
                     return self._another(replace(self.sandbox.options, python=program))
