@@ -173,7 +173,7 @@ def test_the_hooks(project, repo, tmp_path):
             capture_output=True,
             text=True,
         )
-        failed = re.findall(r"- hook id: (\S+)\n- exit code: 1\n", done.stdout)
+        failed = re.findall(r"- hook id: (\S+)\n(?:- duration: .*\n)?- exit code: 1\n", done.stdout)
         assert done.returncode == bool(failed), done.stdout + done.stderr
         assert ("timeout rises" in done.stdout) == (repo.root / "fmap.toml").exists()
         return failed
