@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from .operators import SYMBOLS, VALUES, display
+from .operators import CONDITIONS, SYMBOLS, VALUES, display
+from .patterns import PATTERNS, add_an_alternative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def allow_another_value(node: ast.Compare, site: Site) -> Iterator[str]:
 
 
 def add_a_condition(node: ast.expr, site: Site) -> Iterator[str]:
-    if site.field in ("test", "ifs"):
+    if site.field in CONDITIONS:
         for form in ("{} and {}", "{} and not {}", "{} or {}", "{} or not {}"):
             yield from (form.format(site.text(node), name) for name in site.variables)
 
@@ -86,6 +87,7 @@ def add_a_condition(node: ast.expr, site: Site) -> Iterator[str]:
 GUESSES: list[tuple[Operator, Any]] = [
     (add_an_element, (ast.List, ast.Tuple, ast.Set)),
     (allow_another_value, ast.Compare),
+    (add_an_alternative, PATTERNS),
     (try_each_ordering, ast.Compare),
     (swap_the_sides, (ast.BinOp, ast.IfExp)),
     (use_another_variable, (ast.Name, ast.Constant)),

@@ -14,6 +14,8 @@ import signal
 import sys
 from itertools import repeat
 
+from .waiting import skip_waits
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container
@@ -25,6 +27,7 @@ _TICK = 0.05  # seconds
 _ITEMS_PER_STEP = 16
 _BITS_PER_STEP = 64
 _HERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LEAVES = frozenset([ast.Name, ast.Constant, ast.Load, ast.Store, str, int, type(None)])
 
 
@@ -57,6 +60,7 @@ class Meter:
         signal.signal(signal.SIGALRM, self._look_at_the_clock)
         signal.setitimer(signal.ITIMER_PROF, _TICK, _TICK)
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
+        skip_waits(lambda: self._charge(self._room))
 
     def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
         """Run an action. Returns whether it raised, and its result or exception. `seconds` is CPU time."""
@@ -167,7 +171,7 @@ def _rewritten(node: Any) -> Any:
 
 
 def _step_in_body(node: Any) -> None:
-    has_docstring = isinstance(node, ast.FunctionDef) and ast.get_docstring(node, clean=False) is not None
+    has_docstring = isinstance(node, _FUNCTIONS) and ast.get_docstring(node, clean=False) is not None
     node.body.insert(has_docstring, as_statement(call_of(_STEP)))
     _uncharge_range(node)
 
@@ -198,7 +202,7 @@ def _charge_operation(node: ast.BinOp) -> ast.expr | None:
 
 
 _REWRITES: dict[type, Callable[[Any], Any]] = {
-    **dict.fromkeys([ast.For, ast.While, ast.FunctionDef], _step_in_body),
+    **dict.fromkeys([ast.For, ast.AsyncFor, ast.While, *_FUNCTIONS], _step_in_body),
     ast.comprehension: _step_in_comprehension,
     ast.Lambda: _step_in_lambda,
     ast.Call: _charge_range,

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from itertools import accumulate
+
+from .patterns import PATTERNS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,9 +15,9 @@ if TYPE_CHECKING:
 
     from .operators import Operator
 
-# No answer depends on these, or their parts have no reliable positions.
-_PASSED_OVER = ("annotation", "returns", "decorator_list", "exc", "cause", "msg", "pattern", "type", "bases")
-_NEVER_IN_BRACKETS = (ast.Slice, ast.Starred, ast.stmt)
+# Annotations, messages and base classes: the audit compares nothing that shows a small mistake in these.
+_PASSED_OVER = ("annotation", "returns", "exc", "cause", "msg", "bases")
+_NEVER_IN_BRACKETS = (ast.Slice, ast.Starred, ast.stmt, ast.ExceptHandler, PATTERNS)
 _GIVE_NUMBERS = ("len", "sum", "int", "round", "min", "max", "abs", "index", "find", "count", "floor", "ceil")
 _MOST_VARIABLES = 12
 
@@ -22,8 +25,11 @@ _MOST_VARIABLES = 12
 class Site:
     """Where a node stands, and what an operator may use there."""
 
-    def __init__(self, source: str, constants: Sequence[Any]) -> None:
+    def __init__(
+        self, source: str, constants: Sequence[Any], operators: Sequence[tuple[Operator, Any]] = ()
+    ) -> None:
         self.constants = constants
+        self._operators = operators
         self.parent: Any = None
         self.field = ""
         self.variables: list[str] = []
@@ -37,12 +43,39 @@ class Site:
         """The node's source, in brackets where it may need them as an operand."""
         return _bracketed(node, self.bare(node))
 
-    def around(self, node: Any) -> tuple[str, str]:
+    def around(self, node: Any, within: Any = None) -> tuple[str, str]:
+        """The text before and after the node, in the whole source or `within` another node."""
         start, end = self._span(node)
-        return self._source[:start].decode(), self._source[end:].decode()
+        first, last = self._span(within) if within else (0, len(self._source))
+        return self._source[first:start].decode(), self._source[end:last].decode()
 
-    def replacing(self, node: Any, text: str) -> str:
-        return _bracketed(node, text).join(self.around(node))
+    def with_a_part(self, node: Any, part: Any, text: str) -> str:
+        """The node's source, with the text in the place of one of its parts."""
+        return text.join(self.around(part, within=node))
+
+    def mutants(self, variables: list[str]) -> Iterator[tuple[Any, str]]:
+        source = self._source.decode()
+        seen, places = {source}, list(_places(ast.parse(source), variables))
+        for operator, kinds in self._operators:
+            for node, self.parent, self.field, self.variables, is_in_a_pattern in places:
+                for text in list(operator(node, self)) if isinstance(node, kinds) else ():
+                    mutant = (text if is_in_a_pattern else _bracketed(node, text)).join(self.around(node))
+                    if text != self.bare(node) and mutant not in seen:
+                        seen.add(mutant)
+                        yield node, mutant
+
+    def edited_apart(self, node: ast.expr) -> Iterator[ast.expr]:
+        """The mutants of an expression that has no reliable position in the source."""
+        for _, mutant in Site(f"_ = {ast.unparse(node)}", self.constants, self._operators).mutants(
+            self.variables
+        ):
+            with suppress(SyntaxError):
+                if isinstance(statement := ast.parse(mutant).body[0], ast.Assign):
+                    yield statement.value
+
+    @property
+    def is_a_default(self) -> bool:
+        return self.field in ("defaults", "kw_defaults")
 
     def may_be_a_number(self, node: Any) -> bool:
         if isinstance(node, ast.BinOp):
@@ -55,7 +88,7 @@ class Site:
         is_in_a_range = (
             getattr(getattr(self.parent, "func", None), "id", "") == "range" and self.field == "args"
         )
-        return is_in_a_range or isinstance(self.parent, (ast.Slice, ast.Return))
+        return is_in_a_range or self.is_a_default or isinstance(self.parent, (ast.Slice, ast.Return))
 
     def _span(self, node: Any) -> tuple[int, int]:
         start = self._starts[node.lineno - 1] + node.col_offset
@@ -66,16 +99,7 @@ def mutants_of(
     source: str, operators: Sequence[tuple[Operator, Any]], constants: Sequence[Any] = ()
 ) -> Iterator[tuple[Any, str]]:
     """Yield (the edited node, the mutant's source), operator by operator. A few may not compile."""
-    site, seen = Site(source, constants), {source}
-    places = list(_places(ast.parse(source), []))
-    for operator, kinds in operators:
-        for node, site.parent, site.field, site.variables in places:
-            if isinstance(node, kinds):
-                for text in list(operator(node, site)):
-                    mutant = site.replacing(node, text)
-                    if text != site.bare(node) and mutant not in seen:
-                        seen.add(mutant)
-                        yield node, mutant
+    return Site(source, constants, operators).mutants([])
 
 
 def tidied(source: str) -> str:
@@ -84,27 +108,40 @@ def tidied(source: str) -> str:
 
 
 def constants_in(source: str) -> list[Any]:
-    tree = ast.parse(source)
-    found = (node.value for node, *_ in _places(tree, []) if isinstance(node, ast.Constant))
-    return [value for value in found if type(value) in (int, float, str)]
+    return [value for value in _constants(ast.parse(source)) if type(value) in (int, float, str)]
 
 
-def _places(parent: ast.AST, variables: list[str]) -> Iterator[tuple[Any, ast.AST, str, list[str]]]:
-    """Each node that may be edited, with its parent, its field there, and the variables of its function."""
-    if isinstance(parent, (ast.FunctionDef, ast.Lambda)):
+def _constants(tree: ast.AST) -> Iterator[Any]:
+    for node, *_ in _places(tree, []):
+        if isinstance(node, ast.Constant):
+            yield node.value
+        elif isinstance(node, ast.JoinedStr):
+            for field in (part for part in node.values if isinstance(part, ast.FormattedValue)):
+                yield from _constants(field.value)
+
+
+def _places(
+    parent: ast.AST, variables: list[str], is_in_a_pattern: bool = False
+) -> Iterator[tuple[Any, ast.AST, str, list[str], bool]]:
+    """Each node that may be edited, with its parent, its field there, and the variables of its function.
+
+    Last comes whether it is in a pattern. There the only expressions to edit are literals, with no brackets.
+    """
+    if isinstance(parent, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
         variables = list(dict.fromkeys([*_variables(parent), *variables]))[:_MOST_VARIABLES]
+    is_in_a_pattern = is_in_a_pattern or isinstance(parent, PATTERNS)
+    editable = (ast.Constant, ast.UnaryOp, PATTERNS) if is_in_a_pattern else ast.AST
     for field, value in ast.iter_fields(parent):
         for node in () if field in _PASSED_OVER else value if isinstance(value, list) else [value]:
-            if isinstance(node, ast.AST) and not _is_left_alone(node):
+            if isinstance(node, editable) and not _is_a_docstring(node):
                 if hasattr(node, "lineno") and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-                    yield node, parent, field, variables
-                yield from _places(node, variables)
+                    yield node, parent, field, variables, is_in_a_pattern
+                if not isinstance(node, ast.JoinedStr):
+                    yield from _places(node, variables, is_in_a_pattern)
 
 
-def _is_left_alone(node: ast.AST) -> bool:
-    return isinstance(node, ast.JoinedStr) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
+def _is_a_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _variables(function: ast.AST) -> Iterator[str]:

@@ -7,6 +7,10 @@ from __future__ import annotations
 
 import ast
 
+from .fstrings import change_an_f_string
+from .patterns import PATTERNS, drop_a_case, narrow_a_pattern, widen_a_pattern
+from .raising import catch_other_classes, narrow_a_bare_except, raise_another_class
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
@@ -72,7 +76,9 @@ _MISTAKEN_FOR = {
 }
 _OPPOSITES = [
     *("min max", "any all", "floor ceil", "lower upper", "startswith endswith", "find rfind"),
-    *("lstrip rstrip", "break continue"),
+    *("lstrip rstrip", "break continue", "bisect_left bisect_right", "nlargest nsmallest", "ljust rjust"),
+    *("partition rpartition", "removeprefix removesuffix", "union intersection", "issubset issuperset"),
+    *("isalpha isalnum", "takewhile dropwhile"),
 ]
 _NAME_MISTAKEN_FOR = {
     **{one: other for pair in _OPPOSITES for one, other in (pair.split(), pair.split()[::-1])},
@@ -82,8 +88,16 @@ _NAME_MISTAKEN_FOR = {
     "sorted": "list",
     "deepcopy": "copy",
     "popleft": "pop",
+    "rsplit": "split",
+    "casefold": "lower",
+    "fullmatch": "match",
+    "match": "search",
+    "search": "match",
+    "zip_longest": "zip",
 }
 _MOST_DROPPED = 8
+_LONGEST_SPELLING = 64
+CONDITIONS = ("test", "ifs", "guard")
 
 
 def swap_a_comparison(node: ast.Compare, site: Site) -> Iterator[str]:
@@ -95,6 +109,11 @@ def swap_a_comparison(node: ast.Compare, site: Site) -> Iterator[str]:
             yield operands[0] + "".join(f" {op} {right}" for op, right in zip(changed, operands[1:]))
         if len(symbols) > 1:
             yield f"{operands[position]} {symbol} {operands[position + 1]}"
+
+
+def take_falsy_for_none(node: ast.Compare, site: Site) -> Iterator[str]:
+    if len(node.ops) == 1 and site.bare(node.comparators[0]) == "None":
+        yield f"{'not ' if isinstance(node.ops[0], (ast.Is, ast.Eq)) else 'bool'}{site.text(node.left)}"
 
 
 def swap_an_operator(node: ast.BinOp, site: Site) -> Iterator[str]:
@@ -125,13 +144,21 @@ def keep_one_side(node: Any, site: Site) -> Iterator[str]:
     yield from map(site.text, [node.operand] if isinstance(node, ast.UnaryOp) else [node.left, node.right])
 
 
-def change_a_constant(node: ast.Constant, site: Site) -> Iterator[str]:
-    value: Any = node.value
+def drop_an_await(node: ast.Await, site: Site) -> Iterator[str]:
+    yield site.text(node.value)
+
+
+def change_a_constant(node: Any, site: Site) -> Iterator[str]:
+    value = node.value
     if isinstance(value, bool):
         yield repr(not value)
     elif isinstance(value, (int, float)):
         yield from (repr(value + 1), repr(value - 1))
-    elif type(value) in (str, bytes) and len(value) <= _MOST_DROPPED:
+    elif value is None and site.is_a_default:
+        yield "0"
+    elif value == "":
+        yield "' '"
+    elif type(value) in (str, bytes) and _each_character_counts(value):
         yield from (repr(value[:at] + value[at + 1 :]) for at in range(len(value)))
     elif isinstance(value, (str, bytes)):
         yield from (repr(value[1:]), repr(value[:-1]))
@@ -193,12 +220,29 @@ def drop_a_statement(node: ast.stmt, site: Site) -> Iterator[str]:
 
 
 def drop_a_round(node: Any, site: Site) -> Iterator[str]:
-    if site.field == "iter":
+    if site.field == "iter" and not _is_async(site.parent):
         yield from (f"list({site.text(node)})[1:]", f"list({site.text(node)})[:-1]")
 
 
+def drop_an_async_round(node: Any, site: Site) -> Iterator[str]:
+    """Gather the items first, and loop over all but one of them with a plain `for`."""
+    for loop in filter(_is_async, getattr(node, "generators", [node])):
+        before, after = site.around(loop.iter, within=node)
+        head, _, tail = before.rpartition("async ")
+        for bounds in ("1:", ":-1"):
+            yield f"{head}{tail}[item async for item in {site.text(loop.iter)}][{bounds}]{after}"
+
+
+def drop_a_wrapper(node: ast.expr, site: Site) -> Iterator[str]:
+    """Put one that does nothing in the place of a decorator or a context manager."""
+    if site.field == "decorator_list":
+        yield "lambda undecorated: undecorated"
+    elif site.field == "context_expr":
+        yield f"__import__('contextlib').nullcontext({site.text(node) if site.parent.optional_vars else ''})"
+
+
 def force_a_condition(node: Any, site: Site) -> Iterator[str]:
-    if site.field in ("test", "ifs") and not isinstance(node, ast.Constant):
+    if site.field in CONDITIONS and not isinstance(node, ast.Constant):
         yield "False"
         if not isinstance(site.parent, ast.While):
             yield "True"
@@ -210,6 +254,16 @@ def display(node: ast.expr, items: Sequence[str]) -> str:
     return opening + "".join(f"{item}, " for item in items) + closing
 
 
+def _each_character_counts(text: str | bytes) -> bool:
+    """Whether it is short, or may be an alphabet or a pattern. One misspelling of a name is like another."""
+    is_a_name = isinstance(text, str) and text.isidentifier() and len(set(text)) < len(text)
+    return len(text) <= (_MOST_DROPPED if is_a_name else _LONGEST_SPELLING)
+
+
+def _is_async(loop: ast.AST) -> bool:
+    return isinstance(loop, ast.AsyncFor) or bool(getattr(loop, "is_async", False))
+
+
 def _without_one(items: list[str]) -> Iterator[list[str]]:
     return (items[:at] + items[at + 1 :] for at in range(min(len(items), _MOST_DROPPED)))
 
@@ -219,13 +273,17 @@ VALUES = (ast.BinOp, ast.Call, ast.Name, ast.Subscript, ast.Attribute)
 MISTAKES: list[tuple[Operator, Any]] = [
     (swap_a_comparison, ast.Compare),
     (force_a_condition, ast.expr),
+    (narrow_a_pattern, PATTERNS),
+    (drop_a_case, PATTERNS),
+    (widen_a_pattern, PATTERNS),
     (hide_a_sign, VALUES),
     (swap_a_connective, ast.BoolOp),
     (keep_one_side, (ast.BinOp, ast.UnaryOp)),
     (drop_a_statement, (ast.Expr, ast.Assign, ast.AugAssign, ast.Return, ast.Raise, ast.Assert, ast.Delete)),
-    (drop_a_statement, (ast.Break, ast.Continue)),
+    (drop_a_statement, (ast.Break, ast.Continue, ast.AnnAssign, ast.Global, ast.Nonlocal)),
     (unwrap_a_call, ast.Call),
     (drop_a_round, ast.expr),
+    (drop_an_async_round, (ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)),
     (swap_an_operator, ast.BinOp),
     (swap_an_update, ast.AugAssign),
     (swap_a_name, (ast.Name, ast.Attribute, ast.Break, ast.Continue)),
@@ -233,6 +291,13 @@ MISTAKES: list[tuple[Operator, Any]] = [
     (drop_an_argument, ast.Call),
     (drop_a_slice, ast.Subscript),
     (drop_a_bound, ast.Slice),
-    (change_a_constant, ast.Constant),
+    (change_a_constant, (ast.Constant, getattr(ast, "MatchSingleton", ()))),
     (add_or_take_one, VALUES),
+    (take_falsy_for_none, ast.Compare),
+    (catch_other_classes, ast.expr),
+    (narrow_a_bare_except, ast.ExceptHandler),
+    (raise_another_class, ast.Raise),
+    (drop_a_wrapper, ast.expr),
+    (drop_an_await, ast.Await),
+    (change_an_f_string, ast.JoinedStr),
 ]
