@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import takewhile
 
 from failuremap.model.audit import SourceLine
 from failuremap.model.syntax import is_a_future
+from failuremap.rules.auditing.dependence import Dependence
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
 _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
+_OF_THE_CHECKS = frozenset([ENTRY_POINT, "N", "check", "observations"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +35,7 @@ class Candidate:
 
     def whole(self, own: str) -> str:
         """A complete repair: the helpers, with the given code in place of the program's own part."""
-        nodes = [*parsed(self.given).body, *parsed(own).body]
-        return _text(sorted(nodes, key=lambda node: not is_a_future(node)))
+        return _text(_futures_first([*parsed(self.given).body, *parsed(own).body]))
 
     def lines_at(self, numbers: Sequence[int]) -> tuple[SourceLine, ...]:
         """Map line numbers of statements in `own` to the lines of the same statements in `source`."""
@@ -52,17 +56,58 @@ class Candidate:
 def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     """The program of the stage `name`.
 
-    A helper that differs between the stages is where the bug is, so it is mutated along with `solve`.
+    A helper that differs between the stages is where the bug is, so it is mutated along with `solve`. So is
+    whatever uses it or is built from it, since the `helpers` have only what `broken` made of that.
     """
-    known = set(map(ast.dump, parsed(helpers).body))
-    repairs = {stage: parsed(script.as_a_repair()).body for stage, script in parts.stages.items()}
-    disputed = {_name_of(node) for nodes in repairs.values() for node in nodes if ast.dump(node) not in known}
-    given = [
-        node
-        for node in repairs[name]
-        if ast.dump(node) in known and _name_of(node) not in disputed - {None} and not is_a_future(node)
-    ]
-    return Candidate(_text(node for node in repairs[name] if node not in given), _text(given), source)
+    known = statements(parsed(helpers))
+    repairs = {stage: statements(parsed(script.as_a_repair())) for stage, script in parts.stages.items()}
+    repairs[name] = _with_what_fills_it(repairs[name], statements(parsed(source)))
+    differing = {stage: _unshared(items, known) for stage, items in repairs.items()}
+    disputed = {word for new, _ in differing.values() for item in new for word in item.binds | item.changes}
+    items, (new, old) = repairs[name], differing[name]
+    used = {word for item in items for word in item.reads | item.binds}
+    disputed |= used & {word for item in old for word in item.binds | item.changes}
+    own = Dependence(items).bound_up_with(disputed, new)
+    own |= {item for item in items if is_a_future(item.node)}
+    # A helper of `broken` may hide a built-in that this stage uses.
+    hidden = sorted(used & bound_by(old) & vars(builtins).keys() - bound_by(items))
+    restored = [ast.ImportFrom("builtins", [ast.alias(word)], 0) for word in hidden]
+    return Candidate(
+        _text(_futures_first([*restored, *(item.node for item in items if item in own)])),
+        _text(item.node for item in items if item not in own),
+        source,
+    )
+
+
+def _with_what_fills_it(repair: list[Statement], script: Sequence[Statement]) -> list[Statement]:
+    """The repair, and whatever alters its objects before the script's checks without naming them."""
+    dependence, names = Dependence(script), bound_by(repair)
+    early = takewhile(lambda item: item.is_definition or not item.reads & {ENTRY_POINT, "check"}, script)
+    dumps = {ast.dump(item.node) for item in repair}
+    kept = {item for item in script if ast.dump(item.node) in dumps}
+    fillers = {
+        item
+        for item in early
+        if item not in kept and item.changes <= names and dependence.altered_by(item) & names
+        if dependence.is_for_its_effect(item, apart_from=_OF_THE_CHECKS)
+    }
+    if not fillers:
+        return repair
+    used = dependence.reached_from(name for item in fillers for name in item.reads) - names
+    return [item for item in script if item in kept | fillers or (item.binds | item.changes) & used]
+
+
+def _unshared(
+    items: Sequence[Statement], known: Sequence[Statement]
+) -> tuple[list[Statement], list[Statement]]:
+    """The statements of each that the other lacks, or has in another order."""
+    ours, theirs = ([ast.dump(item.node) for item in side] for side in (items, known))
+    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
+    return (
+        [item for _, start, end, _, _ in edits for item in items[start:end]],
+        [item for _, _, _, start, end in edits for item in known[start:end]],
+    )
 
 
 def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
@@ -80,18 +125,20 @@ def observe_of(oracle: str) -> str:
 
 
 def _needed(items: Sequence[Statement], name: str, never: frozenset[str]) -> str:
+    dependence = Dependence(items)
+    sets = {item: item.binds | item.changes for item in items if not item.binds & never}
+    for item in sets:
+        if dependence.is_for_its_effect(item, apart_from=_OF_AN_ORACLE):
+            sets[item] |= dependence.altered_by(item)
     names, needed = {name}, {item for item in items if item.is_import}
-    while (
-        more := {item for item in items if (item.binds | item.changes) & names and not item.binds & never}
-        - needed
-    ):
+    while more := {item for item in sets if sets[item] & names} - needed:
         needed |= more
         names |= {read for item in more for read in item.reads}
     return _text(item.node for item in items if item in needed)
 
 
-def _name_of(node: ast.stmt) -> str | None:
-    return ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", None)
+def _futures_first(nodes: Iterable[ast.stmt]) -> list[ast.stmt]:
+    return sorted(nodes, key=lambda node: not is_a_future(node))
 
 
 def _text(nodes: Iterable[ast.stmt]) -> str:
