@@ -5,6 +5,7 @@ import json
 import pytest
 
 import failuremap
+from failuremap.rules.grading.script import Script
 from tests.support import pythons
 from tests.support.records import OURS, ROOT
 from tests.support.running import execute
@@ -44,6 +45,48 @@ def test_every_variant_tells_the_same_story_with_other_values(record):
         (values,) = {json.dumps([item["expected"] for item in stage]) for stage in (broken, attempt, fixed)}
         expected.add(values)
     assert len(expected) == 5
+
+
+RAISES_A_SUBCLASS = """
+def with_subclasses(solve):
+    def wrapped(*arguments, **keywords):
+        try:
+            return solve(*arguments, **keywords)
+        except Exception as error:
+            raise type("Refusal", (type(error),), {})(*error.args) from None
+    return wrapped
+"""
+OBSERVES_REFUSALS = """
+import copy, random
+refusals = []
+for given in inputs(random.Random(0)):
+    try:
+        solve(*copy.deepcopy(given))
+    except Exception:
+        refusals += [given] * bool(valid(*given))
+other = with_subclasses(solve)
+print({observe(solve, *copy.deepcopy(given)) == observe(other, *given) for given in refusals})
+"""
+
+
+def test_the_checks_take_a_subclass_of_the_exception_that_they_expect():
+    repair = f"{RAISES_A_SUBCLASS}\nsolve = with_subclasses(solve)"
+    scripts = (Script(record["implementations"]["fixed"]["source"]) for record in OURS)
+    runs = execute([script.spliced(1, repair, set()) for script in scripts])
+    passed = {record["id"]: json.loads(run.stdout)["passed"] for record, run in zip(OURS, runs, strict=True)}
+    assert passed == dict.fromkeys(passed, True)
+
+
+@pytest.mark.slow
+def test_an_oracles_observe_takes_a_subclass_too():
+    sources = {
+        record["id"]: fixed + record["oracle"] + RAISES_A_SUBCLASS + OBSERVES_REFUSALS
+        for record in OURS
+        if "raise " in (fixed := Script(record["implementations"]["fixed"]["source"]).as_a_repair())
+        if "def observe" in record["oracle"]
+    }
+    printed = {name: run.stdout for name, run in zip(sources, execute([*sources.values()]), strict=True)}
+    assert len(printed) >= 6 and printed == dict.fromkeys(printed, b"{True}\n")
 
 
 @pytest.mark.install
