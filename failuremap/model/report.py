@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from failuremap.model.finding import Code, Finding
+from failuremap.model.finding import UNJUDGED, Code, Finding, Severity
 from failuremap.model.record import Origin
 from failuremap.model.revision import Revision, Section
 
@@ -46,6 +46,15 @@ class Row:
     @property
     def is_of_the_settings(self) -> bool:
         return bool(self.findings) and self.findings[0].code is Code.LOOSENED
+
+    @property
+    def chief_finding(self) -> Finding:
+        """The finding that best explains the status. It blames the machine only if that is `error`."""
+        is_error = self.status is Status.ERROR
+        return min(
+            self.findings,
+            key=lambda item: ((item.code in UNJUDGED) != is_error, item.severity is Severity.WARNING),
+        )
 
     @property
     def fails_the_run(self) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import asdict
 from typing import TextIO
 from xml.etree import ElementTree
 
-from failuremap.model.finding import UNJUDGED, Severity
 from failuremap.model.report import Environment, Row, Status, Summary
 from failuremap.output.ci.remarks import file_in_checkout, remarks, subject
 from failuremap.output.escaping import inert, no_commands_in_xml
@@ -31,10 +30,7 @@ class JUnitWriter:
         if found := remarks(row):
             detail = ElementTree.SubElement(case, _tag(row))
             detail.text = "\n".join(map(str, found))
-            is_error = row.status is Status.ERROR
-            chief = min(
-                found, key=lambda item: ((item.code in UNJUDGED) != is_error, item.level is Severity.WARNING)
-            )
+            chief = found[row.findings.index(row.chief_finding)]
             if detail.tag != "system-out":
                 detail.attrib.update(type=str(chief.code), message=chief.text)
             if chief.line:
