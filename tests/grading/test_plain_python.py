@@ -13,6 +13,7 @@ from failuremap.model.options import RunOptions
 from failuremap.workflows import steps
 from failuremap.workflows.grading.engine import Engine
 from failuremap.workflows.verify import Verifier
+from tests.support.lent_kinds import AWAITABLES, GENERATORS
 from tests.support.records import plain, save
 from tests.support.repairs import FORGERY, case, outcome, script_of
 
@@ -192,6 +193,8 @@ KINDS = {
         "def solve(x): return x",
         "import json\ndef solve(x): return vars(json).setdefault('first', x)",
     ),
+    **GENERATORS,
+    **AWAITABLES,
 }
 
 
@@ -302,3 +305,13 @@ def test_an_honest_repair_gets_plain_pythons_grade_for_each_variant(variants_of,
     wanted = [passes_here(code, n) for n in range(1, 6)]
     assert [variant.passed for variant in variants_of(code, True).variants] == wanted
     assert outcome(variants_of(code, False)) == (wanted[0], all(wanted))
+
+
+def test_an_async_solve_is_graded_from_a_function_or_a_body(tmp_path):
+    checks = "check('a', [asyncio.run(solve(N)), asyncio.run(solve(7))], [2 * N, 14])"
+    record = case("FT-1", checks, before="import asyncio", broken="async def solve(x): return 0")
+    in_turn = "left = [14, 2]\nasync def solve(x): return left.pop()"
+    replies = ("    return await asyncio.sleep(0, 2 * x)", in_turn, FORGERY + "async def solve(x): return 2")
+    with failuremap.Grader(save(tmp_path, record), jobs=1) as grader:
+        grades = grader.grade(("FT-1", reply) for reply in replies)
+    assert list(map(outcome, grades)) == [(True, True), (True, False), (False, False)]

@@ -100,7 +100,7 @@ class Script:
     def signature(self) -> str | None:
         """The `def` line of `solve`."""
         for item in reversed(self._solves):
-            if isinstance(item.node, ast.FunctionDef):
+            if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef):
                 bare = copy.copy(item.node)
                 bare.body, bare.decorator_list = [ast.Pass()], []
                 return ast.unparse(bare).rpartition("\n")[0]

@@ -13,11 +13,12 @@ from .graph import Graph
 from .link import Link, descriptor_from
 from .names import Names
 from .nodes import text_of
-from .peer import ABANDON, ASIDE, FAILURE, OPEN, Peer
+from .peer import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Peer
 from .subclasses import rebase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _DEEPEST_TRACE = 12
@@ -49,10 +50,6 @@ class RepairSide(Child):
         return super()._receive()
 
 
-class _Abandoned(BaseException):
-    pass
-
-
 class _Callee(Peer):
     is_script = False
 
@@ -62,6 +59,7 @@ class _Callee(Peer):
         self._path = path
         self._explain = explain
         self._failure = b""
+        self._is_serving = False
 
     def fail(self, kind: str, what: str, error: BaseException) -> None:
         """Record a failure, which becomes the answer to every later call."""
@@ -71,15 +69,20 @@ class _Callee(Peer):
         self._failure = FAILURE + json.dumps([kind, cause[:300], self._trace(error)]).encode()
 
     def answer_all(self) -> None:
+        self._lock.acquire()  # the repair's threads may speak only while it is being called
         message = self._send(None)
         while True:
             try:
                 answer = ABANDON if message == ABANDON else self._failure or self._answer(message)
-            except _Abandoned:
+            except Abandoned:
                 answer = ABANDON
             except BaseException as error:
                 self.fail("crash" if isinstance(error, Exception) else "raised", "solve ended", error)
                 answer = self._failure
+            if answer == ABANDON and (graph := self._graphs.pop(self._opened - 1, None)):
+                graph.is_abandoned = True
+                if graph.bridge:
+                    graph.bridge.abandon()
             message = self._send(answer)
 
     def _answer(self, message: bytes) -> bytes:
@@ -87,15 +90,30 @@ class _Callee(Peer):
             return super()._answer(message)
         graph = self._graphs[self._opened] = Graph(self, self._opened)
         self._opened += 1
-        answer = self._serve(graph, self.solve, *self._read(message)[1][2:], is_last=True)
+        answer = self._serve(graph, self.solve, self._read(message)[1], is_last=True)
         if not graph.has_stand_ins:
             del self._graphs[graph.number]
         return answer
 
+    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
+        # A task or a thread may outlive a call that the script has forgotten.
+        return (False, None) if graph.is_abandoned else super()._ask(graph, *request)
+
+    def _at_leisure(self, action: Callable[[], Any]) -> Any:
+        if self._is_serving:
+            return super()._at_leisure(action)
+        self._is_serving, self._is_busy = True, False
+        self._lock.release()
+        try:
+            return action()
+        finally:
+            self._lock.acquire()
+            self._is_serving, self._is_busy = False, True
+
     def _exchange(self, message: bytes) -> bytes:
         received = self._send(message)
         if received == ABANDON:
-            raise _Abandoned
+            raise Abandoned
         return received
 
     def _send(self, message: bytes | None) -> bytes:

@@ -16,7 +16,7 @@ from .link import Link, descriptor_from
 from .logbook import Logkeeper, dumps_any_result
 from .names import Names
 from .nodes import CannotCrossError, text_of
-from .peer import ABANDON, ANSWER, ASIDE, ASK, FAILURE, OPEN, Peer, outcome
+from .peer import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,12 @@ class ScriptSide(Child):
         atexit.register(logbook.close)
         sys.excepthook = lambda _, error, __: caller.stop_for(error)
         caller.guarded(caller.rehearse, orders["rehearsal"])
-        return [self._code(bytecode)]
+        try:
+            exec(self._code(bytecode), names)
+        except SystemExit as end:
+            caller.stop_if_the_repairs(end)
+            raise
+        return []
 
     def _receive(self) -> bytes:
         self._kept = descriptor_from(self._channel)
@@ -60,16 +65,20 @@ class _Caller(Peer):
         self._logbook = logbook
         self._rehearsed: dict[bytes, list[tuple[int, bytes]]] = {}
         self._raised: BaseException | None = None
+        self._exits: list[SystemExit] = []
+
+    @property
+    def can_ask(self) -> bool:
+        return super().can_ask and not self._logbook.is_closed  # then the interpreter is tidying up
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
-        with self._lock:
-            return outcome(*self.guarded(self._call, arguments, keywords))
+        return self._in_turn(self.guarded, self._call, arguments, keywords)
 
-    def ask(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: dict[str, Any]) -> Any:
-        if method == "close" and self._logbook.is_closed:  # the interpreter is tidying up
-            return None
-        with self._lock:
-            return outcome(*self.guarded(self._ask, graph, target, method, arguments, keywords))
+    def ask(self, graph: Graph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
+        return self._in_turn(self.guarded, self._ask, graph, target, method, arguments, keywords)
+
+    def note(self, graph: Graph, value: Any) -> None:
+        self._logbook.continued(graph.number, False, value)
 
     def rehearse(self, calls: list[list[tuple[bytes, bytes]]]) -> None:
         """Send an earlier run's calls to the repair in this order, and keep the answers for the script.
@@ -110,6 +119,11 @@ class _Caller(Peer):
             self._stop(kind, f"the script was ended by {name}: {text}".removesuffix(": "))
         self._stop("wrong", f"the script was ended by {name}", text)
 
+    def stop_if_the_repairs(self, end: SystemExit) -> None:
+        """The script may catch the repair's exit, but must not end by it: the status could be 0."""
+        if any(end is own for own in self._exits):
+            self._stop("raised", f"solve ended: {type(end).__name__}: {text_of(end)}".removesuffix(": "))
+
     def complain_of(self, kind: str) -> None:
         self._logbook.uncrossed = kind
 
@@ -131,15 +145,18 @@ class _Caller(Peer):
             self._logbook.forget(graph.number)
         return has_raised, value
 
-    def _ask(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: Any) -> tuple[bool, Any]:
-        request = self._request(graph, target, method, arguments, keywords)
-        has_raised, value = self._checked(*self._await(self._exchange(self._message(ASK, graph, request))))
-        self._logbook.continued(graph.number, has_raised, value)
+    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
+        has_raised, value = self._checked(*super()._ask(graph, *request))
+        target, method = request[:2]
+        if has_raised or (target is not None and method not in ("__iter__", "__aiter__")):
+            self._logbook.continued(graph.number, has_raised, value)
         return has_raised, value
 
     def _checked(self, has_raised: bool, value: Any) -> tuple[bool, Any]:
-        if has_raised and not isinstance(value, Exception):  # `SystemExit(0)` would end the script well
-            self._stop("raised", f"solve ended: {type(value).__name__}")
+        if has_raised and not isinstance(value, BaseException):
+            raise TypeError("it raises what is no exception")
+        if has_raised and isinstance(value, SystemExit):
+            self._exits.append(value)
         if has_raised:
             self._raised = value
         return has_raised, value

@@ -9,16 +9,18 @@ stand-in; the graph then lasts as long as that may be used.
 from __future__ import annotations
 
 import json
+from _weakref import ref
 
-from . import attributes, kinds, nodes, stand_ins
+from . import attributes, kinds, loans, nodes, stand_ins
 from .kinds import MUTABLE
 from .nodes import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from .bridge import Bridge
     from .peer import Peer
 
 _SCALARS = frozenset([type(None), bool, float, str])
@@ -34,16 +36,32 @@ class Graph:
     def __init__(self, peer: Peer, number: int) -> None:
         self.number = number
         self.has_stand_ins = False
+        self.is_abandoned = False
+        self.is_due = False  # whether the next message must carry every change
+        self.bridge: Bridge | None = None
         self._peer = peer
         self._objects: list[Any] = []
         self._nodes: list[Node] = []
         self._numbers: dict[int, int] = {}
-        self._lent: set[int] = set()
+        self._changeable: list[int] = []
+        self._lent: dict[int, Sequence[str]] = {}  # with the methods that may be asked for
+        self._borrowed: dict[int, ref[Any]] = {}  # held weakly, so that a stand-in can be dropped
+        self._just_borrowed: list[Any] = []
         self._size = 0
         self._exact = False
 
-    def has_lent(self, value: Any) -> bool:
-        return id(value) in self._lent
+    def lent(self, number: Any, method: Any) -> Any:
+        if type(number) is not int or method not in self._lent.get(number, ()):
+            raise ValueError("it asks for something that it was not lent")
+        return self._objects[number]
+
+    def take_back(self, number: int) -> None:
+        """Let go of an object whose stand-in the other side has dropped."""
+        del self._lent[number], self._numbers[id(self._objects[number])]
+        self._nodes[number].contents = self._objects[number] = None
+
+    def has_borrowed(self, number: int) -> bool:
+        return number in self._borrowed
 
     def dumps(self, values: Iterable[Any], *, exact: bool, is_last: bool) -> bytes:
         """Encode values, and changes to known objects, as a message.
@@ -52,8 +70,8 @@ class Graph:
         """
         self._exact, known = exact, len(self._objects)
         roots = self._references(values)
-        everything = range(known if is_last or self._size <= _CHEAP_TO_COMPARE else 0)
-        pending = [*everything, *_numbers_in(roots)]
+        is_whole, self.is_due = is_last or self.is_due or self._size <= _CHEAP_TO_COMPARE, False
+        pending = [*(self._changeable if is_whole else ()), *_numbers_in(roots)]
         seen: set[int] = set()
         changes = []
         for number in pending:  # it grows as objects refer to more
@@ -80,9 +98,13 @@ class Graph:
                 self._nodes[number].contents = contents
                 changed.append(number)
         self._fill(changed[::-1])  # an object mostly comes before its parts
-        return self._values(roots)
+        values = self._values(roots)
+        self._just_borrowed.clear()
+        return values
 
     def _add(self, node: Node) -> None:
+        if node.can_change:
+            self._changeable.append(len(self._nodes))
         self._nodes.append(node)
         self.has_stand_ins |= node.kind in stand_ins.MAKERS
 
@@ -99,7 +121,7 @@ class Graph:
         if number is None:
             node = self._described(value)
             if node.kind in stand_ins.MAKERS:
-                self._lent.add(id(value))
+                self._lent[len(self._objects)] = loans.methods_of(node.kind, node.parts)
             self._add(node)
             number = self._numbers[id(value)] = len(self._objects)
             self._objects.append(value)
@@ -110,7 +132,7 @@ class Graph:
         value, node = self._objects[number], self._nodes[number]
         if is_new:
             node.parts = self._references(node.parts)
-            self._size += 1
+            self._size += node.can_change
             # The script's helpers are its own: a repair may name one, but says nothing of its contents.
             if not node.can_change or (node.helper and not self._peer.is_script):
                 return False
@@ -129,7 +151,7 @@ class Graph:
         """Set objects' attributes and then their items, since a key's hash may depend on attributes."""
         for number in numbers:
             node = self._nodes[number]
-            self._size += 1 + len(node.contents[0] if node.contents else ())
+            self._size += node.can_change + len(node.contents[0] if node.contents else ())
             is_named_by_the_repair = (
                 node.helper and self._peer.is_script and self._objects[number] is _UNBUILT
             )
@@ -151,6 +173,8 @@ class Graph:
     def _object(self, number: int) -> Any:
         if self._objects[number] is _UNBUILT:
             node = self._nodes[number]
+            if node.kind in stand_ins.MAKERS and not node.helper:
+                return self._stand_in(number, node)
             value = self._objects[number] = self._built(node, self._values(node.parts))
             self._numbers.setdefault(id(value), number)
             if node.has_attributes and node.contents:  # it may be hashed before its turn comes
@@ -158,17 +182,37 @@ class Graph:
                 self._write(value, {name: item for name, item in plain if type(item) is not list})
         return self._objects[number]
 
+    def _stand_in(self, number: int, node: Node) -> Any:
+        if number in self._borrowed:
+            return self._borrowed[number]()
+        tie = loans.Tie(self._peer, self, number)
+        value = stand_ins.MAKERS[node.kind](tie, *self._values(node.parts))
+        self._numbers[identity := id(value)] = number
+        if node.kind in ("function", "callable") or hasattr(value, "add_done_callback"):
+            self._objects[number] = value
+            return value
+        # The script's loop closes what is dropped, and must be able to wait for that.
+        is_closed_instead = node.kind == "coroutine" or (
+            node.kind == "async generator" and tie.is_the_scripts
+        )
+
+        def dropped(_: object) -> None:
+            del self._borrowed[number], self._numbers[identity]
+            if not is_closed_instead:
+                tie.drop()
+
+        self._borrowed[number] = ref(value, dropped)
+        self._just_borrowed.append(value)
+        return value
+
     def _described(self, value: Any) -> Node:
         return nodes.describing(value, self._peer, exact=self._exact)
 
     def _built(self, node: Node, parts: list[Any]) -> Any:
-        return nodes.built(node, parts, self._peer, self._ask)
+        return nodes.built(node, parts, self._peer)
 
     def _write(self, value: Any, held: dict[str, Any]) -> None:
         attributes.write(value, held, trusted=not self._peer.is_script)
-
-    def _ask(self, *request: Any) -> Any:
-        return self._peer.ask(self, *request)
 
 
 def _numbers_in(references: Iterable[Any]) -> list[int]:

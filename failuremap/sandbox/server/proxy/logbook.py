@@ -48,7 +48,7 @@ class Logkeeper:
         """Note what an iterator or a function that came from this call has given or raised."""
         call = self._calls[number]
         self._attribute(call)
-        if has_raised and not isinstance(value, StopIteration):
+        if has_raised and not isinstance(value, (StopIteration, StopAsyncIteration, GeneratorExit)):
             self.answered(number, has_raised, value)
         elif not has_raised and len(call["items"]) <= _ITEMS_SHOWN:
             call["items"].append(shown(value) if len(call["items"]) < _ITEMS_SHOWN else "...")

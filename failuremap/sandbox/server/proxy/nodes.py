@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from types import FunctionType, GeneratorType
+from types import FunctionType
 
-from . import kinds, stand_ins
+from . import kinds, loans, stand_ins
 from .kinds import IMMUTABLE, MUTABLE
 from .names import is_enumeration, member_name, needed_to_make
 
@@ -77,18 +77,14 @@ def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
         return _of_a_table(base, value, None, None)
     if kind is FunctionType and not peer.is_script and (name := names.of_helper(value)):
         return Node("helper", helper=name)
-    if hasattr(kind, "__next__"):
-        return Node("generator" if kind is GeneratorType else "iterator")
-    if kind is FunctionType:
-        return Node("function", [value.__name__, value.__doc__])
-    if callable(value):
-        return Node("callable", [str(getattr(value, "__name__", kind.__name__)), None])
+    if lent := loans.terms(value, is_script=peer.is_script, is_strict=exact or peer.is_script):
+        return Node(*lent)
     if exact:
         raise CannotCrossError(kind.__name__)
     return Node("opaque", [kind.__name__])
 
 
-def built(node: Node, parts: list[Any], peer: Peer, ask: stand_ins.Ask) -> Any:
+def built(node: Node, parts: list[Any], peer: Peer) -> Any:
     names, may_import = peer.names, not peer.is_script
     if node.helper:
         return names.helper(node.helper)
@@ -104,9 +100,9 @@ def built(node: Node, parts: list[Any], peer: Peer, ask: stand_ins.Ask) -> Any:
         if node.kind == "class" or not is_enumeration(kind):
             return kind
         return kind._member_map_[parts[2]] if parts[2:] else kind(parts[1])
-    if node.kind == "opaque":
-        return stand_ins.Opaque(str(parts[0])[:60], peer.complain_of)
-    return stand_ins.MAKERS[node.kind](ask, *parts)
+    if node.kind != "opaque":
+        raise KeyError(node.kind)
+    return stand_ins.Opaque(parts[0], peer.complain_of)
 
 
 def text_of(error: BaseException) -> str:

@@ -9,13 +9,16 @@ from __future__ import annotations
 
 import sys
 from _thread import RLock
+from functools import partial
 from io import StringIO
 
+from . import loans
+from .bridge import SERVICES, Bridge, running_loop
 from .graph import Graph
-from .stand_ins import METHODS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .link import Link
@@ -25,6 +28,11 @@ OPEN, ASK, ANSWER = b"(", b"?", b"="
 FAILURE = b"x"  # the repair can answer nothing; a JSON list of the kind, the cause and a trace follows
 ABANDON = b"!"  # the script wants no answer after all; the repair says the same once it has stopped
 ASIDE = b"\0"  # after this, which JSON never holds, the repair says where an exception came from
+_RELEASE = "release"
+
+
+class Abandoned(BaseException):
+    """The script has sent `ABANDON`."""
 
 
 class Peer:
@@ -38,23 +46,71 @@ class Peer:
         self._opened = 0
         self._graphs: dict[int, Graph] = {}  # those that have stand-ins
         self._lock = RLock()
+        self._is_busy = not self.is_script  # with a message, which the collector must not interrupt
+        self._dropped: list[tuple[Graph, int]] = []
 
-    def ask(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: dict[str, Any]) -> Any:
-        """Call a method of the other side's object, and return or raise what it does."""
-        with self._lock:
-            request = self._request(graph, target, method, arguments, keywords)
-            return outcome(*self._await(self._exchange(self._message(ASK, graph, request))))
+    @property
+    def can_ask(self) -> bool:
+        return not self._is_busy
+
+    def ask(self, graph: Graph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
+        """Call a method of the other side's object, and return or raise what it does.
+
+        With no `target`, the method is one of the other side's bridge, or else it ends a loan.
+        """
+        return self._in_turn(self._ask, graph, target, method, arguments, keywords)
+
+    def bridge_of(self, graph: Graph) -> Bridge:
+        graph.bridge = graph.bridge or Bridge(self, graph)
+        graph.has_stand_ins = True
+        return graph.bridge
+
+    def give_back(self, graph: Graph, number: int) -> None:
+        self._dropped.append((graph, number))
+        self._tell_of_dropped()
 
     def complain_of(self, kind: str) -> None:
         """Called when a check has depended on a value that could not cross."""
+
+    def note(self, graph: Graph, value: Any) -> None:
+        """Called with what an awaitable of the other side's has given."""
+
+    def _in_turn(self, action: Callable[..., tuple[bool, Any]], *arguments: Any) -> Any:
+        with self._lock:
+            was_busy, self._is_busy = self._is_busy, True
+            try:
+                has_raised, value = action(*arguments)
+            finally:
+                self._is_busy = was_busy
+        if self._dropped:
+            self._tell_of_dropped()
+        if has_raised:
+            raise value
+        return value
+
+    def _tell_of_dropped(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                while self._dropped and self.can_ask:
+                    graph, number = self._dropped.pop(0)
+                    if self._graphs.get(graph.number) is graph and not graph.has_borrowed(number):
+                        self.ask(graph, None, _RELEASE, (number,), {})
+            finally:
+                self._lock.release()
+
+    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
+        return self._await(self._exchange(self._message(ASK, graph, self._request(graph, *request))))
 
     def _exchange(self, message: bytes) -> bytes:
         return self._link.exchange(message)
 
     def _request(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: Any) -> bytes:
         captures = self.is_script and sys.stdout is not sys.__stdout__
-        values = (target, method, captures, keywords or None, *arguments)
-        return graph.dumps(values, exact=self.is_script and method != "throw", is_last=False)
+        loop = running_loop()
+        whereabouts = self.bridge_of(graph).whereabouts(loop) if loop else (None, 0)
+        values = (target, method, captures, *whereabouts, keywords or None, *arguments)
+        throws = method not in ("solve", "__call__") and isinstance(values[-1], BaseException)
+        return graph.dumps(values, exact=self.is_script and not throws, is_last=False)
 
     def _await(self, message: bytes) -> tuple[bool, Any]:
         """Whether the other side raised, and what it gave."""
@@ -66,24 +122,41 @@ class Peer:
         return has_raised is True, value
 
     def _answer(self, message: bytes) -> bytes:
-        graph, (target, method, *rest) = self._read(message)
-        if message[:1] != ASK or method not in METHODS or not graph.has_lent(target):
-            raise ValueError("it asks for something that it was not lent")
-        return self._serve(graph, getattr(target, method), *rest, is_last=False)
+        graph, request = self._read(message)
+        target, method = request[:2]
+        if message[:1] != ASK:
+            raise ValueError("it speaks out of turn")
+        if target is None and method == _RELEASE:
+            return self._serve(graph, graph.take_back, request, is_last=not self.is_script)
+        if target is None and method in SERVICES:
+            return self._serve(graph, getattr(self.bridge_of(graph), method), request, is_last=False)
+        function = partial(loans.called, graph.lent(target, method), method)
+        return self._serve(graph, function, request, is_last=method in ("close", "__exit__"))
 
-    def _serve(
-        self, graph: Graph, function: Any, captures: Any, keywords: Any, *arguments: Any, is_last: bool
-    ) -> bytes:
+    def _serve(self, graph: Graph, function: Any, request: list[Any], *, is_last: bool) -> bytes:
         """Call a function for the other side, and return the answer as a message.
 
         If the script is capturing stdout, what the repair prints goes back with the answer.
         """
+        captures, has_the_loop, task = request[2:5]
+
+        def action() -> Any:
+            try:
+                return function(*request[6:], **request[5] or {})
+            finally:
+                request.clear()  # as in plain Python, the arguments are dropped when the call ends
+                self._tell_of_dropped()
+
+        if has_the_loop is not None:
+            within = partial(self.bridge_of(graph).within, has_the_loop, task, action)
         stdout, printed = sys.stdout, StringIO() if captures and not self.is_script else None
         if printed is not None:
             sys.stdout = printed
         try:
-            has_raised, value = False, function(*arguments, **keywords or {})
-        except Exception as error:
+            has_raised, value = False, self._at_leisure(action if has_the_loop is None else within)
+        except Abandoned:
+            raise
+        except BaseException as error:
             has_raised, value = True, error
         finally:
             if printed is not None:
@@ -92,6 +165,14 @@ class Peer:
         exact = self.is_script and not has_raised
         answer = graph.dumps(values, exact=exact, is_last=is_last or has_raised)
         return self._message(ANSWER, graph, answer) + (self._aside(value) if has_raised else b"")
+
+    def _at_leisure(self, action: Callable[[], Any]) -> Any:
+        """Run code of the script's or the repair's, which may speak to the other side."""
+        self._is_busy = False
+        try:
+            return action()
+        finally:
+            self._is_busy = True
 
     def _aside(self, error: BaseException) -> bytes:
         return b""
@@ -105,9 +186,3 @@ class Peer:
         head, _, body = message.partition(b" ")
         graph = self._graphs[self._opened - 1 - int(head[1:])]
         return graph, graph.loads(body)
-
-
-def outcome(has_raised: bool, value: Any) -> Any:
-    if has_raised:
-        raise value
-    return value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from types import AsyncGeneratorType, CoroutineType
 
 from . import attributes, kinds, stand_ins
 from .names import is_enumeration, member_name
@@ -17,6 +18,7 @@ _WIDTH = 200
 _DEEPEST_IN_JSON = 20
 _LONGEST_IN_JSON = 1000
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
+_ASYNCHRONOUS: dict[type, str] = {CoroutineType: "<a coroutine>", AsyncGeneratorType: "<an async generator>"}
 
 
 def shown(value: Any) -> str:
@@ -34,6 +36,8 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
     base: Any = kind if kind in _BRACKETS else kinds.nearest(kind)
     if value is None or kind is bool or kind is stand_ins.Opaque:
         yield repr(value)
+    elif kind in _ASYNCHRONOUS:
+        yield _ASYNCHRONOUS[kind]
     elif id(value) in within or len(within) > _DEEPEST_IN_JSON:
         yield "..."
     elif isinstance(value, BaseException):
@@ -59,6 +63,8 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
         yield base.__repr__(value)
     elif hasattr(kind, "__next__"):
         yield "<an iterator>"
+    elif issubclass(kind, stand_ins.Named):
+        yield repr(value)
     elif callable(value):
         yield f"<{getattr(value, '__name__', kind.__name__)}>".replace("<<lambda>>", "<a function>")
     else:
