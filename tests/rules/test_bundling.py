@@ -120,6 +120,32 @@ CASES = {
         {"slow": "def quick(): return [2, 1]"},
         [1],
     ),
+    "imports for a type checker, wherever they stand": (
+        """
+        import typing as t, pandas
+        from typing import TYPE_CHECKING as CHECKING
+        if not t.TYPE_CHECKING:
+            from .units import KB
+        else:
+            from numpy import KB
+        if CHECKING and t.Any:
+            from numpy import ndarray
+        class Box:
+            if CHECKING:
+                import yaml
+                frame = pandas.DataFrame
+        def f(x: ndarray = None):
+            if x:
+                pass
+            elif t.TYPE_CHECKING:
+                from .missing import Rows
+            rows: Rows | pandas.Series = [KB, Box.__name__]
+            return rows
+        """,
+        {"units": "KB = 7"},
+        [7, "Box"],
+    ),
+    "the annotation of a local variable": ("import numpy\ndef f():\n  n: numpy.int8 = 1\n  return n", {}, 1),
     "a file as Windows saves it": (
         b"\xef\xbb\xbfA = '\xc3\xa9'; B = 2\r\ndef f():\r\n  return A * B\r\n",
         {},
@@ -152,6 +178,9 @@ def test_comments_and_layout_are_kept_and_the_rest_is_left_behind(tmp_path):
             r"units\.py:2: this needs numpy\.linalg, which is outside",
         ),
         ("def f():\n  import yaml", r"main\.py:2: this needs yaml"),
+        ("def f():\n  if TYPE_CHECKING: pass\n  else: import yaml", r"main\.py:3: this needs yaml"),
+        ("def f(x):\n  if TYPE_CHECKING or x: import yaml", r"main\.py:2: this needs yaml"),
+        ("import yaml\ndef f(x: yaml.Node): pass", r"main\.py:1: this needs yaml"),
         ("import main\ndef f(): return main.x", r"main\.py:1: this needs main"),
         ("from attrs import *\ndef f(): return define", r"main\.py:1: this needs attrs"),
         ("from .units import h\ndef f(): return h", r"needs h from .*units\.py, which lacks it"),

@@ -140,7 +140,7 @@ class Bundle:
         for alias, name in piece.foreign.items():
             raise _outside(module, piece.line + alias.lineno - 1, name)
         for mention in piece.mentions:
-            is_unread = mention.is_in_an_annotation and module.has_lazy_annotations
+            is_unread = mention.is_never_run or (mention.is_in_an_annotation and module.has_lazy_annotations)
             if is_unread and not _library_import(module, mention.name):
                 continue
             if found := self._meaning(mention, piece, module):

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 from failuremap.model.errors import RefusedError
 from failuremap.model.syntax import is_a_future
+from failuremap.rules.bundling.branches import Branches
 from failuremap.rules.bundling.scopes import Import, Mention, bindings, bound_name, mentions
 from failuremap.rules.grading.statements import DEFINITIONS, changed_in, parsed
 
-_NEVER_RUN_ON_IMPORT = re.compile(r"__name__ == '__main__'|'__main__' == __name__|(\w+\.)?TYPE_CHECKING")
 _CATCHES_A_MISSING_MODULE = re.compile(r"\b(Import|ModuleNotFound)Error\b|Exception\b")
 
 
@@ -46,22 +47,24 @@ class Imported:
 class ModulePiece:
     """A top-level statement. The positions in `node` are those of `text`, which starts on `line` of its file.
 
-    `own` has its imports of the project's code, and `foreign` those of third-party packages.
+    `own` has its imports of the project's code, and `foreign` those of third-party packages. Neither has
+    those in the parts that are `never_run`.
     """
 
     text: str
     line: int
     node: ast.stmt
+    never_run: set[ast.AST]
     own: dict[ast.alias, Imported] = field(default_factory=dict)
     foreign: dict[ast.alias, str] = field(default_factory=dict)
 
     @cached_property
     def mentions(self) -> list[Mention]:
-        return mentions(self.node, self.own)
+        return mentions(self.node, self.own, self.never_run)
 
     @cached_property
     def binds(self) -> set[str]:
-        return {name for name, _ in bindings(self.node, self.own)}
+        return {name for name, _ in bindings(self.node, {*self.own, *self.never_run})}
 
     @cached_property
     def changes(self) -> set[str]:
@@ -86,9 +89,7 @@ class Module:
             self.tree = parsed(source)
         except SyntaxError as error:
             raise RefusedError(f"{self.title}:{error.lineno or 1}: cannot be parsed: {error.msg}") from None
-        self.has_lazy_annotations = any(
-            is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
-        )
+        self._branches = Branches(self.tree)
         self.pieces = [self.piece(text, line) for text, line in self._texts(self.tree.body)]
         self.imports: dict[str, Imported] = {}
         self.setters: dict[str, list[ModulePiece]] = {}
@@ -100,13 +101,26 @@ class Module:
                 self.setters.setdefault(name, []).append(piece)
         self.stars = [piece for piece in self.pieces if piece.is_import and piece.text.endswith("*")]
 
+    @cached_property
+    def has_lazy_annotations(self) -> bool:
+        """One that names what only a type checker imports was written for Python 3.14, where all are lazy."""
+        bound = {name for name, _ in bindings(self.tree)}
+        unbound = bound.difference(self.setters, self.imports, dir(builtins))
+        every = (mention for piece in self.pieces for mention in piece.mentions) if unbound else ()
+        return any(
+            is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
+        ) or any(
+            item.is_in_an_annotation and not item.is_never_run and item.name in unbound for item in every
+        )
+
     @property
     def short_name(self) -> str:
         return posixpath.basename(self.path.removesuffix(".py").removesuffix("/__init__"))
 
     def piece(self, text: str, line: int) -> ModulePiece:
-        piece = ModulePiece(text, line, parsed(text).body[0])
-        for node, is_optional in _imports_in(piece.node, False):
+        statement = parsed(text).body[0]
+        piece = ModulePiece(text, line, statement, self._branches.never_run_in(statement))
+        for node, is_optional in _imports_in(statement, False, piece.never_run):
             for alias in node.names:
                 dotted = alias.name if isinstance(node, ast.Import) else node.module or ""
                 level = getattr(node, "level", 0)
@@ -129,8 +143,8 @@ class Module:
         lines = self.source.split("\n")
         for node in nodes:
             first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-            if isinstance(node, ast.If) and _NEVER_RUN_ON_IMPORT.fullmatch(ast.unparse(node.test)):
-                yield from self._texts(node.orelse)
+            if isinstance(node, ast.If) and (is_true := self._branches.on_import(node.test)) is not None:
+                yield from self._texts(node.body if is_true else node.orelse)
             elif isinstance(node, Import):
                 for alias in () if is_a_future(node) else node.names:
                     one = ast.Import([alias]) if isinstance(node, ast.Import) else _from(node, [alias])
@@ -169,12 +183,14 @@ def _from(node: ast.ImportFrom, names: list[ast.alias]) -> ast.ImportFrom:
     return ast.ImportFrom(node.module, names, node.level)
 
 
-def _imports_in(node: ast.AST, is_optional: bool) -> Iterator[tuple[Import, bool]]:
-    """Each import within the node, and whether the code catches its failure."""
+def _imports_in(
+    node: ast.AST, is_optional: bool, never_run: Container[ast.AST]
+) -> Iterator[tuple[Import, bool]]:
+    """Each import within the node that can run, and whether the code catches its failure."""
     if isinstance(node, Import):
         yield node, is_optional
     handlers = node.handlers if isinstance(node, ast.Try) else []
     catches = any(not h.type or _CATCHES_A_MISSING_MODULE.search(ast.unparse(h.type)) for h in handlers)
     for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield from _imports_in(child, is_optional or (catches and child not in handlers))
+        if not isinstance(child, ast.expr) and child not in never_run:
+            yield from _imports_in(child, is_optional or (catches and child not in handlers), never_run)

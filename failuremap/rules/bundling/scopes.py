@@ -17,13 +17,14 @@ Import = ast.Import | ast.ImportFrom
 class Mention:
     """One use of a global name. `locals` are the names that would hide a global at that place.
 
-    For `a.b.c`, `attributes` has the nodes of `a.b` and `a.b.c`.
+    Python never reads one that `is_never_run`. For `a.b.c`, `attributes` has the nodes of `a.b` and `a.b.c`.
     """
 
     name: str
     node: ast.AST
     locals: frozenset[str]
     is_in_an_annotation: bool
+    is_never_run: bool
     attributes: tuple[ast.Attribute, ...] = ()
 
 
@@ -32,18 +33,26 @@ class _Scope:
     locals: frozenset[str] = frozenset()
     enclosing: frozenset[str] = frozenset()  # what a function inside it sees, which is not a class's names
     is_in_an_annotation: bool = False
+    is_never_run: bool = False
+    is_a_function: bool = False
 
     def inner(self, names: Iterable[str], declared_global: Iterable[str] = ()) -> _Scope:
         hidden = self.enclosing.union(names).difference(declared_global)
-        return _Scope(hidden, hidden, self.is_in_an_annotation)
+        return _Scope(hidden, hidden, self.is_in_an_annotation, self.is_never_run)
+
+    def for_the_annotation_of(self, node: ast.AST) -> _Scope:
+        is_of_a_local = self.is_a_function and isinstance(node, ast.AnnAssign)
+        return replace(self, is_in_an_annotation=True, is_never_run=self.is_never_run or is_of_a_local)
 
 
-def mentions(statement: ast.stmt, ignored: Container[ast.AST]) -> list[Mention]:
+def mentions(
+    statement: ast.stmt, ignored: Container[ast.AST], never_run: Container[ast.AST]
+) -> list[Mention]:
     """Each use of a global name in a statement.
 
     `ignored` holds the parts of imports that will be removed, and so make no name local.
     """
-    return list(_Walker(ignored).walk(statement, _Scope()))
+    return list(_Walker(ignored, never_run).walk(statement, _Scope()))
 
 
 def bindings(node: ast.AST, ignored: Container[ast.AST] = ()) -> Iterator[tuple[str, ast.AST]]:
@@ -71,10 +80,12 @@ def _bound_by(node: ast.AST) -> str | None:
 
 
 class _Walker:
-    def __init__(self, ignored: Container[ast.AST]) -> None:
-        self._ignored = ignored
+    def __init__(self, ignored: Container[ast.AST], never_run: Container[ast.AST]) -> None:
+        self._ignored, self._never_run = ignored, never_run
 
     def walk(self, node: ast.AST, scope: _Scope) -> Iterator[Mention]:
+        if node in self._never_run:
+            scope = replace(scope, is_never_run=True)
         attributes: list[ast.Attribute] = []
         while isinstance(node, ast.Attribute):
             attributes.insert(0, node)
@@ -82,7 +93,9 @@ class _Walker:
         names = node.names if isinstance(node, ast.Global) else [getattr(node, "id", None) or _bound_by(node)]
         for name in names:
             if name and name not in scope.locals and node not in self._ignored:
-                yield Mention(name, node, scope.locals, scope.is_in_an_annotation, tuple(attributes))
+                yield Mention(
+                    name, node, scope.locals, scope.is_in_an_annotation, scope.is_never_run, tuple(attributes)
+                )
         if isinstance(node, Function):
             yield from self._function(node, scope)
         elif isinstance(node, ast.ClassDef):
@@ -92,9 +105,7 @@ class _Walker:
         else:
             for child in ast.iter_child_nodes(node):
                 is_annotation = child is getattr(node, "annotation", None)
-                yield from self.walk(
-                    child, replace(scope, is_in_an_annotation=True) if is_annotation else scope
-                )
+                yield from self.walk(child, scope.for_the_annotation_of(node) if is_annotation else scope)
 
     def _all(self, nodes: Iterable[ast.AST | None], scope: _Scope) -> Iterator[Mention]:
         for node in filter(None, nodes):
@@ -106,7 +117,8 @@ class _Walker:
         body: list[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
         parameters = [part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)]
         own = [name for part in body for name, _ in bindings(part, self._ignored)]
-        yield from self._all(body, scope.inner([*parameters, *own], _declared_global(body)))
+        inner = scope.inner([*parameters, *own], _declared_global(body))
+        yield from self._all(body, replace(inner, is_a_function=True))
 
     def _class(self, node: ast.ClassDef, scope: _Scope) -> Iterator[Mention]:
         """The mentions in a class.
