@@ -23,11 +23,11 @@ def capture(target: str, command: tuple[str, ...], output: str) -> None:
     Example:
       fmap capture pkg.sizes:natural_size -o calls.jsonl -- python -m pytest tests/test_sizes.py
     """
+    from failuremap.cli.reporting import report_destination
     from failuremap.corpus.cases.calls import calls_lines
-    from failuremap.output.destination import destination
     from failuremap.workflows import capturing
 
-    with destination(output) as stream:
+    with report_destination(output) as stream:
         calls, left_out = capturing.capture(target, command, 2 if stream is sys.stdout else None)
         warn_of_left_out(left_out)
         if not calls.entries:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import os
 import re
-import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,18 @@ from failuremap.corpus.cases.sources import Disk, absolute
 from failuremap.corpus.streams.splitting import MAX_RECORD_BYTES
 from failuremap.model.calls import Calls, LeftOut
 from failuremap.model.errors import InputError, RefusedError
-from failuremap.rules.bundling.definitions import definitions_of, obstacle_to
+from failuremap.rules.bundling.definitions import Reference, definitions_of, source_of
 from failuremap.rules.bundling.stages import reserved_by
+from failuremap.rules.grading.statements import parsed
+from failuremap.rules.usage import CallSites, Usage
 from failuremap.sandbox import server
+from failuremap.sandbox.server.capture.credentials import Secrets, label_of
+from failuremap.sandbox.server.capture.running import EXPECTED_TO_FAIL
+from failuremap.workflows.keeping import finished
 
 _ROOM = MAX_RECORD_BYTES - (2 << 20)  # the rest is for the definitions
 _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made again
+_LONGEST_REASON = 500
 _KEPT = ("call", "gave", "raised", "is_lazy", "is_partial", "keywords", "iterators", "arguments", "outcome")
 _Entry = dict[str, Any]
 
@@ -35,10 +42,9 @@ def capture(target: str, command: Sequence[str], output: int | None) -> tuple[Ca
     The command prints to the descriptor `output`, or to our standard output if that is None.
     """
     module, function = _parted(target)
-    with tempfile.TemporaryDirectory(prefix="fmap-capture-") as folder:
-        _run(command, module, function, folder, output)
-        entries = [entry for path in Path(folder).glob("*.jsonl") for entry in _entries_in(path)]
-    made = _in_order([entry for entry in entries if "test" in entry])
+    entries = _recorded(command, module, function, output)
+    secrets = Secrets(os.environ)  # the tests screen for their own environment, which may lack some of ours
+    made = list(map(secrets.screened, _in_order([entry for entry in entries if "test" in entry])))
     if not made:
         raise RefusedError(_why_there_is_no_call(entries, module, function))
     files = Disk()
@@ -47,12 +53,18 @@ def capture(target: str, command: Sequence[str], output: int | None) -> tuple[Ca
         for entry in made
         for key, reference in entry.get("references", {}).items()
     }
-    obstacles = {key: obstacle_to(reference, files) for key, reference in references.items()}
-    kept, left_out = _sorted_out(made, obstacles)
+    obstacles = {key: _obstacle_to(reference, files, secrets) for key, reference in references.items()}
+    expected_to_fail = {entry["expected_to_fail"] for entry in entries if "expected_to_fail" in entry}
+    kept, left_out = _sorted_out(made, obstacles, expected_to_fail)
     used = {key: references[key] for entry in kept for key in entry["references"]}
     home = absolute(next(entry["watching"] for entry in entries if "watching" in entry))
     definitions = definitions_of(used, files, home, reserved_by(whole_harness()))
-    lines = [{"label": _label(entry)} | {key: entry[key] for key in _KEPT if key in entry} for entry in kept]
+    if secret := _secret_in(definitions.source, secrets):
+        raise RefusedError(f"the source of the calls' classes holds {secret}, so nothing was written")
+    lines = [
+        {"label": label_of(entry)} | {key: entry[key] for key in _KEPT if key in entry} | {"usage": usage}
+        for entry, usage in zip(kept, _usages(kept, function, files), strict=True)
+    ]
     return Calls(lines, definitions), left_out
 
 
@@ -69,24 +81,23 @@ def _parted(target: str) -> tuple[str, str]:
     return module, function
 
 
-def _run(command: Sequence[str], module: str, function: str, folder: str, output: int | None) -> None:
+def _recorded(command: Sequence[str], module: str, function: str, output: int | None) -> list[_Entry]:
     home = Path(server.__file__).parent
     hook = (home / "capture" / "sitecustomize.py").read_text("utf-8")
-    Path(folder, "sitecustomize.py").write_text(
-        f"{hook}\ninstall{(str(home), module, function)!a}\n", "utf-8"
-    )
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, (folder, environment.get("PYTHONPATH"))))
-    try:
-        status = subprocess.run(command, env=environment, stdout=output).returncode
-    except OSError as error:
-        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
-    if status:
-        ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
-        raise RefusedError(
-            f"the command {ending}, so the answers may be wrong and nothing was written; "
-            "run it where the tests pass, which is on the fixed code"
+    with tempfile.TemporaryDirectory(prefix="fmap-capture-") as folder:
+        Path(folder, "sitecustomize.py").write_text(
+            f"{hook}\ninstall{(str(home), module, function)!a}\n", "utf-8"
         )
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, (folder, environment.get("PYTHONPATH"))))
+        with finished(command, environment, output, folder) as status:
+            if not status:
+                return [entry for path in Path(folder).glob("*.jsonl") for entry in _entries_in(path)]
+    ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+    raise RefusedError(
+        f"the command {ending}, so the answers may be wrong and nothing was written; "
+        "run it where the tests pass, which is on the fixed code"
+    )
 
 
 def _entries_in(path: Path) -> Iterator[_Entry]:
@@ -110,11 +121,30 @@ def _in_order(entries: list[_Entry]) -> list[_Entry]:
     return sorted(entries, key=place)
 
 
-def _sorted_out(made: list[_Entry], obstacles: dict[str, str | None]) -> tuple[list[_Entry], list[LeftOut]]:
+def _obstacle_to(reference: Reference, files: Disk, secrets: Secrets) -> str | None:
+    """Why a class or function cannot be taken from its file, or None if it can."""
+    try:
+        secret = _secret_in(source_of(reference, files), secrets)
+    except RefusedError as error:
+        return str(error)
+    return secret and f"the source of {reference['name']} holds {secret}"
+
+
+def _secret_in(source: str, secrets: Secrets) -> str | None:
+    """A literal is looked at too, since its source may have escapes, or be split over lines."""
+    constants = (node.value for node in ast.walk(parsed(source)) if isinstance(node, ast.Constant))
+    return secrets.held_by(source, [value for value in constants if isinstance(value, str | bytes)])
+
+
+def _sorted_out(
+    made: list[_Entry], obstacles: dict[str, str | None], expected_to_fail: set[str]
+) -> tuple[list[_Entry], list[LeftOut]]:
     kept: list[_Entry] = []
     left_out, room, repeats = [], _ROOM, Counter[tuple[str, ...]]()
     for entry in made:
         reason = entry.get("left_out") or next(filter(None, map(obstacles.get, entry["references"])), None)
+        if entry["test"] in expected_to_fail:
+            reason = EXPECTED_TO_FAIL
         if not reason:
             repeats[call := (entry["test"], entry["arguments"], entry["outcome"])] += 1
             if repeats[call] > _MOST_REPEATS:
@@ -122,16 +152,27 @@ def _sorted_out(made: list[_Entry], obstacles: dict[str, str | None]) -> tuple[l
             if (size := len(json.dumps(entry))) > room or len(kept) == MOST_CALLS:
                 reason = "the file is full"
         if reason:
-            left_out.append(LeftOut(_label(entry), reason))
+            left_out.append(LeftOut(label_of(entry), reason[:_LONGEST_REASON]))
         else:
             kept.append(entry)
             room -= size
     return kept, left_out
 
 
-def _label(entry: _Entry) -> str:
-    """The test's name, without that of its file."""
-    return str(entry["test"].split("::", 1)[-1] or "call")
+def _usages(entries: list[_Entry], function: str, files: Disk) -> list[Usage]:
+    @cache
+    def sites_in(path: str) -> CallSites | None:
+        try:
+            return CallSites(parsed(files.read(absolute(path)) or ""), function)
+        except (RefusedError, InputError, SyntaxError):
+            return None
+
+    @cache
+    def usage_at(path: str, line: int) -> Usage:
+        sites = sites_in(path)
+        return sites.usage_at(line) if sites else {}
+
+    return [usage_at(*entry["site"]) if entry["site"] else {} for entry in entries]
 
 
 def _why_there_is_no_call(entries: list[_Entry], module: str, function: str) -> str:

@@ -1,70 +1,18 @@
 """From a project's own tests to a record that grades, by `capture`, `new` and `pack`."""
 
-import json
 import re
 import sys
-import textwrap
 import tomllib
 
 import pytest
 
-import failuremap
-from failuremap.corpus.git.history import public_name
+from failuremap.corpus.git.remotes import public_name
 from failuremap.corpus.git.repository import Repository
 from tests.support import pythons
+from tests.support.capturing import NEW, RUN, capture, captured, checks, grades, packed, write
 from tests.support.git import Checkout
 from tests.support.records import ROOT
 from tests.support.running import fmap
-
-RUN = ["-c", "import sys; sys.path.append('tests'); import run"]
-NEW = ["new", "case", "--function", "f", "--broken", "bad/m.py", "--fixed", "good/m.py", "--calls", "calls"]
-# As in a well-known set of buggy programs, an attribute hides a method, and a default list is shared.
-NODE = """
-class Node:
-    def __init__(self, value, after=None, links=[]):
-        self.value, self.after, self.links = value, after, links
-
-    def after(self):
-        return self.after
-"""
-
-
-def write(root, program, tests="", **others):
-    """In the program, `<<a|b>>` is `a` with the bug and `b` without."""
-    files = {"tests/run.py": f"from good.m import f\n{textwrap.dedent(tests)}", "tests/node.py": NODE}
-    for folder, side in {"bad": r"\1", "good": r"\2"}.items():
-        files[f"{folder}/m.py"] = re.sub(r"<<(.*?)\|(.*?)>>", side, textwrap.dedent(program))
-    for name, text in (files | {f"{name}.py": text for name, text in others.items()}).items():
-        (root / name).parent.mkdir(exist_ok=True)
-        (root / name).write_text(text)
-
-
-def capture(root, *command, target="good.m:f"):
-    command = command or (sys.executable, *RUN)
-    return fmap("capture", target, "-o", "calls", "--", *command, cwd=root)
-
-
-def captured(root):
-    return [json.loads(line) for line in (root / "calls").read_text().splitlines()[1:]]
-
-
-def checks(root):
-    return (root / "case/checks.py").read_text().partition("    count_steps()\n")[2]
-
-
-def packed(root):
-    done = fmap("pack", "case", "-o", "record.json", cwd=root)
-    assert (done.returncode, done.stderr) == (0, "")
-    return json.loads((root / "record.json").read_bytes())
-
-
-def grades(root, record, *replies):
-    """Whether broken, attempt, fixed and these replies pass."""
-    stages = [record["implementations"][name]["source"] for name in ("broken", "attempt", "fixed")]
-    with failuremap.Grader(root / "record.json") as grader:
-        found = grader.grade([(record["id"], reply) for reply in (*stages, *replies)])
-    assert {grade.status for grade in found} == {"graded"}
-    return [grade.passed_variants for grade in found]
 
 
 @pytest.mark.slow
@@ -205,9 +153,9 @@ def test_workers_and_subprocesses_are_recorded_in_the_order_of_their_tests(tmp_p
 )
 def test_a_capture_that_fails_leaves_the_file_as_it_was(tmp_path, tests, target, status, complaint):
     write(tmp_path, "def f(n): return n", tests)
-    (tmp_path / "calls").write_text("as it was")
+    (tmp_path / "calls").write_text(earlier := (ROOT / "tests/samples/calls-1.jsonl").read_text())
     done = capture(tmp_path, target=target)
-    assert (done.returncode, (tmp_path / "calls").read_text()) == (status, "as it was")
+    assert (done.returncode, (tmp_path / "calls").read_text()) == (status, earlier)
     assert complaint in done.stderr
 
 
@@ -268,6 +216,13 @@ def test_what_makes_no_case_writes_none(tmp_path, calls, arguments, status, comp
     ("address", "name"),
     [
         ("https://me:secret@example.invalid/a/b.git?token=secret", "https://example.invalid/a/b.git"),
+        *(
+            (f"https://{user}@example.invalid:8/a/b.git", "https://example.invalid:8/a/b.git")
+            for user in ("me:se/cret", "me:1/2", "me:s@e/c?r#e t", "sec/ret", "me@a.invalid:se\ncret")
+        ),
+        ("https://example.invalid/a.git?token=se@cr/et", "project"),
+        ("https://me:se/cret", "project"),
+        ("me:secret@example.invalid:a/b.git", "project"),
         ("git@example.invalid:a/b.git", "git@example.invalid:a/b.git"),
         ("/home/me/b", "project"),
         ("file:///home/me/b", "project"),
@@ -293,3 +248,37 @@ def test_a_class_of_the_package_is_each_stages_own_and_the_tests_may_extend_it(t
         "class Box:\n  def size(self): return 1\ndef solve(box): return isinstance(box, Box) and box.size()"
     )
     assert grades(tmp_path, packed(tmp_path), repair) == [False, False, True, True]
+
+
+def test_only_the_calls_of_tests_that_are_expected_to_fail_are_left_out(tmp_path, monkeypatch):
+    tests = """
+        import os, subprocess, sys, threading, unittest, pytest
+        from unittest import mock
+        @pytest.mark.xfail("sys.version_info < (3,)", reason="")
+        def test_kept(): f(1)
+        @pytest.mark.xfail("sys.version_info >= (3,)", reason="")
+        def test_text(): assert not f(2)
+        @pytest.mark.xfail(False, 1, reason="")
+        def test_any_condition(): f(3)
+        def test_afterwards(): f(4), pytest.xfail()
+        def test_marked_late(request): f(5), request.applymarker(pytest.mark.xfail)
+        @pytest.fixture
+        def made(): return f(6)
+        @pytest.mark.xfail
+        def test_elsewhere(made):
+            subprocess.run([sys.executable, "-c", "from good.m import f; f(7)"])
+            with mock.patch.dict(os.environ, clear=True): f(8)
+        class Old(unittest.TestCase):
+            def test_kept_too(self): f(9)
+            @unittest.expectedFailure
+            def test_thread(self):
+                (thread := threading.Thread(target=f, args=[10])).start(), thread.join(), self.fail()
+    """
+    write(tmp_path, "def f(n): return n", tests)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    done = capture(tmp_path, sys.executable, "-m", "pytest", "tests/run.py")
+    assert sorted(call["gave"] for call in captured(tmp_path)) == ["1", "9"]
+    assert "left out 3 calls of test_elsewhere: the test is expected to fail" in done.stderr
+    (tmp_path / "tests/run.py").rename(tmp_path / "old.py")
+    capture(tmp_path, sys.executable, "-m", "unittest", "old")
+    assert [call["gave"] for call in captured(tmp_path)] == ["9"]

@@ -18,6 +18,7 @@ from failuremap.model.values import allow_long_integers
 FORMAT_KEY, FORMAT = "calls_format", 1
 MOST_CALLS = 10_000
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_TOLERANCE = {"type": "number", "minimum": 0}
 _PAIR = {"type": "array", "items": _TEXT, "minItems": 2, "maxItems": 2}
 _SCHEMAS: dict[str, dict[str, Any]] = {
     "header": {
@@ -36,6 +37,15 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
             "outcome": _TEXT,
             "raised": _PAIR,
             "is_lazy": _FLAG,
+            "usage": {
+                "type": "object",
+                "properties": {
+                    **dict.fromkeys(("is_unread", "is_kept", "in_any_order"), _FLAG),
+                    **dict.fromkeys(("within", "margin"), _TOLERANCE),
+                    "type": _TEXT,
+                    "caught": {"type": "array", "items": _TEXT},
+                },
+            },
         },
     },
 }

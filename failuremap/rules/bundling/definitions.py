@@ -18,13 +18,11 @@ from failuremap.rules.grading.statements import DEFINITIONS
 Reference = Mapping[str, Any]
 
 
-def obstacle_to(reference: Reference, files: Files) -> str | None:
-    """Why a class or function cannot be taken from its file, or None if it can."""
-    try:
-        _add(Bundle(files, set()), reference)
-    except RefusedError as error:
-        return str(error)
-    return None
+def source_of(reference: Reference, files: Files) -> str:
+    """A class or a function with all that it uses. Raises `RefusedError` if it cannot stand alone."""
+    bundle = Bundle(files, set())
+    _add(bundle, reference)
+    return bundle.text(bundle.pieces)
 
 
 def definitions_of(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,7 +14,8 @@ from failuremap.corpus.cases.folder import FIELDS_FILE, FORMAT, FORMAT_KEY
 from failuremap.corpus.cases.includes import with_includes
 from failuremap.corpus.cases.skeleton import CHECKS_FILE, checks_file, harness, stage_file, whole_harness
 from failuremap.corpus.cases.sources import Commit, SourceFile
-from failuremap.corpus.git.history import message_of_the_change, public_name
+from failuremap.corpus.git.history import message_of_the_change
+from failuremap.corpus.git.remotes import public_name
 from failuremap.model.calls import Calls, LeftOut
 from failuremap.model.errors import RefusedError
 from failuremap.model.execution import Job
@@ -25,6 +27,7 @@ from failuremap.rules.checks import Check, imports_for, lines_of
 from failuremap.rules.grading.judgement import observed
 from failuremap.rules.prose import Mutation, prose_of
 from failuremap.rules.reproduction import lack_of_a_result
+from failuremap.sandbox.server.capture.credentials import Secrets
 from failuremap.workflows.deriving.fitting import SEEDS, Fitting
 from failuremap.workflows.grading.runs import ran
 from failuremap.workflows.progress import Progress, in_phase
@@ -33,6 +36,7 @@ from failuremap.workflows.verify import Verifier
 
 _Result = TypeVar("_Result")
 _Seen = Sequence[Observation]
+_ASKS_MORE = "--broken passes the usual checks, so {} and any like it compare more strictly"
 _PREFACE = "# This is a first draft. Edit it, then make its record with `fmap pack`.\n"
 
 
@@ -71,6 +75,7 @@ class Derivation:
         checks = doing("writing the checks", fitting.checks(self._bug.calls))
         self._refuse_if_no_failure(checks)
         self.notes = [f"{check.label}: {note}" for check in checks if (note := check.forms[0].note)]
+        self.notes += [_ASKS_MORE.format(check.label) for check in checks if check.forms[0].is_strict][:1]
         scripts = _Scripts(self._programs, checks, Runner(options.runner))
         seen = doing("running the stages", scripts.seen_by_all())
         edit = None
@@ -110,7 +115,10 @@ class Derivation:
         found: dict[str, str] = {}
         for stage, key in {"fixed": "commit", "broken": "broken_commit"}.items():
             if isinstance(commit := self._bug.sources[stage].files, Commit):
-                found |= {"repository": public_name(commit.repository), key: commit.oid}
+                name = public_name(commit.repository)
+                if Secrets(os.environ).held_by(name):  # as a token in the place of a user, or in the path
+                    name = os.path.basename(commit.repository.root)
+                found |= {"repository": name, key: commit.oid}
         return found
 
 

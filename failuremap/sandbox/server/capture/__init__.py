@@ -1,7 +1,8 @@
 """The part of `fmap capture` that runs in the user's own tests, which nothing confines.
 
 It lives here because it shares the grader's codec, and like that it needs only Python 3.9 and its library.
-`sitecustomize` waits for the function's module, `recorder` wraps the function, and `snapshots` writes values.
+`keeper` runs the command, `sitecustomize` waits for the function's module, and `recorder` wraps the function.
+`running` knows the test, `snapshots` writes values, `credentials` finds secrets, and `journal` stores lines.
 """
 
 # A kind of node. Its first part is a key, or an expression for something of the library's. Any others are the

@@ -4,60 +4,58 @@ from __future__ import annotations
 
 import atexit
 import functools
-import json
 import os
-import sys
 import threading
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from os import environ
 from time import monotonic_ns
 from types import GeneratorType
 
 from ..proxy.nodes import CannotCrossError, text_of
 from ..proxy.wording import shown
+from . import journal
+from .credentials import Secrets
+from .running import EXPECTED_TO_FAIL, call_site, running_test
 from .snapshots import Snapshots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterator
-    from types import FrameType
     from typing import Any
 
 _MOST_CALLS_OF_A_TEST = 1_000
 _MOST_ITEMS = 10_000  # of one iterator
-_open = open  # a test may mock the built-in one
+_MOST_SHOWN = 200  # characters of a lazy result
 
 
-def watch(names: dict[str, Any], module: str, function: str, folder: str) -> None:
+def watch(
+    names: dict[str, Any], module: str, function: str, folder: str, environment: dict[str, str]
+) -> None:
     """Wrap the function, if this is its module.
 
-    `names` are the globals of a module that has just run, from a file with the right name.
+    `names` are the globals of a module that has just run, from a file with the right name. `environment` is
+    the one that this process started with.
     """
     path = os.path.abspath(names.get("__file__") or "")
     stem = path.replace(os.sep, ".").removesuffix(".py").removesuffix(".__init__")
-    write = functools.partial(_write, folder)
+    write = functools.partial(journal.write, folder)
     if names.get("__name__") != module and not ("." in module and stem.endswith(f".{module}")):
         write({"namesake": names.get("__name__")})
     elif not callable(original := names.get(function)) or isinstance(original, type):
         write({"lacking": path})
     else:
         write({"watching": path})
-        names[function] = _Recorder(names, function, original, write).wrapper
-
-
-def _write(folder: str, entry: dict[str, Any]) -> None:
-    try:
-        with _open(os.path.join(folder, f"{os.getpid()}.jsonl"), "ab", buffering=0) as file:
-            file.write(json.dumps(entry).encode() + b"\n")
-    except FileNotFoundError:  # this process has outlived the command
-        return
+        names[function] = _Recorder(names, function, original, write, Secrets(environment)).wrapper
 
 
 class _Recorder:
     def __init__(
-        self, module: dict[str, Any], name: str, original: Any, write: Callable[[Any], None]
+        self, module: dict[str, Any], name: str, original: Any, write: Callable[[Any], None], secrets: Secrets
     ) -> None:
         self._module, self._name, self._original, self._write = module, name, original, write
+        self._secrets = secrets
+        self._learn_secrets()
         self._thread = threading.local()
         self._counts: Counter[str] = Counter()
         self._unfinished: set[_WatchedCall] = set()
@@ -74,6 +72,14 @@ class _Recorder:
         vars(wrapper).update({key: getattr(original, key) for key in dir(original) if key[0] != "_"})
         self.wrapper = wrapper
 
+    def _learn_secrets(self) -> None:
+        with suppress(KeyError):  # another thread has removed a variable
+            self._secrets.learn(environ)
+
+    def _write_screened(self, entry: dict[str, Any]) -> None:
+        self._learn_secrets()
+        self._write(self._secrets.screened(entry))
+
     def _finish_all(self) -> None:
         for call in list(self._unfinished):
             call.finish_lazily()
@@ -89,11 +95,12 @@ class _Recorder:
                 self._module[self._name] = self.wrapper
 
     def _outermost(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        test, is_expected_to_fail = _running_test()
+        test, is_expected_to_fail = running_test()
         self._counts[test] += 1
-        call = _WatchedCall(self._module, test, self._write)
+        self._learn_secrets()  # the call may remove what it reads
+        call = _WatchedCall(self._module, test, self._write_screened)
         if is_expected_to_fail:
-            call.leave_out("the test is expected to fail")
+            call.leave_out(EXPECTED_TO_FAIL)
         elif self._counts[test] > _MOST_CALLS_OF_A_TEST:
             call.leave_out(f"the test makes more than {_MOST_CALLS_OF_A_TEST:,} calls")
         values = call.begin(self._name, [*arguments, *keywords.values()], list(keywords))
@@ -123,9 +130,9 @@ class _Recorder:
                     call.finish(call.items, None, is_lazy=True)
                     return end.value
                 except BaseException as error:
-                    call.finish(None, error, is_lazy=True)
+                    call.finish(call.items, error, is_lazy=True)
                     raise
-                call.add(call.items, item)
+                call.add(call.items, item, is_an_argument=False)
                 try:
                     sent = yield item
                     advance = iterator.__next__ if sent is None else functools.partial(iterator.send, sent)
@@ -147,7 +154,8 @@ class _WatchedCall:
     def __init__(self, module: dict[str, Any], test: str, write: Callable[[Any], None]) -> None:
         self.items: list[Any] = []
         self._snapshots = Snapshots(module)
-        self._entry: dict[str, Any] = {"test": test, "at": monotonic_ns()}
+        self._entry: dict[str, Any] = {"test": test, "at": monotonic_ns(), "site": call_site()}
+        self._shown: list[str] = []  # the first of the `items`
         self._write = write
         self._is_over = False
 
@@ -169,11 +177,16 @@ class _WatchedCall:
             }
         return [self._noted(value, taken[at]) if at in taken else value for at, value in enumerate(values)]
 
-    def add(self, items: list[Any], item: Any) -> None:
-        if len(items) < _MOST_ITEMS:
-            items.append(item)
-        else:
+    def add(self, items: list[Any], item: Any, *, is_an_argument: bool) -> None:
+        """Note an item of an iterator as it is now, since the same object may come again, changed."""
+        if len(items) == _MOST_ITEMS:
             self.leave_out(f"an iterator gives more than {_MOST_ITEMS:,} items")
+        if self._is_over:
+            return
+        with self._or_left_out("an argument" if is_an_argument else "the result"):
+            items.append(self._snapshots.frozen(item, is_an_argument=is_an_argument))
+            if not is_an_argument and len(self._shown) <= _MOST_SHOWN:
+                self._shown.append(shown(item))
 
     def finish(self, result: Any, error: BaseException | None, **how: bool) -> None:
         if error and not isinstance(error, Exception):
@@ -182,11 +195,13 @@ class _WatchedCall:
             return
         with self._or_left_out("the result"):
             entry = self._entry | how | {"outcome": self._snapshots.take([result])}
-            entry |= (
-                {"gave": shown(result)}
-                if error is None
-                else {"raised": [type(error).__name__, text_of(error)]}
-            )
+            if error is not None:
+                entry["raised"] = [type(error).__name__, text_of(error)]
+            elif result is self.items:
+                text = f"[{', '.join(self._shown)}]"
+                entry["gave"] = text[:_MOST_SHOWN] + "..." * (len(text) > _MOST_SHOWN)
+            else:
+                entry["gave"] = shown(result)
             self._write(entry | {"references": self._snapshots.sources.references})
             self._is_over = True
 
@@ -203,7 +218,7 @@ class _WatchedCall:
 
     def _noted(self, iterator: Any, taken: list[Any]) -> Iterator[Any]:
         for item in iterator:
-            self.add(taken, item)
+            self.add(taken, item, is_an_argument=True)
             yield item
 
     @contextmanager
@@ -213,7 +228,7 @@ class _WatchedCall:
         except CannotCrossError as error:
             self.leave_out(f"{what} holds {error}, which a record cannot")
         except Exception as error:
-            self.leave_out(f"{what} cannot be read: {type(error).__name__}: {text_of(error)[:200]}")
+            self.leave_out(f"{what} cannot be read: {type(error).__name__}: {text_of(error)}")
 
 
 def _is_an_iterator(value: Any) -> bool:
@@ -221,20 +236,3 @@ def _is_an_iterator(value: Any) -> bool:
     kind = type(value)
     is_built_in = kind.__module__ in ("builtins", "itertools", "collections", "_collections")
     return kind is GeneratorType or (is_built_in and hasattr(kind, "__next__"))
-
-
-def _running_test() -> tuple[str, bool]:
-    """The id of the running test, and whether it is marked as expected to fail."""
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
-    frame: FrameType | None = sys._getframe()
-    outermost, is_marked = "", False
-    while frame := frame and frame.f_back:
-        name = frame.f_code.co_name
-        if name == "pytest_runtest_call" and "item" in frame.f_locals:
-            marks = frame.f_locals["item"].iter_markers("xfail")
-            is_marked = any(mark.kwargs.get("condition", (*mark.args, True)[0]) is True for mark in marks)
-        elif name.startswith("test") and not frame.f_code.co_filename.endswith("doctest.py"):
-            outermost = name
-        elif name == "run" and frame.f_globals.get("__name__") == "unittest.case":
-            is_marked = is_marked or bool(frame.f_locals.get("expecting_failure"))
-    return test or outermost, is_marked

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PACKAGE = "_fmap_server"  # a name that none of the user's modules has
+_PYTESTS_PLUGIN = os.path.join("_pytest", "skipping.py")
 
 
 def install(server: str, module: str, function: str) -> None:
     """The audit event is raised whichever loader runs a module, pytest's own among them."""
     last = module.rpartition(".")[2]
     endings = tuple(os.sep + name for name in (f"{last}.py", os.path.join(last, "__init__.py")))
+    folder, environment = os.path.dirname(__file__), dict(os.environ)
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "exec" or getattr(code := arguments[0], "co_name", "") != "<module>":
@@ -29,21 +31,23 @@ def install(server: str, module: str, function: str) -> None:
         def on_return(frame: FrameType, kind: str, _: object) -> None:
             if kind == "return" and frame.f_code is code:
                 sys.setprofile(earlier)
-                _recorder(server).watch(frame.f_globals, module, function, os.path.dirname(__file__))
+                _loaded(server, "recorder").watch(frame.f_globals, module, function, folder, environment)
 
         if (os.sep + code.co_filename).endswith(endings):
             sys.setprofile(on_return)
+        elif code.co_filename.endswith(_PYTESTS_PLUGIN) and (plugin := sys.modules.get("_pytest.skipping")):
+            _loaded(server, "running").follow_pytest(vars(plugin), folder)
 
     if sys.hexversion >= 0x03090000:
         sys.addaudithook(on_event)
     _run_the_one_that_this_hides()
 
 
-def _recorder(server: str) -> Any:
+def _loaded(server: str, name: str) -> Any:
     if _PACKAGE not in sys.modules:
         package = sys.modules[_PACKAGE] = type(sys)(_PACKAGE)
         package.__path__ = [server]
-    return __import__(f"{_PACKAGE}.capture.recorder", fromlist=["watch"])
+    return __import__(f"{_PACKAGE}.capture.{name}", fromlist=["*"])
 
 
 def _run_the_one_that_this_hides() -> None:

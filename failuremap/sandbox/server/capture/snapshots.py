@@ -5,6 +5,7 @@ A class or a function is written as a key, and `references` says where its sourc
 
 from __future__ import annotations
 
+import json
 import sys
 import sysconfig
 from collections import defaultdict
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LARGEST = 1 << 18  # bytes of a message
+_TOO_LARGE = "more than 256 KiB of data"
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
@@ -70,14 +72,60 @@ class Snapshots(Graph):
         peer: Any = SimpleNamespace(names=self.sources, is_script=False)
         super().__init__(peer, 0)
         self._is_outcome = False
+        self._frozen: set[int] = set()  # the numbers of the nodes that no later change reaches
+        self._marks: list[object] = []
+        self._identities: dict[int, int] = {}  # numbers by id, for those arguments' objects with no `__eq__`
 
     def take(self, values: Iterable[Any]) -> str:
         """Raises `CannotCrossError`."""
-        message = self.dumps(values, exact=True, is_last=True)
+        message = self.dumps(values, exact=True, is_last=True).decode("utf-8", "surrogatepass")
+        if self._frozen:  # the codec takes these for nodes that it has sent already
+            roots, new, changes = json.loads(message)
+            nodes = self._nodes[min(self._frozen) : max(self._frozen) + 1]
+            new[:0] = [(n.kind, n.parts, n.subclass, n.helper, n.contents) for n in nodes]
+            message = json.dumps([roots, new, changes], ensure_ascii=False, separators=(",", ":"))
+        if not self._is_outcome:
+            self._keep_identities(range(len(self._objects)))
         self._is_outcome = True
-        if len(message) > _LARGEST:
-            raise CannotCrossError("more than 256 KiB of data")
-        return message.decode("utf-8", "surrogatepass")
+        if len(message.encode("utf-8", "surrogatepass")) > _LARGEST:
+            raise CannotCrossError(_TOO_LARGE)
+        return message
+
+    def frozen(self, item: Any, *, is_an_argument: bool) -> Any:
+        """A mark that the outcome writes as the item is now. Raises `CannotCrossError`.
+
+        Its parts get nodes of their own, except for an argument's object that is known by its identity.
+        """
+        first = number = len(self._objects)
+        usual, self._numbers = self._numbers, self._identities
+        try:
+            (reference,) = self._references([item])
+            while number < len(self._objects):  # it grows as objects refer to more
+                self._take_apart(number, is_new=True)
+                number += 1
+        finally:
+            for value in self._objects[first:]:
+                self._numbers.pop(id(value), None)
+            self._numbers = usual
+        self._frozen.update(range(first, number))
+        if is_an_argument:
+            self._keep_identities(range(first, number))
+        if self._size > _LARGEST:
+            raise CannotCrossError(_TOO_LARGE)
+        if type(reference) is not list:
+            return item
+        self._marks.append(mark := object())
+        self._numbers[id(mark)] = reference[0]
+        return mark
+
+    def _keep_identities(self, numbers: range) -> None:
+        for number in numbers:
+            kind: Any = type(value := self._objects[number])
+            if kind.__eq__ is object.__eq__:
+                self._identities[id(value)] = self._numbers[id(value)] = number
+
+    def _take_apart(self, number: int, *, is_new: bool) -> bool:
+        return number not in self._frozen and super()._take_apart(number, is_new=is_new)
 
     def _described(self, value: Any) -> Node:
         kind = type(value)
