@@ -18,13 +18,17 @@ _LONGEST_LABEL, _WIDTH = 120, 110
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """One way to write a call as a check. A strict form is used only if no other form shows the bug."""
+    """One way to write a call as a check. A strict form is used only if no other form shows the bug.
+
+    An extra one then goes beside the call's usual check, not in its place.
+    """
 
     lines: Sequence[str]
     actual: str
     expected: str
     imports: Sequence[str]
     is_strict: bool
+    is_extra: bool
     note: str
 
     def text(self, label: str, limit: int = USUAL_STEPS) -> str:
@@ -109,7 +113,10 @@ def fault_in(trials: Sequence[Trial]) -> tuple[str, bool] | None:
             return f"fixed does not give the recorded answer, but {fixed.actual}", True
     for stage in trials[0].outcomes:
         if any(trial.outcomes[stage].is_stuck for trial in trials):
-            return f"{stage} takes time, or prints, in a way that a count of steps cannot cut short", False
+            return (
+                f"{stage} takes time or memory, or prints, in a way that a count of steps cannot cut short",
+                False,
+            )
         if trials[0].outcomes[stage].expected_digest not in (
             None,
             trials[0].outcomes["fixed"].expected_digest,

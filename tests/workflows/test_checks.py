@@ -10,6 +10,14 @@ from tests.support import pythons
 from tests.support.records import plain
 
 PROGRAM = """
+import enum
+Side, Paper = enum.Flag("Side", "FRONT BACK"), enum.Enum("Paper", {"SMALL": object()})
+
+def growing(items):
+    for n in range(2):
+        items.append(n)
+        yield items
+
 class Node:
     def __init__(self, value, after=None):
         self.value, self.after = value, after
@@ -68,6 +76,19 @@ ROWS = [
     ("Node(0, given), like(Node(0, given))", "Node(value=0, after=given)", True),
     ("Node(7), like(given)", "Node(value=7, after=None)", False),
     ("given, like(Node(7))", "given", False),
+    ("{}[1], raises((IndexError, 'KeyError'))", "raises IndexError or KeyError", True),
+    ("{}[1], raises((IndexError, TypeError))", "raises KeyError", False),
+    ("0.1, like(0.0, margin=0.2)", 0.1, True),
+    ("0.3, like(0.0, margin=0.2)", 0.3, False),
+    ("{1: [0.0]}, like({1: [0.0]}, typed=True)", "{1: [0.0]}", True),
+    ("{1: [0]}, like({1: [0.0]}, typed=True)", "{1: [0]}, with the type int", False),
+    ("{True}, like({1}, typed=True)", "{True}, with the type bool", False),
+    ("type('Sub', (dict,), {})(), like({}, typed=True)", "{}", True),
+    ("type('Sub', (dict,), {})(), like({}, typed='exactly')", "{}, with the type Sub", False),
+    ("items_of(growing([given])), [[given, 0], [given, 0, 1]]", "[[given, 0], [given, 0, 1]]", True),
+    ("items_of(iter(int, 1)), []", HANGS, False),
+    ("items_of(None), raises(TypeError)", None, False),
+    ("[Paper.SMALL, Side(0), Side(1), Side(3)], []", "[Paper.SMALL, Side(0), Side.FRONT, Side(3)]", False),
 ]
 
 

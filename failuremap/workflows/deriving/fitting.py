@@ -50,20 +50,18 @@ class Fitting:
 
     def checks(self, calls: Calls) -> Steps[list[Check]]:
         """Turn calls into checks that `fixed` passes, and that come out the same in every run."""
-        written = yield from self._written(calls)
-        checks = yield from self._settled([_only(check, is_strict=False) for check in written], SEEDS[:1])
+        written, unwritable = yield from self._written(calls, is_strict=False)
+        self.left_out += unwritable
+        checks = yield from self._settled(written, SEEDS[:1])
         if not any(check.is_failed_by("broken") for check in checks):
-            strict = (_only(check, is_strict=True) for check in written)
-            stricter = yield from self._settled(
-                [item for item in strict if item.forms], SEEDS[:1], quietly=True
-            )
-            telling = [check for check in stricter if check.is_failed_by("broken")]
-            checks = list({check.number: check for check in (*checks, *telling)}.values())
+            telling = yield from self._strict_and_failed(calls)
+            replaced = {check.number for check in telling if not check.forms[0].is_extra}
+            checks = [*(check for check in checks if check.number not in replaced), *telling]
         checks, beyond = within_limits(checks)
         self.left_out += beyond
         quick = yield from self._settled([check for check in checks if check.is_quick], SEEDS)
         slow = [check for check in checks if not check.is_quick]
-        return sorted([*quick, *slow], key=lambda check: check.number)
+        return sorted([*quick, *slow], key=lambda check: (check.number, check.forms[0].is_extra))
 
     def attempts(self, checks: Sequence[Check]) -> Steps[list[tuple[str, Mutation]]]:
         """Mutants of `broken` that could be the attempt, the best first.
@@ -79,20 +77,37 @@ class Fitting:
         found = yield from self._lab("find_attempts", failing=failing, passing=passing)
         return [(text, Mutation(old, new)) for text, old, new in found["attempts"]]
 
-    def _written(self, calls: Calls) -> Steps[list[Check]]:
-        expressions, checks = dict(calls.definitions.expressions), []
+    def _strict_and_failed(self, calls: Calls) -> Steps[list[Check]]:
+        """For each call, the first of its strict forms that `broken` fails, if there is one."""
+        pending, _ = yield from self._written(calls, is_strict=True)
+        failed = []
+        while pending := [check for check in pending if check.forms]:
+            settled = yield from self._settled(pending, SEEDS[:1], quietly=True)
+            failed += [check for check in settled if check.is_failed_by("broken")]
+            pending = [
+                Check(check.number, check.label, check.forms[1:])
+                for check in settled
+                if not check.is_failed_by("broken")
+            ]
+        return [
+            replace(check, label=f"{check.label}, again") if check.forms[0].is_extra else check
+            for check in failed
+        ]
+
+    def _written(self, calls: Calls, *, is_strict: bool) -> Steps[tuple[list[Check], list[LeftOut]]]:
+        expressions, checks, unwritable = dict(calls.definitions.expressions), [], []
         answers = yield from together(
-            self._lab("write", calls=share, expressions=expressions, **self._names)
+            self._lab("write", calls=share, expressions=expressions, is_strict=is_strict, **self._names)
             for share in _shares(calls.entries)
         )
         labels = distinct(entry["label"] for entry in calls.entries)
         every = (forms for answer in answers for forms in answer["forms"])
         for number, (label, forms) in enumerate(zip(labels, every, strict=True)):
             if isinstance(forms, str):
-                self.left_out.append(LeftOut(label, forms))
+                unwritable.append(LeftOut(label, forms))
             else:
                 checks.append(Check(number, label, [Form(**form) for form in forms]))
-        return checks
+        return checks, unwritable
 
     def _settled(self, pending: list[Check], seeds: range, *, quietly: bool = False) -> Steps[list[Check]]:
         """Give each check its first usable form.
@@ -135,10 +150,6 @@ class Fitting:
         if "obstacle" in findings:
             raise RefusedError(str(findings["obstacle"]))
         return findings
-
-
-def _only(check: Check, *, is_strict: bool) -> Check:
-    return replace(check, forms=[form for form in check.forms if form.is_strict is is_strict])
 
 
 def _standing_alone(check: Check) -> str:

@@ -15,7 +15,7 @@ from .literals import UnwritableError, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Container, Iterable, Iterator
     from typing import Any
 
 _LONGEST_INLINE = 200
@@ -70,10 +70,12 @@ class Fixtures(Writer):
     A new object in an expected value has a variable that starts with `_`, so `like` knows it is no argument.
     """
 
-    def __init__(self, page: Page, variables: dict[int, str] | None = None) -> None:
+    def __init__(
+        self, page: Page, variables: dict[int, str] | None = None, *, keeps_types: bool = False
+    ) -> None:
         super().__init__({})
         self.variables = dict(variables or {})
-        self._page = page
+        self._page, self._keeps_types = page, keeps_types
         self._is_expected = variables is not None
         self._inline: dict[int, str] = {}
         self._waiting: set[int] = set()
@@ -231,12 +233,10 @@ class Fixtures(Writer):
         kind = type(value)
         if kind is int and value.bit_length() > _LONGEST_DECIMAL:
             return hex(value)
-        if is_enumeration(kind) and str(value._name_).isidentifier():
-            return f"{self._name(kind)}.{value._name_}"
         if isinstance(value, BaseException):
             return f"{self._name(kind)}({self._listed(value.args)})"
         name = kinds.name_of(kind)
-        if name == "collections.defaultdict" and value.default_factory is None:
+        if name == "collections.defaultdict" and value.default_factory is None and not self._keeps_types:
             return self._contents(dict(value))
         if name == "re.Pattern":
             return f"{self._page.module('re')}.compile({value.pattern!r}, {int(value.flags)})"
@@ -265,6 +265,16 @@ def has_parts(value: Any) -> bool:
 
 def fields_of(value: Any) -> dict[str, Any]:
     return kinds.as_mapping(attributes.read(value))
+
+
+def all_parts(value: Any, *, except_in: Container[int] = ()) -> list[Any]:
+    """The value and all that it holds, at any depth, without the objects that have these ids."""
+    found, seen = [value], {id(value)}
+    for holder in found:
+        new = {id(part): part for part in parts_of(holder) if id(part) not in seen}
+        seen.update(new)
+        found += [part for number, part in new.items() if number not in except_in]
+    return found
 
 
 def parts_of(value: Any) -> list[Any]:

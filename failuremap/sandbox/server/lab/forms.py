@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import inspect
 import json
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -14,29 +15,27 @@ from ..outcomes import alike
 from ..proxy.graph import Graph
 from ..proxy.names import Names
 from .bench import Budget
-from .fixtures import Fixtures, Page, fields_of, has_attributes, has_parts, parts_of
+from .comparisons import comparisons, form, in_any_order, strictly
+from .fixtures import Fixtures, Page, all_parts, fields_of, has_attributes, has_parts, parts_of
 from .literals import UnwritableError, Writer
 from .trials import loaded_stage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
     from typing import Any
 
     from ..proxy.nodes import Node
     from .bench import Bench
+    from .comparisons import Form
 
-    Form = dict[str, Any]
-
-_TOLERANCE = "1e-9"
-_EXACT_DIGITS = 12  # a float with more is taken for the result of rounding
 _FOR_ONE_CALL = Budget(10_000_000, 5)
 _ANY_ORDER = "its result is compared in any order, since fixed does not always give the recorded one"
 
 
 def write(bench: Bench) -> dict[str, Any]:
-    """For each call, its forms, or why it has none."""
-    scope, found = loaded_stage(bench, "fixed"), []
+    """For each call, its usual or else its strict forms, or why it has none."""
+    scope, found = loaded_stage(bench, "fixed").names, []
     for call in bench.orders["calls"]:
         has_raised, result = bench.run(partial(_forms, call, scope, bench.orders), _FOR_ONE_CALL)
         cause = str(result) if isinstance(result, UnwritableError) else type(result).__name__
@@ -80,38 +79,8 @@ def _forms(call: dict[str, Any], scope: dict[str, Any], orders: dict[str, Any]) 
     forms = list(
         _of_a_plain_line(call["plain"], page) if "plain" in call else _Captured(call, page, orders).forms()
     )
-    return [form | {"imports": sorted(page.imports)} for form in forms]
-
-
-def _form(lines: list[str], actual: str, expected: str, *, is_strict: bool = False, note: str = "") -> Form:
-    """One way to write a check. A strict form asks more than most tests do, for a bug that no other shows."""
-    return {
-        "lines": list(lines),
-        "actual": actual,
-        "expected": expected,
-        "is_strict": is_strict,
-        "note": note,
-    }
-
-
-def _comparisons(lines: list[str], actual: str, expected: str, value: Any) -> Iterator[Form]:
-    is_rounded = _has_a_rounded_float(value)
-    if is_rounded:
-        yield _form(lines, actual, f"like({expected}, within={_TOLERANCE})")
-    yield _form(lines, actual, expected, is_strict=is_rounded)
-    yield _form(lines, actual, f"like({expected})")
-    yield _form(lines, f"({actual}) == {expected}", "True")  # for a stage whose wrong answer varies
-
-
-def _in_any_order(page: Page, actual: str, items: Any, writer: Fixtures) -> Iterator[Form]:
-    if type(items) not in (list, tuple) or len(items) < 2:
-        return
-    try:
-        key, (expected,) = "", writer.written([sorted(items)])
-    except TypeError:  # they have no order of their own
-        key = ", key=lambda item: str(recordable(item))"
-        expected = f"sorted({writer.written([list(items)])[0]}{key})"
-    yield _form(page.lines, f"sorted({actual}{key})", expected, note=_ANY_ORDER)
+    wanted = (item for item in forms if item["is_strict"] is orders["is_strict"])
+    return [item | {"imports": sorted(page.imports)} for item in wanted]
 
 
 def _of_a_plain_line(line: str, page: Page) -> Iterator[Form]:
@@ -121,15 +90,26 @@ def _of_a_plain_line(line: str, page: Page) -> Iterator[Form]:
     """
     arguments, value = json.loads(line)
     *texts, expected = Fixtures(page).written([*arguments, value])
-    call = f"solve({', '.join(texts)})"
-    for actual in (call, f"json.loads(json.dumps({call}, default=list))"):
-        yield from _comparisons(page.lines, actual, expected, value)
-    yield from _in_any_order(page, call, value, Fixtures(page))
+    call, is_nested = f"solve({', '.join(texts)})", type(value) is list and _has_changeable_items(value)
+    if is_nested:
+        yield from strictly([form(page.lines, f"list({call})", expected)])
+    for actual in (call, f"json.loads(json.dumps({call}, default={'items_of' if is_nested else 'list'}))"):
+        yield from comparisons(page.lines, actual, expected, value, {})
+    yield from in_any_order(page, call, value, Fixtures(page), _ANY_ORDER)
+
+
+def _has_changeable_items(items: list[Any], *, except_in: Container[int] = ()) -> bool:
+    parts = all_parts(items, except_in=except_in)[1:]
+    return any(type(part).__hash__ is None or has_attributes(part) for part in parts)
+
+
+def _class_text(name: str) -> str:
+    return name if isinstance(getattr(builtins, name, None), type) else repr(name)
 
 
 class _Captured:
     def __init__(self, call: dict[str, Any], page: Page, orders: dict[str, Any]) -> None:
-        self._call, self._page = call, page
+        self._call, self._page, self._usage = call, page, call.get("usage", {})
         before, after = (_Replay(page.scope, orders["expressions"], page.known) for _ in range(2))
         self._given, self._left = before.read(call["arguments"]), after.read(call["arguments"])
         (self._result,) = after.read(call["outcome"])
@@ -144,33 +124,72 @@ class _Captured:
             if id(old) in writer.variables and (has_attributes(old) or hasattr(old, "getvalue"))
         ]
         self._twins = {id(old): new for _, old, new in self._objects}
-        self._after = Fixtures(page, {id(new): name for name, _, new in self._objects})
+        self._known = {id(new): name for name, _, new in self._objects} | {
+            id(taken): writer.variables[id(taken)]  # from an iterator
+            for taken in after.objects
+            if id(taken) in writer.variables and has_attributes(taken)
+        }
+        self._after = Fixtures(page, self._known)
 
     def forms(self) -> Iterator[Form]:
-        page = self._page
-        if "raised" in self._call:
-            name, message = self._call["raised"]
-            kind = name if isinstance(getattr(builtins, name, None), type) else repr(name)
-            yield _form(page.lines, self._actual(), f"raises({kind})")
-            yield _form(page.lines, self._actual(), f"raises({kind}, {message!r})", is_strict=True)
-            return
-        places = list(self._places())
-        changed = [(place, now) for place, was, now in places if self._has_changed(was, now)]
-        yield from self._watching(changed)
-        if not changed:
-            yield from _in_any_order(page, self._actual(), self._result, self._after)
-        if len(changed) < len(places):
-            with suppress(UnwritableError):
-                forms = self._watching([(place, now) for place, _, now in places])
-                yield from [form | {"is_strict": True} for form in forms]
+        return self._raising() if "raised" in self._call else self._returning()
 
-    def _watching(self, places: list[tuple[int | str, Any]]) -> Iterator[Form]:
+    def _raising(self) -> Iterator[Form]:
+        """An exception may come as the result is read, unless the test drops the result."""
+        lines, call, (name, message) = self._page.lines, self._solving(), self._call["raised"]
+        is_lazy, kind = self._call.get("is_lazy"), _class_text(name)
+        actual = f"list({call})" if is_lazy else call if self._usage.get("is_unread") else f"items_of({call})"
+        if caught := list(map(_class_text, self._usage.get("caught", ()))):
+            kinds = f"({', '.join(caught)})" if caught[1:] else caught[0]
+            yield form(lines, actual, f"raises({kinds})")
+        yield (usual := form(lines, actual, f"raises({kind})"))
+        yield from strictly([usual, form(lines, call, f"raises({kind})")])
+        if is_lazy and self._result is not None:
+            with suppress(UnwritableError):
+                (items,) = self._after.written([self._result])
+                first = f"items_of({self._sliced(call)})"
+                yield from strictly([form(lines, first, f"like({items})", is_extra=True)])
+        yield from strictly([form(lines, actual, f"raises({kind}, {message!r})")])
+
+    def _returning(self) -> Iterator[Form]:
+        page, places, readers = self._page, list(self._places()), self._readers()
+        changed = [(place, now) for place, was, now in places if self._has_changed(was, now)]
+        is_unordered = self._usage.get("in_any_order") and not changed
+        if is_unordered:
+            yield from in_any_order(page, self._actual(readers[0]), self._result, self._after, "")
+        for reader in readers:
+            forms = list(self._watching(changed, reader))
+            if is_unordered or reader != readers[0]:  # then even its usual form asks more than the test did
+                yield from strictly(forms[:1])
+            yield from forms
+        if not changed:
+            yield from in_any_order(page, self._actual(readers[0]), self._result, self._after, _ANY_ORDER)
+        with suppress(UnwritableError):
+            if len(changed) < len(places):
+                yield from strictly(self._watching([(place, now) for place, _, now in places], readers[0]))
+        if self._call.get("is_lazy"):
+            is_an_iterator = f"hasattr({self._solving()}, '__next__')"
+            yield from strictly([form(page.lines, is_an_iterator, "True", is_extra=True)])
+
+    def _readers(self) -> list[str]:
+        """The functions that could list a lazy result. Only `list` needs each item to stay as it was."""
+        if not self._call.get("is_lazy"):
+            return [""]
+        if not _has_changeable_items(self._result, except_in=self._known):
+            return ["list"]
+        return ["list", "items_of"] if self._usage.get("is_kept") else ["items_of", "list"]
+
+    def _watching(self, places: list[tuple[int | str, Any]], reader: str) -> Iterator[Form]:
         """Forms that compare the result, and also what each of these places holds after the call."""
         watched = [place if isinstance(place, str) else self._named(place) for place, _ in places]
         value = [self._result, *(now for _, now in places)] if places else self._result
         (expected,) = self._after.written([value])
-        actual = f"[{', '.join([self._actual(), *watched])}]" if places else self._actual()
-        return _comparisons(self._page.lines, actual, expected, value)
+        actual = f"[{', '.join([self._actual(reader), *watched])}]" if places else self._actual(reader)
+        forms = list(comparisons(self._page.lines, actual, expected, value, {} if places else self._usage))
+        if any(type(part) is defaultdict for part in all_parts(value)):  # `expected` has it as a dict
+            (typed,) = Fixtures(self._page, self._known, keeps_types=True).written([value])
+            forms += strictly([form(self._page.lines, actual, f"like({typed}, typed=True)")])
+        return iter(forms)
 
     def _places(self) -> Iterator[tuple[int | str, Any, Any]]:
         """Each argument position or attribute that the call could change, with its old and new value."""
@@ -231,7 +250,14 @@ class _Captured:
             return str(name).lstrip("_") or "argument"
         return "argument"
 
-    def _actual(self) -> str:
+    def _actual(self, reader: str) -> str:
+        text = self._sliced(self._solving()) if self._call.get("is_partial") else self._solving()
+        return f"{reader}({text})" if reader else text
+
+    def _sliced(self, text: str) -> str:
+        return f"{self._page.module('itertools')}.islice({text}, {len(self._result)})"
+
+    def _solving(self) -> str:
         call = self._call
         texts = [f"iter({text})" if at in call["iterators"] else text for at, text in enumerate(self._texts)]
         first = len(texts) - len(call["keywords"])
@@ -239,18 +265,4 @@ class _Captured:
             f"{key}={text}" if key.isidentifier() else f"**{{{key!r}: {text}}}"
             for key, text in zip(call["keywords"], texts[first:])
         )
-        text = f"solve({', '.join([*texts[:first], *named])})"
-        if call.get("is_partial"):
-            text = f"{self._page.module('itertools')}.islice({text}, {len(self._result)})"
-        return f"list({text})" if call.get("is_lazy") else text
-
-
-def _has_a_rounded_float(value: Any) -> bool:
-    pending, seen = [value], set()
-    for item in pending:
-        if type(item) is float and float(f"{item:.{_EXACT_DIGITS}g}") != item and item == item:
-            return True
-        if id(item) not in seen and (isinstance(item, (list, tuple, dict)) or has_attributes(item)):
-            seen.add(id(item))
-            pending += parts_of(item)
-    return False
+        return f"solve({', '.join([*texts[:first], *named])})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import copy
+import keyword
 import math
 import sys
 from itertools import islice
@@ -62,7 +63,7 @@ class Writer:
         if kind in (float, complex):
             return f"{kind.__name__}({str(value)!r})"
         if is_enumeration(kind):
-            return f"{self._name(kind)}({self._text(value.value)})"
+            return self._member(value)
         if callable(value) or kind is object:
             return getattr(value, LAMBDA_TEXT, None) or self._name(value)
         if hasattr(kind, "__next__"):
@@ -71,6 +72,16 @@ class Writer:
 
     def _listed(self, values: Iterable[Any]) -> str:
         return ", ".join(map(self._text, values))
+
+    def _member(self, value: Any) -> str:
+        """By its name, since its value may equal nothing else. A combined or empty flag has only a value."""
+        kind, name = type(value), value._name_
+        if kind.__members__.get(name) is not value:
+            return f"{self._name(kind)}({self._text(value._value_)})"
+        is_an_attribute = (
+            name.isidentifier() and not keyword.iskeyword(name) and name not in ("name", "value")
+        )
+        return self._name(kind) + (f".{name}" if is_an_attribute else f"[{name!r}]")
 
     def _iterator(self, value: Any) -> str:
         items = list(islice(copy.copy(value), _LONGEST_ITERATOR))  # a generator cannot be copied
