@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -247,6 +248,7 @@ EDITS = {
         f"--- a/f.py\n+++ b/f.py\n@@ -70,9 +70,1 @@\n     y=x+1  # one more\n{CHANGE}", "diff"
     ),
     "as prompts show it": fenced(f" def solve(x):\n     y = x + 1\n{CHANGE}", "diff"),
+    "an unclosed fence": f"```diff\n{CHANGE}",
     "no header": fenced(CHANGE, ""),
     "unfenced": f"Apply this:\n\n def solve(x):\n     y = x + 1\n{CHANGE}\n- It doubles.\n- It is short.\n",
     "context with no sign": f"def solve(x):\n    y = x + 1\n{CHANGE}",
@@ -441,6 +443,45 @@ def test_code_that_is_too_long_to_take_apart_is_given_as_it_is():
         assert code_in(fenced(code), PROMPT) == code
 
 
+ROWS = "".join(f"    {n}: {2 * n + 2},\n" for n in range(8000))
+TABLE, LOOKUP = f"T = {{\n{ROWS}}}\n", "def solve(x):\n    return T[x]\n"
+MANY = "".join(f"T[{n}] = {2 * n + 2}\n" for n in range(4000))
+LARGE = {
+    "a table above": TABLE + LOOKUP,
+    "a table below": LOOKUP + TABLE,
+    "a table and a demonstration": f"Here:\n{fenced(TABLE + LOOKUP + 'print(solve())' + chr(10))}Done.",
+    "a table in another block": fenced(TABLE) + "Then:\n" + fenced(LOOKUP),
+    "a table in a body": TABLE + "return T[x]\n",
+    "a table in a stripped body": TABLE + "    return T[x]\n",
+    "an indented module": "  " + (TABLE + LOOKUP).replace("\n", "\n  "),
+    "many statements around it": f"T = {{}}\n{MANY}@(lambda f: lambda x: f(x - 1))\n"
+    f"def solve(x):\n    return T[x + 1]\n{MANY}",
+    "many statements, then a quotation": fenced(f"T = {{}}\n{MANY}{LOOKUP}") + "It was:\n" + fenced(BROKEN),
+    "many drafts": f"{WRONG}No.\n" * 1500 + RIGHT,
+    "many drafts in plain fences": fenced("return 0\n", "") * 1501 + "So:\n" + fenced(BODY, ""),
+    "many examples after it": RIGHT + fenced("print(solve(4))\n") * 1500,
+    "long reasoning": WRONG + "It isn't `x + 1`, I think.\n" * 5000 + FUNCTION,
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_large_reply_is_read_as_a_small_one_is(name):
+    assert solve_in(LARGE[name])(4) == 10
+
+
+@pytest.mark.parametrize("frame", ["{}", FUNCTION + "{}", "{}" + FUNCTION])
+def test_a_large_reply_takes_little_memory(frame):
+    reply = frame.format("abcd=12\n" * 2**14)
+    tracemalloc.start()
+    try:
+        code = code_in(reply, PROMPT)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert code == (reply if FUNCTION in reply else None)
+    assert peak < 50 * len(reply)  # its tree would take 300 times its size
+
+
 PIECES = [
     *REPLIES.values(),
     *EDITS.values(),
@@ -525,3 +566,11 @@ def test_a_last_message_that_is_wrong_or_cut_off_is_still_the_answer(last):
 
 def test_no_message_is_no_answer():
     assert last_code_in([], PROMPT) is None
+
+
+@pytest.mark.parametrize("start", [0, len(SIGNATURE) + 1])
+def test_a_change_of_indent_alone_is_a_new_answer(start):
+    broken = "def solve(x):\n    for y in range(4):\n        x += y\n        return x\n"
+    mended = broken.replace("    return", "return")
+    reply = f"{fenced(mended[start:])}It was:\n{fenced(broken[start:])}"
+    assert solve_in(reply, replace(PROMPT, broken=broken))(4) == 10

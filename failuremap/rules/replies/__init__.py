@@ -5,6 +5,10 @@
 3. `blocks` finds the stretches of code, in fences or among the prose.
 4. `answers` takes the last function or body that is not a stub or a quotation.
 5. `needs` drops the demonstration after it, and adds the helpers that it needs from other blocks.
+6. `mends` makes an answer of `broken`, if the reply has no new `solve` but mends one of the record's helpers.
+7. `rebuilding` adds what the script had built from a helper that is mended.
+
+`limits` says how much of a large reply is parsed.
 
 No step mends a syntax error, and none goes back to an earlier answer because of one.
 """
@@ -14,12 +18,16 @@ import re
 from collections.abc import Sequence
 
 from failuremap.rules.grading.script import ENTRY_POINT
-from failuremap.rules.replies.answers import final_answer
+from failuremap.rules.replies.answers import final_answer, is_new
 from failuremap.rules.replies.blocks import blocks_in
 from failuremap.rules.replies.edits import with_edits_applied
+from failuremap.rules.replies.helpers import helpers_in
+from failuremap.rules.replies.limits import MOST_TOKENS, tokens_in
 from failuremap.rules.replies.markup import passages_in, without_markup
+from failuremap.rules.replies.mends import mended_helpers
 from failuremap.rules.replies.needs import with_what_it_needs
-from failuremap.rules.replies.source import Prompt, tree_of
+from failuremap.rules.replies.rebuilding import with_tables_rebuilt
+from failuremap.rules.replies.source import Prompt, chunks_of, joined, tree_of
 
 __all__ = ["Prompt", "code_in", "last_code_in"]
 
@@ -35,33 +43,42 @@ def code_in(reply: str, prompt: Prompt) -> str | None:
 def last_code_in(replies: Sequence[str], prompt: Prompt) -> str | None:
     """The code of the last reply that holds any, as `code_in` gives it.
 
+    An edit is applied to the code of the reply before it, if it matches there.
     What may be a mere remark, such as a quoted name or call, counts only if no reply holds more.
     """
-    guess = None
-    for reply in reversed(replies):
-        code, is_a_guess = _read(reply, prompt)
-        if code and not is_a_guess:
-            return code
-        guess = guess or code
-    return guess
+    answer = guess = None
+    for reply in replies:
+        code, is_a_guess = _read(reply, prompt, answer)
+        if is_a_guess:
+            guess = code
+        else:
+            answer = code or answer
+    return answer or guess
 
 
-def _read(reply: str, prompt: Prompt) -> tuple[str | None, bool]:
+def _read(reply: str, prompt: Prompt, earlier: str | None) -> tuple[str | None, bool]:
     """The reply's code, and whether it is only a guess that this was meant as an answer."""
-    reply = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
-    if _is_a_clean_module(reply):
-        return reply, False
+    reply, helpers = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff")), helpers_in(prompt.helpers)
+    module = tree_of(reply) if tokens_in(reply) <= MOST_TOKENS else None
+    if module and _is_clean(module):
+        own = chunks_of(reply, module) if helpers.names else []
+        chunks = with_tables_rebuilt(own, helpers, is_whole=True)
+        return reply if chunks == own else joined(chunks), False
     said = without_markup(reply)
-    passages = with_edits_applied(passages_in(said), prompt)
-    blocks = blocks_in(passages, said)
-    if answer := final_answer(blocks, prompt):
-        return with_what_it_needs(answer, blocks, prompt.helpers), answer.is_a_guess
-    return None, False
+    blocks = blocks_in(with_edits_applied(passages_in(said), prompt, earlier), said)
+    answer = final_answer(blocks, prompt)
+    may_mend = helpers.names and not (answer and not answer.is_a_guess and is_new(answer, prompt))
+    if may_mend and (mended := mended_helpers(blocks, prompt)):
+        return joined(with_tables_rebuilt(mended, helpers, is_whole=False)), False
+    if not answer:
+        return None, False
+    own = with_what_it_needs(answer, blocks, prompt.helpers)
+    return joined(with_tables_rebuilt(own, helpers, is_whole=True)), answer.is_a_guess
 
 
-def _is_a_clean_module(reply: str) -> bool:
+def _is_clean(module: ast.Module) -> bool:
     """Whether the whole reply is code, with one `solve` and only helpers and constants after it."""
-    nodes = module.body if (module := tree_of(reply)) else []
+    nodes = module.body
     places = [place for place, node in enumerate(nodes) if getattr(node, "name", None) == ENTRY_POINT]
     if len(places) != 1:
         return False

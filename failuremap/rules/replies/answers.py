@@ -1,19 +1,18 @@
 """Choosing the answer to grade: the last function or body, with stubs and quotations as a last resort."""
 
-import ast
 import re
-from contextlib import suppress
-from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.blocks import INDENT, Block
-from failuremap.rules.replies.source import TOO_ODD, Chunk, Prompt, indent_of, joined, lines_of, tree_of
+from failuremap.rules.replies.helpers import helpers_in
+from failuremap.rules.replies.limits import MOST_CHARACTERS
+from failuremap.rules.replies.outlines import is_hollow, outline_of
+from failuremap.rules.replies.source import Chunk, Prompt, indent_of, joined, with_each_line
 
 _WRAPS_SOLVE = re.compile(rf"{ENTRY_POINT} *=(?! *lambda\b).*\b{ENTRY_POINT}\b")  # `solve = cache(solve)`
 _TEST = re.compile(rf"(?i)(?<!def )\b{ENTRY_POINT}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)")
-_PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
 _ACTS = re.compile(r"(?m)^\s*(?:raise|pass|while)\b")
 _MOST_ANSWERS = 200
 
@@ -34,7 +33,8 @@ def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
     if not answers:  # `solve` may be bound in some other way, or the script may have none
         answers = [Answer(block, block.chunks, []) for block in blocks if _is_a_module_for(block, prompt)]
     if not answers:  # a lone block, such as `raise KeyError(x)`, can only be meant as a body
-        is_lone = len(blocks) == 1 and not re.search(rf"\bdef |{ENTRY_POINT}", joined(blocks[0].chunks))
+        text = joined(blocks[0].chunks) if len(blocks) == 1 else ""
+        is_lone = 0 < len(text) <= MOST_CHARACTERS and not re.search(rf"\bdef |{ENTRY_POINT}", text)
         if not (is_lone and prompt.signature):
             return None
         is_a_guess = not any(_ACTS.search(chunk.shape) for chunk in blocks[0].chunks if chunk.tree)
@@ -43,9 +43,14 @@ def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
         return answers[0]
     best = None
     for answer in answers[-_MOST_ANSWERS:]:
-        if not (_is_a_stub(answer) or _is_a_quotation(answer, best, prompt)):
+        if is_new(answer, prompt, best):
             best = answer
     return best or answers[-1]
+
+
+def is_new(answer: Answer, prompt: Prompt, earlier: Answer | None = None) -> bool:
+    """Whether an answer is more than a stub or a quotation."""
+    return answer.head[-1].is_opaque or not (_is_a_stub(answer) or _is_a_quotation(answer, earlier, prompt))
 
 
 def _answers_in(block: Block, signature: str | None) -> list[Answer]:
@@ -84,8 +89,9 @@ def _body(block: Block, signature: str) -> Answer:
     size = next((n + 1 for n, chunk in enumerate(own) if re.match(r"\s|return\b", chunk.shape)), len(own))
     text = joined(own[:size])
     if not indent_of(own[0].shape):
-        text = "".join(INDENT + line if line.strip() else line for line in lines_of(text))
-    return Answer(block, [Chunk(f"{signature}\n{text}")], own[size:], is_body=True)
+        text = with_each_line(lambda line: INDENT + line if line.strip() else line, text)
+    function = Chunk(f"{signature}\n{text}", any(chunk.is_opaque for chunk in own[:size]))
+    return Answer(block, [function], own[size:], is_body=True)
 
 
 def _is_cut_off(block: Block, signature: str) -> bool:
@@ -94,16 +100,18 @@ def _is_cut_off(block: Block, signature: str) -> bool:
     An answer is told from an example's data by an indent, or by a word of the signature.
     """
     last = block.chunks[-1]
-    words = set(re.findall(r"\w+", last.shape)) & set(re.findall(r"\w+", signature))
-    is_a_test = any(_TEST.search(chunk.shape) for chunk in block.chunks)
-    return block.is_left_open and not last.tree and not is_a_test and bool(words or indent_of(last.shape))
+    if not block.is_left_open or last.tree:
+        return False
+    words = "|".join(re.findall(r"\w+", signature))
+    is_an_answer = indent_of(last.shape) or re.search(rf"\b(?:{words})\b", last.shape)
+    return bool(is_an_answer) and not any(_TEST.search(chunk.shape) for chunk in block.chunks)
 
 
 def _is_a_stub(answer: Answer) -> bool:
     """Whether the function has only placeholders. A bare signature counts, unless the reply ends there."""
     text = answer.head[-1].text
-    outline = _outline(text) or ("" if answer.block.is_left_open else _outline(f"{text}    pass"))
-    return outline.endswith("):\n")  # nothing is left below the `def` line
+    outline = outline_of(text) or ("" if answer.block.is_left_open else outline_of(f"{text}    pass"))
+    return is_hollow(outline)
 
 
 def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> bool:
@@ -111,29 +119,24 @@ def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> b
 
     A body may also quote a few lines of those or of an earlier answer, as in "the line that matters is ...".
     """
-    outline, shown = _outline(answer.head[-1].text), [_outline(prompt.broken), _outline(prompt.attempt)]
-    if outline and answer.is_body:
-        shown += [_outline(earlier.head[-1].text)] if earlier else []
-        return any(outline[outline.index("\n") :] in whole for whole in shown)
-    return bool(outline) and outline in shown and not _mends_a_helper(answer, _outline(prompt.helpers))
+    outline, shown = outline_of(answer.head[-1].text), [outline_of(prompt.broken), outline_of(prompt.attempt)]
+    if not outline:
+        return False
+    if outline in shown:
+        return not helpers_in(prompt.helpers).mended_by(_around(answer))
+    if not answer.is_body:
+        return False
+    shown += [outline_of(earlier.head[-1].text)] if earlier and earlier.head[-1].tree else []
+    # All the lines of a function are a new answer if their indents differ.
+    others = (_unindented(whole) for whole in shown if _unindented(whole) != _unindented(outline))
+    lines = _unindented(outline[outline.index("\n") :])
+    return outline in shown or any(lines in whole for whole in others)
 
 
-def _mends_a_helper(answer: Answer, given: str) -> bool:
-    """Whether the answer changes a helper or a constant just above `solve`, which can be a repair too."""
-    names, above = set(re.findall(r"\w+", given)), _before_solve(answer.head[-2::-1])
-    return any(chunk.name in names and _outline(chunk.text) not in given for chunk in above)
+def _around(answer: Answer) -> list[Chunk]:
+    """What stands with the function, up to any other `solve`. A mended helper there can be the repair."""
+    return _before_solve(answer.head[-2::-1]) + answer.tail
 
 
-@lru_cache(maxsize=8)
-def _outline(code: str) -> str:
-    """The code without spacing, comments, docstrings, annotations or placeholders. Empty if it is faulty."""
-    module = tree_of(code) or ast.Module([], [])
-    with suppress(*TOO_ODD):
-        for node in ast.walk(module):
-            if isinstance(node, ast.arg):
-                node.annotation = None
-            elif isinstance(node, ast.FunctionDef):
-                node.returns = None
-                node.body = [part for part in node.body if not _PLACEHOLDER.fullmatch(ast.unparse(part))]
-        return "".join(f"{line.strip()}\n" for line in ast.unparse(module).split("\n") if line)
-    return ""
+def _unindented(outline: str) -> str:
+    return re.sub(r"(?m)^ +", "", outline)

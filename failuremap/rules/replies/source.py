@@ -3,9 +3,11 @@
 import ast
 import re
 import warnings
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate, chain, pairwise
 
 from failuremap.rules.grading.statements import Statement, bound_by, statements
 
@@ -21,6 +23,8 @@ _COMMENT = r"#(?:(?!(?<=[\w.)!])(?:<[|\uff5c]|<eos>|<end_|</s>|</answer>|```$))[
 _QUOTED = re.compile(
     f"(?ms)(?=[\"'`#])(?:{_LONG_STRING}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_INLINE_CODE}|{_COMMENT})"
 )
+_LINE, _PAGE = re.compile(r".*+\n|.+"), re.compile(r"(?s:.{1,10000}).*\n?")
+_BINDING = re.compile(r"(?m)^(?:[ \t]*+(?:async +)?(?:def|class) +|(?=\w++ *+[:=]))(\w+)")
 
 warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a model's style is not our user's concern
 
@@ -37,6 +41,8 @@ class Prompt:
     """The broken `solve`, as its author wrote it."""
     attempt: str = ""
     """The failed fix, as its author wrote it, if there is one."""
+    script: str = ""
+    """The source of `broken`. Only its helpers and `solve` are taken from it, for an edit to match."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,8 @@ class Chunk:
     """An unindented statement with its indented lines, or the indented lines that a block starts with."""
 
     text: str
+    is_opaque: bool = False
+    """Whether it is too large to parse. Then it may hold many statements, and its names are guessed."""
 
     @cached_property
     def shape(self) -> str:
@@ -51,7 +59,11 @@ class Chunk:
 
     @cached_property
     def tree(self) -> ast.Module | None:
-        return tree_of(self.text)
+        return None if self.is_opaque else tree_of(self.text)
+
+    @property
+    def may_parse(self) -> bool:
+        return self.is_opaque or self.tree is not None
 
     @cached_property
     def name(self) -> str | None:
@@ -66,8 +78,10 @@ class Chunk:
     @cached_property
     def returns(self) -> bool:
         """Whether it has a `return` or a `yield` outside every function, as only a body can."""
-        outside = re.sub(r"(?m)^([ \t]*+)(?:async +)?def .*(?:\n\1[ \t)].*)*", "", self.shape)
-        return not self.is_definition and bool(re.search(r"(?m)(?:^|[:;])[ \t]*+(?:return|yield)\b", outside))
+        if self.is_definition or not ("return" in self.text or "yield" in self.text):
+            return False
+        outside = re.sub(r"(?m)^([ \t]*+)(?:async +)?def .*(?:\n\1[ \t)].*)*+", "", self.shape)
+        return bool(re.search(r"(?m)(?:^|[:;])[ \t]*+(?:return|yield)\b", outside))
 
     @cached_property
     def _statements(self) -> list[Statement]:
@@ -75,24 +89,43 @@ class Chunk:
             return statements(self.tree) if self.tree else []
         return []
 
-    @property
+    @cached_property
     def reads(self) -> set[str]:
+        if self.is_opaque:
+            return {found[0] for found in re.finditer(r"\b[^\W\d]\w*", self.shape)}
         return {name for item in self._statements for name in item.reads}
 
-    @property
+    @cached_property
     def binds(self) -> set[str]:
+        if self.is_opaque:
+            return {found[1] for found in _BINDING.finditer(self.shape)}
         return bound_by(self._statements) | ({self.name} if self.name else set())
+
+    @cached_property
+    def defines(self) -> set[str]:
+        """What it binds by a definition or an assignment, rather than by an import or a loop."""
+        if not self.tree or self.is_definition:
+            return {self.name} if self.name else set()
+        assigns = all(isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) for node in self.tree.body)
+        return self.binds if assigns else set()
 
     @property
     def changes(self) -> set[str]:
         return {name for item in self._statements for name in item.changes}
 
 
+def chunks_of(code: str, module: ast.Module) -> list[Chunk]:
+    """Code that parses, in chunks. Each has the comments above it, and any other statement on its lines."""
+    lines = _LINE.findall(code)
+    ends = [node.end_lineno for node, after in pairwise(module.body) if node.end_lineno != after.lineno]
+    return [Chunk("".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)])]
+
+
 def joined(chunks: list[Chunk]) -> str:
     return "".join(chunk.text for chunk in chunks).rstrip() + "\n"
 
 
-@lru_cache(maxsize=1)  # most steps leave the text as it was
+@lru_cache(maxsize=2)  # most steps leave the text as it was
 def masked(text: str) -> str:
     """The text with the inside of each string and comment, even its newlines, turned into NULs.
 
@@ -101,21 +134,43 @@ def masked(text: str) -> str:
     return _QUOTED.sub(lambda found: found[0][0].ljust(len(found[0]), "\0"), text)
 
 
+def masked_for(pattern: str, text: str) -> str:
+    """The masked text, or nothing if the pattern is not even in its strings, which is quicker to find out."""
+    return masked(text) if re.search(pattern, text, re.MULTILINE) else ""
+
+
 def shape_of(code: str) -> str:
     """The code without comments, empty lines and the insides of strings."""
-    lines = (line.partition("#")[0].rstrip() for line in masked(code).split("\n"))
-    return "\n".join(filter(None, lines))
+    lines = re.sub(r"#.*", "", masked(code)).rstrip()
+    return re.sub(r"(?<!\s)\s+\n", "\n", lines).lstrip("\n")
 
 
-def split(pattern: str, text: str) -> list[str]:
-    """Like `re.split`, with the matches at the odd indexes. It never matches in a string or a comment."""
-    cuts = [cut for found in re.finditer(pattern, masked(text), re.MULTILINE) for cut in found.span()]
-    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
+def split(pattern: str, text: str) -> Iterator[str]:
+    """Like `re.split`, with the matches at the odd places. It never matches in a string or a comment."""
+    start = 0
+    for found in re.finditer(pattern, masked_for(pattern, text), re.MULTILINE):
+        yield text[start : found.start()]
+        yield text[found.start() : (start := found.end())]
+    yield text[start:]
 
 
-def lines_of(text: str) -> list[str]:
-    """The text's lines, each with its newline. A string that spans lines is kept within one of them."""
-    return [f"{line}\n" for line in split("\n", text.removesuffix("\n"))[::2]]
+def with_each_line(change: Callable[[str], str], text: str) -> str:
+    """The text with each line changed. A string that spans lines is kept within one of them."""
+    done, pages = 0, []
+    for lines in _pages(masked(text)):
+        cuts = [*accumulate(map(len, lines), initial=done)]
+        pages.append("".join(change(text[start:end]) for start, end in pairwise(cuts)))
+        done = cuts[-1]
+    return "".join(pages)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return chain.from_iterable(_pages(text))
+
+
+def _pages(text: str) -> Iterator[list[str]]:
+    """The lines, some at a time: all the lines of a text can take thirty times its memory."""
+    return (_LINE.findall(page[0]) for page in _PAGE.finditer(text))
 
 
 def indent_of(line: str) -> str:
