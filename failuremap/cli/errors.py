@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import _thread
+import errno
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -17,37 +20,68 @@ if TYPE_CHECKING:
     from failuremap.model.report import Environment
 
 FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class HandlingGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _handled():  # --help and --version print here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         sys.unraisablehook = _repeat_lost_interrupt
+        with _handled():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _handled() -> Iterator[None]:
+    try:
         try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except KeyboardInterrupt:
-            _stop(INTERRUPTED, "interrupted")
-        except BrokenPipeError:
+            yield
+        finally:
+            sys.stdout.flush()
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except KeyboardInterrupt:
+        _stop(INTERRUPTED, "interrupted")
+    except BrokenPipeError:
+        _stop(PIPE_CLOSED)
+    except RefusedError as error:
+        _stop(FAILED, str(error))
+    except InputError as error:
+        _stop(USAGE, str(error))
+    except SandboxError as error:
+        _stop(CANNOT_JUDGE, str(error))
+    except OSError as error:
+        if is_a_closed_pipe(error):
             _stop(PIPE_CLOSED)
-        except RefusedError as error:
-            _stop(FAILED, str(error))
-        except InputError as error:
-            _stop(USAGE, str(error))
-        except (SandboxError, OSError) as error:
-            if is_a_closed_pipe(error):
-                _stop(PIPE_CLOSED)
-            _stop(CANNOT_JUDGE, str(error))
-        except Exception as error:
-            if isinstance(error.__context__, KeyboardInterrupt):  # Ctrl-C broke a library midway
-                _stop(INTERRUPTED, "interrupted")
-            # Uncaught, this would exit 1, which means that a record failed.
-            if os.environ.get("FMAP_DEBUG"):
-                sys.excepthook(type(error), error, error.__traceback__)
-            _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
+        _stop(CANNOT_JUDGE, _with_its_place(error))
+    except Exception as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Ctrl-C broke a library midway
+            _stop(INTERRUPTED, "interrupted")
+        # Uncaught, this would exit 1, which means that a record failed.
+        if os.environ.get("FMAP_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
+
+
+def _with_its_place(error: OSError) -> str:
+    """Every output puts its name in its errors, so a lack of room that has none is a temporary file's."""
+    import tempfile
+
+    folder = tempfile.tempdir or os.environ.get("TMPDIR") or "/tmp"
+    if str(error.strerror).startswith("No usable temporary directory"):  # tempfile drops the cause
+        try:
+            with tempfile.TemporaryFile(buffering=0, dir=folder) as file:
+                file.write(b"room")
+        except OSError as cause:
+            error = cause
+    elif error.errno not in _NO_ROOM:
+        return str(error)
+    elif error.filename is not None:
+        return f"cannot write {error.filename}: {error.strerror}"
+    return f"cannot write a temporary file in {folder}: {error.strerror}; TMPDIR can name another folder"
 
 
 def say(message: str) -> None:
@@ -86,9 +120,11 @@ def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
 
 def _stop(status: int, message: str = "") -> NoReturn:
     if message:
-        warn(message)
-    try:
-        sys.stdout.flush()
-    except OSError:  # Python flushes again as it exits, and would change the status
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with suppress(OSError):
+            warn(message)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python flushes again as it exits, and would change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

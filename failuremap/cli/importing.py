@@ -18,11 +18,12 @@ def importing(page: str, output: str, **running: Any) -> None:
     Example:
       fmap import FA-11651.txt -o records/FA-11651.json
     """
-    from failuremap.cli.saving import save
-    from failuremap.corpus.cases.page import read_page
+    from failuremap.cli.saving import record_to_replace, save
+    from failuremap.corpus.cases.page import could_be_imported, read_page
     from failuremap.workflows.importing import import_page
     from failuremap.workflows.verify import Verifier
 
     options, draft = run_options(**running), read_page(page)
+    record_to_replace(output, draft, could_be_imported)
     verifier = Verifier(options, repeat=GATE_REPEAT)
     save(lambda: import_page(draft, verifier), draft, verifier.environment, output)

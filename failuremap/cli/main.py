@@ -34,6 +34,7 @@ from failuremap.cli import (
 )
 from failuremap.cli.errors import HandlingGroup
 from failuremap.model.version import __version__
+from failuremap.output.named_streams import named
 
 SECTIONS = {
     "Read a case": [show.show, listing.listing, trying.trying],
@@ -95,4 +96,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show
     windows.settle_in()
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout = named(sys.stdout, "standard output")
     fmap(prog_name="fmap")

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +24,16 @@ if TYPE_CHECKING:
     "Write the record here; or, if this ends with a slash, each record to ID.json in this folder.",
     metavar="FILE|DIR/",
 )
-@click.option("--withhold-fixed", is_flag=True, help="Verify fixed.py, but leave it out of the record.")
+@click.option(
+    "--withhold-fixed",
+    is_flag=True,
+    help="Verify fixed.py, but leave it out of the record, with all that gives it away.",
+)
+@click.option("--publish-fixed", is_flag=True, help="Put in the record a repair that was withheld.")
 @running_options
-def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running: Any) -> None:
+def pack(
+    folders: tuple[str, ...], output: str, withhold_fixed: bool, publish_fixed: bool, **running: Any
+) -> None:
     """Run each case folder's stages, and write its sealed record, if the gate would accept that.
 
     \b
@@ -35,8 +43,11 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
     """
     if len(folders) > 1 and not output.endswith(("/", os.sep)):
         raise click.UsageError("several cases need a folder to go to: -o DIR/, with the slash")
-    from failuremap.cli.saving import save
+    if withhold_fixed and publish_fixed:
+        raise click.UsageError("give --withhold-fixed or --publish-fixed, not both")
+    from failuremap.cli.saving import record_to_replace, save
     from failuremap.corpus.cases.folder import read_folder
+    from failuremap.rules.drafting import may_be_packed_over
     from failuremap.workflows import packing
     from failuremap.workflows.verify import Verifier
 
@@ -44,9 +55,9 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
     verifier = cache(lambda: Verifier(options, repeat=GATE_REPEAT))
     packed: dict[str, str] = {}
 
-    def packed_with_progress(folder: str, draft: Draft, file: str) -> Attestation:
+    def packed_with_progress(folder: str, draft: Draft, old: Mapping[str, Any] | None) -> Attestation:
         with progress_of(folder) as progress:
-            return packing.pack(draft, verifier(), progress, withhold_fixed=withhold_fixed, replacing=file)
+            return packing.pack(draft, verifier(), progress, withhold_fixed=withhold_fixed, replacing=old)
 
     for folder in dict.fromkeys(folders):
         try:
@@ -54,7 +65,10 @@ def pack(folders: tuple[str, ...], output: str, withhold_fixed: bool, **running:
             file = _file_for(draft, output) if output.endswith(("/", os.sep)) else output
             if (first := packed.setdefault(file, folder)) != folder:
                 raise InputError(f"{folder} has the id of {first}, so it was not packed")
-            save(partial(packed_with_progress, folder, draft, file), draft, verifier().environment, file)
+            old = record_to_replace(file, draft, partial(may_be_packed_over, draft=draft.data))
+            if not (withhold_fixed or publish_fixed):
+                packing.refuse_to_reveal(draft, old, file)
+            save(partial(packed_with_progress, folder, draft, old), draft, verifier().environment, file)
         except (InputError, RefusedError) as error:
             warn(str(error))
             status = max(status, USAGE if isinstance(error, InputError) else FAILED)

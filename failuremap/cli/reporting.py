@@ -5,23 +5,26 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
+from functools import partial
 from typing import TextIO
 
+import click
+
 from failuremap.cli.errors import warn, warn_if_unconfined
-from failuremap.corpus.loader import records_at_stake
-from failuremap.model.errors import InputError
 from failuremap.model.report import Environment, Row, Summary
 from failuremap.model.revision import AllowedRemoval
 from failuremap.output.destination import destination, refuse_to_replace
 from failuremap.output.diffs import removal_text
 from failuremap.output.formats import writer_for
+from failuremap.output.recognition import could_have_written
 from failuremap.output.writer import ReportWriter, write_report
 
 
 def report_destination(output: str | None, inputs: Sequence[str] = ()) -> AbstractContextManager[TextIO]:
-    if output and records_at_stake(output, 1):
-        raise InputError(f"{output} holds a record, and a report would replace it")
-    refuse_to_replace(output, inputs)
+    """Where the running command is to write. A file that it could not have written is refused at once."""
+    if output:
+        command = str(click.get_current_context().command.name)
+        refuse_to_replace(output, command, partial(could_have_written, command), inputs)
     return destination(output)
 
 

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
-from failuremap.corpus.loader import records_at_stake
-from failuremap.corpus.parsing import likely_id
+from failuremap.corpus.loader import lone_record
 from failuremap.model.draft import Draft
 from failuremap.model.errors import InputError
 from failuremap.model.finding import Code, Finding, Severity
 from failuremap.model.report import Environment, Status
-from failuremap.output.destination import destination, refuse_to_replace
+from failuremap.output.destination import destination, is_at_stake, refuse_to_replace
 from failuremap.output.escaping import json_text
 from failuremap.workflows.recording import Attestation
+
+
+def record_to_replace(
+    output: str, draft: Draft, is_own: Callable[[Mapping[str, Any]], bool]
+) -> Mapping[str, Any] | None:
+    """The record that is at `output`, if any. It must have the draft's id, and `is_own` must accept it."""
+    old = lone_record(output) if is_at_stake(output) else None
+    if old and (other := old.get("id")) != draft.data.get("id"):
+        raise InputError(f"{output} holds another record, {other!s:.100}, which would be lost")
+    command = str(click.get_current_context().command.name)
+    refuse_to_replace(output, command, lambda _: old is not None and is_own(old), draft.inputs)
+    return old
 
 
 def save(make: Callable[[], Attestation], draft: Draft, environment: Environment, output: str) -> None:
@@ -22,12 +36,6 @@ def save(make: Callable[[], Attestation], draft: Draft, environment: Environment
 
     An `output` that cannot be written is refused first, before `make` runs any script.
     """
-    refuse_to_replace(output, draft.inputs)
-    if len(at_stake := records_at_stake(output, 2)) > 1:
-        raise InputError(f"{output} holds several records, and writing this one would replace them all")
-    for other in filter(None, map(likely_id, at_stake)):
-        if other != draft.data.get("id"):
-            raise InputError(f"{output} holds another record, {other:.100}, which would be lost")
     warn_if_unconfined(environment)
     with destination(output) as stream:
         attestation = make()
@@ -41,9 +49,10 @@ def save(make: Callable[[], Attestation], draft: Draft, environment: Environment
         stream.write(json_text(attestation.record, indent=2) + "\n")
     if stream is not sys.stdout:
         record = attestation.record
-        say(
-            f"wrote {output}: {record['id']} verifies, with the stages {', '.join(record['implementations'])}"
-        )
+        stages = ", ".join(record["implementations"])
+        say(f"wrote {output}: {record['id']} verifies, with the stages {stages}")
+        if attestation.withheld:
+            say(f"withheld: {', '.join(attestation.withheld)}")
 
 
 def _described(finding: Finding, draft: Draft) -> str:

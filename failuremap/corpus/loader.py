@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
@@ -13,7 +13,6 @@ from failuremap.corpus.locator import line_of, located
 from failuremap.corpus.parsing import Document, likely_id, parse
 from failuremap.corpus.schema import accepts_quickly, schema_findings, stages_are_well_formed
 from failuremap.corpus.sharding import Shard
-from failuremap.corpus.streams.layout import RECORD_KEY
 from failuremap.corpus.streams.piece import Piece
 from failuremap.corpus.streams.reading import HEAD, pieces_of, read_pieces
 from failuremap.model.errors import InputError
@@ -29,8 +28,6 @@ from failuremap.model.record import (
     Stage,
     stage_names,
 )
-
-_MOST_SEARCHED = 1_000
 
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
@@ -68,13 +65,18 @@ def count_records(paths: Sequence[str], shard: Shard | None, report: str | None 
     return count
 
 
-def records_at_stake(path: str, most: int) -> list[Piece]:
-    """Up to `most` records, even faulty ones, that would be lost if the file at `path` were replaced.
+def lone_record(path: str) -> dict[str, Any] | None:
+    """The record, even a faulty one, in a plain file that holds one and nothing else."""
+    from failuremap.corpus.streams.splitting import MAX_RECORD_BYTES
 
-    Only the start of the file is searched.
-    """
-    pieces = islice(read_pieces([path]), _MOST_SEARCHED) if path != STDIN and os.path.isfile(path) else []
-    return list(islice((item for item in pieces if isinstance(item, Piece) and RECORD_KEY in item.raw), most))
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_RECORD_BYTES + 1)
+    except OSError:
+        return None
+    document = parse(Piece(Origin(path), content)) if len(content) <= MAX_RECORD_BYTES else None
+    data = document.data if isinstance(document, Document) else None
+    return data if isinstance(data, dict) and "implementations" in data else None
 
 
 def load_content(content: bytes) -> Record | Rejected:

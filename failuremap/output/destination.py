@@ -4,25 +4,42 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from failuremap.model.errors import InputError
+from failuremap.output.named_streams import named, naming
 
 _CHUNK = 1 << 16
+_STANDARD_STREAMS = ("-", "/dev/stdout", "/dev/stderr")
 _DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
 
 
-def refuse_to_replace(path: str | None, inputs: Iterable[str]) -> None:
-    if (
-        path
-        and path != "-"
-        and os.path.isfile(path)
-        and os.path.realpath(path) in map(os.path.realpath, inputs)
-    ):
+def is_at_stake(path: str) -> bool:
+    """Whether writing to `path` would lose anything. A pipe, a device or an open log is only added to."""
+    is_a_stream = path in _STANDARD_STREAMS or path.startswith(_DESCRIPTORS)
+    return not is_a_stream and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def refuse_to_replace(
+    path: str, command: str, could_have_written: Callable[[BinaryIO], bool], inputs: Iterable[str] = ()
+) -> None:
+    """The rule for every output: a command replaces only what it could have written, and never its input."""
+    if not is_at_stake(path):
+        return
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
         raise InputError(f"{path} is an input, and would be replaced")
+    try:
+        with open(path, "rb") as file:
+            if could_have_written(file):
+                return
+    except OSError as error:
+        raise InputError(f"cannot read {path}, which would be replaced: {error.strerror}") from None
+    raise InputError(
+        f"{path} is not as fmap {command} writes it, and would be replaced; move it, or name another place"
+    )
 
 
 @contextmanager
@@ -31,7 +48,7 @@ def destination(path: str | None) -> Iterator[TextIO]:
 
     With no path, it is standard output. A file is replaced only once the whole report has been written.
     """
-    if path is None or path in ("-", "/dev/stdout", "/dev/stderr"):
+    if path is None or path in _STANDARD_STREAMS:
         yield sys.stderr if path == "/dev/stderr" else sys.stdout
         return
     if not os.path.basename(path):
@@ -50,11 +67,11 @@ def destination(path: str | None) -> Iterator[TextIO]:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     with draft:
-        yield draft
-        if is_special:
-            return
-        draft.seek(0)
-        write_whole({target: map(str.encode, iter(partial(draft.read, _CHUNK), ""))})
+        with named(draft, path) as stream:
+            yield stream
+        if not is_special:
+            draft.seek(0)
+            write_whole({path: map(str.encode, iter(partial(draft.read, _CHUNK), ""))})
 
 
 def write_whole(contents: Mapping[str, Iterable[bytes]], obsolete: Iterable[str] = ()) -> None:
@@ -69,11 +86,8 @@ def write_whole(contents: Mapping[str, Iterable[bytes]], obsolete: Iterable[str]
         for path, parts in contents.items():
             target = os.path.realpath(path)
             drafts[target] = os.path.join(os.path.dirname(target), f".fmap-{os.urandom(8).hex()}.tmp")
-            try:
-                with open(drafts[target], "xb") as file:
-                    file.writelines(parts)
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, path) from None
+            with naming(path), open(drafts[target], "xb") as file:
+                file.writelines(parts)
             with suppress(FileNotFoundError):
                 shutil.copymode(target, drafts[target])
         for path in obsolete:

@@ -1,18 +1,16 @@
-"""Tasks in human-eval's format or as chats, and the card that describes a folder of them."""
+"""Tasks in human-eval's format or as chats."""
 
 from __future__ import annotations
 
+import json
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Mapping
 
 from failuremap.model.task import PROXY_NAME, REPAIRS_GLOBALS, RepairTask
-from failuremap.model.version import __version__
-from failuremap.output.escaping import as_markdown_code, inert, inert_lines, json_text
+from failuremap.output.escaping import inert, inert_lines, json_text
 
 TASK_FORMAT = 1
-_MARK = "Written by `fmap export`"
+_FIELDS = ("task_id", "prompt", "entry_point", "test", "category", "family", "evaluation_group")
 _TEST = """\
 def check(candidate):
     import contextlib, io
@@ -25,7 +23,6 @@ def check(candidate):
         status = end.code
     assert not status and '"observations"' in printed.getvalue(), "a check fails"
 """
-_MOST_CREDITS = 20
 _ONLY_THE_LIBRARY = "Only Python's standard library is available."
 HOW_TO_REPLY = (
     "Reply with the whole corrected function `solve`, and any imports, in one fenced Python code block."
@@ -87,56 +84,9 @@ def _fenced(source: str) -> str:
     return "\n".join([f"{fence}python", *inert_lines(source.strip("\n")), fence])
 
 
-def card(
-    counts: Mapping[str, int],
-    shares: Mapping[str, float],
-    seed: int,
-    credits: Counter[tuple[str, str]],
-    left_out: int,
-    *,
-    chat: bool,
-) -> str:
-    """The folder's README. Its header lists the splits for Hugging Face `datasets`.
-
-    An empty split is not listed there, since `datasets` would refuse it.
-    """
-    files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
-    splits = "".join(f"| `{name}.jsonl` | {shares[name]:g} | {count:,} |\n" for name, count in counts.items())
-    sources = "".join(
-        f"| {_stated(creator)} | {_stated(licence)} | {count:,} |\n"
-        for (creator, licence), count in credits.most_common(_MOST_CREDITS)
-    )
-    form = "with `prompt` as a list of messages" if chat else "as human-eval reads them"
-    return f"""\
----
-configs:
-  - config_name: default
-    data_files:
-{files}---
-# Repair tasks
-
-{_MARK} {__version__}, in task format {TASK_FORMAT}, with seed {seed}. Records left out: {left_out:,}.
-
-| File | Share asked for | Tasks |
-| --- | --- | --- |
-{splits}
-Records that are linked by family, by evaluation group or by a script that is the same apart from names,
-comments, layout and `N` are in one split.
-
-Each task has `task_id`, `prompt`, `entry_point` and `test`, {form}, and `category`,
-`family` and `evaluation_group`. `test` holds the fixtures of every variant, so keep it from the model. It
-runs the recorded variant in the candidate's own process, where it can be gamed; `fmap score` grades the same
-samples in separate sandboxes. The records' checks may be public.
-
-| Created by | Licence | Tasks |
-| --- | --- | --- |
-{sources}"""
-
-
-def _stated(text: str) -> str:
-    return as_markdown_code(text[:200]) if text else "not stated"
-
-
-def files_named_by(card_text: str) -> list[str] | None:
-    """The files of an earlier export, or None if this is not its card."""
-    return re.findall(r"^\| `(\w+\.jsonl)` \|", card_text, re.MULTILINE) if _MARK in card_text else None
+def is_a_task_line(line: bytes) -> bool:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(fields, dict) and tuple(fields) == _FIELDS

@@ -22,7 +22,6 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
 _DERIVED = ("checks", "verified", "sha256", "digest_scheme")
 _ABOUT_THE_RUN = ("python", "generated_at")
-_ABOUT_THE_REPAIR = ("repair", "harness")
 
 
 def _printed(run: Execution) -> dict[str, str]:
@@ -118,17 +117,6 @@ def sealed(data: Mapping[str, Any]) -> dict[str, Any]:
     return unsealed | {"sha256": seal(unsealed)}
 
 
-def open_form(data: Mapping[str, Any], member_only: Any) -> dict[str, Any]:
-    """The record without its repair, and with a `member_only` that says what is withheld."""
-    withheld = ["implementations.fixed", "verification.fixed", *filter(data.__contains__, _ABOUT_THE_REPAIR)]
-    note = "The repair and its recorded checks are withheld."
-    return _without(data, *_ABOUT_THE_REPAIR) | {
-        "implementations": _without(data["implementations"], "fixed"),
-        "verification": _without(data["verification"], "fixed"),
-        "member_only": {"stages": ["fixed"], "fields": withheld, "note": note} | _object(member_only),
-    }
-
-
 def as_draft(record: Record) -> dict[str, Any]:
     """The record's data without what `pack` fills in.
 
@@ -147,6 +135,12 @@ def as_draft(record: Record) -> dict[str, Any]:
         provenance["derived_from"] = record.data["sha256"]
     parts = {"provenance": provenance, "implementations": scripts, "verification": recordings}
     return _without(record.data, *_DERIVED) | parts
+
+
+def may_be_packed_over(record: Mapping[str, Any], draft: Mapping[str, Any]) -> bool:
+    """Whether the record was sealed as `pack` seals, or is the one that the draft was unpacked from."""
+    origin = _object(draft.get("provenance")).get("derived_from")
+    return record.get("digest_scheme") == SCHEME or (origin is not None and record.get("sha256") == origin)
 
 
 def _without(members: Mapping[str, Any], *keys: str) -> dict[str, Any]:

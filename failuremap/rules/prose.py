@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from failuremap.model.record import Observation
 from failuremap.model.values import brief
 from failuremap.rules.bundling.stages import Program
 from failuremap.rules.drafting import DOES_NOT_FINISH
 
+MESSAGE_FIELD = "commit_message"
+_QUOTATION = 5  # words and marks in a row
+_FUNCTION = re.compile(r"[\w.]+: ")
 _TRAILERS = re.compile(r"(?im)^(?:[\w-]+-(?:by|to|on|id)|cc): .*\n?")  # they hold people's addresses
 
 
@@ -31,7 +35,8 @@ def prose_of(
 ) -> dict[str, str]:
     """`message` is the commit's, or empty."""
     fixed, broken = programs["fixed"], programs["broken"]
-    subject, _, body = _TRAILERS.sub("", message).strip().partition("\n")
+    message = _TRAILERS.sub("", message).strip()
+    subject, _, body = message.partition("\n")
     failing = [item for item in seen["broken"] if not item.passed]
     tally = f"fails {len(failing)} of {len(seen['broken'])} checks"
     symptom = f"It {tally}. {_told(failing[0])}"
@@ -44,8 +49,45 @@ def prose_of(
         "root_cause": body.strip() or subject or f"The cause has not been written down. {symptom}",
         "failed_approach": _failed_approach(seen, edit),
         "repair": subject,
+        MESSAGE_FIELD: message,
     }
     return {name: text for name, text in fields.items() if text}
+
+
+def without_the_message(data: Mapping[str, Any]) -> dict[str, str]:
+    """New words for a record's title and root cause, where those still quote the message of the fix."""
+    title, cause = (
+        text if isinstance(text := data.get(name), str) else "" for name in ("title", "root_cause")
+    )
+    function = match[0] if (match := _FUNCTION.match(title)) else ""
+    message, provenance = data.get(MESSAGE_FIELD), data.get("provenance")
+    if not isinstance(message, str):
+        # A case from two commits that does not say what their message was may still be as it was drafted.
+        is_from_commits = isinstance(provenance, dict) and {"commit", "broken_commit"} <= provenance.keys()
+        message = f"{title.removeprefix(function) if function else ''}\n{cause}" if is_from_commits else ""
+    stand_ins = {
+        "title": (title, f"{function}a bug whose repair is withheld" if function else "A withheld repair"),
+        "root_cause": (cause, "The cause is withheld with the repair."),
+    }
+    return {name: new for name, (old, new) in stand_ins.items() if old != new and _quotes(old, message)}
+
+
+def _quotes(text: str, message: str) -> bool:
+    """Whether the text has a few words in a row of the message's subject or body, or all of a short one."""
+    words = _words(text)
+    for part in filter(None, map(_words, message.split("\n", 1))):
+        length = min(_QUOTATION, len(part))
+        if _runs(words, length) & _runs(part, length):
+            return True
+    return False
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+|[^\w\s.,]", text.casefold()))
+
+
+def _runs(words: tuple[str, ...], length: int) -> set[tuple[str, ...]]:
+    return {words[start : start + length] for start in range(len(words) - length + 1)}
 
 
 def _contract(function: str, fixed: Program, broken: Program) -> str:

@@ -7,20 +7,24 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, BinaryIO
 
 from failuremap.model.errors import InputError, RefusedError, SandboxError
 from failuremap.model.grade import GradeStatus
+from failuremap.model.options import MIB
 from failuremap.model.record import Record, Rejected
-from failuremap.output.destination import write_whole
-from failuremap.output.tasks import card, files_named_by, task_line
+from failuremap.output.data_card import card, splits_named_by
+from failuremap.output.destination import refuse_to_replace, write_whole
+from failuremap.output.tasks import is_a_task_line, task_line
 from failuremap.workflows.tasks import NoTask, TaskMaker
 
 if TYPE_CHECKING:
     from failuremap.workflows.grading.gradable import Assessed
 
 _CARD = "README.md"
+_LONGEST_CARD, _LONGEST_LINE = MIB, 64 * MIB
 
 
 @dataclass(slots=True)
@@ -72,6 +76,7 @@ def export(
                 "no record could be exported, so nothing was written"
             )
         result.counts.update(Counter(splits))
+        lines.flush()  # else a full temporary folder would be blamed on the first split
 
         def lines_of(name: str) -> Iterator[bytes]:
             lines.seek(0)
@@ -90,12 +95,26 @@ def export(
 
 def _earlier_files(folder: str, to_write: Iterable[str]) -> list[str]:
     """The splits of an earlier export. Nothing else in the folder is ours to replace."""
-    path = Path(folder, _CARD)
-    names = files_named_by(path.read_text("utf-8", "replace") if path.is_file() else "")
-    if names is None and os.path.lexists(path):
-        raise InputError(f"{path} is not the card of an export, and would be replaced; name another folder")
-    earlier = [os.path.join(folder, name) for name in names or ()]
-    for file in (*to_write, *earlier):
-        if os.path.isdir(file) or (file not in earlier and os.path.lexists(file)):
-            raise InputError(f"{file} is not from an export, and would be replaced; name another folder")
-    return earlier
+    earlier: dict[str, int] = {}
+
+    def is_a_card(file: BinaryIO) -> bool:
+        splits = splits_named_by(file.read(_LONGEST_CARD).decode(errors="replace")) or {}
+        earlier.update((os.path.join(folder, name), count) for name, count in splits.items())
+        return bool(splits)
+
+    _refuse_to_replace(os.path.join(folder, _CARD), is_a_card)
+    for path in dict.fromkeys([*to_write, *earlier]):
+        _refuse_to_replace(path, partial(_is_a_split, tasks=earlier.get(path, 0)))
+    return list(earlier)
+
+
+def _refuse_to_replace(path: str, could_have_written: Callable[[BinaryIO], bool]) -> None:
+    if os.path.lexists(path) and not os.path.isfile(path):
+        raise InputError(f"{path} is not a file, and would be replaced; name another folder")
+    refuse_to_replace(path, "export", could_have_written)
+
+
+def _is_a_split(file: BinaryIO, tasks: int) -> bool:
+    """Whether the file has as many tasks as the card says, and nothing else."""
+    lines = iter(partial(file.readline, _LONGEST_LINE), b"")
+    return sum(map(is_a_task_line, islice(lines, tasks))) == tasks and not file.read(1)

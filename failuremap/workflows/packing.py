@@ -8,19 +8,21 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from failuremap.corpus.loader import records_at_stake, validated
-from failuremap.corpus.parsing import parse
 from failuremap.model.draft import Draft
-from failuremap.model.errors import InputError
+from failuremap.model.errors import InputError, RefusedError
 from failuremap.model.execution import Execution
 from failuremap.model.grade import GradeStatus
 from failuremap.model.options import RunOptions
+from failuremap.model.oracle import ORACLE_FIELD
 from failuremap.model.record import Record, Stage
-from failuremap.rules.drafting import DOES_NOT_FINISH, open_form, recorded, sealed, unsealable
+from failuremap.model.values import pointer
+from failuremap.rules.drafting import DOES_NOT_FINISH, recorded, sealed, unsealable
 from failuremap.rules.grading.judgement import all_pass, observed
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.rig import Rig
+from failuremap.rules.open_oracle import InseparableError
 from failuremap.rules.revision import as_the_gate_judges
+from failuremap.rules.withholding import giveaways, open_form
 from failuremap.workflows.grading.calibration import Calibration, calibrated
 from failuremap.workflows.grading.runs import if_possible, live
 from failuremap.workflows.progress import Progress, in_phase
@@ -32,11 +34,16 @@ _A_MOMENT = 0.1  # timeouts
 
 
 def pack(
-    draft: Draft, verifier: Verifier, progress: Progress, *, withhold_fixed: bool, replacing: str
+    draft: Draft,
+    verifier: Verifier,
+    progress: Progress,
+    *,
+    withhold_fixed: bool,
+    replacing: Mapping[str, Any] | None,
 ) -> Attestation:
     """Record, seal and verify a draft. Its `fixed` stage is verified even if it is then withheld."""
-    if withhold_fixed and "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
-        raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
+    if withhold_fixed:
+        _refuse_what_cannot_be_withheld(draft)
     runs = first_runs(draft.data, in_phase("recording", verifier, progress))
     if isinstance(runs, Attestation):
         return runs
@@ -48,7 +55,38 @@ def pack(
     advice = tuple(
         dict.fromkeys(_advice_on_grading(forms, in_phase("trying the grader", verifier, progress)))
     )
-    return replace(attestation, record=_with_the_old_digest(forms[-1], replacing), advice=advice)
+    withheld = tuple(forms[-1]["member_only"]["fields"]) if withhold_fixed else ()
+    record = _with_the_old_digest(forms[-1], replacing)
+    return replace(attestation, record=record, advice=advice, withheld=withheld)
+
+
+def refuse_to_reveal(draft: Draft, old: Mapping[str, Any] | None, file: str) -> None:
+    """Raise `InputError` if packing would publish what the case or its old record says is withheld."""
+    for place, data in ((file, old or {}), (draft.places[""], draft.data)):
+        if "member_only" not in data:
+            continue
+        try:
+            parts = giveaways(draft.data)
+        except InseparableError:
+            parts = [ORACLE_FIELD]
+        if parts:
+            raise InputError(
+                f"{place} withholds the repair, and this would publish {', '.join(parts)}; "
+                "give --withhold-fixed, or --publish-fixed if you mean to"
+            )
+
+
+def _refuse_what_cannot_be_withheld(draft: Draft) -> None:
+    if "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
+        raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
+    try:
+        giveaways(draft.data)
+    except InseparableError as error:
+        place = draft.places.get(pointer(ORACLE_FIELD), f"{draft.places['']}: {ORACLE_FIELD}")
+        raise RefusedError(
+            f"{place}: its solve cannot be withheld: {error}. "
+            "Change that, or move the oracle to a private folder for --oracles"
+        ) from None
 
 
 def attested(data: Mapping[str, Any], runs: Mapping[str, Execution], verifier: Verifier) -> Attestation:
@@ -100,10 +138,11 @@ def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
     )
 
 
-def _with_the_old_digest(record: dict[str, Any], path: str) -> Mapping[str, Any]:
-    """The record, with the old file's Python version and digest if that version is all that has changed."""
-    old = next(map(validated, map(parse, records_at_stake(path, 1))), None)
-    if not isinstance(old, Record) or not (python := old.get("provenance", "python") or "").isascii():
-        return record
-    as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
-    return as_before if as_before["sha256"] == old.get("sha256") else record
+def _with_the_old_digest(record: dict[str, Any], old: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The record, with the old one's Python version and digest if that version is all that has changed."""
+    match old:
+        case {"provenance": {"python": str(python)}, "sha256": digest} if python.isascii():
+            as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
+            if as_before["sha256"] == digest:
+                return as_before
+    return record

@@ -26,6 +26,7 @@ class Attestation:
     findings: tuple[Finding, ...]
     record: Mapping[str, Any] | None = None
     advice: tuple[str, ...] = ()  # on grading, which is no part of the verdict
+    withheld: tuple[str, ...] = ()
 
     @classmethod
     def refused(cls, findings: Sequence[Finding]) -> Attestation:

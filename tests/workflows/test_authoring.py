@@ -151,9 +151,10 @@ def test_what_the_gate_would_refuse_is_not_written(case, file, old, new, complai
     (case / "other.py").write_text((case / "checks.py").read_text().replace("no items", "none"))
     edit(case / file, old, new)
     (out := case.parent / "out").mkdir()
-    (out / "record.json").write_text("as it was")
+    earlier = {"id": 1 if new == "id = 1" else "FX-1", "digest_scheme": "fmap-1"}
+    (out / "record.json").write_bytes(as_it_was := json.dumps(earlier | {"implementations": {}}).encode())
     done = fmap("pack", case, "-o", out / "record.json", "--timeout", "1.5")
-    assert (done.returncode, contents(out)) == (1, {"record.json": b"as it was"})
+    assert (done.returncode, contents(out)) == (1, {"record.json": as_it_was})
     assert complaint in done.stderr, done.stderr
 
 
@@ -344,7 +345,7 @@ def test_pack_tells_its_phases_and_runs_no_variant_that_would_repeat_another(cas
             verifier,
             lambda phase, *runs: told.update({phase: runs}),
             withhold_fixed=False,
-            replacing="",
+            replacing=None,
         )
         assert all(done == asked for done, asked in told.values())
         return [done for done, _ in told.values()]

@@ -168,6 +168,35 @@ def test_the_card_names_the_splits_and_a_new_export_drops_the_old_ones(tmp_path)
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("README.md", "configs:", "license: mit\nconfigs:"),
+        ("README.md", "CC0-1.0", "MIT"),
+        ("README.md", "-->\n", "-->\nCite us.\n"),
+        ("a.jsonl", '"task_id"', '"ours": 1, "task_id"'),
+        ("a.jsonl", "}\n", "}\n{}\n"),
+    ],
+)
+def test_an_export_that_was_edited_is_not_replaced(tmp_path, name, old, new):
+    words = ["export", "records/FA-99646.json", "-o", tmp_path, "--split"]
+    assert [fmap(*words, "a=1").returncode for _ in range(2)] == [0, 0]
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
+    before = {path: path.read_text() for path in tmp_path.iterdir()}
+    done = fmap(*words, "b=1")
+    assert (done.returncode, name in done.stderr) == (2, True)
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
+
+
+def test_a_card_with_no_seal_is_replaced_unless_it_was_edited(tmp_path):
+    stored = (ROOT / "tests/samples/card-1.md").read_text()
+    cards = [stored + "Cite us.\n", stored.replace("Repair tasks", "Our tasks"), stored]
+    for card, status in zip(cards, (2, 2, 0), strict=True):
+        (tmp_path / "README.md").write_text(card)
+        assert fmap("export", "records/FA-99646.json", "-o", tmp_path).returncode == status
+        assert ((tmp_path / "README.md").read_text() == card) == bool(status)
+
+
 def test_a_file_that_no_export_wrote_is_not_replaced(tmp_path):
     (corpus := tmp_path / "train.jsonl").write_text(content := json.dumps(published()))
     done = fmap("export", corpus, "-o", tmp_path)

@@ -45,7 +45,8 @@ def read_folder(folder: str) -> Draft:
             ]
     # Older cases may use the name for a field of their own, or for a file that their stages share.
     if ORACLE_FIELD not in data and ORACLE_FILE not in included:
-        data |= _oracle(os.path.join(folder, ORACLE_FILE))
+        places[pointer(ORACLE_FIELD)] = os.path.join(folder, ORACLE_FILE)
+        data |= _oracle(places[pointer(ORACLE_FIELD)])
     inputs = [
         name for name in os.listdir(folder) if name.endswith(".py") or name in (FIELDS_FILE, EXTRA_FILE)
     ]

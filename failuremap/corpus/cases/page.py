@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +23,12 @@ _SECTIONS = {
     "held in the member archive": "withheld",
     "verification & scope": "limitations",
 }
+_FIELDS = {
+    *("id", "title", "abstract", "category", "variant", "checks", "failed_approach", "member_only"),
+    *("provenance", "implementations", "verification", "sha256", "verified", *_SECTIONS.values()),
+}
+_OF_PROVENANCE = {"created_by", "split", "python", "generated_at", "note"}
+_IMPORTED = "Imported from the text of its case page"
 _UNSUCCESSFUL = "Unsuccessful approach:"
 _RECORDED = r"Observations recorded using Python (\S+) at (\S+?)\.?"
 _CASE_DIGEST = r"Case digest ?/ ?([0-9a-fA-F]{64})"
@@ -72,6 +78,14 @@ def read_page(path: str) -> Draft:
     return Draft({key: value for key, value in data.items() if value not in ("", None)}, places, [path])
 
 
+def could_be_imported(record: Mapping[str, Any]) -> bool:
+    """Whether a record says that it was made from a page, and has no field that a page lacks."""
+    match record:
+        case {"provenance": {"note": str(note)} as provenance} if note.startswith(_IMPORTED):
+            return record.keys() <= _FIELDS and provenance.keys() <= _OF_PROVENANCE
+    return False
+
+
 def _stage_spans(page: PageText, start: int, end: int) -> Iterator[tuple[str, range]]:
     for number, name in enumerate(KNOWN_STAGES, 1):
         heading = f"{number} / .+"
@@ -98,7 +112,7 @@ def _provenance(record_id: str, access: str, recorded: tuple[str, ...]) -> dict[
         "split": "-".join(access.lower().split()),
         **dict(zip(("python", "generated_at"), recorded, strict=False)),
         "note": (
-            f"Imported from the text of its case page, which is marked '{access}' and states no licence. "
+            f"{_IMPORTED}, which is marked '{access}' and states no licence. "
             "The page shows no stdout or stderr, so those are from a run at import."
         ),
     }

@@ -78,6 +78,7 @@ def refuse_to_overwrite(folder: str, names: Iterable[str]) -> None:
 def create(folder: str, files: Mapping[str, str]) -> None:
     """Write all of the files or none of them. No existing file is overwritten."""
     refuse_to_overwrite(folder, files)
+    path = folder
     try:
         os.makedirs(folder, exist_ok=True)
         with ExitStack() as undo:
@@ -87,4 +88,4 @@ def create(folder: str, files: Mapping[str, str]) -> None:
                     file.write(files[name].encode())
             undo.pop_all()
     except OSError as error:
-        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+        raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None
