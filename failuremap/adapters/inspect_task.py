@@ -29,7 +29,15 @@ from failuremap.workflows.tasks import NoTask, TaskMaker
 
 OneOrMore = str | os.PathLike[str] | Sequence[str] | None  # Inspect makes a list of `-T name=a,b`
 _LOG = logging.getLogger("failuremap")
-_GRADE_FIELDS = ("passed", "passed_variants", "passed_extra", "checks_passed", "checks_total", "feedback")
+_GRADE_FIELDS = (
+    "solved",
+    "passed",
+    "passed_variants",
+    "passed_extra",
+    "checks_passed",
+    "checks_total",
+    "feedback",
+)
 
 
 class _ShownInputError(InputError, click.ClickException):
@@ -58,6 +66,8 @@ def repair(
     split: OneOrMore = None,
     seed: int = 0,
     attempts: int = 1,
+    oracles: str | None = None,
+    tests_seed: int = 0,
 ) -> Task:
     """Repair the broken function of each failure record.
 
@@ -68,6 +78,8 @@ def repair(
             `test=0.1,train=0.9`. The default is the whole corpus.
         seed: Decides which records go to which split, as in `fmap export`.
         attempts: How many replies the model may give. After each that fails, it is given the feedback.
+        oracles: A folder of oracles, each named ID.py.
+        tests_seed: Decides which hidden tests are made.
     """
     with _without_a_traceback():
         if type(attempts) is not int or attempts < 1:
@@ -78,7 +90,7 @@ def repair(
         return Task(
             dataset=MemoryDataset(samples, name=", ".join(_listed(records)) or "bundled records"),
             solver=with_feedback(attempts),
-            scorer=graded(records, extra),
+            scorer=graded(records, extra, oracles, tests_seed),
             version=TASK_FORMAT,
             metadata={"left_out": left_out},
         )
@@ -102,19 +114,22 @@ def with_feedback(attempts: int = 1) -> Solver:
 
 
 @scorer(metrics=[accuracy(), stderr(cluster="cluster")])
-def graded(records: OneOrMore = None, extra: str | None = None) -> Scorer:
-    """A reply is correct if it passes the strictest grade that its task has."""
-    grader = Grader(_corpus(records), extra=extra)
+def graded(
+    records: OneOrMore = None, extra: str | None = None, oracles: str | None = None, tests_seed: int = 0
+) -> Scorer:
+    """A reply is correct if it is solved."""
+    grader = Grader(_corpus(records), extra=extra, oracles=oracles and str(oracles), seed=tests_seed)
 
     async def score_of(state: TaskState, target: Target) -> Score:
         (grade,) = await to_thread.run_sync(grader.grade, [(state.sample_id, state.output.completion)])
         metadata = {name: getattr(grade, name) for name in _GRADE_FIELDS}
-        metadata |= {"status": str(grade.status), "failure": grade.failure and str(grade.failure)}
+        metadata |= {"status": str(grade.status), "basis": grade.basis and str(grade.basis)}
+        metadata |= {"failure": grade.failure and str(grade.failure)}
         details = {"answer": grade.code, "explanation": inert(grade.reason), "metadata": metadata}
         if grade.status is not GradeStatus.GRADED:
             _LOG.warning("%s", inert(f"{grade.task_id} is unscored ({grade.status}): {grade.reason}"))
             return Score.unscored(reason="scoring_failed", **details)
-        return Score(value=CORRECT if grade.succeeded else INCORRECT, **details)
+        return Score(value=CORRECT if grade.solved else INCORRECT, **details)
 
     return score_of
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from failuremap.corpus.bundled import bundled
 from failuremap.model.errors import InputError
-from failuremap.model.grade import Grade, GradeStatus
+from failuremap.model.grade import PUBLIC_BASES, Grade, GradeStatus
 from failuremap.model.values import brief
 from failuremap.output.escaping import inert
 from failuremap.workflows.api import Records
@@ -23,15 +23,15 @@ _LOG = logging.getLogger("failuremap")
 class Reward:
     """A reward function as TRL calls it. The options are those of `Grader`, and like one it can be pickled.
 
-    A completion gets 1.0 if it passes the strictest grade that its task has, and None if it could not be
-    graded. Any other gets 0.0, or with `partial` the share of the recorded checks that it passes.
+    A completion gets 1.0 if it is solved, and None if it could not be graded. Any other gets 0.0, or with
+    `partial` some credit for the checks and hidden tests that it passes.
     """
 
     def __init__(self, records: Records, *, partial: bool = False, **options: Any) -> None:
         self.__name__ = "failuremap"  # TRL's logs name a reward by this
         self._grader = Grader(records, **options)
         self._partial = partial
-        self._warned_of: set[tuple[str, GradeStatus]] = set()
+        self._warned_of: set[object] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +49,7 @@ class Reward:
         if task_id is None or isinstance(task_id, str) or len(task_id) != len(completions):
             raise InputError("the reward needs the column task_id, with a record's id for each completion")
         rows = zip(task_id, completions, strict=True)
-        grades = iter(self._graded([(name, _reply_in(item)) for name, item in rows if name is not None]))
+        grades = iter(self._graded([(name, _messages_in(item)) for name, item in rows if name is not None]))
         return [None if name is None else self._reward_for(next(grades)) for name in task_id]
 
     def compute_score(
@@ -64,10 +64,10 @@ class Reward:
 
         verl cannot take None, so what could not be graded scores 0.0, and its `status` and `reason` say why.
         """
-        (grade,) = self._graded([(ground_truth, solution_str)])
+        (grade,) = self._graded([(ground_truth, _messages_in(solution_str))])
         return {
             "score": self._reward_for(grade) or 0.0,
-            "acc": float(grade.succeeded),
+            "acc": float(grade.solved),
             "status": str(grade.status),
             "failure": str(grade.failure or ""),
             "reason": inert(grade.reason),
@@ -77,34 +77,50 @@ class Reward:
         """Stop the servers. A later call starts them again."""
         self._grader.close()
 
-    def _graded(self, repairs: Sequence[tuple[str, str | None]]) -> list[Grade]:
-        grades = self._grader.grade(repairs)
+    def _graded(self, chats: Sequence[tuple[str, Sequence[str]]]) -> list[Grade]:
+        grades = self._grader.grade_chats(chats, partial=self._partial)
         for grade in grades:
-            outcome = (grade.task_id, grade.status)
-            if grade.status is not GradeStatus.GRADED and outcome not in self._warned_of:
-                self._warned_of.add(outcome)
-                _LOG.warning("%s", inert(f"{grade.task_id} was not graded ({grade.status}): {grade.reason}"))
+            name = grade.task_id
+            if grade.status is not GradeStatus.GRADED:
+                self._warn_once(
+                    (name, grade.status), f"{name} was not graded ({grade.status}): {grade.reason}"
+                )
+            if grade.oracle_fault:
+                self._warn_once(name, f"{name} is graded without its oracle: {grade.oracle_fault}")
+        tasks = {grade.task_id: grade.basis for grade in grades}
+        if public := [name for name, basis in tasks.items() if basis in PUBLIC_BASES]:
+            share = f"{len(public):,} of the {len(tasks):,} in this batch, such as {public[0]}"
+            self._warn_once(
+                PUBLIC_BASES, f"some tasks rest only on public checks, which a table can pass: {share}"
+            )
         return grades
+
+    def _warn_once(self, subject: object, message: str) -> None:
+        if subject not in self._warned_of:
+            self._warned_of.add(subject)
+            _LOG.warning("%s", inert(message))
 
     def _reward_for(self, grade: Grade) -> float | None:
         if grade.status is not GradeStatus.GRADED:
             return None
-        if grade.succeeded or not self._partial:
-            return float(grade.succeeded)
-        # A repair that passes every recorded check, but not the variants or extra tests, loses half a check.
-        return min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
+        return grade.credit if self._partial else float(grade.solved)
 
 
-def _reply_in(completion: object) -> str | None:
-    """The reply in a completion. In a chat, that is the text of the assistant's last message."""
+def _messages_in(completion: object) -> list[str]:
+    """What the model said. In a chat, that is the text of each of the assistant's messages."""
     if completion is None or isinstance(completion, str):
-        return completion
+        return [completion or ""]
     if not isinstance(completion, Sequence) or not all(isinstance(item, Mapping) for item in completion):
         raise InputError(f"a completion is text or a list of messages, not {brief(completion)}")
-    contents = (item.get("content") for item in reversed(completion) if item.get("role") == "assistant")
-    if isinstance(content := next(contents, None), list):
+    return [_text_of(item.get("content")) for item in completion if item.get("role") == "assistant"]
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
-    return content
+    if not isinstance(content, str | None):
+        raise InputError(f"a message's content is text or a list of parts, not {brief(content)}")
+    return content or ""
 
 
 _OPTIONS = ("partial", *inspect.signature(Grader).parameters)

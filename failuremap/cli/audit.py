@@ -19,6 +19,7 @@ from failuremap.cli.options import (
     scheduler_option,
     shard_option,
 )
+from failuremap.cli.oracles import warn_of_unmatched
 
 
 @click.command()
@@ -26,7 +27,7 @@ from failuremap.cli.options import (
 @oracles_option
 @extra_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Seed for choosing the calls to try.")
-@click.option("--strict", is_flag=True, help="Exit 1 if a record's checks let a wrong repair pass.")
+@click.option("--strict", is_flag=True, help="Exit 1 unless the checks of every record hold.")
 @format_option("text", "json")
 @report_option
 @cache_option
@@ -70,7 +71,8 @@ def audit(
         load_shard(paths, Shard.named(shard) if shard else None, output),
     )
     engine = Engine(Verifier(options, cache=cache, scheduler=scheduler), extra=read_extra(extra))
-    auditor = Auditor(engine, Oracles(oracles), seed)
+    finder = Oracles(oracles)
+    auditor = Auditor(engine, finder, seed)
     warn_if_unconfined(engine.environment)
     inputs = [*paths, *filter(None, [extra])]
     with report_destination(output, inputs) as stream, closing(auditor.audits(entries)) as audits:
@@ -78,6 +80,7 @@ def audit(
             counts = write_audits(audits, engine.environment, seed, stream)
         else:
             counts = print_audits(Terminal(stream), audits)
-    sys.exit(
-        CANNOT_JUDGE if counts[AuditStatus.ERROR] else FAILED if strict and counts[AuditStatus.WEAK] else 0
-    )
+    if not shard:  # another shard may hold the record
+        warn_of_unmatched(finder, auditor.ids)
+    has_held = counts[AuditStatus.HELD] == counts.total()
+    sys.exit(CANNOT_JUDGE if counts[AuditStatus.ERROR] else FAILED if strict and not has_held else 0)

@@ -15,7 +15,9 @@ from failuremap.cli.options import (
     run_options,
     running_options,
     scheduler_option,
+    tests_seed_option,
 )
+from failuremap.cli.oracles import warn_of_unmatched
 
 _UNUSED = "of its oracle's inputs gave no test: each must be valid, short and quick, with a steady answer"
 
@@ -24,13 +26,7 @@ _UNUSED = "of its oracle's inputs gave no test: each must be valid, short and qu
 @paths_argument
 @output_option("Write the tests here.")
 @oracles_option
-@click.option(
-    "--seed",
-    default=0,
-    show_default=True,
-    metavar="N",
-    help="Seed for choosing the tests. To keep the tests secret, choose a large seed and keep it secret.",
-)
+@tests_seed_option
 @click.option(
     "--assume-valid",
     is_flag=True,
@@ -60,25 +56,27 @@ def harden(
     from failuremap.corpus.extra import Oracles
     from failuremap.corpus.loader import load_shard
     from failuremap.output.audits import extra_line
-    from failuremap.workflows.auditing.hardening import Hardened, Hardener
+    from failuremap.workflows.auditing.hardening import Hardener, Unhardened
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.verify import Verifier
 
     options, entries = run_options(**running), load_shard(paths, None, output)
     engine = Engine(Verifier(options, cache=cache, scheduler=scheduler))
-    hardener = Hardener(engine, Oracles(oracles), seed, assume_valid=assume_valid)
+    finder = Oracles(oracles)
+    hardener = Hardener(engine, finder, seed, assume_valid=assume_valid)
     warn_if_unconfined(engine.environment)
     records, tests, status = 0, 0, FAILED
     with report_destination(output, paths) as stream, closing(hardener.results(entries)) as results:
         for result in results:
-            if isinstance(result, Hardened):
-                stream.write(extra_line(result.extra))
-                records, tests = records + 1, tests + len(result.extra.tests)
+            if not isinstance(result, Unhardened):
+                stream.write(extra_line(result.hidden.extra))
+                records, tests = records + 1, tests + len(result.hidden.extra.tests)
                 if result.unused_inputs:
-                    warn(f"{result.extra.task_id}: {result.unused_inputs:,} {_UNUSED}")
+                    warn(f"{result.hidden.extra.task_id}: {result.unused_inputs:,} {_UNUSED}")
             else:
                 warn(f"left out {result.id or 'an entry'} ({result.origin}): {result.reason}")
                 status = CANNOT_JUDGE if result.is_the_machines_fault else status
+        warn_of_unmatched(finder, hardener.ids)
         if not records:
             warn(f"no record could be hardened, so {output} was not written")
             sys.exit(status)

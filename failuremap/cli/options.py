@@ -103,11 +103,18 @@ oracles_option = click.option(
     type=click.Path(readable=False),
     help="A folder of files named ID.py, each of which takes the place of its record's oracle.",
 )
+tests_seed_option = click.option(
+    "--seed",
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed for choosing the hidden tests. To keep them secret, choose a large seed and keep it secret.",
+)
 extra_option = click.option(
     "--extra",
     metavar="FILE",
     type=click.Path(readable=False),
-    help="Also use the extra tests that fmap harden wrote to this file.",
+    help="Use the hidden tests that fmap harden wrote to this file.",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."

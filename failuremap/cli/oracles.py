@@ -13,5 +13,5 @@ if TYPE_CHECKING:
 
 def warn_of_unmatched(oracles: Oracles, ids: Iterable[str | None]) -> None:
     """`ids` is read only if there is a folder of oracles."""
-    for path in oracles.unmatched(ids):
-        warn(f"{path} matches no record, so it is not used: an oracle's name is its record's id and .py")
+    for line in oracles.unmatched_in_words(ids):
+        warn(line)

@@ -11,12 +11,15 @@ from failuremap.cli.options import (
     cache_option,
     extra_option,
     format_option,
+    oracles_option,
     report_option,
     run_options,
     running_options,
     scheduler_option,
+    tests_seed_option,
     trust_option,
 )
+from failuremap.cli.oracles import warn_of_unmatched
 
 
 def _numbers(text: str) -> list[int]:
@@ -36,9 +39,13 @@ def _numbers(text: str) -> list[int]:
 @click.option(
     "-k", "ks", type=_numbers, default="1", metavar="K,...", help="The k of each pass@k.  [default: 1]"
 )
-@click.option("--no-variants", is_flag=True, help="Grade only the recorded variant.")
+@click.option(
+    "--no-variants", is_flag=True, help="Of the record's own checks, use only the recorded variant."
+)
 @format_option("text", "json")
 @report_option
+@oracles_option
+@tests_seed_option
 @extra_option
 @trust_option
 @cache_option
@@ -51,13 +58,15 @@ def score(
     no_variants: bool,
     form: str,
     output: str | None,
+    oracles: str | None,
+    seed: int,
     extra: str | None,
     trust_repairs: bool,
     cache: str | None,
     scheduler: str | None,
     **running: Any,
 ) -> None:
-    """Grade a model's repairs, and estimate pass@k.
+    """Grade a model's repairs, and estimate solved@k and pass@k.
 
     SAMPLES is JSON Lines, each with a task_id and a solution or a completion; or the output of a batch
     at OpenAI or Anthropic, where each custom_id is a record's id, alone or followed by _ and anything.
@@ -67,7 +76,7 @@ def score(
       fmap score samples.jsonl --records records/ -k 1,10
     """
     from failuremap.cli.reporting import report_destination
-    from failuremap.corpus.extra import read_extra
+    from failuremap.corpus.extra import Oracles, read_extra
     from failuremap.corpus.lookup import default_corpus
     from failuremap.output.views.progress import counter
     from failuremap.output.views.scores import print_score, write_score
@@ -84,11 +93,15 @@ def score(
             f"{samples}:{request.line}: the request {request.custom_id} is no sample: {request.reason}"
         ),
     )
+    finder = Oracles(oracles)
+    warn_of_unmatched(finder, scoring.ids)
     engine = Engine(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,
         trust_repairs=trust_repairs,
         extra=read_extra(extra, scoring.samples.offsets),
+        oracles=finder,
+        seed=seed,
     )
     warn_if_unconfined(engine.environment)
     with report_destination(output, inputs=[samples, *filter(None, [extra])]) as stream:

@@ -12,10 +12,13 @@ from failuremap.corpus.discovery import find_files
 from failuremap.corpus.parsing import Document, parse
 from failuremap.corpus.streams.reading import read_pieces
 from failuremap.model.errors import InputError
-from failuremap.model.extra import EXTRA_FORMAT, ExtraTest, ExtraTests
+from failuremap.model.extra import EXTRA_FORMAT, ExtraTest, ExtraTests, Leniency
 from failuremap.model.oracle import ORACLE_FIELD, as_oracle
 from failuremap.model.record import Record
 from failuremap.model.values import brief
+
+_MOST_NAMED = 20
+_FORMATS = range(1, EXTRA_FORMAT + 1)  # each only adds fields to the one before
 
 
 def read_extra(path: str | None, wanted: Container[Any] | None = None) -> dict[str, ExtraTests]:
@@ -44,9 +47,9 @@ def read_extra(path: str | None, wanted: Container[Any] | None = None) -> dict[s
 
 def _extra_tests(data: Any, place: str) -> ExtraTests:
     match data:
-        case {"extra_format": version} if version != EXTRA_FORMAT:
+        case {"extra_format": version} if version not in _FORMATS:
             raise InputError(
-                f"{place}: extra_format is {brief(version)}, but this fmap reads only {EXTRA_FORMAT}"
+                f"{place}: extra_format is {brief(version)}, but this fmap reads only 1 to {EXTRA_FORMAT}"
             )
         case {
             "extra_format": _,
@@ -55,17 +58,36 @@ def _extra_tests(data: Any, place: str) -> ExtraTests:
             "observe": str(observe),
             "tests": [_, *_] as tests,
         }:
-            return ExtraTests(task_id, content, observe, tuple(_test(test, place) for test in tests), place)
+            leniency = _leniency(data.get("leniency", {}), place)
+            made = tuple(_test(test, place) for test in tests)
+            return ExtraTests(task_id, content, observe, made, leniency, place=place)
     raise InputError(f"{place}: expected a line that `fmap harden` wrote, found {brief(data)}")
 
 
 def _test(data: Any, place: str) -> ExtraTest:
-    match data:
-        case {"call": str(call), "gives": str(expected)}:
-            return ExtraTest(call, expected, raises=False)
-        case {"call": str(call), "raises": str(name)}:
-            return ExtraTest(call, name, raises=True)
+    match {"leaves": ""} | data if isinstance(data, dict) else data:
+        case {"call": str(call), "gives": str(expected), "leaves": str(leaves)} | {
+            "call": str(call),
+            "raises": str(expected),
+            "leaves": str(leaves),
+        }:
+            flags = (data.get(name) is True for name in ("public", "broken_fails", "large"))
+            return ExtraTest(call, expected, "gives" not in data, leaves, *flags)
     raise InputError(f"{place}: a test needs a call, and what it gives or raises; found {brief(data)}")
+
+
+def _leniency(data: Any, place: str) -> Leniency:
+    match Leniency()._asdict() | data if isinstance(data, dict) else data:
+        case {
+            "any_order": [*any_order],
+            "any_sequence": [*any_sequence],
+            "relative": int(relative) | float(relative),
+            "absolute": int(absolute) | float(absolute),
+            "compares": "value" | "truth" | "nothing" as compares,
+        } if all(isinstance(pattern, list) for pattern in (*any_order, *any_sequence)):
+            patterns = tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence))
+            return Leniency(*patterns, relative, absolute, compares)
+    raise InputError(f"{place}: leniency is not as `fmap harden` writes it; found {brief(data)}")
 
 
 class Oracles:
@@ -83,6 +105,12 @@ class Oracles:
         names = {name for name in os.listdir(self._folder) if ".py" in Path(name.lower()).suffixes}
         names.difference_update(f"{name}.py" for name in ids)
         return [os.path.join(self._folder, name) for name in sorted(names) if not name.startswith(".")]
+
+    def unmatched_in_words(self, ids: Iterable[str | None]) -> list[str]:
+        rule, paths = "an oracle's name is its record's id and .py", self.unmatched(ids)
+        lines = [f"{path} matches no record, so it is not used: {rule}" for path in paths[:_MOST_NAMED]]
+        more = len(paths) - len(lines)
+        return [*lines, f"nor do {more:,} more files in {self._folder}"] if more else lines
 
     def of(self, record: Record) -> str | None:
         """The source of the record's oracle, or None if it has none.

@@ -2,26 +2,50 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-EXTRA_FORMAT = 1
+EXTRA_FORMAT = 2
+Pattern = tuple[str | int | None, ...]  # a path to parts of an outcome, with None for any step
 
 
 class ExtraTest(NamedTuple):
-    """One test. `call` and `expected` are expressions, but if `raises`, `expected` names an exception."""
+    """One test. `call` and `expected` are expressions, but if `raises`, `expected` names exceptions.
+
+    `leaves` is empty, or an expression for a dict of the arguments as they must be afterwards. The checks
+    make a `public` call too. A `large` one is held against no repair that meets a limit on it.
+    """
 
     call: str
     expected: str
     raises: bool
+    leaves: str = ""
+    public: bool = False
+    broken_fails: bool = False
+    large: bool = False
+
+
+class Leniency(NamedTuple):
+    """How an answer may differ from the expected one, because the record's checks let it."""
+
+    any_order: tuple[Pattern, ...] = ()
+    any_sequence: tuple[Pattern, ...] = ()
+    relative: float = 0.0
+    absolute: float = 0.0
+    compares: str = "value"  # of a result; or else its "truth", or "nothing"
 
 
 @dataclass(frozen=True, slots=True)
 class ExtraTests:
-    """One record's tests. `content` is a digest of the record, and `observe` is code that the calls use."""
+    """One record's tests. `content` is a digest of the record, and `observe` is code that the calls use.
+
+    Unless they are `exact`, some calls may lie outside the contract, so a repair need not pass them all.
+    """
 
     task_id: str
     content: str
     observe: str
     tests: tuple[ExtraTest, ...]
-    place: str = ""  # the file and line that they were read from
+    leniency: Leniency = field(default_factory=Leniency)
+    exact: bool = True
+    place: str = ""  # the file and line that they were read from, if any

@@ -31,6 +31,18 @@ class Failure(StrEnum):
     ONLY_INSIDE = "only-inside"
 
 
+class Basis(StrEnum):
+    """What `solved` rests on, from the strongest to the weakest."""
+
+    EXTRA = "extra"
+    REFERENCE = "reference"
+    VARIANTS = "variants"
+    RECORDED = "recorded"
+
+
+PUBLIC_BASES = (Basis.VARIANTS, Basis.RECORDED)
+
+
 @dataclass(frozen=True, slots=True)
 class FaultyVariant:
     """A variant that `fixed` does not pass. It still `counts` for repairs if `fixed` only met a limit."""
@@ -70,6 +82,9 @@ class VariantResult:
 class Grade:
     """The grade of one repair. `passed_variants` and `passed_extra` are None where they do not apply.
 
+    `solved` is the strictest grade that its task has. `basis` is None if the record could not be calibrated.
+    `credit` is the partial reward, and is worked out only for a caller who asks for that.
+
     A `trusted` repair ran only in the script. `reason` may quote an expected value. `feedback` never does.
     """
 
@@ -89,11 +104,10 @@ class Grade:
     feedback: str = ""
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
     passed_extra: bool | None = None
-
-    @property
-    def succeeded(self) -> bool:
-        """Whether it passes the strictest grade that its task has."""
-        return self.passed and False not in (self.passed_variants, self.passed_extra)
+    solved: bool = False
+    basis: Basis | None = None
+    oracle_fault: str = ""
+    credit: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,10 +117,6 @@ class Tried:
     grade: Grade
     record: Record | None
     faulty: tuple[FaultyVariant, ...]
-
-    @property
-    def succeeded(self) -> bool:
-        return self.grade.succeeded
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +184,15 @@ class Score:
     def failures(self) -> dict[Failure, int]:
         """How many samples fail in each way, the commonest first."""
         return dict(Counter(grade.failure for _, grade in self.samples if grade.failure).most_common())
+
+    @property
+    def on_public_checks(self) -> list[str]:
+        """The tasks that a repair could solve with a table of the answers in the record."""
+        return [task.task_id for task in self.tasks if task.basis in PUBLIC_BASES]
+
+    @property
+    def oracle_faults(self) -> dict[str, str]:
+        return {grade.task_id: grade.oracle_fault for _, grade in self.samples if grade.oracle_fault}
 
     @property
     def errors(self) -> dict[str, str]:

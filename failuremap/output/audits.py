@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import TextIO
+from typing import Any, TextIO
 
 from failuremap.model.audit import AUDIT_REPORT_VERSION, Audit, AuditStatus
-from failuremap.model.extra import EXTRA_FORMAT, ExtraTests
+from failuremap.model.extra import EXTRA_FORMAT, ExtraTest, ExtraTests
 from failuremap.model.report import Environment
 from failuremap.output.escaping import json_text
 from failuremap.output.json_formats import origin_fields
@@ -32,6 +32,11 @@ def write_audits(
 
 
 def extra_line(extra: ExtraTests) -> str:
-    tests = [{"call": test.call, "raises" if test.raises else "gives": test.expected} for test in extra.tests]
     heading = {"extra_format": EXTRA_FORMAT, "task_id": extra.task_id, "content": extra.content}
-    return json_text(heading | {"observe": extra.observe, "tests": tests}) + "\n"
+    rules = {"observe": extra.observe, "leniency": extra.leniency._asdict()}
+    return json_text(heading | rules | {"tests": list(map(_test_fields, extra.tests))}) + "\n"
+
+
+def _test_fields(test: ExtraTest) -> dict[str, Any]:
+    optional = {name: value for name in ExtraTest._field_defaults if (value := getattr(test, name))}
+    return {"call": test.call, "raises" if test.raises else "gives": test.expected, **optional}

@@ -53,10 +53,13 @@ def test_only_a_real_pass_brings_a_partial_reward_to_1(corpus):
             f"{FORGERY}def solve(*a): pass",
             "def solve(:",
         ]
-        assert as_trl_calls(partial, replies) == [1, 5.5 / 6, 5.5 / 6, 1 / 6, 0, 0]
+        right, *some, forged, unparsed = as_trl_calls(partial, replies)
+    assert (right, forged, unparsed) == (1, 0, 0) and 1 > some[0] > some[1] > some[2] > 0
+    with failuremap.Reward(corpus, partial=True) as on_public_checks:
+        assert as_trl_calls(on_public_checks, replies) == [1, 1, 5.5 / 6, 1 / 6, 0, 0]
 
 
-def test_a_chat_is_graded_on_the_last_message_of_the_assistant(reward):
+def test_a_chat_is_graded_on_the_last_code_of_the_assistant(reward):
     def said(content, role="assistant"):
         return {"role": role, "content": content}
 
@@ -65,16 +68,18 @@ def test_a_chat_is_graded_on_the_last_message_of_the_assistant(reward):
         [said(FAILS_CHECKS), said("No.", "user"), said(GOOD), said(FAILS_CHECKS, "tool")],
         [said([{"type": "image"}, {"type": "text", "text": GOOD}])],
         [said(GOOD), {"role": "assistant", "tool_calls": []}],
+        [said(FAILS_CHECKS), said(GOOD), said("Saved.", "tool"), said("Done.")],
+        [said(GOOD), said(FAILS_CHECKS), said("Done.")],
         [said(GOOD, "tool")],
         [],
     ]
-    assert as_trl_calls(reward, chats) == [1, 1, 1, 0, 0, 0]
+    assert as_trl_calls(reward, chats) == [1, 1, 1, 1, 1, 0, 0, 0]
 
 
 def test_what_cannot_be_graded_gets_none_and_one_warning(corpus, caplog):
     with failuremap.Reward(corpus, variants=False) as reward:
         assert as_trl_calls(reward, [GOOD] * 4, ["FT-1", None, TASK, "FT-1"]) == [None, None, 1, None]
-    (message,) = caplog.messages
+    (message,) = (text for text in caplog.messages if "public checks" not in text)
     assert "FT-1" in message and "memoryview" in message
 
 

@@ -172,7 +172,8 @@ def assert_true(row, path, tmp_path, oracle=""):
     assert row["survivors"]
     for item in row["survivors"][:3]:
         (tmp_path / "survivor.py").write_text(item["code"])
-        assert fmap("try", path, tmp_path / "survivor.py").returncode == 0
+        tried = fmap("try", path, tmp_path / "survivor.py", "--format", "json")
+        assert strict_json(tried.stdout)["passed_variants"]
         got, expected = (
             outcome_in_plain_python(item[key], oracle, item["call"]) for key in ("code", "other")
         )
@@ -180,7 +181,7 @@ def assert_true(row, path, tmp_path, oracle=""):
 
 
 @pytest.mark.parametrize("name", ["FA-99646", "FT-3", "FT-4", "FT-5", "FT-6"])
-def test_a_survivor_passes_try_and_differs_in_plain_python(folder, rows, tmp_path, name):
+def test_a_survivor_passes_the_checks_and_differs_in_plain_python(folder, rows, tmp_path, name):
     oracle = next(item for item in RECORDS if item["id"] == name).get("oracle", "")
     assert_true(rows[name], folder / rows[name]["path"], tmp_path, oracle)
 

@@ -106,7 +106,7 @@ def test_try_score_and_audit_take_them(hardened, tmp_path):
     extra, record = ("--extra", folder / "extra.jsonl"), folder / "corpus/00000.json"
     (tmp_path / "repair.py").write_text(f"def solve(base, span):\n    print('saw', base)\n    {CLAMPED}")
     without, tried = (fmap("try", record, tmp_path / "repair.py", *words) for words in ((), extra))
-    assert (without.returncode, tried.returncode, tried.stdout.count("saw")) == (0, 1, 6)
+    assert (without.stdout, tried.returncode, tried.stdout.count("saw")) == (tried.stdout, 1, 6)
     replies = [("FA-99646", CLAMPED), ("FA-99646", RIGHT["FA-99646"]), ("FT-2", "return x")]
     (tmp_path / "s.jsonl").write_text(
         "\n".join(json.dumps({"task_id": a, "solution": b}) for a, b in replies)
@@ -124,9 +124,10 @@ def test_tests_for_other_content_and_bad_files_are_refused(hardened, tmp_path):
     failuremap.Grader(save(tmp_path, RECORDS[0], indent=3, sort_keys=True), extra=folder / "extra.jsonl")
     good = lines(folder / "extra.jsonl")[0]
     for bad, complaint in [
-        ([good | {"extra_format": 2}], "x:1: extra_format is 2"),
+        ([good | {"extra_format": 3}], "x:1: extra_format is 3"),
         ([good | {"tests": []}], "x:1: expected a line"),
         ([good | {"tests": [{"call": 1}]}], "x:1: a test needs a call"),
+        ([good | {"leniency": {"any_order": [1]}}], "x:1: leniency is not"),
         ([good, good], "x:2: 'FA-99646' already has"),
         ([], "the file is empty"),
     ]:
@@ -150,9 +151,8 @@ def test_nothing_in_the_file_runs_unconfined_and_a_spoilt_one_blames_no_repair(h
     assert (plain(act).returncode, (tmp_path / "canary").exists()) == (0, True)
 
 
-def test_the_stored_sample_still_grades():
-    with failuremap.Grader(
-        ROOT / "records/FA-99646.json", extra=ROOT / "tests/samples/extra-1.jsonl"
-    ) as grader:
+@pytest.mark.parametrize("sample", ["extra-1.jsonl", "extra-2.jsonl"])
+def test_the_stored_samples_still_grade(sample):
+    with failuremap.Grader(ROOT / "records/FA-99646.json", extra=ROOT / "tests/samples" / sample) as grader:
         grades = grader.grade([("FA-99646", RIGHT["FA-99646"]), ("FA-99646", CLAMPED)])
     assert [grade.passed_extra for grade in grades] == [True, False]

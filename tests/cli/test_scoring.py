@@ -118,10 +118,9 @@ def test_score_reports_samples_in_order_and_names_what_is_in_no_figure(tmp_path)
     assert [item["task_id"] for item in summary["ungradable"]] == ["FT-3"]
     stored = json.loads((ROOT / "tests/samples/score-1.json").read_bytes())
     assert stored["report_version"] == result["report_version"] and stored["summary"].keys() <= summary.keys()
-    assert (stored["samples"][0].keys() <= result["samples"][0].keys(), stored["tasks"]) == (
-        True,
-        result["tasks"],
-    )
+    assert stored["samples"][0].keys() <= result["samples"][0].keys()
+    assert all(old.items() <= new.items() for old, new in zip(stored["tasks"], result["tasks"], strict=True))
+    assert (summary["solved@1"], len(summary["on_public_checks"])) == (summary["pass_variants@1"], 3)
 
 
 def test_samples_keep_their_fields_and_failures_are_counted(tmp_path):

@@ -49,7 +49,7 @@ def grade(tmp_path_factory):
             "solve(0, [0, 3]) raised ZeroDivisionError",
         ),
         ("return span", "wrong", 1, "'before chunk' fails.\n  solve(1, [-1, 2]) gave [-1, 2]"),
-        ("return [x - min(base, 2) for x in span]", "wrong", 6, "solve(3, [5, 8]) gave [3, 6]"),
+        ("return [x - min(base, 2) for x in span]", "wrong", 6, "the same checks fail with other inputs"),
         (
             "while not base: pass\nreturn [x - base for x in span]",
             "timeout",

@@ -37,7 +37,7 @@ def test_a_reply_that_provokes_a_fault_scores_0():
     program = f"""
         from failuremap.workflows.grading import grader
         with failuremap.Reward(RECORD, partial=True, variants=False) as reward:
-            for grader.retried in (lambda grades, *_: grades, grader.retried):
+            for grader.retried in (lambda grades, *_, **__: grades, grader.retried):
                 print(json.dumps(reward(completions=[{PROVOKING!r}, RIGHT], task_id=[TASK] * 2)))
     """
     without_the_rule, with_it = printed_by(program, SMALL_STACK)

@@ -14,7 +14,7 @@ from failuremap.output.views.text_report import counted
 
 _MOST_NAMED = 20
 _GRADE_FIELDS = (
-    *("task_id", "status", "passed", "passed_variants", "reason", "trusted", "fresh"),
+    *("task_id", "status", "solved", "basis", "passed", "passed_variants", "reason", "trusted", "fresh"),
     *("failure", "checks_passed", "checks_total", "code", "feedback", "fields", "passed_extra"),
 )
 
@@ -44,6 +44,8 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
             "ungradable": reasons(score.left_out[GradeStatus.UNGRADABLE]),
             "errors": reasons(score.errors),
             "trusted": score.trusted,
+            "on_public_checks": score.on_public_checks,
+            "oracle_faults": reasons(score.oracle_faults),
             "failures": score.failures,
             "failed_requests": list(map(asdict, score.failed_requests)),
             "faulty_variants": [
@@ -58,7 +60,12 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
 
 def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
     for k in ks:
-        names = (f"pass@{k}", f"pass_variants@{k}", *([f"pass_extra@{k}"] if score.has_extra else []))
+        names = (
+            f"solved@{k}",
+            f"pass@{k}",
+            f"pass_variants@{k}",
+            *([f"pass_extra@{k}"] if score.has_extra else []),
+        )
         rows = table("Category", "Tasks", "Samples", *names)
         for category, figures in (*score.by_category.items(), ("All", score.figures)):
             counts = (f"{figures[name]:,}" for name in ("tasks", "samples"))
@@ -71,6 +78,11 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
     if failures := score.failures:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in failures.items())
         terminal.folded(styled((f"Failures, {counted(sum(failures.values()), 'sample')}: ", "bold"), kinds))
+    if public := len(score.on_public_checks):
+        share = f"{public:,} of {counted(len(score.tasks), 'task')} rest{'s' * (public == 1)}"
+        terminal.folded(styled((f"{share} only on public checks, which a table can pass.", "yellow")))
+    for name, reason in score.oracle_faults.items():
+        terminal.folded(styled((f"{name} was graded without its oracle: ", "yellow"), reason))
     for name, faults in score.faulty.items():
         for fault in faults:
             terminal.folded(styled((f"{name} has a faulty variant: ", "yellow"), str(fault)))
@@ -78,7 +90,7 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
         print_ids(terminal, f"There is no figure at {k}. With fewer samples", ids)
     if score.has_extra:
         lacking = [task.task_id for task in score.tasks if task.passed_extra is None]
-        print_ids(terminal, "With no extra tests, and not in pass_extra", lacking)
+        print_ids(terminal, "With no tests in --extra, and not in pass_extra", lacking)
     print_ids(terminal, "With no sample, and in no figure", score.unsampled)
     failed = [request.custom_id for request in score.failed_requests]
     print_ids(terminal, "Failed, and so no sample", failed, "request")

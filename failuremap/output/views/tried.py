@@ -7,7 +7,14 @@ from dataclasses import asdict
 from typing import Any, TextIO
 
 from failuremap.model import pairing
-from failuremap.model.grade import GRADE_REPORT_VERSION, Grade, GradeStatus, Tried, VariantResult
+from failuremap.model.grade import (
+    GRADE_REPORT_VERSION,
+    PUBLIC_BASES,
+    Grade,
+    GradeStatus,
+    Tried,
+    VariantResult,
+)
 from failuremap.model.record import Observation
 from failuremap.model.report import Environment
 from failuremap.model.values import brief
@@ -75,14 +82,18 @@ def print_tried(terminal: Terminal, tried: Tried) -> None:
         _print_block(terminal, "Traceback of the repair (most recent call last):", shown.traceback)
     if grade.trusted:
         terminal.folded(styled(("The repair was trusted: it ran in the script's own sandbox.", "yellow")))
+    if grade.oracle_fault:
+        terminal.folded(styled(("The oracle was not used: ", "yellow"), grade.oracle_fault))
+    if grade.solved and grade.basis in PUBLIC_BASES:
+        terminal.folded(styled(("This rests only on public checks: the record has no hidden tests.", "dim")))
     verdict = (
         "passed"
-        if tried.succeeded
+        if grade.solved
         else f"failed ({grade.failure})"
         if grade.status is GradeStatus.GRADED
         else grade.status
     )
-    terminal.folded(styled((f"{verdict}: ", "bold green" if tried.succeeded else "bold red"), grade.reason))
+    terminal.folded(styled((f"{verdict}: ", "bold green" if grade.solved else "bold red"), grade.reason))
 
 
 def _most_telling(grade: Grade) -> VariantResult | None:
@@ -116,6 +127,7 @@ def write_tried(tried: Tried, environment: Environment, stream: TextIO) -> None:
         "report_version": GRADE_REPORT_VERSION,
         "environment": asdict(environment),
         **grade_fields(tried.grade),
+        "oracle_fault": tried.grade.oracle_fault or None,
         "checks": checks,
         "prints": shown.prints if shown else "",
         "traceback": shown.traceback if shown else "",

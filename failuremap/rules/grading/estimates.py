@@ -35,6 +35,7 @@ def figures(tasks: Sequence[TaskScore], ks: Sequence[int], *, has_extra: bool) -
     """pass@k and its standard error for each grade and k. `pass_extra` counts only tasks with extra tests."""
     found: dict[str, float | None] = {"tasks": len(tasks), "samples": sum(task.samples for task in tasks)}
     counts = {
+        "solved": [(task, task.solved) for task in tasks if task.solved is not None],
         "pass": [(task, task.passed) for task in tasks],
         "pass_variants": [(task, task.passed_variants) for task in tasks if task.passed_variants is not None],
     }

@@ -1,4 +1,4 @@
-"""Extra tests as a script, which grades a repair as a record's own script does."""
+"""Hidden tests as a script, which grades a repair as a record's own script does."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ _SCRIPT = """\
 {helpers}
 solve = {solve}
 {load}()
-observations = {checks_of}(globals(), {observe!a}, {tests!a}, {stops})
+observations = []
+{checks_of}(globals(), {observe!a}, {leniency!a}, {tests!a}, {stops}, {patience})
 print(__import__("json").dumps({{"observations": observations, "passed": True}}))
 """
+_PATIENCE = 0.1  # timeouts, between two reports of how far a run has got
 
 
 def content_of(record: Record) -> str:
@@ -34,14 +36,16 @@ def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
 
 
 def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
-    """A rig whose script runs the extra tests. If `stops`, the script ends at the first that fails."""
+    """A rig whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
     script = _SCRIPT.format(
         helpers=rig.sharing.helpers,
         solve=HOOKS[1],
         load=HOOKS[2],
         checks_of=CHECKS_OF,
         observe=extra.observe,
+        leniency=tuple(extra.leniency),
         tests=list(map(tuple, extra.tests)),
         stops=stops,
+        patience=_PATIENCE * rig.options.timeout,
     )
     return replace(rig, sharing=replace(rig.sharing, script=script, withheld=()), gives_more=False)

@@ -21,7 +21,11 @@ SEEN_ONLY_INSIDE = {
     Failure.CRASH: "the repair crashes, or writes too much, when it runs in the script's own process",
 }
 DEPENDS_ON_ORDER = "The answers depend on the order of the calls. Each must follow from its arguments alone."
-FAILS_EXTRA = "Every check passes, but a hidden test fails. The repair must keep the whole contract."
+FAILS_VARIANT = (
+    "The recorded checks pass, but the same checks fail with other inputs ({}). "
+    "The repair must keep the whole contract."
+)
+FAILS_HIDDEN = "Every check passes, but a hidden test fails. The repair must keep the whole contract."
 _MOST_CHECKS = 10
 
 

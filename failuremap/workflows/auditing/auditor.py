@@ -16,17 +16,17 @@ from failuremap.model.record import Record, Rejected
 from failuremap.model.report import Row, Status
 from failuremap.rules.auditing.programs import Candidate
 from failuremap.rules.auditing.warning import findings_of
-from failuremap.workflows.auditing.subject import ObstacleError, Subject
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.subject import SPOILT, ObstacleError, Subject
 from failuremap.workflows.steps import Steps, streamed, together
 
-# The errors that reading the lab's output can raise. The record's own code runs there, and can corrupt it.
-SPOILT = (LookupError, TypeError, ValueError, SyntaxError, AttributeError)
+_WORK = "the audit"
 _MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
 
 
 class Auditor:
     def __init__(self, engine: Engine, oracles: Oracles, seed: int) -> None:
+        self.ids: set[str | None] = set()  # of the entries so far
         self._engine = engine
         self._oracles = oracles
         self._seed = seed
@@ -48,9 +48,11 @@ class Auditor:
             yield from streamed(pool, (warned(*pair) for pair in judged))
 
     def _audit(self, entry: Record | Rejected) -> Steps[Audit]:
+        self.ids.add(entry.id)
         audit = Audit(entry.id, entry.origin, AuditStatus.UNKNOWN)
         try:
-            subject = yield from Subject.of(entry, self._engine, self._oracles, self._seed)
+            exam = yield from self._engine.calibrating(entry)
+            subject = Subject.of(entry, exam, self._oracles, self._seed)
             if reference := (yield from subject.reference()):
                 audit = replace(audit, reference=reference[0])
                 return (yield from _audited(audit, subject, reference[1], _MISTAKES))
@@ -79,8 +81,8 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
     Also returns the orders for mutating it, which include the other passing programs that were found.
     """
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
-    findings = yield from subject.in_the_lab("search", stages=(broken.own, attempt.own))
-    helpers = subject.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
+    findings = yield from subject.in_the_lab(_WORK, "search", stages=(broken.own, attempt.own))
+    helpers = subject.exam.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
     for own in findings["found"]:
         program = Candidate(own, helpers, "")
         if not (yield from subject.graded(program.whole(own))).failure:
@@ -93,7 +95,7 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
 
 
 def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str, Any]) -> Steps[Audit]:
-    killing = partial(subject.in_the_lab, "kill", program=program.own, **edits)
+    killing = partial(subject.in_the_lab, _WORK, "kill", program=program.own, **edits)
     first = yield from killing(share=None, baseline=None)
     size, baseline = first["end"], first["baseline"]
     others = (killing(share=(at, at + size), baseline=baseline) for at in range(size, first["all"], size))
@@ -140,7 +142,7 @@ def _proofs(
 ) -> Steps[_Proofs]:
     alive = survivors
     while True:
-        findings = yield from subject.in_the_lab("prove", program=program.own, survivors=tuple(alive))
+        findings = yield from subject.in_the_lab(_WORK, "prove", program=program.own, survivors=tuple(alive))
         holes = {alive[hole["position"]]: _survivor(hole, program, kind) for hole in findings["holes"]}
         grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
         failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 import weakref
@@ -9,18 +10,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self, TypeVar
 
-from failuremap.corpus.extra import read_extra
+from failuremap.corpus.extra import Oracles, read_extra
 from failuremap.model.errors import InputError
 from failuremap.model.grade import Grade
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Record, Rejected
+from failuremap.output.escaping import inert
 from failuremap.workflows.api import Records, entries_of
 from failuremap.workflows.dispatcher import Dispatcher
-from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
+from failuremap.workflows.grading.calibration import Uncalibrated
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.exam import Exam
 from failuremap.workflows.grading.faults import met_a_fault, retried
 from failuremap.workflows.steps import Steps
 from failuremap.workflows.verify import Verifier
@@ -50,7 +52,12 @@ class Grader:
         variants: bool = True,
         trust_repairs: bool = False,
         extra: str | os.PathLike[str] | None = None,
+        oracles: str | os.PathLike[str] | None = None,
+        seed: int = 0,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
+        if type(seed) is not int:
+            raise InputError(f"seed must be a whole number, not {seed!r}")
         options = RunOptions(
             jobs=jobs,
             python=os.fspath(python) if python else None,
@@ -63,9 +70,11 @@ class Grader:
         for entry in entries_of(records):
             entries.setdefault(entry.id, entry)
         tests = read_extra(None if extra is None else os.fspath(extra), entries)
-        self.__setstate__(
-            (entries, options, {"variants": variants, "trust_repairs": trust_repairs, "extra": tests})
-        )
+        finder = Oracles(None if oracles is None else os.fspath(oracles))
+        for line in finder.unmatched_in_words(entries):
+            logging.getLogger("failuremap").warning("%s", inert(line))
+        rules = {"variants": variants, "trust_repairs": trust_repairs, "extra": tests, "oracles": finder}
+        self.__setstate__((entries, options, cache and os.path.abspath(cache), rules | {"seed": seed}))
         self._engine.refuse_foreign_tests(entries.values())
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -73,9 +82,9 @@ class Grader:
 
     def __setstate__(self, settings: tuple[Any, ...]) -> None:
         self._settings = settings
-        self._entries, options, rules = settings
-        self._engine = Engine(Verifier(options), **rules)
-        self._calibrations: dict[str, Calibration | Uncalibrated] = {}
+        self._entries, options, cache, rules = settings
+        self._engine = Engine(Verifier(options, cache=cache), **rules)
+        self._exams: dict[str, Exam | Uncalibrated] = {}
         self._finalizer: weakref.finalize[[], Grader] | None = None
         self._start_afresh()
         _GRADERS.add(self)
@@ -92,21 +101,26 @@ class Grader:
         A third item, if there is one, becomes the grade's `fields`.
         """
         batch = [(task_id, reply, fields) for task_id, reply, *fields in repairs]
-        for task_id, reply, _ in batch:
-            if not isinstance(task_id, str) or task_id not in self._entries:
-                raise InputError(f"no record has the id {task_id!r}")
+        for _, reply, _ in batch:
             if not isinstance(reply, str | None):
                 raise InputError(f"a reply is text or None, not {type(reply).__name__}")
+        grades = self.grade_chats([(task_id, [reply or ""]) for task_id, reply, _ in batch], partial=False)
+        return [
+            replace(grade, fields=dict(*fields)) for grade, (*_, fields) in zip(grades, batch, strict=True)
+        ]
+
+    def grade_chats(self, chats: Sequence[tuple[str, Sequence[str]]], *, partial: bool) -> list[Grade]:
+        """As `grade`, for all that the model said in each chat. This is for `Reward`, and is not public."""
+        for task_id, _ in chats:
+            if not isinstance(task_id, str) or task_id not in self._entries:
+                raise InputError(f"no record has the id {task_id!r}")
         shares: list[int] = []
         with self._in_use() as dispatcher:
-            calibrations = self._calibrated(list(dict.fromkeys(task_id for task_id, *_ in batch)), dispatcher)
-            replies = ((task_id, reply, calibrations[task_id]) for task_id, reply, _ in batch)
-            first_tries = _results(dispatcher.submit(self._engine.gradings(replies, shares)))
-            grades = retried(first_tries, calibrations, partial(_run_alone, dispatcher))
-        return [
-            replace(grades[share], fields=dict(*fields))
-            for share, (*_, fields) in zip(shares, batch, strict=True)
-        ]
+            exams = self._calibrated(list(dict.fromkeys(task_id for task_id, _ in chats)), dispatcher)
+            replies = ((task_id, messages, exams[task_id]) for task_id, messages in chats)
+            first_tries = _results(dispatcher.submit(self._engine.gradings(replies, shares, partial=partial)))
+            grades = retried(first_tries, exams, lambda steps: _run_alone(dispatcher, steps), partial=partial)
+        return [grades[share] for share in shares]
 
     def close(self) -> None:
         """Stop the servers, once the calls of `grade` that are under way have returned."""
@@ -125,7 +139,7 @@ class Grader:
         self._turn = threading.Condition()
         self._callers = 0
         self._dispatcher: Dispatcher | None = None
-        self._calibrating: dict[str, Future[Calibration | Uncalibrated]] = {}
+        self._calibrating: dict[str, Future[Exam | Uncalibrated]] = {}
 
     @contextmanager
     def _in_use(self) -> Iterator[Dispatcher]:
@@ -142,15 +156,13 @@ class Grader:
                 self._callers -= 1
                 self._turn.notify_all()
 
-    def _calibrated(
-        self, ids: Sequence[str], dispatcher: Dispatcher
-    ) -> dict[str, Calibration | Uncalibrated]:
-        """Each record's calibration, made on first use.
+    def _calibrated(self, ids: Sequence[str], dispatcher: Dispatcher) -> dict[str, Exam | Uncalibrated]:
+        """Each record's exam, made on first use.
 
         Callers who ask at the same time wait for the same one.
         """
         with self._turn:
-            found = {name: self._calibrations[name] for name in ids if name in self._calibrations}
+            found = {name: self._exams[name] for name in ids if name in self._exams}
             new = [name for name in ids if name not in found and name not in self._calibrating]
             futures = dispatcher.submit(self._engine.calibrating(self._entries[name]) for name in new)
             self._calibrating.update(zip(new, futures, strict=True))
@@ -162,7 +174,7 @@ class Grader:
             with self._turn:
                 self._calibrating.pop(name, None)
                 if not met_a_fault(found[name]):  # a fault may pass, so it is not remembered
-                    self._calibrations[name] = found[name]
+                    self._exams[name] = found[name]
         return found
 
 

@@ -10,21 +10,21 @@ from dataclasses import dataclass, replace
 
 from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Ending
-from failuremap.model.extra import ExtraTests
 from failuremap.model.grade import Failure, Grade, GradeStatus, VariantResult
 from failuremap.rules.grading import judgement
-from failuremap.rules.grading.extra import rig_for
-from failuremap.rules.grading.feedback import FAILS_EXTRA
+from failuremap.rules.grading.feedback import DEPENDS_ON_ORDER, FAILS_HIDDEN, FAILS_VARIANT
+from failuremap.rules.grading.hidden import credit
 from failuremap.rules.grading.judgement import Variant, judged
 from failuremap.rules.grading.logbook import Logbook
-from failuremap.rules.grading.rig import Rig
-from failuremap.rules.grading.transcripts import all_at_once, one_by_one
+from failuremap.rules.grading.transcripts import Call, all_at_once, one_by_one
 from failuremap.workflows.grading import runs
-from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration, Pass
+from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Pass
+from failuremap.workflows.grading.exam import Exam
+from failuremap.workflows.grading.hidden import Hidden, Sitting
 from failuremap.workflows.steps import Steps, together
 
 _A_MOMENT = 0.25  # timeouts
-_EXTRA = "extra"  # in place of a variant's N
+_WITH_NO_ANSWERS = (Failure.NO_CODE, Failure.SYNTAX, Failure.LOAD, Failure.ONLY_INSIDE)
 _LIMITS = (Ending.TIMEOUT, Ending.MEMORY)
 
 
@@ -37,16 +37,22 @@ class _Results:
 
 
 class Grading:
-    """Grades one repair. Unless `thorough`, it stops at the first failure and keeps no observations."""
+    """Grades one repair. Unless `thorough`, it stops at the first failure and keeps no observations.
 
-    def __init__(self, code: str, calibration: Calibration, *, thorough: bool) -> None:
+    With `partial`, a repair that fails is also given its `credit`.
+    """
+
+    def __init__(self, code: str, exam: Exam, *, thorough: bool = False, partial: bool = False) -> None:
         self._code = code
-        self._calibration = calibration
-        self._rig = calibration.rig
+        self._exam = exam
+        self._calibration = exam.calibration
+        self._rig = exam.calibration.rig
         self._thorough = thorough
+        self._partial = partial
+        self._accepted: set[Call] = set()
 
-    def grade(self, failed: Grade) -> Steps[Grade]:
-        """Run the repair, and return its grade. `failed` is the grade to start from, with nothing passed."""
+    def grade(self) -> Steps[Grade]:
+        failed = replace(self._exam.failed, code=self._code)
         try:
             grade, doubt = yield from runs.with_doubt(self._earned(failed))
             if grade.failure and doubt:  # a pass stands, but a failure may be the machine's
@@ -58,46 +64,31 @@ class Grading:
     def _earned(self, failed: Grade) -> Steps[Grade]:
         is_quick = not (self._thorough or self._calibration.trusted)
         grade = self._summed_up(failed, (yield from (self._quickly() if is_quick else self._one_at_a_time())))
-        extra = self._calibration.extra
-        return (yield from self._with_extra(grade, extra)) if extra and not grade.failure else grade
+        if self._exam.hidden and not grade.failure:
+            verdict = yield from self._sitting(self._exam.hidden).verdict()
+            if verdict.failure:
+                reason = f"every check passes, but {verdict.reason}"
+                grade = replace(grade, failure=verdict.failure, reason=reason, feedback=FAILS_HIDDEN)
+            else:
+                passed_extra = None if grade.passed_extra is None else True
+                grade = replace(
+                    grade, passed_extra=passed_extra, reason=f"{grade.reason}, and {verdict.reason}"
+                )
+        if not grade.failure:
+            return replace(grade, solved=True, credit=1.0)
+        return replace(grade, credit=(yield from self._credit(grade))) if self._partial else grade
 
-    def _with_extra(self, grade: Grade, extra: ExtraTests) -> Steps[Grade]:
-        """Add the result of the extra tests.
+    def _credit(self, grade: Grade) -> Steps[float]:
+        """A repair that passes every recorded check, but is not solved, loses half a check."""
+        checks = min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
+        if not (tests := self._exam.hidden):
+            return checks
+        if grade.failure in _WITH_NO_ANSWERS:
+            return 0.0
+        return credit(checks, (yield from self._sitting(tests).answers()), tests.extra.tests)
 
-        They are secret, so nothing from these runs is quoted. They are not shuffled, since a repair cannot
-        know their order.
-        """
-        rig, variant = rig_for(extra, self._rig, stops=True), Variant(None, len(extra.tests))
-        ending = (yield from runs.inside(rig, self._code, [variant]))[None]
-        failure = None if ending is None else judgement.failure_of(ending)
-        if not (
-            failure or self._calibration.trusted or (yield from self._passes_extra_apart(rig, variant, extra))
-        ):
-            failure = Failure.ONLY_INSIDE
-        if not failure:
-            return replace(
-                grade, passed_extra=True, reason=f"{grade.reason}, and so do {len(extra.tests):,} extra tests"
-            )
-        reason = f"every check passes, but the extra tests do not ({failure})"
-        return replace(grade, failure=failure, reason=reason, feedback=FAILS_EXTRA)
-
-    def _passes_extra_apart(self, rig: Rig, variant: Variant, extra: ExtraTests) -> Steps[bool]:
-        known = self._calibration.passes.get(_EXTRA)
-        if known and (
-            yield from runs.agrees(rig, self._code, all_at_once(known.transcript.calls), REPAIR_TIMEOUTS)
-        ):
-            return True
-        live = yield from runs.live(rig, self._code, None, REPAIR_TIMEOUTS)
-        passes, transcript = judged(live.run, live.logbook, variant, "").passed, live.logbook.transcript
-        # Keep the transcript only if each test is one plain call, so that no message depends on this repair.
-        if (
-            passes
-            and transcript.is_whole
-            and not extra.observe
-            and len(transcript.exchanges) == variant.checks
-        ):
-            self._calibration.passes.setdefault(_EXTRA, Pass(transcript, variant.checks))
-        return passes
+    def _sitting(self, tests: Hidden) -> Sitting:
+        return Sitting(self._code, self._calibration, tests, self._accepted)
 
     def _summed_up(self, failed: Grade, results: Sequence[_Results]) -> Grade:
         recorded = results[0].in_order
@@ -117,7 +108,10 @@ class Grading:
         reason = (
             chief.reason if chief is recorded or chief.n is None else f"with N = {chief.n}, {chief.reason}"
         )
-        return replace(grade, failure=chief.failure, reason=reason, feedback=chief.feedback)
+        # A repair that was told of the other variants could pass them by parroting.
+        is_quotable = chief.n == recorded.n or chief.feedback == DEPENDS_ON_ORDER
+        feedback = chief.feedback if is_quotable else FAILS_VARIANT.format(chief.failure)
+        return replace(grade, failure=chief.failure, reason=reason, feedback=feedback)
 
     def _quickly(self) -> Steps[list[_Results]]:
         """Grade in as few runs as possible.
@@ -176,6 +170,7 @@ class Grading:
             )
         ):
             return {}
+        self._accepted.update(call for _, told in known for call in told.calls)
         counts = {variant.n: passes[variant.n].checks for variant in variants}
         results = (
             VariantResult(n, "", checks_passed=count, checks_total=count) for n, count in counts.items()
@@ -192,6 +187,7 @@ class Grading:
         if not result.passed:
             return _Results(result, result)
         transcript = live.logbook.transcript
+        self._accepted.update(transcript.calls)
         if self._calibration.fresh:
             order = transcript.shuffled(self._code, variant.n)
             if again := (yield from runs.reordered(live.rig, self._code, variant.n, order, REPAIR_TIMEOUTS)):

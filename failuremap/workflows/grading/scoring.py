@@ -20,8 +20,10 @@ from failuremap.model.grade import FailedRequest, Grade, GradeStatus, Sample, Sc
 from failuremap.model.record import Record, Rejected
 from failuremap.model.values import brief
 from failuremap.rules.grading.estimates import cluster_of, figures
-from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
+from failuremap.rules.grading.extra import content_of
+from failuremap.workflows.grading.calibration import Uncalibrated
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.exam import Exam
 from failuremap.workflows.grading.faults import met_a_fault, retried
 from failuremap.workflows.steps import in_order, run
 
@@ -40,9 +42,9 @@ class Scoring:
             raise InputError("--records is read twice, so it cannot be standard input")
         self.samples = Samples(samples, name_the_failed)
         self._corpus = corpus
-        self._ids = dict.fromkeys(filter(None, map(likely_id, read_pieces(find_files([corpus])))))
+        self.ids = dict.fromkeys(filter(None, map(likely_id, read_pieces(find_files([corpus])))))
         for name, offsets in self.samples.offsets.items():
-            if name not in self._ids:
+            if name not in self.ids:
                 line = self.samples.at(offsets[0]).line
                 raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
 
@@ -57,19 +59,19 @@ class Scoring:
         sampled = self._sampled()
         with closing(self.samples), closing(engine.new_pool()) as pool:
             while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
-                calibrations = _calibrations(entries, engine, pool)
-                rows.update(self._rows(engine, pool, calibrations, counted))
+                exams = _exams(entries, engine, pool)
+                rows.update(self._rows(engine, pool, exams, counted))
                 for name, entry in entries.items():
                     own = [rows[offset][1] for offset in self.samples.offsets[name]]
-                    if isinstance(calibration := calibrations[name], Uncalibrated):
-                        left_out[calibration.status][name] = calibration.reason
+                    if isinstance(exam := exams[name], Uncalibrated):
+                        left_out[exam.status][name] = exam.reason
                     elif isinstance(entry, Record):
-                        tasks.append(_task_score(entry, own))
+                        tasks.append(_task_score(entry, exam, own))
                         unjudged.update(
                             (name, item.reason) for item in own if item.status is GradeStatus.ERROR
                         )
-                        if calibration.faulty:
-                            faulty[name] = calibration.faulty
+                        if exam.calibration.faulty:
+                            faulty[name] = exam.calibration.faulty
         by_category = defaultdict(list)
         for task in tasks:
             by_category[task.category].append(task)
@@ -85,7 +87,7 @@ class Scoring:
             left_out,
             unjudged,
             list(dict.fromkeys(grade.task_id for _, grade in rows.values() if grade.trusted)),
-            [name for name in self._ids if name not in self.samples.offsets],
+            [name for name in self.ids if name not in self.samples.offsets],
             faulty,
             has_extra,
             self.samples.failed_requests,
@@ -95,15 +97,15 @@ class Scoring:
         self,
         engine: Engine,
         pool: Pool,
-        calibrations: Mapping[str, Calibration | Uncalibrated],
+        exams: Mapping[str, Exam | Uncalibrated],
         counted: _Counted,
     ) -> Iterator[tuple[int, tuple[int, Grade]]]:
         """For the offset of each of these tasks' samples, its line and its grade."""
-        offsets = [offset for name in calibrations for offset in self.samples.offsets[name]]
+        offsets = [offset for name in exams for offset in self.samples.offsets[name]]
         shares: list[int] = []
         samples = counted(map(self.samples.at, offsets))
-        replies = ((sample.task_id, sample.reply, calibrations[sample.task_id]) for sample in samples)
-        grades = retried(in_order(pool, engine.gradings(replies, shares)), calibrations, partial(run, pool))
+        replies = ((sample.task_id, sample.reply, exams[sample.task_id]) for sample in samples)
+        grades = retried(in_order(pool, engine.gradings(replies, shares)), exams, partial(run, pool))
         for offset, share in zip(offsets, shares, strict=True):
             sample = self.samples.at(offset)
             yield offset, (sample.line, replace(grades[share], fields=sample.fields))
@@ -119,9 +121,9 @@ class Scoring:
             raise InputError(f"{self._corpus} changed while it was read: {min(wanted)} is gone")
 
 
-def _calibrations(
+def _exams(
     entries: Mapping[str, Record | Rejected], engine: Engine, pool: Pool
-) -> dict[str, Calibration | Uncalibrated]:
+) -> dict[str, Exam | Uncalibrated]:
     """One that meets a fault is made again alone, since another record's script may have been the cause."""
     found = in_order(pool, map(engine.calibrating, entries.values()))
     return {
@@ -130,7 +132,7 @@ def _calibrations(
     }
 
 
-def _task_score(record: Record, grades: Sequence[Grade]) -> TaskScore:
+def _task_score(record: Record, exam: Exam, grades: Sequence[Grade]) -> TaskScore:
     return TaskScore(
         record.id,
         record.get("category"),
@@ -139,6 +141,10 @@ def _task_score(record: Record, grades: Sequence[Grade]) -> TaskScore:
         sum(grade.passed for grade in grades),
         _count([grade.passed_variants for grade in grades]),
         _count([grade.passed_extra for grade in grades]),
+        sum(grade.solved for grade in grades),
+        exam.basis,
+        content_of(record),
+        exam.digest,
     )
 
 

@@ -12,8 +12,8 @@ from failuremap.corpus.lookup import find_one
 from failuremap.model.grade import Tried
 from failuremap.model.record import Record
 from failuremap.workflows import steps
-from failuremap.workflows.grading.calibration import Calibration
 from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.exam import Exam
 from failuremap.workflows.grading.faults import retried
 
 
@@ -22,9 +22,9 @@ def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tri
     task_id = entry.id or name
     with closing(engine.new_pool()) as pool:
         run = partial(steps.run, pool)
-        calibration = run(engine.calibrating(entry))
-        (grading,) = engine.gradings([(task_id, reply, calibration)], [], thorough=True)
-        (grade,) = retried([run(grading)], {task_id: calibration}, run, thorough=True)
-    if isinstance(entry, Record) and isinstance(calibration, Calibration) and grade.recorded:
-        return Tried(grade, entry, calibration.faulty)
+        exam = run(engine.calibrating(entry))
+        (grading,) = engine.gradings([(task_id, reply, exam)], [], thorough=True)
+        (grade,) = retried([run(grading)], {task_id: exam}, run, thorough=True)
+    if isinstance(entry, Record) and isinstance(exam, Exam) and grade.recorded:
+        return Tried(grade, entry, exam.calibration.faulty)
     return Tried(grade, None, ())

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import builtins
 import io
+import math
 import os
 import random
 import sys
 import time
 
 from ..guest import Guest, new_module
-from ..outcomes import checks_of
+from ..hidden import checks_of
 from .literals import LAMBDA_TEXT
 from .meter import Exhausted, Meter, as_statement, call_of, metered
 
@@ -72,17 +73,29 @@ class Bench:
         vars(time)["sleep"] = lambda _: None
 
     def observations(
-        self, program: CodeType, n: int | None, budget: Budget, *, impatient: bool, spy: Any = None
+        self,
+        program: CodeType,
+        n: int | None,
+        budget: Budget,
+        *,
+        impatient: bool,
+        spy: Any = None,
+        around: Any = None,
     ) -> tuple[bool, list[Any]]:
-        """Whether the variant passes, and its checks. A `spy` is shown the script's globals and each call."""
+        """Whether the variant passes, and its checks.
+
+        A `spy` is shown the script's globals and each call. Or else `around` makes each call for the script.
+        """
         names = self._new_main()
         guest = Guest(names, program, self.orders["given"], self.orders["withheld"])
 
         def spied(*arguments: Any, **keywords: Any) -> Any:
+            if around:
+                return around(guest.solve, arguments, keywords)
             spy(names, arguments, keywords)
             return guest.solve(*arguments, **keywords)
 
-        names.update(zip(self.orders["hooks"], (n, spied if spy else guest.solve, guest.load)))
+        names.update(zip(self.orders["hooks"], (n, spied if spy or around else guest.solve, guest.load)))
         names["__fmap_watch__"] = _Impatient if impatient else list
         has_raised, ending = self.run(lambda: exec(self._script, names), budget)
         made = names.get("observations")
@@ -102,11 +115,13 @@ class Bench:
         return all(self.observations(program, n, self.budgets[n], impatient=True)[0] for n in self.variants)
 
     def passes_extra(self, program: CodeType, budget: Budget) -> bool:
-        observe, tests = self.orders["extra"]
-        has_raised, made = self.run(
-            lambda: checks_of(self._loaded(program, None), observe, tests, True), budget
-        )
-        return not has_raised and made[-1]["passed"]
+        def passes() -> bool:
+            names: dict[str, Any] = self._loaded(program, None) | {"observations": []}
+            observe, leniency, tests = self.orders["extra"]
+            checks_of(names, observe, leniency, tests, True, math.inf)
+            return all(item["passed"] for item in names["observations"])
+
+        return self.run(passes, budget) == (False, True)
 
     def loaded(self, program: CodeType, beside: dict[str, Any] | None = None) -> dict[str, Any]:
         """Run a program's top level, and return its globals. What it raises is passed on.

@@ -1,60 +1,122 @@
-"""A few hundred extra tests, chosen from many calls to be as unlike each other as they can."""
+"""A few hundred hidden tests, chosen from many calls to be as unlike each other as they can."""
 
 from __future__ import annotations
 
 from itertools import chain, zip_longest
 
+from ..leniency import GIVES, Leniency
+from .allowances import Allowances
 from .bench import PROGRAM_FILE
 from .calls import Families, ProbeSupply
-from .literals import UnwritableError
+from .hints import Hints
 from .meter import metered
+from .setting import Setter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from .bench import Bench
+    from .probes import Probe
+    from .setting import Test
 
-_NEW_CALLS, _THEIR_STEPS = 2_000, 4_000_000
-_MOST_TESTS, _MOST_OF_THE_ORACLES = 600, 400
+# With `valid`, each test must pass. With none, they only have to tell a repair from a table.
+_NEW_CALLS = {True: 2_000, False: 400}
+_THEIR_STEPS = {True: 4_000_000, False: 1_000_000}
+_MOST_TESTS = {True: 600, False: 240}
+_MOST_OF_THE_ORACLES, _MOST_PUBLIC = 400, 40
+_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG = 60, 300_000
+_MOST_SMALL = 200  # of the calls that are made here, so many are held to the clock
 # One timeout covers all of a record's tests, so the reference must be quick on them.
 _MOST_STEPS, _MOST_CHARACTERS = 3_000_000, 1_000_000
 _LONGEST_TEST = 50_000
 
 
 def choose(bench: Bench) -> dict[str, Any]:
+    """The tests, in the order in which they are to be run: the checks' own calls, small ones, large ones."""
     reference = metered(bench.orders["program"], PROGRAM_FILE)
     calls = ProbeSupply(bench, reference)
-    prober = calls.prober
-    if not prober.has_valid and not bench.orders["assumes_valid"]:
-        return {"has_valid": False, "tests": []}
-    new = list(calls.varied(_NEW_CALLS, _THEIR_STEPS))
-    calls.random.shuffle(new)
-    in_turn = filter(None, chain.from_iterable(zip_longest(*Families(new).groups)))
-    again = bench.loaded(reference, prober.helpers)["solve"]
-    tests: list[tuple[str, str, bool]] = []
-    steps = characters = 0
-    for probe in chain(calls.of_oracle[:_MOST_OF_THE_ORACLES], in_turn, calls.of_checks):
-        try:
-            expected = (
-                type(probe.expected).__name__ if probe.raises else prober.writer.expression(probe.expected)
-            )
-        except UnwritableError:
-            continue
-        size = len(probe.call) + len(expected)
-        fits = (
-            size <= _LONGEST_TEST
-            and characters + size <= _MOST_CHARACTERS
-            and steps + probe.steps <= _MOST_STEPS
-        )
-        if fits and not prober.tells(probe, again):  # an answer that varies cannot be tested
-            tests.append((probe.call, expected, probe.raises))
-            steps, characters = steps + probe.steps, characters + size
-        if len(tests) == _MOST_TESTS:
-            break
-    used = {probe.call for probe in calls.of_oracle}.intersection(call for call, *_ in tests)
+    is_exact = calls.prober.has_valid or bench.orders["assumes_valid"]
+    if not is_exact and bench.orders["needs_valid"]:
+        return {
+            "is_exact": False,
+            "leniency": list(vars(Leniency()).values()),
+            "tests": [],
+            "unused_inputs": 0,
+        }
+    observes, hints = calls.prober.oracle.observe is not None, Hints(calls.given)
+    allowances = Allowances(bench, reference, of_answers=not observes)
+    setter = Setter(bench, reference, calls, allowances)
+    leniency = allowances.leniency
+    if setter.follows_a_set(calls.given + (new := _new_calls(calls, hints, is_exact))):
+        leniency.any_order.append((GIVES,))
+    setter.study_the_bug()
+    inputs = [probe for probe in calls.of_oracle if not calls.was_asked(probe.text)][:_MOST_OF_THE_ORACLES]
+    public = [] if observes else calls.of_checks[:_MOST_PUBLIC]
+    tests = dict(_those_that_fit(chain(public, inputs, new), setter, len(public) + _MOST_TESTS[is_exact]))
+    kept = [probe for probe in new if probe in tests]
+    small, large = _by_size(kept, hints) if is_exact else (_likeliest_first(kept, calls, hints), [])
+    of_inputs = [probe for probe in inputs if probe in tests]
+    binding = sorted(of_inputs + small, key=lambda probe: len(probe.text)) if is_exact else of_inputs + small
+    groups = [(public, True, False), (binding, False, False), (large, False, True)]
+    wanted = min(sum(not calls.was_asked(text) for text in calls.inputs), _MOST_OF_THE_ORACLES)
     return {
-        "has_valid": prober.has_valid,
-        "tests": sorted(tests, key=lambda test: len(test[0])),
-        "unused_inputs": max(0, min(len(calls.inputs), _MOST_OF_THE_ORACLES) - len(used)),
+        "is_exact": is_exact,
+        "leniency": list(vars(leniency).values()),
+        "tests": [
+            (*tests[probe], is_public, setter.is_failed_by_broken(probe, tests[probe]), is_large)
+            for probes, is_public, is_large in groups
+            for probe in probes
+            if probe in tests
+        ],
+        "unused_inputs": wanted - len(of_inputs),
     }
+
+
+def _new_calls(calls: ProbeSupply, hints: Hints, is_exact: bool) -> list[Probe]:
+    """The edges, and then each kind of outcome in turn. With no `valid`, those like the checks' go first."""
+    edges = calls.at_the_edges(hints.cover)
+    varied = list(calls.varied(_NEW_CALLS[is_exact], _THEIR_STEPS[is_exact], calls.given, edges, hints.cover))
+    calls.random.shuffle(varied)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*Families(varied).groups)))
+    found = [*edges, *_near_the_bug(calls, hints), *in_turn]
+    return found if is_exact else sorted(found, key=lambda probe: not calls.likeness.holds_for(probe.values))
+
+
+def _by_size(probes: list[Probe], hints: Hints) -> tuple[list[Probe], list[Probe]]:
+    """The smallest of those that are no larger than the given calls, and all the others."""
+    scales = {probe: hints.scale_of(probe) for probe in probes}
+    ordered = sorted(probes, key=lambda probe: (scales[probe], len(probe.text)))
+    count = sum(scales[probe] <= 1 for probe in ordered[:_MOST_SMALL])
+    return ordered[:count], ordered[count:]
+
+
+def _likeliest_first(probes: list[Probe], calls: ProbeSupply, hints: Hints) -> list[Probe]:
+    """An order in which an honest repair soon shows itself, even if other calls make it hang."""
+    mixed = calls.random.sample(probes, len(probes))
+    return sorted(
+        mixed, key=lambda probe: (not calls.likeness.holds_for(probe.values), hints.scale_of(probe) > 1)
+    )
+
+
+def _near_the_bug(calls: ProbeSupply, hints: Hints) -> Iterable[Probe]:
+    """More calls that `broken` gets wrong. A table that falls back on `broken` passes all others."""
+
+    def shows_the_bug(probe: Probe) -> bool:
+        return hints.cover(probe) and calls.prober.tells(probe, calls.stages[0])
+
+    parents = list(filter(shows_the_bug, calls.of_checks[:_MOST_OF_THE_ORACLES]))
+    return calls.varied(_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG, parents, [], shows_the_bug) if parents else ()
+
+
+def _those_that_fit(probes: Iterable[Probe], setter: Setter, most: int) -> Iterator[tuple[Probe, Test]]:
+    steps = characters = 0
+    for probe in probes:
+        test = setter.test_for(probe) if steps + probe.steps <= _MOST_STEPS else None
+        size = len(test[0] + test[1] + test[3]) if test else 0
+        if test and size <= _LONGEST_TEST and characters + size <= _MOST_CHARACTERS:
+            yield probe, test
+            steps, characters, most = steps + probe.steps, characters + size, most - 1
+        if not most:
+            return

@@ -7,10 +7,11 @@ import marshal
 from contextlib import suppress
 from itertools import islice
 
-from ..outcomes import alike, is_named
-from .bench import Budget, UnauditableError, watched
+from ..sameness import alike, is_named
+from .bench import PROGRAM_FILE, Budget, watched
 from .literals import UnwritableError, Writer
 from .meter import Exhausted
+from .oracle import Oracle, frames_of, is_the_oracles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,20 +22,23 @@ if TYPE_CHECKING:
 
 # What is compared, as an expression with a place for the arguments.
 RESULT = "solve({})"
-ITEMS = "list(solve({}))"
-FIRST_ITEMS = "[item for item, _ in zip(solve({}), range(100))]"
-WITH_ARGUMENTS = "(lambda *given, **named: [solve(*given, **named), *given, *named.values()])({})"
 OBSERVED = "observe(solve, {})"
-_FORMS = {
-    form: eval("lambda solve, observe, a, k: " + form.format("*a, **k"))
-    for form in (RESULT, ITEMS, FIRST_ITEMS, WITH_ARGUMENTS, OBSERVED)
-}
+# And each of these has a place for such an expression.
+_AWAITED = "{asyncio}.run({})"
+_AWAITED_ITEMS = "{asyncio}.run(([item async for item in items] for items in [{}]).__anext__())"
+_ITEMS = "list({})"
+_FIRST_ITEMS = "[item for item, _ in zip({}, range(100))]"
+_COPIES = "map({copy}.deepcopy, {})"
+_THEN_ITS_RETURN = "(lambda items: (yield (yield from items)))({})"
+_WITH_ARGUMENTS = "(lambda *given, **named: [{}, *given, *named.values()])({{}})"
+_OWN_FILES = (PROGRAM_FILE, "<helpers>")
 _NO_SHARING = 2  # a version of marshal
 _FOR_A_GIVEN_CALL = Budget(1_000_000, 8)
+_STEPS_OF_A_LOOP = 2_000  # about what it costs to start an event loop
 
 
 class Probe:
-    """`expected` is the exception, if the reference `raises`."""
+    """`expected` is the exception, if the reference `raises`. `is_endless` is said of an iterator."""
 
     def __init__(self, values: tuple[Any, ...], keywords: tuple[str, ...], text: str) -> None:
         self.values, self.keywords, self.text = values, keywords, text
@@ -47,7 +51,7 @@ class Probe:
                 )
         self._recipe = self._recipe or compile(f"__fmap_pack__({text})", "<call>", "eval")
         self.form = RESULT
-        self.raises = False
+        self.raises = self.is_endless = False
         self.expected: Any = None
         self.steps = 0
         self.budget = _FOR_A_GIVEN_CALL  # for a mutant
@@ -62,16 +66,20 @@ class Probe:
 
 
 class Prober:
+    """`misfire` is the first exception that `observe` itself raised for a given call, if it did."""
+
     def __init__(self, bench: Bench, reference: CodeType) -> None:
+        self.misfire: BaseException | None = None
+        self.accepted = 0  # calls, by `valid`
         self._bench = bench
         self._raised_for_given: set[str] = set()
+        self._forms: dict[str, Any] = {}
         self.helpers = bench.loaded(compile("", "", "exec"))
         self.helpers["__fmap_pack__"] = lambda *values, **named: (values, named)
         self.writer = Writer(self.helpers)
         self.solve = bench.loaded(reference, self.helpers)["solve"]
-        oracle = self._oracle(bench.orders["oracle"])
-        self._valid, self.inputs, self._observe = map(oracle.get, ("valid", "inputs", "observe"))
-        self.has_valid = self._valid is not None
+        self.oracle = Oracle(bench, self.helpers, self.solve)
+        self.has_valid = self.oracle.valid is not None
 
     def probe(
         self,
@@ -93,20 +101,25 @@ class Prober:
         except (UnwritableError, SyntaxError, MemoryError, RecursionError):
             return None
         budget = _FOR_A_GIVEN_CALL if is_given else Budget.after(like.steps if like else 0)
-        if self._valid and self._bench.run(lambda: self._is_valid(probe), budget) != (False, True):
+        if self.has_valid and not self._is_valid(probe, budget):
             return None
         probe.raises, probe.expected = self._bench.run(lambda: self._first_outcome(probe, observes), budget)
         probe.steps = self._bench.meter.spent
         probe.budget = Budget.after(probe.steps)
+        probe.steps += _STEPS_OF_A_LOOP * ("asyncio" in probe.form)
         if not probe.raises:
             return probe
         error = probe.expected
+        if probe.form == OBSERVED and is_the_oracles(error) and not isinstance(error, Exhausted):
+            self.oracle.refuse_a_slip("observe", error)
+            self.misfire = self.misfire or (error if is_given else None)
+            return None
         if isinstance(error, NameError):  # such as from a lambda that needs the script's own globals
             return None
         if is_given:
             self._raised_for_given.add(type(error).__name__)
         is_meant = type(error).__name__ in self._raised_for_given or (
-            self.has_valid and _was_raised_on_purpose(error)
+            self.has_valid and was_raised_on_purpose(error)
         )
         return probe if isinstance(error, Exception) and is_meant else None
 
@@ -126,10 +139,8 @@ class Prober:
 
     def tells(self, probe: Probe, solve: Any) -> bool:
         """Whether this `solve` differs from the reference here. Not finishing proves nothing."""
-        form = _FORMS[probe.form]
         has_raised, got = self._bench.run(
-            lambda: alike(probe.expected, form(solve, self._observe, *probe.arguments(self.helpers))),
-            probe.budget,
+            lambda: alike(probe.expected, self._outcome(probe, solve)), probe.budget
         )
         if has_raised:
             return not isinstance(got, Exhausted) and not (
@@ -137,51 +148,92 @@ class Prober:
             )
         return probe.raises or not got
 
-    def _oracle(self, source: str) -> dict[str, Any]:
-        try:
-            return self._bench.loaded(watched(source, "oracle.py"), self.helpers)
-        except BaseException as error:
-            raise UnauditableError(f"the oracle cannot be loaded: {described(error)}") from None
+    def raises(self, probe: Probe, solve: Any) -> bool:
+        return self._bench.run(lambda: self._outcome(probe, solve), probe.budget)[0]
 
-    def _is_valid(self, probe: Probe) -> bool:
-        values, named = probe.arguments(self.helpers)
-        return self._valid is None or bool(self._valid(*values, **named))
+    def _is_valid(self, probe: Probe, budget: Budget) -> bool:
+        has_raised, result = self._bench.run(
+            lambda: self.oracle.covers(*probe.arguments(self.helpers)), budget
+        )
+        if has_raised:
+            self.oracle.note_refusal(result)
+        self.accepted += not has_raised and result
+        return not has_raised and result
+
+    def _outcome(self, probe: Probe, solve: Any) -> Any:
+        if probe.form not in self._forms:
+            function = "lambda solve, observe, a, k: " + probe.form.format("*a, **k")
+            self._forms[probe.form] = eval(function, self.helpers)
+        return self._forms[probe.form](solve, self.oracle.observe, *probe.arguments(self.helpers))
 
     def _first_outcome(self, probe: Probe, observes: bool) -> Any:
-        """Run the reference, and choose from what it does which `form` the probe compares."""
-        values, named = probe.arguments(self.helpers)
-        if self._observe and observes:
+        """Run the reference, and choose from what it does which `form` the probe compares.
+
+        The form is set before each step, in case that raises.
+        """
+        if self.oracle.observe and observes:
             probe.form = OBSERVED
+            return self._outcome(probe, self.solve)
+        values, named = probe.arguments(self.helpers)
+        result = self.solve(*values, **named)
+        if hasattr(type(result), "__anext__"):
+            probe.form = self._around(_AWAITED_ITEMS, probe.form)
+            return self._outcome(probe, self.solve)
+        if hasattr(type(result), "__await__"):
+            probe.form = self._around(_AWAITED, probe.form)
+            result = __import__("asyncio").run(result)
+        if hasattr(type(result), "__next__"):
+            self._choose_for_items(probe, result)
+        elif any(map(_has_changed, probe.values, (*values, *named.values()))):
+            probe.form = _WITH_ARGUMENTS.format(probe.form.format("*given, **named"))
         else:
-            result = self.solve(*values, **named)
-            if hasattr(type(result), "__next__"):
-                probe.form = ITEMS  # should it raise on the way
-                probe.form = ITEMS if len(list(islice(result, 101))) <= 100 else FIRST_ITEMS
-            elif any(map(_has_changed, probe.values, (*values, *named.values()))):
-                probe.form = WITH_ARGUMENTS
-            else:
-                return result
-        return _FORMS[probe.form](self.solve, self._observe, *probe.arguments(self.helpers))
+            return result
+        return self._outcome(probe, self.solve)
+
+    def _choose_for_items(self, probe: Probe, iterator: Any) -> None:
+        form = probe.form
+        returned: list[Any] = []
+        probe.form = self._around(_ITEMS, form)
+
+        def to_the_end() -> Any:
+            returned.append((yield from iterator))
+
+        items = [(item, self._written(item)) for item in islice(to_the_end(), 101)]
+        probe.is_endless = not returned
+        if returned and returned[0] is not None:
+            form = self._around(_THEN_ITS_RETURN, form)
+        if any(self._written(item) != text for item, text in items):  # it changes what it has yielded
+            form = self._around(_COPIES, form)
+        probe.form = self._around(_FIRST_ITEMS if probe.is_endless else _ITEMS, form)
+
+    def _written(self, value: Any) -> str:
+        try:
+            return self.writer.expression(value)
+        except UnwritableError:
+            return ""
+
+    def _around(self, outer: str, form: str) -> str:
+        return outer.format(form, asyncio=self.module("asyncio"), copy=self.module("copy"))
+
+    def module(self, name: str) -> str:
+        """An expression for a module of the library."""
+        return name if getattr(self.helpers.get(name), "__name__", "") == name else f"__import__({name!r})"
 
 
 def _has_changed(before: Any, after: Any) -> bool:
     return not (callable(before) or hasattr(type(before), "__next__") or alike(before, after))
 
 
-def _was_raised_on_purpose(error: BaseException) -> bool:
-    frames = error.__traceback__
-    while frames and frames.tb_next:
-        frames = frames.tb_next
-    return (
-        frames is not None and frames.tb_frame.f_code.co_code[frames.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+def was_raised_on_purpose(error: BaseException) -> bool:
+    """Whether it comes from a `raise` or an `assert` of the record's own."""
+    return any(
+        last.tb_frame.f_code.co_filename in _OWN_FILES
+        and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+        for last in list(frames_of(error))[-1:]
     )
 
 
-def described(error: BaseException) -> str:
-    line, frames = getattr(error, "lineno", None), error.__traceback__
-    while frames:
-        line = frames.tb_lineno if frames.tb_frame.f_code.co_filename == "oracle.py" else line
-        frames = frames.tb_next
-    text = error.msg if isinstance(error, SyntaxError) else str(error)
-    cause = "it does not finish" if isinstance(error, Exhausted) else f"{type(error).__name__}: {text[:200]}"
-    return f"{cause}, at line {line}" if line and not isinstance(error, Exhausted) else cause
+def where_raised(error: BaseException) -> tuple[str, int] | None:
+    """The innermost instruction of the record's own that the exception passed through."""
+    own = (item for item in frames_of(error) if item.tb_frame.f_code.co_filename in _OWN_FILES)
+    return [None, *((item.tb_frame.f_code.co_name, item.tb_lasti) for item in own)][-1]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import json
 
-from ..outcomes import alike
-from .bench import PROGRAM_FILE
+from ..sameness import alike
+from .bench import PROGRAM_FILE, UnauditableError
 from .calls import ProbeSupply
 from .literals import UnwritableError, Writer
 from .meter import metered
 from .mutants import tidied
+from .oracle import ORACLE_FILE
 from .probes import OBSERVED
 from .shrinking import shrunk
 from .signs import Signs
@@ -49,6 +50,8 @@ def prove(bench: Bench) -> dict[str, Any]:
             )
         else:
             unproven += 1
+    if unproven and not holes:
+        prover.refuse_to_vouch()
     holes.sort(key=lambda hole: not hole["is_likely"])
     return {"holes": holes, "unproven": unproven, "has_valid": prover.prober.has_valid}
 
@@ -67,11 +70,21 @@ class _Prover:
         calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
         noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)["solve"]
         at_load = self._signs.met
-        probes = [*calls.of_checks, *calls.of_oracle, *calls.varied(_NEW_CALLS, _THEIR_STEPS)]
+        edges = calls.at_the_edges()
+        probes = [*calls.given, *edges, *calls.varied(_NEW_CALLS, _THEIR_STEPS, calls.given, edges)]
         for probe in sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text))):
             self._signs.met = set(at_load)
-            self.prober.tells(probe, noting)
-            yield probe, self._signs.met
+            if not self.prober.tells(probe, noting):  # or else the reference differs from itself
+                yield probe, self._signs.met
+
+    def refuse_to_vouch(self) -> None:
+        """Raise unless some call could have proved a survivor wrong."""
+        if not any(self._outcome(probe, self._reference) for probe, _ in self._probes):
+            subject = "the oracle's observe()" if self.prober.oracle.observe else "the reference"
+            raise UnauditableError(
+                f"what {subject} gives cannot be compared: it varies, or cannot be written as Python; "
+                "an oracle's observe() can turn it into plain values"
+            )
 
     def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
         possible = (probe for probe, met in self._probes if self._signs.could_differ(source, met))
@@ -134,7 +147,7 @@ class _Prover:
     def _outcome(self, probe: Probe, program: CodeType) -> str | None:
         names = self._bench.loaded(program)
         if probe.form == OBSERVED:
-            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], "oracle.py"), names)
+            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], ORACLE_FILE), names)
             names = {**names, "observe": oracle["observe"]}
         has_raised, result = self._bench.run(lambda: eval(probe.call, names), probe.budget)
         if has_raised:
@@ -149,17 +162,27 @@ class _Prover:
         return values is None or not alike(*values)
 
     def _check(self, probe: Probe, expected: str) -> str | None:
+        """Lines that close the hole, and that no stage can end the script with."""
         label = f"given {probe.text[:_LONGEST_LABEL]}{'...' * (len(probe.text) > _LONGEST_LABEL)}"
+        call, error = probe.call, type(probe.expected).__name__
+        if not probe.raises and self.prober.evaluated(f"{expected} == {expected}") != (True,):
+            return None
+        if "def check(label, actual, expected, steps=" in self._bench.orders["script"]:  # `fmap new` wrote it
+            return f"check({label!r}, lambda: {call}, {f'raises({error!r})' if probe.raises else expected})"
         if probe.raises:
             return (
-                f"try: outcome = repr({probe.call})\n"
-                "except Exception as error: outcome = type(error).__name__\n"
-                f"check({label!r}, outcome, {type(probe.expected).__name__!r})"
+                f"try: outcome = repr({call})\n"
+                "except Exception as error: outcome = [kind.__name__ for kind in type(error).__mro__]\n"
+                f"check({label!r}, type(outcome) is list and {error!r} in outcome, True)"
             )
-        if self.prober.evaluated(f"{expected} == {expected}") != (True,):
-            return None
         try:
             json.dumps(probe.expected)
         except (TypeError, ValueError):  # a script prints what it observes
-            return f"check({label!r}, {probe.call} == {expected}, True)"
-        return f"check({label!r}, {probe.call}, {expected})"
+            call, expected = f"{call} == {expected}", "True"
+        if not any(self.prober.raises(probe, solve) for solve in self._calls.stages):
+            return f"check({label!r}, {call}, {expected})"
+        return (
+            f"try: outcome = {call}\n"
+            "except Exception as error: outcome = f'raises {type(error).__name__}'\n"
+            f"check({label!r}, outcome, {expected})"
+        )

@@ -1,4 +1,4 @@
-"""A record that is ready to be audited or hardened, and the runs that do so."""
+"""A record with its oracle, ready for the lab: to be audited, or to have hidden tests made."""
 
 from __future__ import annotations
 
@@ -12,42 +12,43 @@ from failuremap.model.grade import Grade, GradeStatus
 from failuremap.model.record import Record, Rejected
 from failuremap.rules.auditing.programs import Candidate, of_a_stage, of_an_oracle
 from failuremap.rules.grading.script import HOOKS
-from failuremap.workflows.grading.calibration import Calibration, Uncalibrated
-from failuremap.workflows.grading.engine import Engine
+from failuremap.workflows.grading.calibration import Uncalibrated
+from failuremap.workflows.grading.exam import Exam
+from failuremap.workflows.grading.grading import Grading
 from failuremap.workflows.lab import in_the_lab
 from failuremap.workflows.steps import Steps
 
+# The errors that reading the lab's output can raise. The record's own code runs there, and can corrupt it.
+SPOILT = (LookupError, TypeError, ValueError, SyntaxError, AttributeError)
+
 
 class ObstacleError(Exception):
-    """The record, or its oracle, keeps it from being audited. A fault of the machine is a `SandboxError`."""
+    """The record, or its oracle, keeps the lab from its work. A fault of the machine is a `SandboxError`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
     record: Record
-    engine: Engine
-    calibration: Calibration
+    exam: Exam
     oracle: str
     seed: int
 
     @classmethod
-    def of(cls, entry: Record | Rejected, engine: Engine, oracles: Oracles, seed: int) -> Steps[Subject]:
-        calibration = yield from engine.calibrating(entry)
-        if isinstance(calibration, Uncalibrated):
-            if calibration.status is GradeStatus.ERROR:
-                raise SandboxError(calibration.reason)
-            raise ObstacleError(f"it is ungradable: {calibration.reason}")
+    def of(cls, entry: Record | Rejected, exam: Exam | Uncalibrated, oracles: Oracles, seed: int) -> Subject:
+        if isinstance(exam, Uncalibrated):
+            if exam.status is GradeStatus.ERROR:
+                raise SandboxError(exam.reason)
+            raise ObstacleError(f"it is ungradable: {exam.reason}")
         assert isinstance(entry, Record)
         try:
-            oracle = (oracles.of(entry) or "").removeprefix("\ufeff")
+            return cls(entry, exam, (oracles.of(entry) or "").removeprefix("\ufeff"), seed)
         except (InputError, RefusedError) as error:
             raise ObstacleError(str(error)) from None
-        return cls(entry, engine, calibration, oracle, seed)
 
     def reference(self) -> Steps[tuple[ReferenceKind, Candidate] | None]:
         """The reference: `fixed`, or else the oracle's `solve`, which must pass. None if there is neither."""
         try:
-            from_oracle = of_an_oracle(self.oracle, self.calibration.rig.sharing.helpers)
+            from_oracle = of_an_oracle(self.oracle, self.exam.calibration.rig.sharing.helpers)
         except SyntaxError as error:
             raise ObstacleError(f"the oracle cannot be parsed: {error.msg}, at line {error.lineno}") from None
         if self.record.stage("fixed"):
@@ -59,32 +60,34 @@ class Subject:
         return ReferenceKind.ORACLE, from_oracle
 
     def stage(self, name: str) -> Candidate:
-        rig, source = self.calibration.rig, self.record.get("implementations", name, "source")
+        rig, source = self.exam.calibration.rig, self.record.get("implementations", name, "source")
         return of_a_stage(rig.parts, name, rig.sharing.helpers, source)
 
     def graded(self, code: str) -> Steps[Grade]:
-        """Grade this code as `fmap try` would."""
-        (grading,) = self.engine.gradings([(self.record.id, code, self.calibration)], [])
-        grade = yield from grading
+        """Grade this code on the checks, and on the tests of `--extra`."""
+        code = self.exam.calibration.rig.parts.broken.in_its_dialect(code)
+        grade = yield from Grading(code, self.exam).grade()
         if grade.status is GradeStatus.ERROR:
             raise SandboxError(grade.reason)
         return grade
 
-    def in_the_lab(self, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
-        rig, extra = self.calibration.rig, self.calibration.extra
+    def in_the_lab(self, work: str, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
+        calibration, extra = self.exam.calibration, self.exam.hidden and self.exam.hidden.extra
+        rig = calibration.rig
         orders |= {
             "script": rig.sharing.script,
             "helpers": rig.sharing.helpers,
             "given": rig.sharing.given,
             "withheld": rig.sharing.withheld,
             "hooks": HOOKS,
-            "variants": tuple((variant.n, variant.checks) for variant in self.calibration.variants),
+            "variants": tuple((variant.n, variant.checks) for variant in calibration.variants),
+            "failing": tuple(rig.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
             "oracle": self.oracle,
-            "extra": extra and (extra.observe, tuple(map(tuple, extra.tests))),
+            "extra": extra and (extra.observe, tuple(extra.leniency), tuple(map(tuple, extra.tests))),
             "seed": f"{self.seed} {self.record.id}",
             "purpose": purpose,
         }
-        findings = yield from in_the_lab("the audit", orders, rig.options)
+        findings = yield from in_the_lab(work, orders, rig.options)
         if "obstacle" in findings:
             raise ObstacleError(str(findings["obstacle"]))
         return findings

@@ -1,0 +1,146 @@
+"""Setting one hidden test: what the reference does for a call, as far as the checks care."""
+
+from __future__ import annotations
+
+import copy
+import time
+
+from ..hidden import MOST_ITEMS, OTHER, SAME, Outcome, marked
+from ..leniency import GIVES, NOTHING, Leniency, is_among
+from ..sameness import alike
+from .allowances import ROUNDING_ERROR
+from .literals import UnwritableError, Writer
+from .meter import metered
+from .oracle import ORACLE_FILE
+from .probes import OBSERVED, RESULT
+from .set_order import with_sets_backwards
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import CodeType
+    from typing import Any
+
+    from .allowances import Allowances
+    from .bench import Bench
+    from .calls import ProbeSupply
+    from .probes import Probe
+
+    Test = tuple[str, str, bool, str]  # the call, what it gives or raises, whether it raises, what it leaves
+
+_MOST_TIMEOUTS = 4  # of processor time
+_MOST_TRIED_BACKWARDS = 200
+
+
+class Setter:
+    def __init__(self, bench: Bench, reference: CodeType, calls: ProbeSupply, allowances: Allowances) -> None:
+        self._bench, self._calls, self._allowances = bench, calls, allowances
+        self._leniency = allowances.leniency
+        self._scope, self._again = self._scope_of(reference), self._scope_of(reference)
+        self._writer = Writer(
+            {name: self._scope[name] for name in calls.prober.helpers if name in self._scope}
+        )
+        twin = with_sets_backwards(bench.orders["program"])
+        self._backwards = self._scope_of(twin) if twin else None
+        self._failing = [self._scope_of(metered(source, "stage.py")) for source in bench.orders["failing"]]
+        self._bugs: set[str] = set()  # how `broken` fails the checks' calls
+        self._deadline = 0.0
+
+    def test_for(self, probe: Probe) -> Test | None:
+        """None if the answer cannot be written, varies, or rests on the order that a set happens to have."""
+        self._deadline = (
+            self._deadline or time.process_time() + _MOST_TIMEOUTS * self._bench.orders["timeout"]
+        )
+        test = self._set(probe) if time.process_time() < self._deadline else None
+        scopes = filter(None, (self._again, self._backwards))
+        return test if test and all(self._marked(probe, test, scope)[0] == SAME for scope in scopes) else None
+
+    def is_failed_by_broken(self, probe: Probe, test: Test) -> bool:
+        """Whether the test tells `broken` from the reference, and no plain guess would pass it.
+
+        An exception counts only if `broken` also raises it in the checks. Any other is likelier to show that
+        the call is outside the contract than to show the bug.
+        """
+        mark, got, _ = self._marked(probe, test, self._failing[0])
+        if mark == SAME or any(alike(probe.expected, value) for value in probe.values):
+            return False
+        return self._calls.prober.has_valid or not got.startswith("raises ") or _kind(got) in self._bugs
+
+    def follows_a_set(self, probes: Sequence[Probe]) -> bool:
+        """Whether the order of the reference's result is only that of a set, though the checks compare it."""
+        if not self._backwards or is_among((GIVES,), self._leniency.any_order):
+            return False
+        looser = copy.copy(self._leniency)
+        looser.any_order = [*looser.any_order, (GIVES,)]
+        tests = (
+            (probe, self._set(probe)) for probe in probes[:_MOST_TRIED_BACKWARDS] if probe.form != OBSERVED
+        )
+        return any(
+            self._marked(probe, test, self._backwards)[0] != SAME
+            and self._marked(probe, test, self._backwards, looser)[0] == SAME
+            for probe, test in tests
+            if test
+        )
+
+    def study_the_bug(self) -> None:
+        """Learn what `broken` raises in the checks; and compare floats exactly if the last bit is the bug."""
+        exact = copy.copy(self._leniency)
+        exact.relative = exact.absolute = 0.0
+        for probe in self._calls.of_checks:
+            if not (test := self._set(probe)):
+                continue
+            for scope in self._failing:
+                mark, got, _ = self._marked(probe, test, scope, exact)
+                if mark != SAME and scope is self._failing[0]:
+                    self._bugs.add(_kind(got))
+                is_near = mark != SAME and self._leniency.relative == ROUNDING_ERROR
+                if is_near and self._marked(probe, test, scope)[0] == SAME:
+                    self._leniency.relative = self._leniency.absolute = 0.0
+
+    def _set(self, probe: Probe) -> Test | None:
+        call = (OBSERVED if probe.form == OBSERVED else RESULT).format(probe.text)
+        if probe.raises:
+            name = type(probe.expected).__name__
+            return call, self._allowances.errors.get(name, name), True, ""
+        if probe.is_endless:
+            if is_among((GIVES,), self._leniency.any_order):
+                return None
+            call = f"{self._calls.prober.module('itertools')}.islice({call}, {MOST_ITEMS})"
+        has_raised, test = self._bench.run(lambda: self._of_a_result(probe, call), probe.budget)
+        return None if has_raised else test
+
+    def _of_a_result(self, probe: Probe, call: str) -> Test:
+        watched = self._allowances.watched
+        outcome = Outcome(compile(call, "<test>", "eval"), self._scope, MOST_ITEMS + 1, watched)
+        if outcome.was_lazy and probe.form == OBSERVED:
+            raise UnwritableError
+        first = len(probe.values) - len(probe.keywords)
+        before = dict(zip([*range(first), *probe.keywords], probe.values))
+        # A change that the checks have never seen the reference make is no part of the task.
+        leaves = {
+            key: value
+            for key, value in outcome.leaves.items()
+            if key in watched and (watched[key] or alike(before[key], value))
+        }
+        gives = self._writer.expression(None if self._leniency.compares == NOTHING else outcome.gives)
+        return call, gives, False, self._writer.expression(leaves) if leaves else ""
+
+    def _marked(
+        self, probe: Probe, test: Test, scope: dict[str, Any], leniency: Leniency | None = None
+    ) -> tuple[str, str, str]:
+        has_raised, result = self._bench.run(
+            lambda: marked((*test, False), scope, leniency or self._leniency), probe.budget
+        )
+        return (OTHER, f"raises {type(result).__name__}", "") if has_raised else result
+
+    def _scope_of(self, program: CodeType) -> dict[str, Any]:
+        """The globals that a test is run in: new helpers, `observe`, and this program's `solve`."""
+        names = self._bench.loaded(program)
+        if self._calls.prober.oracle.observe:
+            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], ORACLE_FILE), names)
+            names = {**oracle, **names, "observe": oracle["observe"]}
+        return names
+
+
+def _kind(got: str) -> str:
+    return got.partition(":")[0]

@@ -1,0 +1,118 @@
+"""Making a record's hidden tests from its reference: for `fmap harden`, or on first need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from failuremap.corpus.extra import Oracles
+from failuremap.model.extra import ExtraTest, ExtraTests, Leniency
+from failuremap.model.grade import GradeStatus
+from failuremap.model.record import Record
+from failuremap.rules.auditing.programs import Candidate, observe_of
+from failuremap.rules.grading.extra import content_of, rig_for
+from failuremap.rules.grading.hidden import Mark, answers_in, asks_something_new, can_tell_a_table
+from failuremap.rules.grading.judgement import Variant, judged
+from failuremap.rules.reproduction import last_words
+from failuremap.workflows.grading import runs
+from failuremap.workflows.grading.calibration import STAGE_TIMEOUTS, Calibration, Uncalibrated
+from failuremap.workflows.grading.exam import Exam
+from failuremap.workflows.grading.hidden import Hidden, replay_of
+from failuremap.workflows.grading.subject import SPOILT, ObstacleError, Subject
+from failuremap.workflows.steps import Steps
+
+_MOST_SIFTINGS = 4
+_ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Made:
+    """`unused_inputs` counts those of the oracle's inputs that there was room for, but that gave no test."""
+
+    hidden: Hidden
+    unused_inputs: int
+
+
+def with_hidden_tests(record: Record, exam: Exam, oracles: Oracles, seed: int) -> Steps[Exam]:
+    """The exam with the strictest tests that can be made. A faulty oracle is named, and then left aside."""
+    reference, has_oracle = None, True
+    try:
+        subject = Subject.of(record, exam, oracles, seed)
+        has_oracle, reference = bool(subject.oracle), (yield from subject.reference())
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+    except ObstacleError as error:
+        if not has_oracle:
+            return exam
+        exam = replace(exam, oracle_fault=str(error))
+    try:
+        subject = Subject(record, exam, "", seed)
+        reference = reference or (yield from subject.reference())
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+    except ObstacleError:
+        return exam
+
+
+def _usable(subject: Subject, reference: Candidate) -> Steps[Hidden | None]:
+    found = (yield from made(subject, reference)).hidden
+    if found.extra.exact:
+        return found if asks_something_new(found.extra.tests) else None
+    return found if can_tell_a_table(found.extra.tests) and not subject.exam.calibration.trusted else None
+
+
+def made(
+    subject: Subject, reference: Candidate, *, needs_valid: bool = False, assumes_valid: bool = False
+) -> Steps[Made]:
+    """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
+    findings = yield from subject.in_the_lab(
+        "making hidden tests",
+        "choose",
+        program=reference.own,
+        needs_valid=needs_valid,
+        assumes_valid=assumes_valid,
+    )
+    try:
+        any_order, any_sequence, relative, absolute, compares = findings["leniency"]
+        leniency = Leniency(
+            tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), relative, absolute, compares
+        )
+        tests = tuple(ExtraTest(*test) for test in findings["tests"])
+        is_exact, unused = bool(findings["is_exact"]), int(findings["unused_inputs"])
+    except SPOILT as error:
+        raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None
+    record = subject.record
+    extra = ExtraTests(record.id, content_of(record), observe_of(subject.oracle), tests, leniency, is_exact)
+    return Made((yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))), unused)
+
+
+def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Steps[Hidden]:
+    """Keep only the tests that the reference passes when it is graded as a repair, both inside and apart.
+
+    If it keeps state, dropping one test can change a later answer, so what is left is tried again.
+    """
+    for _ in range(_MOST_SIFTINGS):
+        if not extra.tests:
+            return Hidden(extra)
+        rig = rig_for(extra, calibration.rig, stops=False)
+        inside = yield from runs.ran(rig.inside(reference, [None]))
+        live = None if calibration.trusted else (yield from runs.live(rig, reference, None, STAGE_TIMEOUTS))
+        answers = [answers_in(run, extra.tests) for run in (inside, live.run if live else inside)]
+        if any(len(given) != len(extra.tests) for given in answers):
+            apart = live and judged(live.run, live.logbook, Variant(None, len(extra.tests)), "").reason
+            cause = inside.cause or last_words(inside)[:200] or apart
+            raise ObstacleError(f"the reference cannot be graded on its own hidden tests: {cause}")
+        kept = tuple(
+            one.test for one, other in zip(*answers, strict=True) if one.mark == other.mark == Mark.SAME
+        )
+        if len(kept) == len(extra.tests):
+            return Hidden(extra, replay_of(extra, live.logbook.transcript) if live else [])
+        extra = replace(extra, tests=kept)
+    raise ObstacleError("the reference's answers depend on the calls before them")
+
+
+def from_a_file(extra: ExtraTests, exam: Exam) -> Steps[Exam | Uncalibrated]:
+    """The exam with the tests of `--extra`. If those cannot be run, no repair is blamed for that."""
+    rig = rig_for(extra, exam.calibration.rig, stops=False)
+    run = yield from runs.ran(rig.inside(_ALWAYS_RAISES, [None]))
+    if len(answers_in(run, extra.tests)) == len(extra.tests):
+        return replace(exam, hidden=Hidden(extra))
+    cause = run.cause or last_words(run)[:200]
+    return Uncalibrated(GradeStatus.UNGRADABLE, f"the extra tests at {extra.place} cannot be run: {cause}")
