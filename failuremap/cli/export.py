@@ -13,8 +13,9 @@ from failuremap.cli.options import (
     folder_output_option,
     paths_argument,
     run_options,
-    running_options,
+    running_options_with,
 )
+from failuremap.cli.settings import JUDGING
 from failuremap.model.task import USUAL_SHARES
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     "--gradable", is_flag=True, help="Run each record, and leave out those that cannot grade repairs."
 )
 @cache_option
-@running_options
+@running_options_with(*JUDGING)
 def export(
     paths: tuple[str, ...],
     output: str,
@@ -46,6 +47,8 @@ def export(
     chat: bool,
     gradable: bool,
     cache: str | None,
+    repeat: int = 1,
+    strict: bool = False,
     **running: Any,
 ) -> None:
     """Write records as tasks for a model, in splits that do not leak. Only --gradable runs anything.
@@ -64,7 +67,9 @@ def export(
     for name in (name for name in shares if name.lower() == "all"):
         warn(f"Hugging Face datasets refuses a split named {name}; choose another name to load it there")
     with closing(
-        _assessed(entries, options, cache) if gradable else ((entry, None) for entry in entries)
+        _assessed(entries, options, cache, repeat, strict)
+        if gradable
+        else ((entry, None) for entry in entries)
     ) as assessed:
         result = exporting.export(
             assessed,
@@ -93,12 +98,12 @@ def export(
 
 
 def _assessed(
-    entries: Iterable[Record | Rejected], options: RunOptions, cache: str | None
+    entries: Iterable[Record | Rejected], options: RunOptions, cache: str | None, repeat: int, strict: bool
 ) -> Generator[Assessed, None, None]:
     from failuremap.workflows.grading.engine import Engine
     from failuremap.workflows.grading.gradable import assessed
     from failuremap.workflows.verify import Verifier
 
-    engine = Engine(Verifier(options, cache=cache))
+    engine = Engine(Verifier(options, repeat=repeat, strict=strict, cache=cache))
     warn_if_unconfined(engine.environment)
     return assessed(entries, engine)

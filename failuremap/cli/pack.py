@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from failuremap.cli.errors import CANNOT_JUDGE, FAILED, USAGE, warn
-from failuremap.cli.options import GATE_REPEAT, output_option, run_options, running_options
+from failuremap.cli.options import GATE_REPEAT, output_option, run_options, running_options_with
 from failuremap.cli.progress import progress_of
+from failuremap.cli.settings import JUDGING
 from failuremap.model.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
@@ -30,9 +31,15 @@ if TYPE_CHECKING:
     help="Verify fixed.py, but leave it out of the record, with all that gives it away.",
 )
 @click.option("--publish-fixed", is_flag=True, help="Put in the record a repair that was withheld.")
-@running_options
+@running_options_with(*JUDGING)
 def pack(
-    folders: tuple[str, ...], output: str, withhold_fixed: bool, publish_fixed: bool, **running: Any
+    folders: tuple[str, ...],
+    output: str,
+    withhold_fixed: bool,
+    publish_fixed: bool,
+    repeat: int = 1,
+    strict: bool = False,
+    **running: Any,
 ) -> None:
     """Run each case folder's stages, and write its sealed record, if the gate would accept that.
 
@@ -52,7 +59,7 @@ def pack(
     from failuremap.workflows.verify import Verifier
 
     options, status = run_options(**running), 0
-    verifier = cache(lambda: Verifier(options, repeat=GATE_REPEAT))
+    verifier = cache(lambda: Verifier(options, repeat=max(repeat, GATE_REPEAT), strict=strict))
     packed: dict[str, str] = {}
 
     def packed_with_progress(folder: str, draft: Draft, old: Mapping[str, Any] | None) -> Attestation:

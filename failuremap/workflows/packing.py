@@ -95,7 +95,7 @@ def attested(data: Mapping[str, Any], runs: Mapping[str, Execution], verifier: V
     if findings := list(islice(unsealable({"member_only": data.get("member_only")} | unsealed), 10)):
         return Attestation.refused(findings)
     record = sealed(unsealed)
-    return Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=False), record)
+    return Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=verifier.strict), record)
 
 
 def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> list[str]:

@@ -145,3 +145,26 @@ def test_a_retired_id_may_go_and_cannot_come_back(repo):
     repo.write("fmap.toml", b"")
     repo.write("corpus/good.json", GOOD)
     assert repo.gate("corpus") == [("FA-99646", {"duplicate-id"})]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "body", "code"),
+    [
+        ("repeat = 6", "import os\nif os.environ['PYTHONHASHSEED'] == '5': print('late')", "flaky"),
+        ("strict = true", "import os, sys\nprint(os.urandom(8).hex(), file=sys.stderr)", "stderr"),
+    ],
+)
+def test_no_command_passes_a_record_that_verify_fails(repo, setting, body, code):
+    repo.fmap("new", "case", "--id", "FX-1")
+    checks = repo.root / "case/checks.py"
+    checks.write_text(f"{body}\n{checks.read_text()}")
+    commands = [
+        ["pack", "case", "-o", "a.json"],
+        ["verify", "a.json"],
+        ["export", "a.json", "--gradable", "-o", "tasks", "--split", "a=1"],
+    ]
+    assert [repo.fmap(*words).returncode for words in commands] == [0, 0, 0]
+    repo.write("fmap.toml", setting.encode())
+    done = [repo.fmap(*words) for words in commands]
+    assert [(item.returncode, code in item.stdout + item.stderr) for item in done] == [(1, True)] * 3

@@ -8,15 +8,24 @@ from collections.abc import Sequence
 
 from failuremap.corpus.git.repository import Repository
 
-_WITH_A_HOST = re.compile(r"(?P<scheme>\w[\w+]*://)(?:[^/]*@)?(?P<rest>[^/?#][^?#]*).*|[\w.-]+@[\w.-]+:.*")
+# A password may hold any character, so the host is what follows the last `@`.
+_WITH_A_SCHEME = re.compile(
+    r"(?P<scheme>\w[\w+]*://)(?:(?P<user>.*)@)?"
+    r"(?P<place>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]*)?/[^?#;@\n]*)(?:[?#;][^@]*)?",
+    re.DOTALL,
+)
+# Then that `@` may instead be in the path or the query, and what follows it may be a secret.
+_HOLDS_A_HOST_OR_A_QUERY = re.compile(r"(?:^|@)[\w-]+(?:\.[\w-]+)+(?::[0-9]+)?/|[?#;].*=", re.DOTALL)
+_AS_FOR_SCP = re.compile(r"[\w.-]+@[\w.-]+:[^?#@\n]*")
 
 
 def public_name(repository: Repository) -> str:
     """The address of `origin`, without any password or token; or else the bare name of the folder."""
     address = os.fsdecode(repository.ask("config", "remote.origin.url").stdout).strip()
-    if match := _WITH_A_HOST.fullmatch(address):
-        return match["scheme"] + match["rest"] if match["scheme"] else address
-    return os.path.basename(repository.root)
+    match = _WITH_A_SCHEME.fullmatch(address)
+    if match and not _HOLDS_A_HOST_OR_A_QUERY.search(match["user"] or ""):
+        return match["scheme"] + match["place"]
+    return address if _AS_FOR_SCP.fullmatch(address) else os.path.basename(repository.root)
 
 
 def message_of_the_change(repository: Repository, since: str, until: str, paths: Sequence[str]) -> str:
