@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from failuremap.corpus.git.remotes import public_name
+from failuremap.corpus.git.history import public_name
 from failuremap.corpus.git.repository import Repository
 from tests.support import pythons
 from tests.support.capturing import NEW, RUN, capture, captured, checks, grades, packed, write

@@ -14,8 +14,7 @@ from failuremap.corpus.cases.folder import FIELDS_FILE, FORMAT, FORMAT_KEY
 from failuremap.corpus.cases.includes import with_includes
 from failuremap.corpus.cases.skeleton import CHECKS_FILE, checks_file, harness, stage_file, whole_harness
 from failuremap.corpus.cases.sources import Commit, SourceFile
-from failuremap.corpus.git.history import message_of_the_change
-from failuremap.corpus.git.remotes import public_name
+from failuremap.corpus.git.history import message_of_the_change, public_name
 from failuremap.model.calls import Calls, LeftOut
 from failuremap.model.errors import RefusedError
 from failuremap.model.execution import Job
