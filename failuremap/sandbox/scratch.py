@@ -45,8 +45,12 @@ class Scratch:
             self._inode, self._source = os.fstat(self._script).st_ino, b""
             os.utime(self.path, (_LONG_AGO, _LONG_AGO))
         written = 0
-        while written < len(source):
-            written += os.pwrite(self._script, source[written:], written)
+        try:
+            while written < len(source):
+                written += os.pwrite(self._script, source[written:], written)
+        except OSError as error:
+            error.filename = self._script_path
+            raise
         if written < len(self._source):
             os.ftruncate(self._script, written)
         self._source = source

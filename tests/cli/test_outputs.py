@@ -14,7 +14,7 @@ from failuremap.output.recognition import could_have_written
 from tests.support import pythons
 from tests.support.git import Checkout
 from tests.support.records import ROOT, numbered, published, save
-from tests.support.running import fmap, watched
+from tests.support.running import FMAP, fmap, watched
 
 SAMPLES = ROOT / "tests/samples"
 RECORD = ROOT / "records/FA-99646.json"
@@ -193,6 +193,7 @@ def with_no_room_in(folder):
         ["pack", *WORDS["pack"], "-o"],
         ["import", *WORDS["import"], "-o"],
         ["export", RECORD, "-o"],
+        ["site", RECORD, "-o"],
         ["unpack", RECORD],
         ["new"],
     ],
@@ -218,3 +219,17 @@ def test_the_folder_of_a_temporary_file_that_has_no_room_is_named(tmp_path):
         done = fmap(*words, prefix=prefix, env={"TMPDIR": str(small)})
         assert done.returncode == 3
         assert done.stderr.startswith(f"fmap: cannot write a temporary file in {small}: No space left")
+
+
+@pytest.mark.slow
+def test_a_script_or_a_captured_call_that_finds_no_room_names_its_file(project, tmp_path):
+    prefix = with_no_room_in(small := tmp_path / "small")
+    env = os.environ | {"TMPDIR": str(small)}
+    calls = "import module; [module.double('x' * 500 + str(n)) for n in range(99)]"
+    for words in (
+        ["verify", RECORD],
+        ["capture", "module:double", "-o", "out", "--", sys.executable, "-c", calls],
+    ):
+        command = [*prefix, *FMAP, *map(str, words)]
+        done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
+        assert done.returncode and f"No space left on device: '{small}/fmap-" in done.stdout + done.stderr

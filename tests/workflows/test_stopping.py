@@ -25,7 +25,7 @@ def test_a_signal_leaves_nothing_behind(tmp_path, scratch_root, runner, number):
     corpus = save(tmp_path, *numbered([misbehaving(STUBBORN)] * 60))
     earlier = tmp_path / "out" / "report.json"
     earlier.parent.mkdir()
-    earlier.write_text("earlier")
+    earlier.write_text(stored := (ROOT / "tests/samples/report-1.json").read_text())
     arguments = ["verify", corpus, "-j", 2, "--runner", runner, "--timeout", 100, "-o", earlier]
     with start_fmap(*arguments, start_new_session=True) as process:
         eventually(lambda: len(list(scratch_root.glob("*/started"))) == 2)
@@ -36,9 +36,7 @@ def test_a_signal_leaves_nothing_behind(tmp_path, scratch_root, runner, number):
         assert (process.returncode, stderr) == (130, "fmap: interrupted\n")
         assert list(scratch_root.iterdir()) == []
     eventually(lambda: not processes_using(scratch_root) and not list(scratch_root.iterdir()))
-    assert [(path.name, path.read_text()) for path in earlier.parent.iterdir()] == [
-        ("report.json", "earlier")
-    ]
+    assert [(path.name, path.read_text()) for path in earlier.parent.iterdir()] == [("report.json", stored)]
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from failuremap.model.errors import InputError
+from failuremap.output.named_streams import naming
 
 SITE_FORMAT = 2
 _MANIFEST = ".fmap-site.json"
@@ -60,7 +61,7 @@ class SiteFolder:
         """
         draft = self._root / _DRAFT
         draft.unlink(missing_ok=True)
-        with open(draft, "xb") as file:
+        with naming(str(self._root / name)), open(draft, "xb") as file:
             file.writelines(parts)
         os.replace(draft, self._root / name)
 
