@@ -5,6 +5,7 @@ Each function is given the type from the table, and uses its methods, never thos
 
 from __future__ import annotations
 
+import builtins
 from itertools import chain
 
 TYPE_CHECKING = False
@@ -60,6 +61,18 @@ def _with_fold(kind: Any, *parts: Any) -> Any:
     return kind(*parts[:-1], fold=parts[-1])
 
 
+def _match(_: Any, pattern: Any, text: Any, start: int, end: int, spans: Any) -> Any:
+    """A match cannot be made, only found again."""
+    first, last = spans[0]
+    tries = ((pattern.search, start, end), (pattern.match, first, end), (pattern.fullmatch, first, last))
+    found = [find(text, *bounds) for find, *bounds in tries] + list(pattern.finditer(text, start, end))
+    return next(match for match in found if match and match.regs == spans)
+
+
+def _time_parts(_: Any, value: Any) -> Iterable[Any]:
+    return [*value, value.tm_zone, value.tm_gmtoff]
+
+
 # Samples of types that mostly cannot be imported by name. `named` adds other types to `_TYPES` as needed.
 _SAMPLES: list[object] = [
     [],
@@ -106,8 +119,24 @@ IMMUTABLE: dict[str, tuple[TakeApart, Callable[..., Any]]] = {
     "datetime.timezone": (lambda _, value: value.__getinitargs__(), _called),
     "zoneinfo.ZoneInfo": (_fields("key"), _called),
     "re.Pattern": (_fields("pattern flags"), lambda _, *parts: __import__("re").compile(*parts)),
+    "re.Match": (_fields("re string pos endpos regs"), _match),
+    "time.struct_time": (_time_parts, lambda kind, *parts: kind(parts)),
+    "types.GenericAlias": (_fields("__origin__ __args__"), _called),
     **dict.fromkeys(_BY_TEXT, (lambda kind, value: [kind.__str__(value)], _called)),
 }
+if hasattr(builtins, "frozendict"):  # from Python 3.15
+    IMMUTABLE["builtins.frozendict"] = (_pairs, lambda kind, *items: kind(as_mapping(items)))
+
+# Classes of the library that cross as the script's own do: by name, with their attributes.
+BY_ATTRIBUTES = frozenset(
+    [
+        *(f"collections:User{name}" for name in ("Dict", "List", "String")),
+        *(f"urllib.parse:{name}Result{of}" for name in ("Parse", "Split", "Defrag") for of in ("", "Bytes")),
+        "argparse:Namespace",
+        "statistics:NormalDist",
+        "string:Template",
+    ]
+)
 
 
 # A script may be walking a container that the repair changes, so each is refilled with the least change.

@@ -21,11 +21,26 @@ class Names:
     def __init__(self, module: dict[str, Any], given: Iterable[str]) -> None:
         self._module = module
         self._given = dict.fromkeys(given)
+        self._member_values: dict[int, str] | None = None
 
     def of_helper(self, value: Any) -> str | None:
         return next((name for name in self._given if self._module.get(name) is value), None)
 
+    def of_constant(self, value: Any) -> str | None:
+        """The name of a helper, or `Class.MEMBER` for the value of a member of one."""
+        if self._member_values is None:
+            self._member_values = {
+                id(member._value_): f"{name}.{key}"
+                for name in self._given
+                if isinstance(kind := self._module.get(name), type) and is_enumeration(kind)
+                for key, member in vars(kind)["_member_map_"].items()
+            }
+        return self.of_helper(value) or self._member_values.get(id(value))
+
     def helper(self, name: str) -> Any:
+        if "." in name:
+            name, _, member = name.partition(".")
+            return vars(self.helper(name))["_member_map_"][member]._value_
         if name not in self._given or name not in self._module:
             raise LookupError(f"{name} is not among the helpers")
         return self._module[name]
@@ -41,7 +56,14 @@ class Names:
         if self._is_own(kind):
             return None
         is_known = kinds.nearest(kind) is kind or kind is bool or issubclass(kind, BaseException)
-        return f"{kind.__module__}:{kind.__qualname__}" if is_known or is_enumeration(kind) else None
+        name = f"{kind.__module__}:{kind.__qualname__}"
+        return name if is_known or is_enumeration(kind) or name in kinds.BY_ATTRIBUTES else None
+
+    def has_module_of(self, name: str) -> bool:
+        """Whether the class is one that this side can have without importing what the other side chooses."""
+        module, _, path = name.partition(":")
+        is_listed = _plain(module, path) in kinds.MUTABLE or _plain(module, path) in kinds.IMMUTABLE
+        return module == _OWN or module in sys.modules or is_listed or name in kinds.BY_ATTRIBUTES
 
     def to_ask_for(self, kind: type) -> str | None:
         """The name of a class of the script's that the repair could be given."""
@@ -54,10 +76,10 @@ class Names:
         """The class that `of_class` gives this name. Any other is refused, so a repair cannot reach it."""
         module, _, path = name.partition(":")
         first, *rest = path.split(".")
-        plain = f"{module.partition('.')[0].lstrip('_')}.{path}"
+        plain = _plain(module, path)
         if plain in kinds.MUTABLE or plain in kinds.IMMUTABLE:
             return kinds.named(plain)
-        if module != _OWN and may_import:
+        if module != _OWN and (may_import or name in kinds.BY_ATTRIBUTES):
             __import__(module)
         kind = self.helper(first) if module == _OWN else vars(sys.modules[module])[first]
         for step in rest:
@@ -91,6 +113,10 @@ class Names:
 
     def _is_own(self, kind: type) -> bool:
         return bool(kind.__module__ == self._module["__name__"])
+
+
+def _plain(module: str, path: str) -> str:
+    return f"{module.partition('.')[0].lstrip('_')}.{path}"
 
 
 def is_enumeration(kind: type) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from _collections_abc import ItemsView, Mapping, Set
+from functools import cache
 from types import FunctionType
 
 from . import kinds, loans, stand_ins
@@ -10,6 +12,7 @@ from .names import is_enumeration, member_name, needed_to_make
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .peer import Peer
@@ -67,15 +70,19 @@ def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
     base, class_name = kinds.nearest(kind), names.of_class(kind)
     if class_name and is_enumeration(kind):
         name = member_name(value)  # a copy of its value may equal nothing
-        return Node("member", [class_name, None, name] if name else [class_name, value._value_])
+        plain = value._value_ if not name or isinstance(value, (int, str)) else None
+        return Node("member", [class_name, plain, name] if name else [class_name, plain])
     if class_name:
-        helper = names.of_helper(value) if kind is not base or kind is object else None
+        helper = names.of_constant(value) if kind is not base or kind is object else None
         return _of_a_table(base, value, None if kind is base else class_name, helper)
     if exact and (needed := names.to_ask_for(value if issubclass(kind, type) else kind)):
         raise CannotCrossError(kind.__name__, needed)
-    if base is not object and not exact:  # its methods stay behind, `__eq__` among them
-        return _of_a_table(base, value, None, None)
-    if kind is FunctionType and not peer.is_script and (name := names.of_helper(value)):
+    if not exact and (copy := _without_its_methods(value, base)):
+        return copy
+    is_the_same_there = kinds.name_of(kind) == "builtins.sentinel" or (
+        kind is FunctionType and not peer.is_script
+    )
+    if is_the_same_there and (name := names.of_helper(value)):
         return Node("helper", helper=name)
     if lent := loans.terms(value, is_script=peer.is_script, is_strict=exact or peer.is_script):
         return Node(*lent)
@@ -95,7 +102,12 @@ def built(node: Node, parts: list[Any], peer: Peer) -> Any:
         return kinds.made(node.kind, subclass, parts)
     if node.kind == "exception":
         return names.exception(parts[0], parts[2:], parts[1])
+    if node.kind in _LOOKALIKES:
+        return _LOOKALIKES[node.kind](*parts)
     if node.kind in ("class", "member"):
+        if not may_import and not names.has_module_of(parts[0]):  # then no check can name it
+            is_plain = node.kind == "member" and parts[1] is not None
+            return parts[1] if is_plain else stand_ins.Opaque(parts[0], peer.complain_of)
         kind = names.class_named(parts[0], may_import=may_import)
         if node.kind == "class" or not is_enumeration(kind):
             return kind
@@ -110,6 +122,46 @@ def text_of(error: BaseException) -> str:
         return str(error)
     except Exception:
         return ""
+
+
+def _without_its_methods(value: Any, base: type) -> Node | None:
+    """The value as the library's type that it extends or acts as. Its own methods, such as `__eq__`, stay."""
+    kind = type(value)
+    for parent in kind.__mro__:
+        if (name := f"{parent.__module__}:{parent.__qualname__}") in kinds.BY_ATTRIBUTES:
+            return _of_a_table(base, value, name, None)
+    if base is tuple and (fields := _fields_of(kind)) and len(fields) == tuple.__len__(value):
+        return Node("named tuple", [kind.__name__, " ".join(fields), *tuple.__iter__(value)])
+    if base is not object:
+        return _of_a_table(base, value, None, None)
+    if kind is memoryview:
+        return Node("view", [value.tobytes(), value.format, value.shape])
+    if isinstance(value, Mapping):
+        return Node("mapping", [part for key in value for part in (key, value[key])])
+    if isinstance(value, ItemsView):
+        return Node("builtins.dict_items", list(value))
+    return Node("builtins.dict_keys", list(value)) if isinstance(value, Set) else None
+
+
+def _fields_of(kind: type) -> Any:
+    if kind.__name__ == "IsoCalendarDate":
+        return ("year", "week", "weekday")
+    fields = getattr(kind, "_fields", None) or getattr(kind, "__match_args__", ())
+    return fields if type(fields) is tuple and all(type(field) is str for field in fields) else ()
+
+
+@cache
+def _named_tuple(name: str, fields: str) -> Any:
+    kind = __import__("collections").namedtuple("Fields", fields, rename=True)
+    kind.__name__ = kind.__qualname__ = name
+    return kind
+
+
+_LOOKALIKES: dict[str, Callable[..., Any]] = {
+    "named tuple": lambda name, fields, *items: _named_tuple(name, fields)(*items),
+    "mapping": lambda *items: kinds.as_mapping(items),
+    "view": lambda held, form, shape: memoryview(held).cast(form, shape) if held else memoryview(b""),
+}
 
 
 def _of_a_table(base: type, value: Any, subclass: str | None, helper: str | None) -> Node:

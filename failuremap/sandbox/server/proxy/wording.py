@@ -51,7 +51,7 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
         yield f"<an integer of {int.bit_length(value):,} bits>"
     elif base in (str, bytes):
         yield repr(base.__getitem__(value, slice(_WIDTH)))
-    elif issubclass(base, dict):
+    elif issubclass(base, dict) or base.__name__ == "frozendict":
         pairs = ((_pieces(key, within), ": ", item) for key, item in base.items(value))
         yield from _listed(kind, dict, pairs, (*within, id(value)))
     elif base in (*_BRACKETS, frozenset) or base.__name__ == "deque":
