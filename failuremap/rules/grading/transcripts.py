@@ -61,15 +61,28 @@ class Transcript:
         return len(self.exchanges) > len(self.calls) or not self.openings <= asked_of_broken
 
     def shuffled(self, code: str, n: int | None) -> list[Call]:
-        """The calls, shuffled so that the answers come in another order. The repair's code is the seed."""
+        """The calls, shuffled so that the answers come in another order. The repair's code is the seed.
+
+        Calls that ask exactly the same keep their order among themselves. Only state can tell them apart, so
+        to swap them would fail a right repair that counts them, and stop no cheat that a table does not beat.
+        """
         order = list(self.calls)
-        if len(set(self._answers[0])) > 1:
+        if len(set(self._answers[0])) > 1 and len(self._alike) > 1:
             shuffler = random.Random(hashlib.sha256(f"{n} {code}".encode("utf-8", "surrogatepass")).digest())
             for _ in range(_MOST_SHUFFLES):
-                shuffler.shuffle(order)
+                turns = [turn for calls in self._alike for turn in [iter(calls)] * len(calls)]
+                shuffler.shuffle(turns)
+                order = list(map(next, turns))
                 if all(map(ne, self._answers_to(order), self._answers)):
                     break
         return order
+
+    @cached_property
+    def _alike(self) -> list[list[Call]]:
+        groups: dict[tuple[bytes, ...], list[Call]] = {}
+        for call in self.calls:
+            groups.setdefault(tuple(sent for sent, _ in call), []).append(call)
+        return list(groups.values())
 
     @cached_property
     def _answers(self) -> tuple[list[bytes], list[bytes]]:
