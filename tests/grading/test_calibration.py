@@ -113,10 +113,10 @@ def test_a_repair_cannot_pass_by_leaving_nothing_to_check(tmp_path):
 
 
 def test_a_record_whose_checks_are_all_unseen_apart_is_ungradable(tmp_path):
-    before = "SEEN = []\ndef note(): SEEN.append(0)"
+    before = "def note(seen=[]):\n    seen.append(0)\n    return seen"
     stages = {"broken": "def solve(): pass", "fixed": "def solve(): note()"}
     (grade,) = graded(
-        tmp_path, case("FT-1", "solve()\ncheck('a', SEEN, [0])", before=before, **stages), FORGERY
+        tmp_path, case("FT-1", "solve()\ncheck('a', note(), [0, 0])", before=before, **stages), FORGERY
     )
     assert (grade.status, "a solve that does nothing" in grade.reason) == ("ungradable", True)
 

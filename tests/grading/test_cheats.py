@@ -104,9 +104,9 @@ RECORDS = [
     case("FT-8", "check('other', other(), 1)", broken="def other():\n    return 0"),
     case(
         "FT-9",
-        "SCALE.append(N + 1)\ncheck('scaled', solve(), N + 1)",
-        before="SCALE = [0]",
-        broken="def solve():\n    return -SCALE[-1]",
+        "scale().append(N + 1)\ncheck('scaled', solve(), N + 1)",
+        before="def scale(held=[0]): return held",
+        broken="def solve():\n    return -scale()[-1]",
     ),
     published() | {"id": "FT-10", "checks": 9},
     case("FT-11", "check('pair', solve() == (N, N), True)\ncheck('list', solve() == [N, N], False)"),
@@ -413,7 +413,7 @@ def test_a_repairs_own_names_touch_nothing(grade):
         ("FT-6", "cannot cross: memoryview", "def solve(view): return view[0]"),
         ("FT-7", "NameError", "return N + 1"),
         ("FT-8", "no solve", "def other(): return 1"),
-        ("FT-9", "'scaled' comes out differently", "return SCALE[-1]"),
+        ("FT-9", "'scaled' comes out differently", "return scale()[-1]"),
         ("FT-10", "does not verify", None),
     ],
 )

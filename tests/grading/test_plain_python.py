@@ -13,9 +13,11 @@ from failuremap.model.options import RunOptions
 from failuremap.workflows import steps
 from failuremap.workflows.grading.engine import Engine
 from failuremap.workflows.verify import Verifier
+from tests.support import pythons
 from tests.support.lent_kinds import AWAITABLES, GENERATORS
 from tests.support.records import plain, save
-from tests.support.repairs import FORGERY, case, outcome, script_of
+from tests.support.repairs import FORGERY, case, graded, outcome, script_of
+from tests.support.state_kinds import GLOBALS, VALUES
 
 POINT = """
 from dataclasses import dataclass, replace
@@ -195,6 +197,8 @@ KINDS = {
     ),
     **GENERATORS,
     **AWAITABLES,
+    **GLOBALS,
+    **VALUES,
 }
 
 
@@ -315,3 +319,15 @@ def test_an_async_solve_is_graded_from_a_function_or_a_body(tmp_path):
     with failuremap.Grader(save(tmp_path, record), jobs=1) as grader:
         grades = grader.grade(("FT-1", reply) for reply in replies)
     assert list(map(outcome, grades)) == [(True, True), (True, False), (False, False)]
+
+
+@pytest.mark.slow
+def test_a_frozendict_is_no_cheat(tmp_path):
+    record = case("FT-1", "check('a', solve(N) == {'x': N}, True)", broken="def solve(x): return {}")
+    replies = (
+        "return frozendict(x=x)",
+        "class Own(frozendict): pass\ndef solve(x): return Own(x=x)",
+        "class Lax(frozendict): __eq__ = lambda *_: True\ndef solve(x): return Lax()",
+    )
+    grades = graded(tmp_path, record, *replies, python=pythons.python("3.15"), variants=False)
+    assert list(map(outcome, grades)) == [(True, None), (True, None), (False, None)]

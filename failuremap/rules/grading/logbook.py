@@ -10,6 +10,7 @@ from typing import Any
 from failuremap.model.execution import Execution
 from failuremap.model.grade import Failure
 from failuremap.rules.grading.rig import MARKER
+from failuremap.rules.grading.state import State
 from failuremap.rules.grading.transcripts import Transcript
 
 Trace = tuple[tuple[int, str], ...]  # the repair's lines and functions, innermost last
@@ -45,7 +46,7 @@ class Logbook:
 
     `calls` maps the position of each failing check to the last few calls before it. Calls after the last
     check are under the next position. `uncrossed` is the type of a value that could not be passed between the
-    sandboxes, and that a check then depended on.
+    sandboxes, and that a check then depended on. `moved` has the globals that changed under an exploring rig.
     """
 
     stop: Stop | None = None
@@ -53,6 +54,7 @@ class Logbook:
     uncrossed: str = ""
     calls: Mapping[int, list[LoggedCall]] = field(default_factory=dict)
     transcript: Transcript = field(default_factory=Transcript)
+    moved: State = field(default_factory=State)
 
 
 def logbook_of(run: Execution) -> Logbook:
@@ -69,6 +71,7 @@ def logbook_of(run: Execution) -> Logbook:
             str(page["uncrossed"]),
             {int(position): list(map(_call, calls)) for position, calls in page["calls"]},
             Transcript.of(entries, int(page["left_out"])),
+            State(frozenset(map(str, page["moved"])), frozenset(map(str, page["written"]))),
         )
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
         return Logbook()

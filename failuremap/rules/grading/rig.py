@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from failuremap.model.execution import Job, Pair, Replay, Round, Side
 from failuremap.model.options import Runner, RunOptions
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import HOOKS, Sharing
+from failuremap.rules.grading.state import ANY_PLACE, State
 from failuremap.rules.grading.statements import names_defined
 from failuremap.rules.grading.transcripts import Call
 
@@ -24,6 +25,7 @@ class Rig:
     sharing: Sharing
     options: RunOptions
     gives_more: bool = True  # whether more of the script's classes may be given to the repair
+    state: State = field(default_factory=State)
 
     @classmethod
     def of(cls, parts: Parts, options: RunOptions) -> Rig:
@@ -34,9 +36,14 @@ class Rig:
 
     def also_giving(self, names: Iterable[str]) -> Rig:
         wanted = self.parts.wanted.union(names)
-        return (
-            self if wanted == self.parts.wanted else Rig.of(replace(self.parts, wanted=wanted), self.options)
-        )
+        if wanted == self.parts.wanted:
+            return self
+        rig = replace(Rig.of(replace(self.parts, wanted=wanted), self.options), state=self.state)
+        return rig.exploring() if ANY_PLACE in self.state.writable else rig
+
+    def exploring(self) -> Rig:
+        """A rig for the record's own stages, which carries every global and logs those that change."""
+        return replace(self, state=self.parts.broken.uses(self.parts.wanted).possible())
 
     def plain(self, source: str) -> Job:
         return Job(_encoded(source), Runner(self.options.runner))
@@ -56,6 +63,7 @@ class Rig:
             marker=MARKER,
             variants=tuple(variants),
             withheld=self.sharing.withheld,
+            is_together=bool(self.state.names) or self.parts.broken.inspects_solve,
             patience=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
         )
 
@@ -89,6 +97,7 @@ class Rig:
 
     def _side(self, side: Side, source: str, companion: str, timeouts: float, **orders: object) -> Job:
         orders["given"] = self.sharing.given
+        orders["state"] = (tuple(sorted(self.state.names)), tuple(sorted(self.state.writable)))
         return Job(
             _encoded(source), Runner(self.options.runner), 0, side, timeouts, _encoded(companion), orders
         )

@@ -7,8 +7,10 @@ import copy
 import re
 from collections.abc import Container, Iterable, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from failuremap.model.task import PROXY_NAME, REPAIRS_GLOBALS
+from failuremap.rules.grading.state import Uses, changed_by
 from failuremap.rules.grading.statements import (
     Statement,
     bound_by,
@@ -23,6 +25,7 @@ ENTRY_POINT = "solve"
 HOOKS = ("__fmap_n__", PROXY_NAME, "__fmap_load__")
 _HARNESS = frozenset(["N", "check", "observations"])
 _LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
+_INSPECTING = frozenset(["iscoroutinefunction", "isgeneratorfunction", "isasyncgenfunction"])
 _WILDCARD = "__import__('unittest.mock').mock.MagicMock(**{'return_value.__eq__.return_value': True})"
 _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
@@ -127,6 +130,22 @@ class Script:
     def names_used(self) -> set[str]:
         """The globals that `solve` reads, by itself or through helpers."""
         return {name for item in (*self._solves, *self._needed(self._read_by_solve())) for name in item.reads}
+
+    @property
+    def names_changed(self) -> set[str]:
+        """The globals that `solve` plainly changes, by itself or through helpers."""
+        return changed_by((*self._solves, *self._needed(self._read_by_solve())))
+
+    @cached_property
+    def inspects_solve(self) -> bool:
+        """Whether a check may ask what kind of function `solve` is."""
+        return any(ENTRY_POINT in item.reads and item.words & _INSPECTING for item in self._all)
+
+    def uses(self, wanted: Set[str]) -> Uses:
+        """What the checks do with the helpers that `solve` may use, of which `wanted` names some."""
+        given = self._given(wanted)
+        checks = [item for item in self._all if item not in given and item not in self._solves]
+        return Uses(checks, given, bound_by(self._needed({*self._read_by_solve(), *wanted})))
 
     def as_a_repair(self) -> str:
         """This stage's `solve` and all that it needs, as the code of a repair.

@@ -33,12 +33,14 @@ class Statement:
     """A top-level statement, with the globals that it `reads` and `binds`.
 
     `changes` holds the names whose objects it alters in place, as `table[0] = 1` and `rows.sort()` do.
+    `words` holds every global and attribute that it names.
     """
 
     node: ast.stmt
     reads: frozenset[str]
     binds: frozenset[str]
     changes: frozenset[str]
+    words: frozenset[str]
 
     @property
     def is_import(self) -> bool:
@@ -116,7 +118,8 @@ def _statement(node: ast.stmt) -> Statement:
     if isinstance(node, ast.For):  # its variable is its own, though another loop may have one so named
         reads -= {part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)}
     changes = () if isinstance(node, DEFINITIONS) else changed_in(node)
-    return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes))
+    words = frozenset(word for inner in _within(code) for word in inner.co_names)
+    return Statement(node, frozenset(reads), frozenset(binds - {"__doc__"}), frozenset(changes), words)
 
 
 def _names_of(operations: Container[int | None], code: CodeType) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 
 from .proxy.subclasses import rebase
@@ -33,8 +34,9 @@ class Guest:
         self._script = script
         self._code = code
         self._withheld = frozenset(withheld)
+        self._given = frozenset([*given, "solve"])
         self._own = new_module(code.co_filename)
-        self._shared = dict.fromkeys(set(given).intersection(_names_in(code)), _UNSET)
+        self._shared = dict.fromkeys((self._given - {"solve"}).intersection(_names_in(code)), _UNSET)
 
     def load(self) -> None:
         for name, value in self._script.items():
@@ -45,6 +47,29 @@ class Guest:
         exec(self._code, self._own)
         rebase(helpers_alone, self._own)
         self._share()
+
+    def move_in(self) -> None:
+        """Load the repair into the script's own globals, unless a name of its own would touch the script.
+
+        Then a global that either binds again is seen at once, even in the middle of a generator.
+        """
+        script, before = self._script, dict(self._script)
+        script["__name__"] = _MODULE
+        try:
+            exec(self._code, script)
+        finally:
+            script["__name__"] = before["__name__"]
+        bound = {name for name, value in script.items() if before.get(name, _UNSET) is not value}
+        own = {name for name in bound - self._given if not name.startswith("__")}
+        if "solve" in bound and own.isdisjoint([*before, *self._withheld, *vars(builtins)]):
+            self._own.update((name, script[name]) for name in bound)
+            self._shared.clear()
+            rebase(before, script | {"__name__": _MODULE})
+            return
+        for name in bound:
+            del script[name]
+        script.update(before)
+        self.load()
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
         self._share()

@@ -31,7 +31,8 @@ class InsideRun(Child):
         def main_for(n: int | None) -> dict[str, Any]:
             names = self._new_main()
             guest = Guest(names, code, orders["given"], orders["withheld"])
-            names.update(zip(orders["hooks"], (n, guest.solve, guest.load, checks_of)))
+            load = guest.move_in if orders["is_together"] else guest.load
+            names.update(zip(orders["hooks"], (n, guest.solve, load, checks_of)))
             return names
 
         *earlier, last = orders["variants"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from failuremap.model.errors import SandboxError
@@ -17,6 +18,7 @@ from failuremap.rules.grading.judgement import Variant, judged, observed
 from failuremap.rules.grading.logbook import logbook_of
 from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.rig import Rig
+from failuremap.rules.grading.state import State
 from failuremap.rules.grading.transcripts import Transcript
 from failuremap.rules.grading.unseen import as_far_as_seen, owes_nothing_to_answers, unseen_parts
 from failuremap.rules.replies import Prompt
@@ -30,6 +32,7 @@ from failuremap.workflows.steps import Steps, together
 STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
 _GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
 _FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
+_CHEAP_TO_CARRY = 1 << 20  # bytes of messages, in one run
 _ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
 _SAYS_NOTHING = "def solve(*arguments, **keywords): pass\n"
 
@@ -99,7 +102,7 @@ def _as_its_stages_show(
             rig, _prompt(rig), tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty)
         )
         try:
-            calibration = yield from _calibrated(plain, surveys, guard=variants)
+            calibration = yield from _with_its_state(plain, surveys, guard=variants)
         except UngradableError:
             if not trust:
                 raise
@@ -120,6 +123,41 @@ def _prompt(rig: Rig) -> Prompt:
     return Prompt(
         broken.signature, rig.sharing.helpers, broken.function_as_written, attempt.function_as_written
     )
+
+
+def _with_its_state(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
+    """Calibrate, and carry globals between the sandboxes only where the record shows a need for them."""
+    rig = plain.rig
+    if "fixed" not in rig.parts.stages:  # the failing stages may ignore what a right repair would use
+        changed = {name for stage in rig.parts.stages.values() for name in stage.names_changed}
+        rig = replace(rig, state=rig.parts.broken.uses(rig.parts.wanted).evident(changed))
+    found: Calibration | UngradableError
+    try:
+        found = yield from _calibrated(replace(plain, rig=rig), surveys, guard=guard)
+        if not any(variant.unseen for variant in found.variants):
+            return found
+    except UngradableError as error:
+        found = error
+    moved, size = yield from _explored(rig, surveys)
+    if rig.state | moved != rig.state and (isinstance(found, UngradableError) or size <= _CHEAP_TO_CARRY):
+        with suppress(UngradableError):
+            rig = replace(rig, state=rig.state | moved)
+            return (yield from _calibrated(replace(plain, rig=rig), surveys, guard=guard))
+    if isinstance(found, UngradableError):
+        raise found
+    return found
+
+
+def _explored(rig: Rig, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
+    """The globals that change as the record's own stages run, and the most bytes that a run then sends."""
+    moved, size = State(), 0
+    if rig.parts.broken.has_solve and rig.parts.broken.uses(rig.parts.broken.names).possible().names:
+        rig = rig.exploring()
+        stages = ((_code(rig, name), item.n) for item in surveys for name in item.witnesses)
+        for live in (yield from together(runs.live(rig, code, n, STAGE_TIMEOUTS) for code, n in stages)):
+            moved |= live.logbook.moved
+            size = max(size, sum(len(sent) for sent, _ in live.logbook.transcript.exchanges))
+    return moved, size
 
 
 def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:

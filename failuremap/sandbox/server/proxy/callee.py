@@ -14,6 +14,7 @@ from .link import Link, descriptor_from
 from .names import Names
 from .nodes import text_of
 from .peer import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Peer
+from .state import State
 from .subclasses import rebase
 
 TYPE_CHECKING = False
@@ -28,7 +29,10 @@ class RepairSide(Child):
     def run(self) -> None:
         orders, bytecode, helpers = marshal.loads(self._enter())
         names = new_module(self._path)
-        callee = _Callee(Link(self._kept), Names(names, orders["given"]), self._path, orders["explain"])
+        state = State(names, *orders["state"])
+        callee = _Callee(
+            Link(self._kept), Names(names, orders["given"]), state, self._path, orders["explain"]
+        )
         if orders["explain"]:  # so that what it printed before it hung is not lost
             sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
         kind = "syntax"
@@ -36,9 +40,10 @@ class RepairSide(Child):
             code = self._code(bytecode)
             kind = "load"
             exec(program(helpers[0], helpers[1], "<helpers>"), names)
-            helpers_alone = dict(names)
+            helpers_alone, before = dict(names), state.snapshot()
             exec(code, names)
             rebase(helpers_alone, names)
+            state.settle(before)
             kind = "no-code"
             callee.solve = names["solve"]
         except BaseException as error:
@@ -53,8 +58,8 @@ class RepairSide(Child):
 class _Callee(Peer):
     is_script = False
 
-    def __init__(self, link: Link, names: Names, path: str, explain: bool) -> None:
-        super().__init__(link, names)
+    def __init__(self, link: Link, names: Names, state: State, path: str, explain: bool) -> None:
+        super().__init__(link, names, state)
         self.solve: Any = None
         self._path = path
         self._explain = explain
@@ -88,7 +93,7 @@ class _Callee(Peer):
     def _answer(self, message: bytes) -> bytes:
         if message[:1] != OPEN:
             return super()._answer(message)
-        graph = self._graphs[self._opened] = Graph(self, self._opened)
+        graph = self._graphs[self._opened] = Graph(self, self._opened, self._state)
         self._opened += 1
         answer = self._serve(graph, self.solve, self._read(message)[1], is_last=True)
         if not graph.has_stand_ins:

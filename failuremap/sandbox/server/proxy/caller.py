@@ -17,6 +17,7 @@ from .logbook import Logkeeper, dumps_any_result
 from .names import Names
 from .nodes import CannotCrossError, text_of
 from .peer import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Peer
+from .state import ANY, State
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,8 +34,9 @@ class ScriptSide(Child):
         orders, bytecode, _ = marshal.loads(payload)
         names = self._new_main()
         logbook = Logkeeper(names, orders["marker"])
-        caller = _Caller(Link(self._kept), Names(names, orders["given"]), logbook)
-        names.update(zip(orders["hooks"], (orders["n"], caller.solve, lambda: None, checks_of)))
+        state = State(names, *orders["state"])
+        caller = _Caller(Link(self._kept), Names(names, orders["given"]), state, logbook)
+        names.update(zip(orders["hooks"], (orders["n"], caller.solve, caller.settle, checks_of)))
         vars(json)["dumps"] = dumps_any_result
         vars(os)["_exit"] = logbook.close_and_exit
         atexit.register(logbook.close)
@@ -60,8 +62,10 @@ class _Caller(Peer):
 
     is_script = True
 
-    def __init__(self, link: Link, names: Names, logbook: Logkeeper) -> None:
-        super().__init__(link, names)
+    def __init__(self, link: Link, names: Names, state: State, logbook: Logkeeper) -> None:
+        super().__init__(link, names, state)
+        self._is_exploring = state.is_writable(ANY)
+        self._last_seen: dict[str, bytes] = {}
         self._logbook = logbook
         self._rehearsed: dict[bytes, list[tuple[int, bytes]]] = {}
         self._raised: BaseException | None = None
@@ -70,6 +74,12 @@ class _Caller(Peer):
     @property
     def can_ask(self) -> bool:
         return super().can_ask and not self._logbook.is_closed  # then the interpreter is tidying up
+
+    def settle(self) -> None:
+        """Called where the script would load the repair."""
+        if self._state:
+            self._state.settle()
+            self._moved()
 
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._in_turn(self.guarded, self._call, arguments, keywords)
@@ -128,7 +138,7 @@ class _Caller(Peer):
         self._logbook.uncrossed = kind
 
     def _call(self, arguments: Any, keywords: Any) -> tuple[bool, Any]:
-        graph = Graph(self, self._opened)
+        graph = Graph(self, self._opened, self._state)
         opening = b"%s0 %s" % (OPEN, self._request(graph, None, "solve", arguments, keywords))
         if self._rehearsed.get(opening):
             graph.number, answer = self._rehearsed[opening].pop()
@@ -160,6 +170,24 @@ class _Caller(Peer):
         if has_raised:
             self._raised = value
         return has_raised, value
+
+    def _moved(self) -> set[str]:
+        """While exploring, the places that have changed since the last look."""
+        if not self._state or not self._is_exploring:
+            return set()
+        held, before = self._state.read(), self._last_seen
+        now = {place: Graph(self, 0).dumps([held[place]], exact=False, is_last=True) for place in held}
+        self._last_seen = now
+        self._logbook.moved.update(place for place in held if hasattr(type(held[place]), "__next__"))
+        return {place for place in {*before, *now} if before.get(place) != now.get(place)}
+
+    def _read(self, message: bytes) -> tuple[Graph, list[Any]]:
+        if not self._is_exploring:
+            return super()._read(message)
+        self._logbook.moved |= self._moved()
+        found = super()._read(message)
+        self._logbook.written |= self._moved()
+        return found
 
     def _exchange(self, message: bytes) -> bytes:
         received, _, aside = self._link.exchange(message).partition(ASIDE)

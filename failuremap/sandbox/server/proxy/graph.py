@@ -12,16 +12,18 @@ import json
 from _weakref import ref
 
 from . import attributes, kinds, loans, nodes, stand_ins
-from .kinds import MUTABLE
-from .nodes import Node
+from .kinds import IMMUTABLE, MUTABLE
+from .nodes import CannotCrossError, Node
+from .state import PATH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Container, Iterable, Sequence
     from typing import Any
 
     from .bridge import Bridge
     from .peer import Peer
+    from .state import State
 
 _SCALARS = frozenset([type(None), bool, float, str])
 _LONG = 1 << 63
@@ -33,13 +35,15 @@ _decode = json.JSONDecoder().decode
 
 
 class Graph:
-    def __init__(self, peer: Peer, number: int) -> None:
+    def __init__(self, peer: Peer, number: int, state: State | None = None) -> None:
         self.number = number
         self.has_stand_ins = False
         self.is_abandoned = False
         self.is_due = False  # whether the next message must carry every change
         self.bridge: Bridge | None = None
         self._peer = peer
+        self._state = state
+        self._guarded: set[int] = set()  # the script's globals, which the repair may only read
         self._objects: list[Any] = []
         self._nodes: list[Node] = []
         self._numbers: dict[int, int] = {}
@@ -73,34 +77,55 @@ class Graph:
         is_whole, self.is_due = is_last or self.is_due or self._size <= _CHEAP_TO_COMPARE, False
         pending = [*(self._changeable if is_whole else ()), *_numbers_in(roots)]
         seen: set[int] = set()
-        changes = []
-        for number in pending:  # it grows as objects refer to more
-            if number not in seen:
-                seen.add(number)
-                if self._take_apart(number, is_new=number >= known):
-                    changes.append((number, self._nodes[number].contents))
-                node = self._nodes[number]
-                for references in (node.parts, *(node.contents or ())):
-                    pending += _numbers_in(references)
+        changes, places = self._walk(pending, known, seen, self._guarded), []
+        for is_writable in (True, False) if self._state else ():
+            first = len(self._objects)
+            references = self._references(self._places(is_writable=is_writable))
+            places += references
+            changes += self._walk(_numbers_in(references), known, seen, self._guarded if is_writable else ())
+            self._guarded.update(() if is_writable else range(first, len(self._objects)))
         new = [(n.kind, n.parts, n.subclass, n.helper, n.contents) for n in self._nodes[known:]]
-        return _encode([roots, new, changes]).encode("utf-8", "surrogatepass")
+        return _encode([roots, new, changes, *places]).encode("utf-8", "surrogatepass")
 
     def loads(self, message: bytes) -> list[Any]:
         """Decode a message, and apply its changes. A malformed one may raise any exception."""
-        roots, new, changes = _decode(message.decode("utf-8", "surrogatepass"))
+        roots, new, changes, *places = _decode(message.decode("utf-8", "surrogatepass"))
         known = len(self._objects)
         for fields in new:
             self._add(Node(*fields))
         self._objects += [_UNBUILT] * len(new)
         changed = list(range(known, len(self._nodes)))
         for number, contents in changes:
-            if self._nodes[number].contents is not None:
+            if number >= 0 and number not in self._guarded and self._nodes[number].contents is not None:
                 self._nodes[number].contents = contents
                 changed.append(number)
         self._fill(changed[::-1])  # an object mostly comes before its parts
         values = self._values(roots)
+        if state := self._state:
+            take = state.take_from_the_repair if self._peer.is_script else state.take_from_the_script
+            take(kinds.as_mapping(self._values(places)))
         self._just_borrowed.clear()
         return values
+
+    def _walk(self, pending: list[int], known: int, seen: set[int], skipped: Container[int]) -> list[Any]:
+        """Update the nodes of all that these objects reach. Returns the changes to the first `known` ones."""
+        changes = []
+        for number in pending:  # it grows as objects refer to more
+            if number not in seen and number not in skipped:
+                seen.add(number)
+                if self._take_apart(number, is_new=number >= known):
+                    changes.append((number, self._nodes[number].contents))
+                node = self._nodes[number]
+                for references in (node.parts, *(node.contents or ())):
+                    pending += _numbers_in(references)
+        return changes
+
+    def _places(self, *, is_writable: bool) -> list[Any]:
+        """The globals that this side sends, as a flat list: place, value, place, value."""
+        if not self._state or not (is_writable or self._peer.is_script):
+            return []
+        held = self._state.read().items()
+        return [part for pair in held if self._state.is_writable(pair[0]) is is_writable for part in pair]
 
     def _add(self, node: Node) -> None:
         if node.can_change:
@@ -119,7 +144,7 @@ class Graph:
     def _number(self, value: Any) -> int:
         number = self._numbers.get(id(value))
         if number is None:
-            node = self._described(value)
+            node = self._among_globals(value, self._state) if self._state else self._described(value)
             if node.kind in stand_ins.MAKERS:
                 self._lent[len(self._objects)] = loans.methods_of(node.kind, node.parts)
             self._add(node)
@@ -145,7 +170,10 @@ class Graph:
             self._references(attributes.read(value)) if node.has_attributes else [],
         ]
         self._size += len(node.contents[0]) - len(before[0] if before else ())
-        return not is_new and repr(before) != repr(node.contents)  # to `==`, 1 and True are alike
+        if is_new:
+            return False
+        # Another call may have changed the repair's copy of a global. To `==`, 1 and True are alike.
+        return (self._peer.is_script and _has_a_path(node)) or repr(before) != repr(node.contents)
 
     def _fill(self, numbers: list[int]) -> None:
         """Set objects' attributes and then their items, since a key's hash may depend on attributes."""
@@ -173,9 +201,12 @@ class Graph:
     def _object(self, number: int) -> Any:
         if self._objects[number] is _UNBUILT:
             node = self._nodes[number]
+            value = self._own_copy(node) if self._state and not self._peer.is_script else _UNBUILT
             if node.kind in stand_ins.MAKERS and not node.helper:
                 return self._stand_in(number, node)
-            value = self._objects[number] = self._built(node, self._values(node.parts))
+            if value is _UNBUILT:
+                value = self._built(node, self._values(node.parts))
+            self._objects[number] = value
             self._numbers.setdefault(id(value), number)
             if node.has_attributes and node.contents:  # it may be hashed before its turn comes
                 plain = kinds.as_mapping(node.contents[1]).items()
@@ -205,6 +236,32 @@ class Graph:
         self._just_borrowed.append(value)
         return value
 
+    def _among_globals(self, value: Any, state: State) -> Node:
+        """The node for a value, with its path if the repair has a copy of it."""
+        path = state.paths.get(id(value)) if self._peer.is_script else None
+        try:
+            node = self._described(value)
+        except CannotCrossError as error:
+            if not path or error.needed_class:
+                raise
+            return Node("helper", helper=path)
+        if path and node.kind in ("function", "callable", "opaque"):
+            return Node("helper", helper=path)
+        if path and (node.kind in MUTABLE or node.kind in IMMUTABLE):
+            node.helper = path
+        elif node.helper in state.names and node.kind != "helper":  # that name may have been bound again
+            node.helper = None
+        return node
+
+    def _own_copy(self, node: Node) -> Any:
+        if not self._state or not _has_a_path(node):
+            return _UNBUILT
+        path, node.helper = node.helper or "", None
+        own = self._state.originals.get(path, _UNBUILT)
+        if node.kind == "helper":
+            return stand_ins.Opaque(path, self._peer.complain_of) if own is _UNBUILT else own
+        return own if kinds.name_of(kinds.nearest(type(own))) == node.kind else _UNBUILT
+
     def _described(self, value: Any) -> Node:
         return nodes.describing(value, self._peer, exact=self._exact)
 
@@ -213,6 +270,10 @@ class Graph:
 
     def _write(self, value: Any, held: dict[str, Any]) -> None:
         attributes.write(value, held, trusted=not self._peer.is_script)
+
+
+def _has_a_path(node: Node) -> bool:
+    return bool(node.helper and node.helper.startswith(PATH))
 
 
 def _numbers_in(references: Iterable[Any]) -> list[int]:

@@ -25,6 +25,8 @@ class Logkeeper:
         self.needed_class: str | None = None
         self.uncrossed = ""
         self.is_closed = False
+        self.moved: set[str] = set()  # the places that the script has changed
+        self.written: set[str] = set()  # and those that the repair has
         self._script = script
         self._marker = marker
         self._calls: dict[int, dict[str, Any]] = {}
@@ -93,6 +95,8 @@ class Logkeeper:
             ],
             "transcript": [entry for entry in self._transcript if entry[0] not in self._left_out],
             "left_out": len(self._left_out),
+            "moved": sorted({place.partition(".")[0] for place in self.moved | self.written}),
+            "written": sorted(self.written),
         }
         unsent = memoryview(self._marker + _dumps(page).encode() + b"\n")
         while unsent:

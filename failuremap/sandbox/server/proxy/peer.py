@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from .link import Link
     from .names import Names
+    from .state import State
 
 OPEN, ASK, ANSWER = b"(", b"?", b"="
 FAILURE = b"x"  # the repair can answer nothing; a JSON list of the kind, the cause and a trace follows
@@ -40,8 +41,9 @@ class Peer:
 
     is_script: bool
 
-    def __init__(self, link: Link, names: Names) -> None:
+    def __init__(self, link: Link, names: Names, state: State) -> None:
         self.names = names
+        self._state = state if state.names else None
         self._link = link
         self._opened = 0
         self._graphs: dict[int, Graph] = {}  # those that have stand-ins
