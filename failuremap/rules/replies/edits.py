@@ -17,7 +17,7 @@ from failuremap.rules.replies.spellings import spellings_of
 _SEARCH, _DIVIDER, _REPLACE = r"^ *<{5,9} ?SEARCH.*\n", r"^ *={5,9} *\n", r"^ *>{5,9} ?REPLACE.*\n"
 _REPLACEMENTS = rf"(?:{_SEARCH}(?s:.*?)(?:{_REPLACE}\n*|\Z))+"
 # Lines that could stand in a diff. After an empty line, a function or an item of a list is not one.
-_DIFF = r"(?:^(?:[-+ \\]|@@|def ).*\n(?:\n+(?![-+] \S|def ))?)+"
+_DIFF = r"(?:^(?:[-+ \\]|@@|def ).*\n(?:\n+(?![-+] \S|def ))?)++"
 _SIGN_OF_A_DIFF = re.compile(r"^(?:@@|\+(?:  |\t|[a-z])|-.*\n\+)", re.MULTILINE)
 _CHANGED_LINE = re.compile(r"^(?!--- |\+\+\+ )[-+]", re.MULTILINE)
 _MOST_LINES, _MOST_HUNKS, _MOST_PARTS = 1000, 50, 5
