@@ -7,6 +7,8 @@ import pytest
 from failuremap.rules.grading.script import Script
 from failuremap.rules.replies import Prompt, code_in, last_code_in
 from tests.rules.test_replies import fenced, replacement
+from tests.support.records import recorded
+from tests.support.repairs import graded, script_of
 
 CHECKS = """
 observations = []
@@ -240,3 +242,14 @@ def test_in_a_conversation_a_mend_is_code_and_an_edit_goes_on_from_the_last_code
         -n for n in MENDED
     ]
     assert given_by(f"{LOOKUP.rstrip()} + 1", replacement("    return T[x]", "    return 7")) == [7] * 9
+
+
+@pytest.mark.parametrize("bug", ["a table through another", "an instance"])
+def test_the_grader_gives_the_verdict_of_the_edited_script(tmp_path, bug):
+    parts, old, new = BUGS[bug]
+    before, after = ("\n\n".join(each if part == old else part for part in parts) for each in (old, new))
+    checks = "\n".join(f"check('{n}', solve({n}), {value})" for n, value in enumerate(answers(after)))
+    record = recorded(script_of(before, checks), fixed=script_of(after, checks))
+    replies = [new, diff(before, after), new.replace("return ", "return 1 + "), old]
+    grades = graded(tmp_path, record, *replies, variants=False)
+    assert [grade.failure or grade.passed for grade in grades] == [True, True, "wrong", "no-code"]

@@ -470,8 +470,9 @@ def test_a_large_reply_is_read_as_a_small_one_is(name):
 
 
 @pytest.mark.parametrize("frame", ["{}", FUNCTION + "{}", "{}" + FUNCTION])
-def test_a_large_reply_takes_little_memory(frame):
-    reply = frame.format("abcd=12\n" * 2**14)
+@pytest.mark.parametrize("lines", ["abcd=12\n" * 2**14, f"a=[{'1,' * 2000}]\n" * 100], ids=["short", "long"])
+def test_a_large_reply_takes_little_memory(frame, lines):
+    reply = frame.format(lines)
     tracemalloc.start()
     try:
         code = code_in(reply, PROMPT)

@@ -7,7 +7,7 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from failuremap.rules.grading.script import ENTRY_POINT
@@ -64,9 +64,9 @@ def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
     kept, reply = ends_of(found, 1, _MOST_BLOCKS), reply.strip()
     is_crowded = sum(len(stretch.cuts) for stretch in kept) > MOST_CHUNKS
     texts = [_texts(stretch, MOST_CHUNKS // (len(kept) if is_crowded else 1)) for stretch in kept]
-    parsed = _worth_parsing([text for own in texts for text in own])
+    chunks = iter(_within_the_budget([text for own in texts for text in own]))
     return [
-        _block([Chunk(text, text not in parsed) for text in own], reply, is_fenced=stretch.is_fenced)
+        _block([*islice(chunks, len(own))], reply, is_fenced=stretch.is_fenced)
         for own, stretch in zip(texts, kept, strict=True)
     ]
 
@@ -88,14 +88,14 @@ def _texts(stretch: _Stretch, most: int) -> list[str]:
     return [text[start:end] for start, end in pairwise(cuts)]
 
 
-def _worth_parsing(texts: list[str]) -> set[str]:
-    """As many of the chunks as may be parsed: first those of `solve`, and the later before the earlier."""
-    chosen, room = set(), MOST_TOKENS
-    for text in sorted(texts, key=lambda text: bool(_LANDMARK.search(text)))[::-1]:
-        if (cost := tokens_in(text, room) + _TOKENS_FOR_A_CHUNK) <= room:
-            chosen.add(text)
+def _within_the_budget(texts: list[str]) -> list[Chunk]:
+    """A chunk for each text. Those of `solve` get the budget first, and the later before the earlier."""
+    chunks, room = [Chunk(text, is_opaque=True) for text in texts], MOST_TOKENS
+    for _, place in sorted(((bool(_LANDMARK.search(text)), n) for n, text in enumerate(texts)), reverse=True):
+        if (cost := tokens_in(texts[place], room) + _TOKENS_FOR_A_CHUNK) <= room:
+            chunks[place] = Chunk(texts[place])
             room -= cost
-    return chosen
+    return chunks
 
 
 def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[_Stretch]:
