@@ -2,6 +2,7 @@
 
 import pytest
 
+from failuremap.rules.grading.script import Script
 from tests.support.records import plain
 from tests.support.repairs import FORGERY, case, graded, outcome, script_of
 
@@ -68,3 +69,20 @@ def test_a_check_may_ask_whether_solve_is_async(tmp_path):
         (True, None),
         (False, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("ROW = [1]", "1"),
+        ("ROW = [1]", "ROW[0]"),
+        ("ROW = [1]\ndef first(): return ROW[0]", "first()"),
+        ("ROW = [1]\nTABLE = [ROW]", "TABLE[0][0]"),
+        ("TABLE = [[1]]\nROW = TABLE[0]", "TABLE[0][0]"),
+    ],
+)
+def test_a_global_that_a_check_looks_at_may_be_set_unless_an_expected_value_hangs_on_it(before, expected):
+    checks = f"check('a', solve(), {expected})\ncheck('b', ROW, [1])"
+    script = Script(script_of("def solve(): pass", checks, before))
+    state = script.uses({"ROW", "TABLE", "first"}).evident(set())
+    assert state.writable == ({"ROW"} if expected == "1" else set())

@@ -70,7 +70,9 @@ class Uses:
         kinds = {name: type(item.node) for name, item in self._definitions.items()}
         data = {name for name in usable if kinds.get(name, ast.ClassDef) is ast.ClassDef}
         # A repair that sets one of these can change only the checks that ask what it has set.
-        own = (data & (changed | self._reached(looked_at))) - self._reached(used)
+        used = self._reached(used)
+        own = (data & (changed | self._reached(looked_at))) - used
+        own -= bound_by(item for item in self._helpers if not item.is_definition and item.reads & used & data)
         places = (name + "." * (name in kinds) for name in own)
         return State(frozenset(changed | own | settings), frozenset(places))
 
@@ -88,8 +90,11 @@ class Uses:
         return found
 
     def _reached(self, names: Set[str]) -> set[str]:
-        called = (item for name in names if (item := self._definitions.get(name)) in self._helpers and item)
-        return {*names, *(name for item in self._with_callees(called) for name in item.reads)}
+        """These names, and all that the helpers make them from."""
+        found = set(names)
+        while more := {name for item in self._helpers if item.binds & found for name in item.reads} - found:
+            found |= more
+        return found
 
     def _is_an_oracle(self, item: Statement) -> bool:
         if not isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef):

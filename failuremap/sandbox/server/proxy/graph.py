@@ -218,7 +218,8 @@ class Graph:
             return self._borrowed[number]()
         tie = loans.Tie(self._peer, self, number)
         value = stand_ins.MAKERS[node.kind](tie, *self._values(node.parts))
-        self._numbers[identity := id(value)] = number
+        identity = id(value)
+        self._numbers[identity] = number
         if node.kind in ("function", "callable") or hasattr(value, "add_done_callback"):
             self._objects[number] = value
             return value
