@@ -499,7 +499,11 @@ PIECES += ["(" * 300, "-" * 9000 + "1", "1" + "+1" * 900, '"""' * 60, "'" * 3]
 
 
 @given(
-    st.lists(st.sampled_from(PIECES), max_size=4), st.integers(0, 40), st.sampled_from([PROMPT, Prompt(None)])
+    st.lists(st.sampled_from(PIECES), max_size=4),
+    st.integers(0, 40),
+    st.sampled_from(
+        [PROMPT, Prompt(None), replace(PROMPT, helpers="K = 1\ndef f(x): return K\nT = [f(1)]\n")]
+    ),
 )
 def test_any_reply_gives_code_or_none(pieces, lost, prompt):
     reply = "".join(pieces)

@@ -104,7 +104,7 @@ class Chunk:
     @cached_property
     def defines(self) -> set[str]:
         """What it binds by a definition or an assignment, rather than by an import or a loop."""
-        if not self.tree or self.is_definition:
+        if self.is_definition or not self.tree:
             return {self.name} if self.name else set()
         assigns = all(isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) for node in self.tree.body)
         return self.binds if assigns else set()
