@@ -8,12 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from failuremap.model.errors import SandboxError
 from failuremap.model.execution import Ending
-from failuremap.model.extra import ExtraTests
 from failuremap.model.grade import FaultyVariant, GradeStatus
 from failuremap.model.options import RunOptions
 from failuremap.model.record import Observation, Record
 from failuremap.model.values import brief
-from failuremap.rules.grading.extra import rig_for
 from failuremap.rules.grading.judgement import Variant, judged, observed
 from failuremap.rules.grading.logbook import logbook_of
 from failuremap.rules.grading.parts import Parts
@@ -33,7 +31,6 @@ STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
 _GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
 _FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
 _CHEAP_TO_CARRY = 1 << 20  # bytes of messages, in one run
-_ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
 _SAYS_NOTHING = "def solve(*arguments, **keywords): pass\n"
 
 
@@ -60,7 +57,6 @@ class Calibration:
     faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
     trusted: bool = False
-    extra: ExtraTests | None = None
     passes: dict[int | str | None, Pass] = field(default_factory=dict)
 
 
@@ -82,18 +78,18 @@ class _Learnt:
 
 
 def calibrated(
-    record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None = None
+    record: Record, options: RunOptions, *, variants: bool, trust: bool
 ) -> Steps[Calibration | Uncalibrated]:
     """Calibrate a record that has already verified, or say why its repairs cannot be graded."""
     found, doubt = yield from runs.with_doubt(
-        _as_its_stages_show(record, options, variants=variants, trust=trust, extra=extra)
+        _as_its_stages_show(record, options, variants=variants, trust=trust)
     )
     # A stage that ran out of room could have ruled out a variant, or turned off a guard.
     return Uncalibrated(GradeStatus.ERROR, doubt, met_a_fault=True) if doubt else found
 
 
 def _as_its_stages_show(
-    record: Record, options: RunOptions, *, variants: bool, trust: bool, extra: ExtraTests | None
+    record: Record, options: RunOptions, *, variants: bool, trust: bool
 ) -> Steps[Calibration | Uncalibrated]:
     try:
         rig = Rig.of(Parts.of(record), options)
@@ -102,14 +98,11 @@ def _as_its_stages_show(
             rig, _prompt(rig), tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty)
         )
         try:
-            calibration = yield from _with_its_state(plain, surveys, guard=variants)
+            return (yield from _with_its_state(plain, surveys, guard=variants))
         except UngradableError:
             if not trust:
                 raise
-            calibration = replace(plain, trusted=True)
-        if extra:
-            yield from _try_extra(extra, calibration.rig)
-        return replace(calibration, extra=extra)
+            return replace(plain, trusted=True)
     except SyntaxError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
     except UngradableError as error:
@@ -181,15 +174,6 @@ def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -
         fresh=guard and all(item.is_independent for item in learnt),
         passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
     )
-
-
-def _try_extra(extra: ExtraTests, rig: Rig) -> Steps[None]:
-    """Raise `UngradableError` if the extra tests cannot be run, so that no repair is blamed for that."""
-    run = yield from runs.ran(rig_for(extra, rig, stops=False).inside(_ALWAYS_RAISES, [None]))
-    if len(observed(run.stdout)) != len(extra.tests):
-        raise UngradableError(
-            f"the extra tests at {extra.place} cannot be run: {run.cause or last_words(run)[:200]}"
-        )
 
 
 def _try_inside(rig: Rig, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:
