@@ -213,6 +213,6 @@ AWAITABLES = {
         "    print(json.dumps({'observations': observations, 'passed': passed}))\n"
         "    raise SystemExit(not passed)\nasyncio.run(main())",
         "async def solve(x): return await asyncio.sleep(0.001, x)",
-        "async def solve(x): raise SystemExit(0)",
+        "async def solve(x): raise SystemExit(3)",
     ),
 }

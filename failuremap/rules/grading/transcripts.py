@@ -1,6 +1,7 @@
 """The messages between a script and a repair, kept so that they can be replayed, also in another order.
 
-Only a message's header is read here: a byte for its kind, and how many calls ago its own call began.
+Only a message's start is read here: a byte for its kind, how many calls ago its own call began, and
+what it asks for.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from failuremap.model.execution import Round
 Exchange = tuple[bytes, bytes]  # what the script sent, and what came back
 Call = tuple[Exchange, ...]  # more than one if an iterator or a function was passed
 _MOST_SHUFFLES = 50
+_ASKS_TO_AWAIT = b'?0 [[null,"start"'
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,13 @@ class Transcript:
 
 
 def all_at_once(calls: Iterable[Call]) -> list[Round]:
+    """One round; but a round for each exchange where the repair awaits.
+
+    Sent answers to what it has not asked, it could wait in an event loop of its own until its time is up.
+    """
     exchanges = [exchange for call in calls for exchange in call]
+    if any(received.startswith(_ASKS_TO_AWAIT) for _, received in exchanges):
+        return one_by_one(exchanges)
     return [(tuple(sent for sent, _ in exchanges), tuple(received for _, received in exchanges))]
 
 

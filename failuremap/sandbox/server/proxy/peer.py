@@ -32,8 +32,8 @@ ASIDE = b"\0"  # after this, which JSON never holds, the repair says where an ex
 _RELEASE = "release"
 
 
-class Abandoned(BaseException):
-    """The script has sent `ABANDON`."""
+class Abandoned(KeyboardInterrupt):
+    """The script has sent `ABANDON`. An event loop of the repair's would swallow most other exceptions."""
 
 
 class Peer:
