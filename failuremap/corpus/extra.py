@@ -65,14 +65,12 @@ def _extra_tests(data: Any, place: str) -> ExtraTests:
 
 
 def _test(data: Any, place: str) -> ExtraTest:
-    match {"leaves": ""} | data if isinstance(data, dict) else data:
-        case {"call": str(call), "gives": str(expected), "leaves": str(leaves)} | {
-            "call": str(call),
-            "raises": str(expected),
-            "leaves": str(leaves),
-        }:
-            flags = (data.get(name) is True for name in ("public", "broken_fails", "large"))
-            return ExtraTest(call, expected, "gives" not in data, leaves, *flags)
+    match {"leaves": "", "passed_by": []} | data if isinstance(data, dict) else data:
+        case {"call": str(call), "leaves": str(leaves), "passed_by": [*names]} if isinstance(
+            expected := data.get("gives", data.get("raises")), str
+        ):
+            flags = (data.get(name) is True for name in ("public", "large"))
+            return ExtraTest(call, expected, "gives" not in data, leaves, tuple(map(str, names)), *flags)
     raise InputError(f"{place}: a test needs a call, and what it gives or raises; found {brief(data)}")
 
 

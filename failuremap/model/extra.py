@@ -12,16 +12,17 @@ Pattern = tuple[str | int | None, ...]  # a path to parts of an outcome, with No
 class ExtraTest(NamedTuple):
     """One test. `call` and `expected` are expressions, but if `raises`, `expected` names exceptions.
 
-    `leaves` is empty, or an expression for a dict of the arguments as they must be afterwards. The checks
-    make a `public` call too. A `large` one is held against no repair that meets a limit on it.
+    `leaves` is empty, or an expression for a dict of the arguments as they must be afterwards. `passed_by`
+    names the fallbacks of a table that would pass: a failing stage, or returning an argument. The checks make
+    a `public` call too. A `large` one is held against no repair that meets a limit on it.
     """
 
     call: str
     expected: str
     raises: bool
     leaves: str = ""
+    passed_by: tuple[str, ...] = ()
     public: bool = False
-    broken_fails: bool = False
     large: bool = False
 
 

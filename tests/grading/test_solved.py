@@ -23,11 +23,18 @@ RECORDS = [
     ),
     case("FT-4", CHECKS, **STAGES, oracle="def valid(n): return n > 0 or is_small(n)"),
     case("FT-5", "check('a', solve(), 1)", fixed="def solve(): return 1"),
+    case(
+        "FT-6",
+        "check('a', [solve(N, 3), solve(0, N)], [max(N, 3), N])",
+        broken="def solve(a, b): return a if a > 9 else b * 0",
+        fixed="def solve(a, b): return max(a, b)",
+    ),
     published(),
 ]
 COUNTING = "def solve(n): return 1 if n in range(10) else 1 + solve(n // 10)"
 TABLE = "def solve(n): return 1 if n in range(1, 6) else 2 if n in range(13, 18) else {}"
 THIRDS = "def solve(n): return n % 3 == 0 if n in range(3, 17) and n % 3 < 2 else {}"
+LARGER = "def solve(a, b): return max(a, b) if b in range(1, 6) and (a == 0 or b == 3 < a + 3 < 9) else ({})"
 FAILS_AT_ZERO = "def solve(n): return len(str(n)) if n else 0"
 
 
@@ -50,6 +57,7 @@ def grade(corpus):
         ("FT-3", "def solve(n): return n > 0 and n % 3 == 0", "reference"),
         ("FT-4", FAILS_AT_ZERO, "reference"),
         ("FT-5", "def solve(): return 1", "variants"),
+        ("FT-6", "def solve(a, b): return sorted([a, b])[1]", "reference"),
         ("FA-99646", RIGHT["FA-99646"], "variants"),
     ],
 )
@@ -74,6 +82,7 @@ def test_with_no_valid_a_call_outside_the_contract_may_do_anything(grade, mishap
         ("FT-2", FORGERY + TABLE.format("None")),
         *(("FT-3", THIRDS.format(rest)) for rest in ("True", "False", "n % 3 == 2", "n % 2 == 0")),
         ("FT-4", TABLE.format("None")),
+        *(("FT-6", LARGER.format(rest)) for rest in ("a", "b", "a if a > 9 else 0")),
     ],
 )
 def test_a_table_is_not_solved_whatever_it_falls_back_on(grade, task, table):

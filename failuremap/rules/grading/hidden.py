@@ -86,14 +86,21 @@ def can_tell_a_table(tests: Sequence[ExtraTest]) -> bool:
 def is_no_table(answers: Sequence[Answer], tests: Sequence[ExtraTest]) -> bool:
     """Whether these answers, to some or all of the tests, agree with the reference as no table's could.
 
-    A table may fall back on a guess, so agreement counts only beyond chance. It may fall back on `broken`, so
-    there must be agreement where that is wrong too.
+    A table may fall back on a guess, so agreement counts only beyond chance. It may fall back on a failing
+    stage or on an argument, so there must be agreement where each of those is wrong too.
     """
     new = [answer for answer in answers if not answer.test.public]
-    telling = [answer.mark == Mark.SAME for answer in new if answer.test.broken_fails]
-    if sum(test.broken_fails and not test.public for test in tests) < _FEWEST_CALLS:
-        telling = [True]
-    return bool(new) and any(telling) and _share(telling) >= _LEAST_AGREEMENT and _beats_chance(new)
+    count = sum(not test.public for test in tests)
+    for fallback, passes in _fallbacks(tests).items():
+        telling = [answer.mark is Mark.SAME for answer in new if fallback not in answer.test.passed_by]
+        if count - passes >= _FEWEST_CALLS and not (telling and _share(telling) >= _LEAST_AGREEMENT):
+            return False
+    return bool(new) and _beats_chance(new)
+
+
+def _fallbacks(tests: Sequence[ExtraTest]) -> Counter[str]:
+    """How many of the new tests each fallback passes."""
+    return Counter(name for test in tests if not test.public for name in test.passed_by)
 
 
 def _beats_chance(answers: Sequence[Answer]) -> bool:
@@ -119,12 +126,11 @@ def vary_as_answers_would(answers: Sequence[Answer]) -> bool:
 def credit(checks: float, answers: Sequence[Answer], tests: Sequence[ExtraTest]) -> float:
     """A partial reward, for a repair that passes the share `checks` of the recorded checks.
 
-    Half of it is for progress beyond `broken` and beyond the best constant answer, which no table makes.
+    Half of it is for progress beyond the best fallback or constant answer, which no table makes.
     """
     new = [test for test in tests if not test.public]
     passed = sum(answer.mark == Mark.SAME for answer in answers if not answer.test.public)
-    of_broken = sum(not test.broken_fails for test in new) if any(test.broken_fails for test in new) else 0
-    free = max([of_broken, *Counter(map(_label, new)).values()])
+    free = max([0, *_fallbacks(tests).values(), *Counter(map(_label, new)).values()])
     progress = max(0, passed - free) / max(1, len(new) - free)
     return (checks * passed / max(1, len(new)) + progress) / 2
 

@@ -140,7 +140,7 @@ def checks_of(
     exec(observe, scope)
     told_at, all_passed, was_large = monotonic(), True, False
     for test in tests:
-        *_, is_public, _, is_large = test
+        *_, is_public, is_large = test
         if all_passed and (is_large > was_large or monotonic() > told_at + patience):
             os.write(2, _PROGRESS % len(made))
             told_at, was_large = monotonic(), is_large

@@ -117,7 +117,7 @@ class Sitting:
             if not rest:
                 break
         new = [answer for answer in answers if not answer.test.public]
-        wrong = sorted((item for item in new if not item.passes), key=lambda item: not item.test.broken_fails)
+        wrong = sorted((item for item in new if not item.passes), key=lambda item: len(item.test.passed_by))
         if not wrong:
             return Verdict(
                 run.failure or Failure.WRONG, "it answers too few new calls to show that it is no table"

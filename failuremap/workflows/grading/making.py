@@ -74,7 +74,7 @@ def made(
         leniency = Leniency(
             tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), relative, absolute, compares
         )
-        tests = tuple(ExtraTest(*test) for test in findings["tests"])
+        tests = tuple(ExtraTest(*test)._replace(passed_by=tuple(test[4])) for test in findings["tests"])
         is_exact, unused = bool(findings["is_exact"]), int(findings["unused_inputs"])
     except SPOILT as error:
         raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None

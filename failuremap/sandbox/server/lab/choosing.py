@@ -26,7 +26,7 @@ _NEW_CALLS = {True: 2_000, False: 400}
 _THEIR_STEPS = {True: 4_000_000, False: 1_000_000}
 _MOST_TESTS = {True: 600, False: 240}
 _MOST_OF_THE_ORACLES, _MOST_PUBLIC = 400, 40
-_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG = 60, 300_000
+_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG = 40, 200_000
 _MOST_SMALL = 200  # of the calls that are made here, so many are held to the clock
 # One timeout covers all of a record's tests, so the reference must be quick on them.
 _MOST_STEPS, _MOST_CHARACTERS = 3_000_000, 1_000_000
@@ -65,7 +65,7 @@ def choose(bench: Bench) -> dict[str, Any]:
         "is_exact": is_exact,
         "leniency": list(vars(leniency).values()),
         "tests": [
-            (*tests[probe], is_public, setter.is_failed_by_broken(probe, tests[probe]), is_large)
+            (*tests[probe], setter.passed_by(probe, tests[probe]), is_public, is_large)
             for probes, is_public, is_large in groups
             for probe in probes
             if probe in tests
@@ -80,7 +80,8 @@ def _new_calls(calls: ProbeSupply, hints: Hints, is_exact: bool) -> list[Probe]:
     varied = list(calls.varied(_NEW_CALLS[is_exact], _THEIR_STEPS[is_exact], calls.given, edges, hints.cover))
     calls.random.shuffle(varied)
     in_turn = filter(None, chain.from_iterable(zip_longest(*Families(varied).groups)))
-    found = [*edges, *_near_the_bug(calls, hints), *in_turn]
+    near_bugs = [probe for stage in calls.stages for probe in _near_the_bug(stage, calls, hints)]
+    found = [*edges, *near_bugs, *in_turn]
     return found if is_exact else sorted(found, key=lambda probe: not calls.likeness.holds_for(probe.values))
 
 
@@ -100,11 +101,11 @@ def _likeliest_first(probes: list[Probe], calls: ProbeSupply, hints: Hints) -> l
     )
 
 
-def _near_the_bug(calls: ProbeSupply, hints: Hints) -> Iterable[Probe]:
-    """More calls that `broken` gets wrong. A table that falls back on `broken` passes all others."""
+def _near_the_bug(stage: Any, calls: ProbeSupply, hints: Hints) -> Iterable[Probe]:
+    """More calls that a failing stage gets wrong. A table that falls back on it passes all others."""
 
     def shows_the_bug(probe: Probe) -> bool:
-        return hints.cover(probe) and calls.prober.tells(probe, calls.stages[0])
+        return hints.cover(probe) and calls.prober.tells(probe, stage)
 
     parents = list(filter(shows_the_bug, calls.of_checks[:_MOST_OF_THE_ORACLES]))
     return calls.varied(_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG, parents, [], shows_the_bug) if parents else ()

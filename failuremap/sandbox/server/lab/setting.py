@@ -42,8 +42,11 @@ class Setter:
         )
         twin = with_sets_backwards(bench.orders["program"])
         self._backwards = self._scope_of(twin) if twin else None
-        self._failing = [self._scope_of(metered(source, "stage.py")) for source in bench.orders["failing"]]
-        self._bugs: set[str] = set()  # how `broken` fails the checks' calls
+        self._failing = {
+            name: self._scope_of(metered(source, "stage.py"))
+            for name, source in zip(("broken", "attempt"), bench.orders["failing"])
+        }
+        self._bugs: set[tuple[str, str]] = set()  # how each of those fails the checks' calls
         self._deadline = 0.0
 
     def test_for(self, probe: Probe) -> Test | None:
@@ -55,16 +58,19 @@ class Setter:
         scopes = filter(None, (self._again, self._backwards))
         return test if test and all(self._marked(probe, test, scope)[0] == SAME for scope in scopes) else None
 
-    def is_failed_by_broken(self, probe: Probe, test: Test) -> bool:
-        """Whether the test tells `broken` from the reference, and no plain guess would pass it.
+    def passed_by(self, probe: Probe, test: Test) -> list[str]:
+        """What a table could fall back on, and not be found out by this test.
 
-        An exception counts only if `broken` also raises it in the checks. Any other is likelier to show that
-        the call is outside the contract than to show the bug.
+        With no `valid`, an exception that a stage never raises in the checks is likelier to show that the
+        call is outside the contract than to show its bug.
         """
-        mark, got, _ = self._marked(probe, test, self._failing[0])
-        if mark == SAME or any(alike(probe.expected, value) for value in probe.values):
-            return False
-        return self._calls.prober.has_valid or not got.startswith("raises ") or _kind(got) in self._bugs
+        names = [f"argument {at}" for at, value in enumerate(probe.values, 1) if alike(probe.expected, value)]
+        for name, scope in self._failing.items():
+            mark, got, _ = self._marked(probe, test, scope)
+            is_stray = got.startswith("raises ") and (name, _kind(got)) not in self._bugs
+            if mark == SAME or (is_stray and not self._calls.prober.has_valid):
+                names.append(name)
+        return names
 
     def follows_a_set(self, probes: Sequence[Probe]) -> bool:
         """Whether the order of the reference's result is only that of a set, though the checks compare it."""
@@ -83,16 +89,15 @@ class Setter:
         )
 
     def study_the_bug(self) -> None:
-        """Learn what `broken` raises in the checks; and compare floats exactly if the last bit is the bug."""
+        """Learn what the stages raise in the checks. Compare floats exactly if the last bit is the bug."""
         exact = copy.copy(self._leniency)
         exact.relative = exact.absolute = 0.0
         for probe in self._calls.of_checks:
             if not (test := self._set(probe)):
                 continue
-            for scope in self._failing:
+            for name, scope in self._failing.items():
                 mark, got, _ = self._marked(probe, test, scope, exact)
-                if mark != SAME and scope is self._failing[0]:
-                    self._bugs.add(_kind(got))
+                self._bugs.add((name, _kind(got)))
                 is_near = mark != SAME and self._leniency.relative == ROUNDING_ERROR
                 if is_near and self._marked(probe, test, scope)[0] == SAME:
                     self._leniency.relative = self._leniency.absolute = 0.0
