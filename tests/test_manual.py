@@ -13,7 +13,12 @@ from markdown_it import MarkdownIt
 from tests.support.records import ROOT
 from tests.support.running import environment
 
-PAGES = [ROOT / "README.md", ROOT / "records/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "records/README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 AUTHOR = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 TUTORIAL = ROOT / "docs/authoring.md"  # test_authoring.py runs it, and looks at what it makes
 MARK = "next command"
