@@ -18,7 +18,7 @@ from failuremap.workflows.grading import runs
 from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration
 from failuremap.workflows.steps import Steps
 
-_MOST_ROUNDS = 4  # of one timeout each, for a repair that is slow but gets on
+MOST_ROUNDS = 4  # of one timeout each, for a repair that is slow but gets on
 _ENOUGH = 50  # new tests, for such a repair to be judged on those that it has finished
 _A_MOMENT = 0.25  # timeouts
 _CLOCKS = (0.1, *[0.02] * 25, 0.1, 0.2, 0.5, 1)  # timeouts; each call that hangs or exits uses one up
@@ -129,7 +129,7 @@ class Sitting:
 
     def _with_many_answers(self) -> Steps[Verdict]:
         """The reference's answer is only one of many, so a test can ask only for an answer of its sort."""
-        run = yield from self._apart(self._tests, _MOST_ROUNDS, stops=False)
+        run = yield from self._apart(self._tests, MOST_ROUNDS, stops=False)
         lenient = [item._replace(mark=Mark.SAME) if item.mark == Mark.AKIN else item for item in run.answers]
         if failure := _failure_in(replace(run, answers=lenient), self._tests):
             return Verdict(failure, _why(replace(run, answers=lenient), self._tests))
@@ -155,7 +155,7 @@ class Sitting:
     def _inside(self, tests: Sequence[ExtraTest], *, stops: bool) -> Steps[_Run]:
         """Run the tests as plain Python would. A slow repair gets a new clock as long as it gets on."""
         passed: list[Answer] = []
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS):
             rest = tests[len(passed) :]
             run = yield from runs.ran(self._rig(rest, stops).inside(self._code, [None]))
             if run.exit_code == 0:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from failuremap.corpus.extra import Oracles
+from failuremap.model.errors import SandboxError
+from failuremap.model.execution import Ending
 from failuremap.model.extra import ExtraTest, ExtraTests, Leniency
 from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record
@@ -14,9 +16,9 @@ from failuremap.rules.grading.hidden import Mark, answers_in, asks_something_new
 from failuremap.rules.grading.judgement import Variant, judged
 from failuremap.rules.reproduction import last_words
 from failuremap.workflows.grading import runs
-from failuremap.workflows.grading.calibration import STAGE_TIMEOUTS, Calibration, Uncalibrated
+from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalibrated
 from failuremap.workflows.grading.exam import Exam
-from failuremap.workflows.grading.hidden import Hidden, replay_of
+from failuremap.workflows.grading.hidden import MOST_ROUNDS, Hidden, replay_of
 from failuremap.workflows.grading.subject import SPOILT, ObstacleError, Subject
 from failuremap.workflows.steps import Steps
 
@@ -92,8 +94,11 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
         if not extra.tests:
             return Hidden(extra)
         rig = rig_for(extra, calibration.rig, stops=False)
-        inside = yield from runs.ran(rig.inside(reference, [None]))
-        live = None if calibration.trusted else (yield from runs.live(rig, reference, None, STAGE_TIMEOUTS))
+        inside = yield from runs.ran(replace(rig.inside(reference, [None]), timeouts=MOST_ROUNDS))
+        live = None if calibration.trusted else (yield from runs.live(rig, reference, None, REPAIR_TIMEOUTS))
+        if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.repair)):
+            # A busy machine may be the cause, and that must not leave the record with a weaker grade.
+            raise SandboxError("the reference is too slow on its hidden tests; raise --timeout")
         answers = [answers_in(run, extra.tests) for run in (inside, live.run if live else inside)]
         if any(len(given) != len(extra.tests) for given in answers):
             apart = live and judged(live.run, live.logbook, Variant(None, len(extra.tests)), "").reason

@@ -7,6 +7,7 @@ own calls, such as reversing a list of one item, has shown nothing.
 from __future__ import annotations
 
 import builtins
+from collections import Counter
 from functools import partial
 from itertools import islice
 
@@ -88,8 +89,9 @@ class Allowances:
         leniency, results = self.leniency, self._seen.results
         parts = [found for result in results for found in islice(places_in(result, (GIVES,)), _MOST_PARTS)]
         sequences = [place for place, value in parts if isinstance(value, _SEQUENCES)]
-        leniency.any_order = self._places(sequences, wrappers.reordered)
-        leniency.any_sequence = self._places(sequences, wrappers.of_another_kind)
+        patterns = list(islice(_patterns(sequences, [place for place, _ in parts]), _MOST_PLACES))
+        leniency.any_order = self._places(patterns, wrappers.reordered)
+        leniency.any_sequence = self._places(patterns, wrappers.of_another_kind)
         if self._seen.was_lazy and (GIVES,) not in leniency.any_sequence:
             leniency.any_sequence.append((GIVES,))
         if self._seen.returns and self._tolerates(wrappers.OtherReturn()) is False:
@@ -111,10 +113,10 @@ class Allowances:
         has_both = len({bool(result) for result in self._seen.results}) == 2
         return TRUTH if has_both and tolerates(wrappers.as_true) else VALUE
 
-    def _places(self, places: list[Place], change: Callable[[Any], Any]) -> list[Any]:
+    def _places(self, patterns: list[Place], change: Callable[[Any], Any]) -> list[Any]:
         """The patterns of the places where the checks let a sequence be changed in this way."""
         found: list[Any] = []
-        for pattern in islice(_patterns(places), _MOST_PLACES):
+        for pattern in patterns:
             if not is_among(pattern, found) and self._tolerates_result(partial(_at, pattern, change)):
                 found.append(pattern)
         return found
@@ -141,14 +143,18 @@ class Allowances:
                     self.leniency.any_order.append((LEAVES, key))
 
 
-def _patterns(places: list[Place]) -> Iterator[Place]:
-    """Each depth as a whole; and then each field, for results whose parts are of several kinds."""
-    yield from dict.fromkeys((GIVES, *[None] * (len(place) - 1)) for place in places)
+def _patterns(sequences: list[Place], places: list[Place]) -> Iterator[Place]:
+    """Each depth as a whole; and then each field, for results whose parts are of several kinds.
+
+    A field is a name, or an index that is as common as index 0. Any other index is just an item of a list.
+    """
+    yield from dict.fromkeys((GIVES, *[None] * (len(place) - 1)) for place in sequences)
+    uses = Counter((len(place) - 1, place[-1]) for place in places)
     yield from dict.fromkeys(
         (GIVES, *(step if at == kept else None for at, step in enumerate(place) if at))
-        for place in sorted(places, key=len)
-        for kept in range(1, len(place))
-        if type(place[kept]) in (int, str)
+        for place in sorted(sequences, key=len)
+        for kept, field in enumerate(place)
+        if kept and (type(field) is str or (type(field) is int and uses[kept, field] == uses[kept, 0]))
     )
 
 
