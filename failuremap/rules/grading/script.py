@@ -51,7 +51,7 @@ class Script:
             self._texts = written_again(source)
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
-        self._source = source
+        self.source = source
         self._all = list(self._texts)
         self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
         self._setters: dict[str, list[Statement]] = {}
@@ -115,13 +115,13 @@ class Script:
 
     @property
     def function_as_written(self) -> str:
-        lines = re.split(r"\r\n|\r|\n", self._source)
+        lines = re.split(r"\r\n|\r|\n", self.source)
         spans = (
             (
                 min(node.lineno for node in (item.node, *getattr(item.node, "decorator_list", ()))),
                 item.node.end_lineno,
             )
-            for item in statements(parsed(self._source.encode("utf-8", "surrogatepass")))
+            for item in statements(parsed(self.source.encode("utf-8", "surrogatepass")))
             if ENTRY_POINT in item.binds
         )
         return "".join(f"{line}\n" for first, last in spans for line in lines[first - 1 : last])

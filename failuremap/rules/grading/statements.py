@@ -89,10 +89,8 @@ _cached = lru_cache(maxsize=64)(_read)
 
 
 def names_defined(source: str) -> set[str]:
-    try:
-        return {node.name for node in parsed(source).body if isinstance(node, DEFINITIONS)}
-    except SyntaxError:
-        return set()
+    """The names of the top-level functions and classes. A repair may be too large to parse for them."""
+    return set(re.findall(r"(?m)^(?:(?:async +)?def|class) +(\w+)", source))
 
 
 def bound_by(items: Iterable[Statement]) -> set[str]:

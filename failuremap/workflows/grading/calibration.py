@@ -114,7 +114,11 @@ def _as_its_stages_show(
 def _prompt(rig: Rig) -> Prompt:
     broken, attempt = rig.parts.broken, rig.parts.stages["attempt"]
     return Prompt(
-        broken.signature, rig.sharing.helpers, broken.function_as_written, attempt.function_as_written
+        broken.signature,
+        rig.sharing.helpers,
+        broken.function_as_written,
+        attempt.function_as_written,
+        broken.source,
     )
 
 
