@@ -82,9 +82,10 @@ def _leniency(data: Any, place: str) -> Leniency:
             "relative": int(relative) | float(relative),
             "absolute": int(absolute) | float(absolute),
             "compares": "value" | "truth" | "nothing" as compares,
+            "has_weak_checks": bool(has_weak_checks),
         } if all(isinstance(pattern, list) for pattern in (*any_order, *any_sequence)):
             patterns = tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence))
-            return Leniency(*patterns, relative, absolute, compares)
+            return Leniency(*patterns, relative, absolute, compares, has_weak_checks)
     raise InputError(f"{place}: leniency is not as `fmap harden` writes it; found {brief(data)}")
 
 

@@ -34,6 +34,7 @@ class Leniency(NamedTuple):
     relative: float = 0.0
     absolute: float = 0.0
     compares: str = "value"  # of a result; or else its "truth", or "nothing"
+    has_weak_checks: bool = False  # whether some check passes a corrupt answer
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,10 +23,16 @@ class Kind(NamedTuple):
     right: list
     wrong: list
     broken: str = "return []"
+    before: str = ""
 
 
 SPREAD = "def solve(xs):\n    xs.sort()\n    return xs[-1] - xs[0]"
 PURE_SPREAD = "return max(xs) - min(xs)"
+SHORT = """if n <= sum(xs): return xs.append(-n)
+{}
+error = ValueError()
+error.short = {}
+raise error"""
 KINDS = {
     "arguments that no check looks at": Kind(
         SPREAD,
@@ -168,8 +174,49 @@ KINDS = {
         ["return text.isdigit() and len(text) == 4 and text < '2360'"],
         ["return text.isdigit() and len(text) == 4 and text <= '2360'"],
     ),
+    "an exception's field, and an argument after it": Kind(
+        "def solve(xs, n):\n    if n > sum(xs):\n        error = ValueError()\n"
+        "        error.short = n - sum(xs)\n        raise error\n    xs.append(-n)",
+        "row, short = [3], None\ntry: solve(row, 4)\nexcept ValueError as error: short = error.short\n"
+        "check('a', [short, list(row)], [1, [3]])\nsolve(row, 2)\ncheck('b', row, [3, -2])",
+        "def valid(xs, n): return n > 0",
+        [],
+        [SHORT.format("pass", "1"), SHORT.format("xs.sort()", "n - sum(xs)")],
+    ),
+    "iterators as arguments, and within the result": Kind(
+        "def solve(items): return [[x, x] for x in items]",
+        "check('a', [list(pair) for pair in solve(iter([3, 7]))], [[3, 3], [7, 7]])",
+        "def valid(items): return True",
+        ["return (iter([x, x]) for x in items)", "return [iter([x, x]) for x in items]"],
+        ["return [[x, abs(x)] for x in items]"],
+    ),
+    "the shapes of a tree": Kind(
+        "def solve(node): return node and (solve(node.left) or 0) + (solve(node.right) or 0) + 1",
+        "check('a', [solve(Node(Node(), Node())), solve(Node())], [3, 1])",
+        "def valid(node): return node is not None",
+        [],
+        ["return 1 + solve(node.left) + solve(node.right) if node.left and node.right else 1"],
+        before="class Node:\n    def __init__(self, left=None, right=None):\n"
+        "        self.left, self.right = left, right",
+    ),
+    "many right answers, of which the checks see one": Kind(
+        "def solve(xs): return xs.index(max(xs))",
+        "rows = [[1, 2], [3], [5, 1], [2, 0, 1], [4, 4]]\n"
+        "for row in rows: check('a', dict(enumerate(row)).get(solve(list(row))), max(row))",
+        SOME_INTS,
+        ["return max(range(len(xs)), key=lambda at: (xs[at], at))"],
+        ["return xs.index(max(xs[:3]))"],
+        broken="return 0",
+    ),
+    "one weak check, which excuses no wrong answer": Kind(
+        "def solve(xs): return sorted(xs)",
+        "for x in range(5): check('a', solve([x + 1, x]), [x, x + 1])\ncheck('b', len(solve([2, 3, 1])), 3)",
+        INTS,
+        [],
+        ["return xs[::-1]"],
+    ),
     "truth alone": Kind(
-        "def solve(xs): return 0 in xs",
+        "def solve(xs): return __import__('re').search(r'\\b0', str(xs))",
         "check('a', [bool(solve([1, 0])), bool(solve([2]))], [True, False])",
         INTS,
         ["return xs.count(0)"],
@@ -237,11 +284,12 @@ def as_a_function(kind, code):
 def test_each_kind(tmp_path, name):
     kind = KINDS[name]
     broken = as_a_function(kind, kind.broken)
-    record = case("FT-1", kind.checks, broken=broken, fixed=kind.fixed, oracle=kind.oracle)
+    record = case(
+        "FT-1", kind.checks, before=kind.before, broken=broken, fixed=kind.fixed, oracle=kind.oracle
+    )
     repairs = [as_a_function(kind, code) for code in (kind.fixed, *kind.right, *kind.wrong)]
     grades = graded(tmp_path, record, *repairs, timeout=3)
-    assert {(grade.passed_variants, grade.basis, grade.oracle_fault) for grade in grades} == {
-        (True, "extra", "")
-    }, [grade.reason for grade in grades]
+    assert [grade.reason for grade in grades if not grade.passed_variants or grade.oracle_fault] == []
+    assert {grade.basis for grade in grades} == {"extra", "reference" if "many right" in name else "extra"}
     wanted = [True] * (1 + len(kind.right)) + [False] * len(kind.wrong)
     assert [grade.solved for grade in grades] == wanted, [grade.reason for grade in grades]

@@ -93,7 +93,7 @@ def is_no_table(answers: Sequence[Answer], tests: Sequence[ExtraTest]) -> bool:
     count = sum(not test.public for test in tests)
     for fallback, passes in _fallbacks(tests).items():
         telling = [answer.mark is Mark.SAME for answer in new if fallback not in answer.test.passed_by]
-        if count - passes >= _FEWEST_CALLS and not (telling and _share(telling) >= _LEAST_AGREEMENT):
+        if count - passes >= _FEWEST_UNUSUAL and not (telling and _share(telling) >= _LEAST_AGREEMENT):
             return False
     return bool(new) and _beats_chance(new)
 

@@ -2,115 +2,67 @@
 
 from __future__ import annotations
 
-import io
 import os
-import sys
 from time import monotonic
 
+from .answering import FIELD, PRINTED, RETURNED, Outcome
 from .leniency import GIVES, LEAVES, VALUE, Leniency, is_among
 from .proxy.wording import shown
 from .sameness import is_named
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-    from types import CodeType
+    from collections.abc import Sequence
     from typing import Any
 
-# In `leaves`, beside the arguments: what a generator returns, and what was printed. Neither is a keyword.
-RETURNED, PRINTED = "return", "print()"
 MOST_ITEMS = 100
+_MOST_BEFORE_AN_ERROR = 5_000  # items
 # As `rules/grading/hidden.py` reads them.
 SAME, AKIN, OTHER, EXCUSED = "same", "akin", "other", "excused"
 _PROGRESS = b"\0finished %d\0"
-_VERBS: dict[Any, tuple[str, str]] = {RETURNED: ("return", ""), PRINTED: ("print", "")}
-_SCALARS = (int, str, float, bool, type(None))
 _KIN = ((list, tuple), (set, frozenset), (int, float), dict)
-
-
-class Outcome:
-    """What a call did, once a coroutine has been run and an iterator has been read.
-
-    `leaves` holds the arguments as they are afterwards, by position or keyword.
-    """
-
-    def __init__(
-        self, call: CodeType, scope: dict[str, Any], most_items: int, watched: Collection[Any]
-    ) -> None:
-        self.leaves: dict[int | str, Any] = {}
-        self.was_lazy = False
-        solve = scope["solve"]
-
-        def noting(*arguments: Any, **keywords: Any) -> Any:
-            self.leaves.update([*enumerate(arguments), *keywords.items()])
-            return solve(*arguments, **keywords)
-
-        stdout, printed = sys.stdout, io.StringIO()
-        sys.stdout = printed if PRINTED in watched else stdout
-        try:
-            self.gives = eval(call, {**scope, "solve": noting} if watched else scope)
-            if hasattr(type(self.gives), "__await__") or hasattr(type(self.gives), "__anext__"):
-                self.gives = __import__("asyncio").run(self._awaited(self.gives, most_items))
-            if hasattr(type(self.gives), "__next__"):
-                self.gives = self._items(self.gives, most_items)
-        finally:
-            sys.stdout = stdout
-        self.leaves[PRINTED] = printed.getvalue()
-
-    async def _awaited(self, result: Any, most: int) -> Any:
-        if not hasattr(type(result), "__anext__"):
-            return await result
-        self.was_lazy, items = True, []
-        async for item in result:
-            items.append(_as_it_is_now(item))
-            if len(items) >= most:
-                break
-        return items
-
-    def _items(self, iterator: Any, most: int) -> list[Any]:
-        self.was_lazy = True
-        items: list[Any] = []
-        self.leaves[RETURNED] = None
-        try:
-            while len(items) < most:
-                items.append(_as_it_is_now(next(iterator)))
-        except StopIteration as end:
-            self.leaves[RETURNED] = end.value
-        return items
-
-
-def _as_it_is_now(item: Any) -> Any:
-    """A copy, since a generator may change an item that it has yielded."""
-    return item if type(item) in _SCALARS else __import__("copy").deepcopy(item)
 
 
 def marked(test: Sequence[Any], scope: dict[str, Any], leniency: Leniency) -> tuple[str, str, str]:
     """Run one test. Gives its mark; what came out, if that is wrong; and what it should have left behind."""
     text, expected, raises, leaves, *_, is_large = test
-    call = compile(text, "<test>", "eval")
     wanted, left = None if raises else eval(expected, scope), eval(leaves, scope) if leaves else {}
     most = max(MOST_ITEMS, len(wanted) if isinstance(wanted, (list, tuple, set, frozenset)) else 0) + 1
-    try:
-        outcome = Outcome(call, scope, most, left)
-        takes_any = leniency.compares != VALUE or is_among((GIVES,), leniency.any_sequence)
-        may_be_lazy = takes_any or not outcome.was_lazy
-        if raises or not (may_be_lazy and leniency.allows(wanted, outcome.gives)):
-            got = shown(outcome.gives) + " from an iterator" * (not may_be_lazy)
-            is_akin = not raises and may_be_lazy and _are_akin(wanted, outcome.gives)
-            return AKIN if is_akin else OTHER, f"gives {got}", ""
-        for key, value in left.items():
-            if not leniency.allows(value, outcome.leaves.get(key), (LEAVES, key)):
-                verb, subject = _VERBS.get(key) or (
-                    "leave",
-                    f" argument {key + 1 if type(key) is int else key} as",
-                )
-                got = shown(outcome.leaves.get(key))
-                return OTHER, f"{verb}s{subject} {got}", f"{verb}{subject and ' it as'} {shown(value)}"
-    except Exception as error:
+    outcome = Outcome(compile(text, "<test>", "eval"), scope, _MOST_BEFORE_AN_ERROR if raises else most, left)
+    if (error := outcome.error) is not None:
         if not (raises and any(is_named(error, name) for name in expected.split(" or "))):
             is_excused = is_large and isinstance(error, (RecursionError, MemoryError))
             return EXCUSED if is_excused else OTHER, f"raises {shown(error)}", ""
+    elif outcome.was_lazy and leniency.compares == VALUE and not is_among((GIVES,), leniency.any_sequence):
+        return OTHER, f"gives {shown(outcome.gives)} from an iterator", ""
+    elif raises or not _allows(leniency, wanted, outcome.gives, (GIVES,)):
+        return (
+            AKIN if not raises and _are_akin(wanted, outcome.gives) else OTHER,
+            f"gives {shown(outcome.gives)}",
+            "",
+        )
+    for key, value in left.items():
+        if not _allows(leniency, value, got := outcome.leaves.get(key), (LEAVES, key)):
+            does, do = _wording(key)
+            mark = AKIN if not raises and _are_akin(value, got) else OTHER
+            return mark, f"{does} {shown(got)}", f"{do} {shown(value)}"
     return SAME, "", ""
+
+
+def _allows(leniency: Leniency, expected: Any, got: Any, place: tuple[Any, ...]) -> bool:
+    try:
+        return leniency.allows(expected, got, place)
+    except Exception:  # from a method of the repair's own
+        return False
+
+
+def _wording(key: int | str) -> tuple[str, str]:
+    if key in (RETURNED, PRINTED):
+        verb = str(key).removesuffix("()")
+        return f"{verb}s", verb
+    if str(key).startswith(FIELD):
+        return f"raises with {key} set to", "set it to"
+    return f"leaves argument {key + 1 if isinstance(key, int) else key} as", "leave it as"
 
 
 def _are_akin(expected: Any, got: Any) -> bool:

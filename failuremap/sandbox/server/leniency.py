@@ -34,11 +34,13 @@ class Leniency:
         relative: float = 0.0,
         absolute: float = 0.0,
         compares: str = VALUE,
+        has_weak_checks: bool = False,
     ) -> None:
         self.any_order, self.any_sequence = list(any_order), list(any_sequence)
         self.relative, self.absolute, self.compares = relative, absolute, compares
+        self.has_weak_checks = has_weak_checks
 
-    def allows(self, expected: Any, got: Any, place: Place = (GIVES,)) -> bool:
+    def allows(self, expected: Any, got: Any, place: Place) -> bool:
         if self.compares != VALUE and place == (GIVES,):
             return self.compares == NOTHING or bool(expected) == bool(got)
         if alike(expected, got):

@@ -66,6 +66,7 @@ class Grading:
         grade = self._summed_up(failed, (yield from (self._quickly() if is_quick else self._one_at_a_time())))
         if self._exam.hidden and not grade.failure:
             verdict = yield from self._sitting(self._exam.hidden).verdict()
+            grade = replace(grade, basis=verdict.basis or grade.basis)
             if verdict.failure:
                 reason = f"every check passes, but {verdict.reason}"
                 grade = replace(grade, failure=verdict.failure, reason=reason, feedback=FAILS_HIDDEN)

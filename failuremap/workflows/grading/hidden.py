@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from failuremap.model.execution import Ending
 from failuremap.model.extra import ExtraTest, ExtraTests
-from failuremap.model.grade import Failure
+from failuremap.model.grade import Basis, Failure
 from failuremap.rules.grading import hidden
 from failuremap.rules.grading.extra import rig_for
 from failuremap.rules.grading.hidden import Answer, Mark
@@ -42,10 +42,11 @@ def replay_of(extra: ExtraTests, transcript: Transcript) -> list[Call]:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`reason` continues "every check passes, and" or "but"."""
+    """`reason` continues "every check passes, and" or "but". A `basis` takes the place of the task's."""
 
     failure: Failure | None
     reason: str
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,17 +136,19 @@ class Sitting:
             return Verdict(failure, _why(replace(run, answers=lenient), self._tests))
         if not hidden.vary_as_answers_would(run.answers):
             return Verdict(Failure.WRONG, "it gives a stock answer to new calls")
-        return Verdict(None, f"it answers {len(run.answers):,} hidden calls; {_MANY_ANSWERS}")
+        return Verdict(
+            None, f"it answers {len(run.answers):,} hidden calls; {_MANY_ANSWERS}", Basis.REFERENCE
+        )
 
     def _has_other_right_answers(self, run: _Run) -> bool:
-        """Whether the script has accepted many of the very messages that hidden tests would now refuse.
+        """Whether the script has accepted the very messages that hidden tests would now refuse.
 
-        A few would show only that some check is weak, and must not excuse a repair from the tests.
+        Where some check is weak, a few could be wrong answers, and must not excuse a repair from the tests.
         """
         calls = run.transcript.calls if run.transcript.is_whole else ()
         public = [pair for pair in zip(run.answers, calls, strict=False) if pair[0].test.public]
         others = sum(answer.mark is Mark.AKIN and call in self._accepted for answer, call in public)
-        return others > 0 and others >= _MANY * len(public)
+        return others > 0 and others >= _MANY * len(public) * self._extra.leniency.has_weak_checks
 
     def _passing(self, finished: Sequence[ExtraTest]) -> Verdict:
         left = len(self._tests) - len(finished)

@@ -72,10 +72,8 @@ def made(
         assumes_valid=assumes_valid,
     )
     try:
-        any_order, any_sequence, relative, absolute, compares = findings["leniency"]
-        leniency = Leniency(
-            tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), relative, absolute, compares
-        )
+        any_order, any_sequence, *rest = findings["leniency"]
+        leniency = Leniency(tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), *rest)
         tests = tuple(ExtraTest(*test)._replace(passed_by=tuple(test[4])) for test in findings["tests"])
         is_exact, unused = bool(findings["is_exact"]), int(findings["unused_inputs"])
     except SPOILT as error:

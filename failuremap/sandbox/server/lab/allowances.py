@@ -11,7 +11,7 @@ from collections import Counter
 from functools import partial
 from itertools import islice
 
-from ..hidden import PRINTED, RETURNED
+from ..answering import FIELD, PRINTED, RETURNED
 from ..leniency import GIVES, LEAVES, NOTHING, TRUTH, VALUE, Leniency, is_among
 from ..sameness import alike
 from . import wrappers
@@ -41,12 +41,14 @@ class Allowances:
     """The findings for one record.
 
     `watched` has what the checks look at after a call, such as an argument, each with whether the reference
-    changes it there. `errors` has, for each exception that they meet, the classes that they take for it.
+    changes it there; `watched_on_error` is the same for a call that raises. `errors` has,
+    for each exception that they meet, the classes that they take for it.
     """
 
     def __init__(self, bench: Bench, reference: CodeType, *, of_answers: bool) -> None:
         self.leniency = Leniency()
         self.watched: dict[int | str, bool] = {}
+        self.watched_on_error: dict[int | str, bool] = {}
         self._bench, self._reference = bench, reference
         self._seen = seen = wrappers.Witness(_MOST_PARTS)
         self._passes(seen, next(iter(bench.variants)))
@@ -56,13 +58,38 @@ class Allowances:
             self.leniency.relative = self.leniency.absolute = ROUNDING_ERROR
             if self.leniency.compares == VALUE:
                 self._learn_of_results()
+                self.leniency.has_weak_checks = any(map(self._passes_a_corrupt_result, (0, -1)))
             self._learn_of_arguments()
+            self._learn_of_errors()
             if self._tolerates(wrappers.Chatty()) is False:
                 self.watched[PRINTED] = True
 
     def _passes(self, wrapper: Wrapper, n: int | None) -> bool:
+        return self._observations(wrapper, n, impatient=True)[0]
+
+    def _observations(self, wrapper: Wrapper, n: int | None, *, impatient: bool) -> tuple[bool, list[Any]]:
         budget = Budget(self._bench.budgets[n].steps, self._bench.ample.seconds)
-        return self._bench.observations(self._reference, n, budget, impatient=True, around=wrapper)[0]
+        return self._bench.observations(self._reference, n, budget, impatient=impatient, around=wrapper)
+
+    def _passes_a_corrupt_result(self, end: int) -> bool:
+        """Whether, for some call, every check that follows it passes though its result was corrupted."""
+        wrapper = wrappers.CorruptResult(end)
+        made = self._observations(wrapper, next(iter(self._bench.variants)), impatient=False)[1]
+        stops = [*(start for start, _ in wrapper.calls[1:]), len(made)]
+        following = (
+            made[start : max(stop, start + 1)]
+            for (start, is_corrupt), stop in zip(wrapper.calls, stops)
+            if is_corrupt
+        )
+        return any(checks and all(item.get("passed") for item in checks) for checks in following)
+
+    def _learn_of_errors(self) -> None:
+        for key in self._seen.changeable if self.errors else ():
+            if self._tolerates(wrappers.SpoiltOnError(key)) is False:
+                self.watched_on_error[key] = False
+        for name in self._seen.fields:
+            if self._tolerates(wrappers.ClearedField(name)) is False:
+                self.watched_on_error[FIELD + name] = True
 
     def _tolerates(self, wrapper: Wrapper) -> bool | None:
         """Whether the checks pass with this change. None if it alters nothing."""

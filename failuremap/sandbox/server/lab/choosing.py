@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from ..leniency import GIVES, Leniency
+from ..sameness import alike
 from .allowances import Allowances
 from .bench import PROGRAM_FILE
 from .calls import Families, ProbeSupply
@@ -80,9 +81,14 @@ def _new_calls(calls: ProbeSupply, hints: Hints, is_exact: bool) -> list[Probe]:
     varied = list(calls.varied(_NEW_CALLS[is_exact], _THEIR_STEPS[is_exact], calls.given, edges, hints.cover))
     calls.random.shuffle(varied)
     in_turn = filter(None, chain.from_iterable(zip_longest(*Families(varied).groups)))
-    near_bugs = [probe for stage in calls.stages for probe in _near_the_bug(stage, calls, hints)]
-    found = [*edges, *near_bugs, *in_turn]
-    return found if is_exact else sorted(found, key=lambda probe: not calls.likeness.holds_for(probe.values))
+    near_bugs = [probe for stage in calls.stages for probe in _near_the_bug(stage, varied, calls, hints)]
+    found = list(dict.fromkeys([*edges, *near_bugs, *in_turn]))
+    if is_exact:
+        return found
+    public = {"".join(sorted(probe.text)): probe.values for probe in calls.of_checks}
+    # A table may not tell a call from one of the checks' that differs only in the order of a dict.
+    found = [probe for probe in found if not alike(public.get("".join(sorted(probe.text))), probe.values)]
+    return sorted(found, key=lambda probe: not (probe in near_bugs or calls.likeness.holds_for(probe.values)))
 
 
 def _by_size(probes: list[Probe], hints: Hints) -> tuple[list[Probe], list[Probe]]:
@@ -101,14 +107,17 @@ def _likeliest_first(probes: list[Probe], calls: ProbeSupply, hints: Hints) -> l
     )
 
 
-def _near_the_bug(stage: Any, calls: ProbeSupply, hints: Hints) -> Iterable[Probe]:
-    """More calls that a failing stage gets wrong. A table that falls back on it passes all others."""
+def _near_the_bug(stage: Any, known: list[Probe], calls: ProbeSupply, hints: Hints) -> list[Probe]:
+    """Calls that a failing stage gets wrong. A table that falls back on it passes all others."""
 
     def shows_the_bug(probe: Probe) -> bool:
         return hints.cover(probe) and calls.prober.tells(probe, stage)
 
     parents = list(filter(shows_the_bug, calls.of_checks[:_MOST_OF_THE_ORACLES]))
-    return calls.varied(_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG, parents, [], shows_the_bug) if parents else ()
+    near = (
+        list(calls.varied(_NEAR_THE_BUG, _STEPS_NEAR_THE_BUG, parents, [], shows_the_bug)) if parents else []
+    )
+    return list(islice(chain(near, filter(shows_the_bug, known[:_MOST_OF_THE_ORACLES])), _NEAR_THE_BUG))
 
 
 def _those_that_fit(probes: Iterable[Probe], setter: Setter, most: int) -> Iterator[tuple[Probe, Test]]:

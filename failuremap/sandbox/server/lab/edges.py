@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from itertools import combinations, islice, product
+
+from ..leniency import fields_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,6 +98,10 @@ def _edges(value: Any, depth: int) -> Iterator[Any]:
             yield from ({**value, key: edge} for edge in islice(_edges(item, depth - 1), 2))
     elif kind in (set, frozenset):
         yield from (kind(), kind(sorted(value, key=repr)[:1]))
+    elif hasattr(kind, "__next__"):
+        yield from map(iter, _edges_of_a_list(list(islice(copy.copy(value), _MOST_ITEMS)), depth))
+    elif any(type(held) is kind for held in fields_of(value).values()):
+        yield None  # the empty tree, or the empty linked list
     elif kind in (list, tuple) or kind.__name__ == "deque":
         yield from map(kind, _edges_of_a_list(list(value), depth))
 

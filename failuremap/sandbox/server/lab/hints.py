@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 from .parts import places_in
 from .probes import was_raised_on_purpose, where_raised
 
@@ -57,7 +59,8 @@ def _beyond_ascii(probe: Probe) -> Iterator[Any]:
 
 def _sizes(probe: Probe) -> Iterator[tuple[tuple[int, str], float]]:
     for position, value in enumerate(probe.values):
-        parts = [part for _, part in places_in(value)]
+        whole = list(copy.copy(value)) if hasattr(type(value), "__next__") else value
+        parts = [part for _, part in places_in(whole)]
         lengths = (len(part) for part in parts if isinstance(part, (str, bytes, list, tuple, set, dict)))
         numbers = (min(abs(part), 1e300) for part in parts if type(part) in (int, float) and part == part)
         yield (position, "parts"), len(parts)

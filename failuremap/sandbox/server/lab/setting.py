@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import time
 
-from ..hidden import MOST_ITEMS, OTHER, SAME, Outcome, marked
-from ..leniency import GIVES, NOTHING, Leniency, is_among
+from ..answering import Outcome
+from ..hidden import MOST_ITEMS, OTHER, SAME, marked
+from ..leniency import GIVES, NOTHING, TRUTH, Leniency, is_among
 from ..sameness import alike
 from .allowances import ROUNDING_ERROR
 from .literals import UnwritableError, Writer
@@ -104,31 +105,33 @@ class Setter:
 
     def _set(self, probe: Probe) -> Test | None:
         call = (OBSERVED if probe.form == OBSERVED else RESULT).format(probe.text)
-        if probe.raises:
-            name = type(probe.expected).__name__
-            return call, self._allowances.errors.get(name, name), True, ""
         if probe.is_endless:
             if is_among((GIVES,), self._leniency.any_order):
                 return None
             call = f"{self._calls.prober.module('itertools')}.islice({call}, {MOST_ITEMS})"
-        has_raised, test = self._bench.run(lambda: self._of_a_result(probe, call), probe.budget)
+        has_raised, test = self._bench.run(lambda: self._of_the_reference(probe, call), probe.budget)
         return None if has_raised else test
 
-    def _of_a_result(self, probe: Probe, call: str) -> Test:
-        watched = self._allowances.watched
+    def _of_the_reference(self, probe: Probe, call: str) -> Test:
+        watched = self._allowances.watched_on_error if probe.raises else self._allowances.watched
         outcome = Outcome(compile(call, "<test>", "eval"), self._scope, MOST_ITEMS + 1, watched)
-        if outcome.was_lazy and probe.form == OBSERVED:
+        if (outcome.was_lazy and probe.form == OBSERVED) or (outcome.error is None) == probe.raises:
             raise UnwritableError
         first = len(probe.values) - len(probe.keywords)
         before = dict(zip([*range(first), *probe.keywords], probe.values))
         # A change that the checks have never seen the reference make is no part of the task.
-        leaves = {
+        kept = {
             key: value
             for key, value in outcome.leaves.items()
             if key in watched and (watched[key] or alike(before[key], value))
         }
-        gives = self._writer.expression(None if self._leniency.compares == NOTHING else outcome.gives)
-        return call, gives, False, self._writer.expression(leaves) if leaves else ""
+        leaves = self._writer.expression(kept) if kept else ""
+        if probe.raises:
+            name = type(outcome.error).__name__
+            return call, self._allowances.errors.get(name, name), True, leaves
+        compares = self._leniency.compares
+        gives = None if compares == NOTHING else bool(outcome.gives) if compares == TRUTH else outcome.gives
+        return call, self._writer.expression(gives), False, leaves
 
     def _marked(
         self, probe: Probe, test: Test, scope: dict[str, Any], leniency: Leniency | None = None

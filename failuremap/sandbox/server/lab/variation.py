@@ -7,7 +7,9 @@ import string
 import sys
 from itertools import islice
 
+from ..leniency import fields_of
 from ..proxy import attributes, kinds
+from .parts import places_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,11 +44,14 @@ class Varier:
         self._random = random
         self._known: dict[type, list[Any]] = {}
         self._constants: dict[type, list[Any]] = {}
+        self._held: dict[tuple[type, str], list[Any]] = {}  # by each attribute of each class
         self._arguments: tuple[Any, ...] = ()
         for value in constants:
             self._constants.setdefault(type(value), []).append(value)
-        for value in (part for example in examples for member in example for part in parts_of(member)):
+        for value in (part for example in examples for member in example for _, part in places_in(member)):
             self._known.setdefault(type(value), []).append(value)
+            for name, held in fields_of(value).items():
+                self._held.setdefault((type(value), name), []).append(held)
         sizes = [*self._known.get(int, ()), *self._constants.get(int, ())]
         self._ceiling = max([_LEAST_CEILING, *(_HEADROOM * abs(size) for size in sizes)])
         texts = [*self._known.get(str, ())[:_MOST_REMEMBERED], *self._constants.get(str, ())]
@@ -236,10 +241,15 @@ class Varier:
             return value._replace(**{field: self._value(getattr(value, field))})
         if name in ("collections.deque", "collections.OrderedDict", "collections.Counter"):
             return base(self._mapping(dict(value)) if isinstance(value, dict) else self._list(list(value)))
-        fields = kinds.as_mapping(attributes.read(value)) if base is object and not callable(value) else {}
-        if fields and not hasattr(type(value), "__members__"):
+        if hasattr(type(value), "__next__"):
+            return iter(self._list(list(islice(copy.copy(value), _MOST_REMEMBERED))))
+        if fields := fields_of(value):
             value, field = copy.copy(value), self._pick(list(fields))
-            attributes.write(value, {**fields, field: self._value(fields[field])})
+            held, others = fields[field], self._held.get((type(value), field), [fields[field]])
+            is_swapped = held is None or self._random.random() < 0.3  # so a tree gains and loses branches
+            attributes.write(
+                value, {**fields, field: self._pick(others) if is_swapped else self._value(held)}
+            )
             return value
         return self._pick(self._known.get(type(value), [value]))
 

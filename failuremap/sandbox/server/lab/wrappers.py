@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
+import sys
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 
+from ..answering import as_it_is_now
 from ..leniency import fields_of
 from ..proxy import attributes
 from ..sameness import alike
-from .parts import like, places_in
+from .parts import like, mapped, places_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Wrapper:
     def __call__(self, solve: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         given: dict[Any, Any] = {**dict(enumerate(arguments)), **keywords}
         self.before(given)
-        with self._errors():
+        with self._errors(given):
             result = solve(*map(given.get, range(len(arguments))), **{key: given[key] for key in keywords})
         if hasattr(type(result), "__await__"):
             return self._awaited(result, given)
@@ -50,7 +52,7 @@ class Wrapper:
     def returned(self, value: Any) -> Any:
         return value
 
-    def raised(self, error: Exception) -> Exception:
+    def raised(self, error: Exception, given: dict[Any, Any]) -> Exception:
         return error
 
     def _settled(self, result: Any, given: dict[Any, Any]) -> Any:
@@ -58,19 +60,19 @@ class Wrapper:
         return self.items(self._relayed(result, given)) if is_lazy else self.after(result, given)
 
     async def _awaited(self, awaitable: Any, given: dict[Any, Any]) -> Any:
-        with self._errors():
+        with self._errors(given):
             result = await awaitable
         return self._settled(result, given)
 
     def _relayed(self, iterator: Any, given: dict[Any, Any]) -> Any:
-        with self._errors():
+        with self._errors(given):
             value = yield from iterator
         self.after(_NOTHING, given)
         return self.returned(value)
 
     async def _relayed_async(self, iterator: Any, given: dict[Any, Any]) -> Any:
         items = []
-        with self._errors():
+        with self._errors(given):
             async for item in iterator:
                 items.append(item)
                 if len(items) == _LONGEST_ITERATOR:
@@ -79,11 +81,11 @@ class Wrapper:
             yield item
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _errors(self, given: dict[Any, Any]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            raise self.raised(error) from None
+            raise self.raised(error, given) from None
 
 
 _NOTHING = object()  # for `after`, in place of the result of a call that gave an iterator
@@ -95,6 +97,7 @@ class Witness(Wrapper):
     def __init__(self, most: int) -> None:
         self.results: list[Any] = []
         self.errors: dict[str, type[Exception]] = {}
+        self.fields: dict[str, None] = {}  # of the exceptions
         self.changeable: dict[int | str, None] = {}
         self.was_lazy = self.returns = False
         self._most = most
@@ -124,7 +127,8 @@ class Witness(Wrapper):
         self.returns = self.returns or value is not None
         return value
 
-    def raised(self, error: Exception) -> Exception:
+    def raised(self, error: Exception, given: dict[Any, Any]) -> Exception:
+        self.fields.update(dict.fromkeys(vars(error)))
         self.errors.setdefault(type(error).__name__, type(error))
         return error
 
@@ -146,7 +150,7 @@ class ChangedResult(Wrapper):
         items: list[Any] = []
         try:
             while len(items) < _LONGEST_ITERATOR:
-                items.append(copy.deepcopy(next(iterator)))
+                items.append(as_it_is_now(next(iterator)))
         except StopIteration as end:
             yield from self.after(items, {})
             return end.value
@@ -154,6 +158,34 @@ class ChangedResult(Wrapper):
             yield from items
             raise
         yield from chain(items, iterator)
+
+
+class CorruptResult(ChangedResult):
+    """Each result has its first or its last number or text changed.
+
+    `calls` has, for each call, how many checks had been made before it, and whether its result was changed.
+    """
+
+    def __init__(self, end: int) -> None:
+        super().__init__(self._corrupt)
+        self.calls: list[tuple[int, bool]] = []
+        self._end = end
+
+    def before(self, given: dict[Any, Any]) -> None:
+        self.calls.append((len(getattr(sys.modules["__main__"], "observations", ())), False))
+
+    def _corrupt(self, result: Any) -> Any:
+        places = [place for place, part in places_in(result) if type(part) in (int, float, str)]
+        if not places:
+            return result
+        self.calls[-1] = self.calls[-1][0], True
+
+        def corrupt(part: Any, place: Any) -> Any:
+            if place != places[self._end]:
+                return part
+            return part[:-1] + "\a" if type(part) is str else part + abs(part) + 1_000  # never right by luck
+
+        return mapped(result, corrupt, ())
 
 
 def reordered(items: Any) -> Any:
@@ -187,7 +219,7 @@ class OtherError(Wrapper):
     def __init__(self, kind: type[Exception], other: type[Exception]) -> None:
         self._name, self._other = kind.__name__, other  # each run of the script makes its classes anew
 
-    def raised(self, error: Exception) -> Exception:
+    def raised(self, error: Exception, given: dict[Any, Any]) -> Exception:
         if type(error).__name__ != self._name:
             return error
         self.has_altered = True
@@ -195,6 +227,18 @@ class OtherError(Wrapper):
             (base for base in type(error).__mro__ if base.__name__ == self._other.__name__), self._other
         )
         return other(str(error))  # type: ignore[no-any-return]
+
+
+class ClearedField(Wrapper):
+    """An attribute of each exception is set to None."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def raised(self, error: Exception, given: dict[Any, Any]) -> Exception:
+        if vars(error).get(self._name) is not None:
+            vars(error)[self._name], self.has_altered = None, True
+        return error
 
 
 class CopiedArgument(Wrapper):
@@ -241,6 +285,15 @@ class SpoiltArgument(Wrapper):
         with suppress(TypeError):  # a bytearray cannot hold None
             _fill(part, dict.fromkeys(contents) if fields_of(part) else {} if part else {None: None})
             self.has_altered = True
+
+
+class SpoiltOnError(SpoiltArgument):
+    def after(self, result: Any, given: dict[Any, Any]) -> Any:
+        return result
+
+    def raised(self, error: Exception, given: dict[Any, Any]) -> Exception:
+        super().after(None, given)
+        return error
 
 
 class ReorderedArgument(SpoiltArgument):
