@@ -435,12 +435,9 @@ def test_a_long_reply_is_read_in_linear_time(piece):
     assert time.process_time() - start < 2
 
 
-def test_code_that_is_too_long_to_take_apart_is_given_as_it_is():
-    for code in (
-        FUNCTION + "solve(1)\n" * 12_000,
-        f"{SIGNATURE}\n    return f'{'{x}' * 100_000}'\nsolve(1)\n",
-    ):
-        assert code_in(fenced(code), PROMPT) == code
+def test_code_that_is_too_long_to_take_apart_loses_only_its_demonstration():
+    for code, calls in ((FUNCTION, 12_000), (f"{SIGNATURE}\n    return f'{'{x}' * 100_000}'\n", 1)):
+        assert code_in(fenced(code + "solve(1)\n" * calls), PROMPT) == code
 
 
 ROWS = "".join(f"    {n}: {2 * n + 2},\n" for n in range(8000))

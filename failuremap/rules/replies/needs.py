@@ -10,7 +10,6 @@ from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.replies.answers import Answer
 from failuremap.rules.replies.blocks import Block
 from failuremap.rules.replies.helpers import Helpers, helpers_in
-from failuremap.rules.replies.limits import MOST_CHARACTERS
 from failuremap.rules.replies.source import Chunk
 
 _SHOWS = re.compile(
@@ -25,8 +24,7 @@ def with_what_it_needs(answer: Answer, blocks: list[Block], helpers: str) -> lis
     if not answer.head[-1].may_parse or has_a_stray_return:
         return answer.head + answer.tail
     given, place, chunks = Chunk(helpers), blocks.index(answer.block), answer.head + answer.tail
-    is_too_long = len(answer.head[-1].text) > MOST_CHARACTERS or any(chunk.is_opaque for chunk in answer.tail)
-    if answer.tail and not is_too_long:
+    if answer.tail:
         chunks = _without_demonstration(answer, given)
     if len(blocks) == 1:
         return chunks
@@ -70,10 +68,11 @@ def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
     for chunk in answer.tail:
         if shows(chunk) or chunk.reads & shown:
             shown |= chunk.binds
-        elif _is_set_up(chunk) and not answer.is_body:  # what follows a body stays only if it is needed
+        # What follows a body stays only if it is needed. An opaque chunk may hold some set-up.
+        elif (chunk.is_opaque or _is_set_up(chunk)) and not answer.is_body:
             kept.append(chunk)
     # `memo[n] = solve(n)` may fill in a table that the answer needs, but `print(solve(n))` cannot.
-    offered = [chunk for chunk in answer.tail if chunk.is_definition or not shows(chunk)]
+    offered = [chunk for chunk in answer.tail if chunk.is_definition or chunk.is_opaque or not shows(chunk)]
     wanted = {*kept, *needed([*kept, given], offered)}
     chunks = answer.head + answer.tail
     return [chunk if chunk in wanted else Chunk("\n" * chunk.text.count("\n")) for chunk in chunks]
