@@ -55,6 +55,14 @@ KINDS = {
         ["spare.append(0)\nreturn max(xs) + len(spare) - 1"],
         ["if len(xs) > 3: xs.sort()\nreturn max(xs) + len(spare)"],
     ),
+    "an object that must be kept": Kind(
+        "def solve(box): return box.size + 1",
+        "box = Box(2)\ncheck('a', [solve(box), box.size], [3, 2])",
+        "def valid(box): return True",
+        [],
+        ["box.size = max(box.size, 0) or box.size - 1\nreturn box.size + 1 + (box.size < 0)"],
+        before="class Box:\n    def __init__(self, size): self.size = size",
+    ),
     "an argument that the expected value is made from": Kind(
         "def solve(xs): return sorted(xs)[::-1]",
         "laps = [7, 10, 4]\ncheck('a', solve(laps), sorted(laps, reverse=True))",
@@ -189,6 +197,14 @@ KINDS = {
         "def valid(items): return True",
         ["return (iter([x, x]) for x in items)", "return [iter([x, x]) for x in items]"],
         ["return [[x, abs(x)] for x in items]"],
+    ),
+    "a callback that only the checks define": Kind(
+        "def solve(xs, key): return sorted(xs, key=key)",
+        "SHIFT = [2]\ndef distance(x): return abs(x - SHIFT[0])\n"
+        "check('a', solve([9, 2, 4], distance), [2, 4, 9])",
+        "def valid(xs, key): return True",
+        ["xs.sort(key=key)\nreturn xs"],
+        ["return sorted(xs)"],
     ),
     "the shapes of a tree": Kind(
         "def solve(node): return node and (solve(node.left) or 0) + (solve(node.right) or 0) + 1",

@@ -75,7 +75,7 @@ def _around_solve(source: str) -> list[str]:
         statements = []
     lines = [line.decode() for line in source.encode().splitlines(keepends=True)]
     for node in statements:
-        if isinstance(node, ast.FunctionDef) and node.name == "solve":
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "solve":
             start = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)]) - 1
             end = node.end_lineno or node.lineno
             while start and not lines[start - 1].strip():

@@ -17,6 +17,7 @@ from failuremap.rules.grading.parts import Parts
 from failuremap.rules.grading.script import ENTRY_POINT
 from failuremap.rules.grading.statements import Statement, bound_by, parsed, statements
 
+_OF_THE_HARNESS = frozenset([ENTRY_POINT, "N", "check", "observations"])
 _OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
 _OF_THE_CHECKS = frozenset([ENTRY_POINT, "N", "check", "observations"])
 
@@ -115,22 +116,36 @@ def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
     items = statements(parsed(oracle))
     if ENTRY_POINT not in bound_by(items):
         return None
-    return Candidate(_needed(items, ENTRY_POINT, frozenset()), helpers, oracle)
+    return Candidate(_needed(items, {ENTRY_POINT}, frozenset()), helpers, oracle)
 
 
 def observe_of(oracle: str) -> str:
     """The source of the oracle's `observe` and of what it uses, or "". The reference is never included."""
     items = statements(parsed(oracle))
-    return _needed(items, "observe", _OF_AN_ORACLE) if "observe" in bound_by(items) else ""
+    return _needed(items, {"observe"}, _OF_AN_ORACLE) if "observe" in bound_by(items) else ""
 
 
-def _needed(items: Sequence[Statement], name: str, never: frozenset[str]) -> str:
+def callbacks_of(script: str, helpers: str) -> str:
+    """The functions that only the checks define and that they pass around, with what those need, or ""."""
+    items = statements(parsed(script))
+    nodes = [node for item in items for node in ast.walk(item.node)]
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
+    never = frozenset(bound_by(statements(parsed(helpers))) | _OF_THE_HARNESS)
+    usable = [
+        item for item in items if not item.is_import and not (item.reads | item.binds) & _OF_THE_HARNESS
+    ]
+    functions = (item for item in usable if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef))
+    return _needed(usable, passed & bound_by(functions) - never, never)
+
+
+def _needed(items: Sequence[Statement], wanted: set[str], never: frozenset[str]) -> str:
     dependence = Dependence(items)
     sets = {item: item.binds | item.changes for item in items if not item.binds & never}
     for item in sets:
         if dependence.is_for_its_effect(item, apart_from=_OF_AN_ORACLE):
             sets[item] |= dependence.altered_by(item)
-    names, needed = {name}, {item for item in items if item.is_import}
+    names, needed = set(wanted), {item for item in items if item.is_import}
     while more := {item for item in sets if sets[item] & names} - needed:
         needed |= more
         names |= {read for item in more for read in item.reads}

@@ -97,5 +97,5 @@ def _is_out_of_place(node: ast.stmt) -> bool:
 
 def _is_inert(node: ast.stmt) -> bool:
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-    is_a_helper = isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign)
+    is_a_helper = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign)
     return is_a_helper and names.isdisjoint([ENTRY_POINT, "input"])

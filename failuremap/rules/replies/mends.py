@@ -50,6 +50,6 @@ def _renames_solve(blocks: list[Block], chunks: list[Chunk], prompt: Prompt) -> 
 
 def _parameters(chunk: Chunk) -> list[str]:
     match chunk.tree:
-        case ast.Module([ast.FunctionDef(args=arguments)]):
+        case ast.Module([ast.FunctionDef(args=arguments) | ast.AsyncFunctionDef(args=arguments)]):
             return [node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)]
     return []

@@ -18,7 +18,7 @@ def outline_of(code: str) -> str:
         for node in ast.walk(module):
             if isinstance(node, ast.arg):
                 node.annotation = None
-            elif isinstance(node, ast.FunctionDef):
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 node.returns = None
                 node.body = [part for part in node.body if not _is_a_placeholder(part)]
         return "".join(f"{line}\n" for line in ast.unparse(module).split("\n") if line)

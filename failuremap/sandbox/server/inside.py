@@ -8,7 +8,7 @@ import sys
 from time import monotonic
 
 from .guest import Guest
-from .outcomes import checks_of
+from .hidden import checks_of
 from .script import Child, program
 
 TYPE_CHECKING = False

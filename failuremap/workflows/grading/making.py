@@ -10,10 +10,11 @@ from failuremap.model.execution import Ending
 from failuremap.model.extra import ExtraTest, ExtraTests, Leniency
 from failuremap.model.grade import GradeStatus
 from failuremap.model.record import Record
-from failuremap.rules.auditing.programs import Candidate, observe_of
+from failuremap.rules.auditing.programs import Candidate, callbacks_of, observe_of
 from failuremap.rules.grading.extra import content_of, rig_for
 from failuremap.rules.grading.hidden import Mark, answers_in, asks_something_new, can_tell_a_table
 from failuremap.rules.grading.judgement import Variant, judged
+from failuremap.rules.grading.statements import bound_by, parsed, statements
 from failuremap.rules.reproduction import last_words
 from failuremap.workflows.grading import runs
 from failuremap.workflows.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalibrated
@@ -64,10 +65,14 @@ def made(
     subject: Subject, reference: Candidate, *, needs_valid: bool = False, assumes_valid: bool = False
 ) -> Steps[Made]:
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
+    rig = subject.exam.calibration.rig
+    callbacks = callbacks_of(rig.parts.broken.source, rig.sharing.helpers)
     findings = yield from subject.in_the_lab(
         "making hidden tests",
         "choose",
         program=reference.own,
+        helpers=rig.sharing.helpers + callbacks,
+        callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
         needs_valid=needs_valid,
         assumes_valid=assumes_valid,
     )
@@ -79,7 +84,8 @@ def made(
     except SPOILT as error:
         raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None
     record = subject.record
-    extra = ExtraTests(record.id, content_of(record), observe_of(subject.oracle), tests, leniency, is_exact)
+    observe = callbacks + observe_of(subject.oracle)
+    extra = ExtraTests(record.id, content_of(record), observe, tests, leniency, is_exact)
     return Made((yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))), unused)
 
 

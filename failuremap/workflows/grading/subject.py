@@ -74,11 +74,12 @@ class Subject:
     def in_the_lab(self, work: str, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
         calibration, extra = self.exam.calibration, self.exam.hidden and self.exam.hidden.extra
         rig = calibration.rig
-        orders |= {
+        usual = {
             "script": rig.sharing.script,
             "helpers": rig.sharing.helpers,
             "given": rig.sharing.given,
             "withheld": rig.sharing.withheld,
+            "callbacks": (),
             "hooks": HOOKS,
             "variants": tuple((variant.n, variant.checks) for variant in calibration.variants),
             "failing": tuple(rig.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
@@ -87,7 +88,7 @@ class Subject:
             "seed": f"{self.seed} {self.record.id}",
             "purpose": purpose,
         }
-        findings = yield from in_the_lab(work, orders, rig.options)
+        findings = yield from in_the_lab(work, usual | orders, rig.options)
         if "obstacle" in findings:
             raise ObstacleError(str(findings["obstacle"]))
         return findings

@@ -156,7 +156,7 @@ class ProbeSupply:
 
     def _note(self, script: dict[str, Any], arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
         if len(self._asked) < _MOST_GIVEN:
-            withheld = self._bench.orders["withheld"]
+            withheld = set(self._bench.orders["withheld"]).difference(self._bench.orders["callbacks"])
             writer = Writer({name: value for name, value in script.items() if name not in withheld})
             try:
                 self._asked[writer.arguments([*arguments, *named.values()], tuple(named))] = tuple(named)

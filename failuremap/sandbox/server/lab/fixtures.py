@@ -8,9 +8,9 @@ from collections import Counter
 from contextlib import suppress
 from itertools import count
 
-from ..outcomes import alike
 from ..proxy import attributes, kinds
 from ..proxy.names import is_enumeration
+from ..sameness import alike
 from .literals import UnwritableError, Writer
 
 TYPE_CHECKING = False

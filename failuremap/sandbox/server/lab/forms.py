@@ -11,9 +11,9 @@ from functools import partial
 from types import SimpleNamespace
 
 from ..capture import NAMED
-from ..outcomes import alike
 from ..proxy.graph import Graph
 from ..proxy.names import Names
+from ..sameness import alike
 from .bench import Budget
 from .comparisons import comparisons, form, in_any_order, strictly
 from .fixtures import Fixtures, Page, all_parts, fields_of, has_attributes, has_parts, parts_of

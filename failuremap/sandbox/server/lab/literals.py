@@ -9,9 +9,9 @@ import math
 import sys
 from itertools import islice
 
-from ..outcomes import alike
 from ..proxy import attributes, kinds
 from ..proxy.names import is_enumeration
+from ..sameness import alike
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     Test = tuple[str, str, bool, str]  # the call, what it gives or raises, whether it raises, what it leaves
 
 _MOST_TIMEOUTS = 4  # of processor time
+_ARGUMENTS = "(lambda *given, **named: {{**dict(enumerate(given)), **named}})({})"
 _MOST_TRIED_BACKWARDS = 200
 
 
@@ -117,8 +118,8 @@ class Setter:
         outcome = Outcome(compile(call, "<test>", "eval"), self._scope, MOST_ITEMS + 1, watched)
         if (outcome.was_lazy and probe.form == OBSERVED) or (outcome.error is None) == probe.raises:
             raise UnwritableError
-        first = len(probe.values) - len(probe.keywords)
-        before = dict(zip([*range(first), *probe.keywords], probe.values))
+        # Made afresh in this scope, whose classes are not those of `probe.values`.
+        before = eval(_ARGUMENTS.format(probe.text), self._scope) if watched else {}
         # A change that the checks have never seen the reference make is no part of the task.
         kept = {
             key: value

@@ -9,7 +9,7 @@ import os
 import sys
 from os import _exit
 
-from ..outcomes import checks_of
+from ..hidden import checks_of
 from ..script import Child
 from .graph import Graph
 from .link import Link, descriptor_from
