@@ -29,6 +29,12 @@ RECORDS = [
         broken="def solve(a, b): return a if a > 9 else b * 0",
         fixed="def solve(a, b): return max(a, b)",
     ),
+    case(
+        "FT-7",
+        "check('a', [solve(0), solve(N)], [1, 2 * N])",
+        broken="def solve(n): return 2 * n",
+        fixed="def solve(n): return 2 * n if n > 0 else 1",
+    ),
     published(),
 ]
 COUNTING = "def solve(n): return 1 if n in range(10) else 1 + solve(n // 10)"
@@ -58,6 +64,7 @@ def grade(corpus):
         ("FT-4", FAILS_AT_ZERO, "reference"),
         ("FT-5", "def solve(): return 1", "variants"),
         ("FT-6", "def solve(a, b): return sorted([a, b])[1]", "reference"),
+        ("FT-7", "def solve(n): return 2 * n or 1", "reference"),  # it is `broken` for every negative
         ("FA-99646", RIGHT["FA-99646"], "variants"),
     ],
 )
@@ -89,6 +96,15 @@ def test_a_table_is_not_solved_whatever_it_falls_back_on(grade, task, table):
     result = grade(task, table)
     assert (result.passed_variants, result.solved) == (True, False), result.reason
     assert not any(map(str.isdigit, result.feedback)) and "should give" in result.reason
+
+
+def test_a_grader_keeps_its_tests_in_a_cache(corpus, tmp_path):
+    def reason(**options):
+        with failuremap.Grader(corpus, cache=tmp_path, **options) as grader:
+            return grader.grade([("FT-2", TABLE.format("None"))])[0].reason
+
+    assert reason() == reason() != reason(seed=1)
+    assert any(tmp_path.iterdir())
 
 
 def test_with_no_variants_hidden_tests_still_count(corpus):

@@ -21,7 +21,8 @@ from failuremap.workflows.steps import Steps
 MOST_ROUNDS = 4  # of one timeout each, for a repair that is slow but gets on
 _ENOUGH = 50  # new tests, for such a repair to be judged on those that it has finished
 _A_MOMENT = 0.25  # timeouts
-_CLOCKS = (0.1, *[0.02] * 25, 0.1, 0.2, 0.5, 1)  # timeouts; each call that hangs or exits uses one up
+# In timeouts. Each call that hangs or exits uses one up, and the last is for a repair that is only slow.
+_CLOCKS = (0.1, *[0.02] * 25, 0.1, 0.2, 0.5, REPAIR_TIMEOUTS)
 _MANY = 1 / 3  # of the checks' own calls
 _MANY_ANSWERS = "the checks accept other answers than the reference's"
 

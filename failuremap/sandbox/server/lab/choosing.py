@@ -88,7 +88,7 @@ def _new_calls(calls: ProbeSupply, hints: Hints, is_exact: bool) -> list[Probe]:
     public = {"".join(sorted(probe.text)): probe.values for probe in calls.of_checks}
     # A table may not tell a call from one of the checks' that differs only in the order of a dict.
     found = [probe for probe in found if not alike(public.get("".join(sorted(probe.text))), probe.values)]
-    return sorted(found, key=lambda probe: not (probe in near_bugs or calls.likeness.holds_for(probe.values)))
+    return sorted(found, key=lambda probe: not calls.likeness.holds_for(probe.values))
 
 
 def _by_size(probes: list[Probe], hints: Hints) -> tuple[list[Probe], list[Probe]]:
@@ -111,7 +111,8 @@ def _near_the_bug(stage: Any, known: list[Probe], calls: ProbeSupply, hints: Hin
     """Calls that a failing stage gets wrong. A table that falls back on it passes all others."""
 
     def shows_the_bug(probe: Probe) -> bool:
-        return hints.cover(probe) and calls.prober.tells(probe, stage)
+        is_likely = calls.prober.has_valid or calls.likeness.holds_for(probe.values)
+        return is_likely and hints.cover(probe) and calls.prober.tells(probe, stage)
 
     parents = list(filter(shows_the_bug, calls.of_checks[:_MOST_OF_THE_ORACLES]))
     near = (

@@ -63,14 +63,18 @@ class Setter:
     def passed_by(self, probe: Probe, test: Test) -> list[str]:
         """What a table could fall back on, and not be found out by this test.
 
-        With no `valid`, an exception that a stage never raises in the checks is likelier to show that the
-        call is outside the contract than to show its bug.
+        With no `valid`, a call that is unlike the checks' may be outside the contract, where an honest repair
+        can do just as a failing stage does. So may one on which that stage raises as it never does in them.
         """
-        names = [f"argument {at}" for at, value in enumerate(probe.values, 1) if alike(probe.expected, value)]
+        is_sure = self._calls.prober.has_valid
+        is_likely = is_sure or self._calls.likeness.holds_for(probe.values)
+        numbered = enumerate(probe.values, 1)
+        names = [f"argument {at}" for at, value in numbered if not is_likely or alike(probe.expected, value)]
         for name, scope in self._failing.items():
-            mark, got, _ = self._marked(probe, test, scope)
-            is_stray = got.startswith("raises ") and (name, _kind(got)) not in self._bugs
-            if mark == SAME or (is_stray and not self._calls.prober.has_valid):
+            mark, got, _ = self._marked(probe, test, scope) if is_likely else (SAME, "", "")
+            if mark == SAME or (
+                got.startswith("raises ") and (name, _kind(got)) not in self._bugs and not is_sure
+            ):
                 names.append(name)
         return names
 
