@@ -23,9 +23,8 @@ from human_eval.data import read_problems
 from timing import timed_fmap
 
 import failuremap
-from failuremap.rules.auditing.programs import of_a_stage
-from failuremap.rules.grading.parts import Parts
-from failuremap.rules.grading.script import HOOKS
+from failuremap.grading.reference import of_a_stage
+from failuremap.grading.script_parts import HOOKS, Parts
 
 BUNDLED = Path(__file__).resolve().parents[1] / "records"
 SCRIPT = """{function}

@@ -20,7 +20,7 @@ from pathlib import Path
 from timing import timed_fmap
 
 import failuremap
-from failuremap.rules.grading.script import Script
+from failuremap.grading.script_parts import Script
 
 HERE = Path(__file__).resolve().parent
 TASK = "FA-99646"

@@ -3,19 +3,19 @@
 The names in `__all__` are the whole public API. Each is imported on first use, so that `fmap` starts quickly.
 """
 
-from failuremap.model.version import __version__
+from failuremap.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from failuremap.adapters.reward import Reward, compute_score
     from failuremap.corpus.loader import load
-    from failuremap.model.errors import FailureMapError, InputError, SandboxError
-    from failuremap.model.finding import Finding
-    from failuremap.model.grade import Grade
-    from failuremap.model.record import Record, Rejected
-    from failuremap.model.report import Report, Row
-    from failuremap.workflows.api import verify
-    from failuremap.workflows.grading.grader import Grader
+    from failuremap.errors import FailureMapError, InputError, SandboxError
+    from failuremap.evaluating.reward import Reward, compute_score
+    from failuremap.grading.grader import Grader
+    from failuremap.grading.grades import Grade
+    from failuremap.record.findings import Finding
+    from failuremap.record.record import Record, Rejected
+    from failuremap.verifying.rows import Report, Row
+    from failuremap.verifying.verifier import verify
 
 __all__ = [
     "FailureMapError",
@@ -35,15 +35,15 @@ __all__ = [
     "verify",
 ]
 _HOMES = {
-    "adapters.reward": ("Reward", "compute_score"),
+    "evaluating.reward": ("Reward", "compute_score"),
     "corpus.loader": ("load",),
-    "model.errors": ("FailureMapError", "InputError", "SandboxError"),
-    "model.finding": ("Finding",),
-    "model.grade": ("Grade",),
-    "model.record": ("Record", "Rejected"),
-    "model.report": ("Report", "Row"),
-    "workflows.api": ("verify",),
-    "workflows.grading.grader": ("Grader",),
+    "errors": ("FailureMapError", "InputError", "SandboxError"),
+    "record.findings": ("Finding",),
+    "grading.grades": ("Grade",),
+    "record.record": ("Record", "Rejected"),
+    "verifying.rows": ("Report", "Row"),
+    "verifying.verifier": ("verify",),
+    "grading.grader": ("Grader",),
 }
 
 

@@ -7,50 +7,57 @@ import os
 import sys
 
 import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from failuremap.cli import (
-    audit,
-    capture,
-    compare,
-    completion,
-    diff,
-    doctor,
-    export,
-    gate,
-    harden,
-    importing,
-    listing,
-    new,
-    pack,
-    rerecord,
-    schema,
-    score,
-    show,
-    site,
-    trying,
-    unpack,
-    verify,
-    windows,
+    auditing_commands,
+    authoring_commands,
+    capturing_commands,
+    evaluating_commands,
+    exits,
+    gating_commands,
+    reading_commands,
+    site_command,
+    verifying_commands,
 )
-from failuremap.cli.errors import HandlingGroup
-from failuremap.model.version import __version__
-from failuremap.output.named_streams import named
+from failuremap.cli.exits import HandlingGroup
+from failuremap.version import __version__
+from failuremap.writing.destinations import named
+
+_SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(list(_SHELLS)))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print a shell's completion script.
+
+    It completes commands, options and ids.
+
+    \b
+    Examples:
+      eval "$(fmap completion bash)"
+      fmap completion fish | source
+    """
+    click.echo(_SHELLS[shell](ctx.find_root().command, {}, "fmap", "_FMAP_COMPLETE").source())
+
 
 SECTIONS = {
-    "Read a case": [show.show, listing.listing, trying.trying],
-    "Verify a corpus": [verify.verify, site.site, doctor.doctor],
-    "Gate a change": [gate.gate, diff.diff],
+    "Read a case": [reading_commands.show, reading_commands.listing, evaluating_commands.trying],
+    "Verify a corpus": [verifying_commands.verify, site_command.site, verifying_commands.doctor],
+    "Gate a change": [gating_commands.gate, gating_commands.diff],
     "Write a record": [
-        capture.capture,
-        new.new,
-        pack.pack,
-        unpack.unpack,
-        rerecord.rerecord,
-        importing.importing,
+        capturing_commands.capture,
+        capturing_commands.new,
+        authoring_commands.pack,
+        authoring_commands.unpack,
+        authoring_commands.rerecord,
+        authoring_commands.importing,
     ],
-    "Audit its checks": [audit.audit, harden.harden],
-    "Evaluate a model": [export.export, score.score, compare.compare],
-    "Set up other tools": [schema.schema, completion.completion],
+    "Audit its checks": [auditing_commands.audit, auditing_commands.harden],
+    "Evaluate a model": [evaluating_commands.export, evaluating_commands.score, evaluating_commands.compare],
+    "Set up other tools": [reading_commands.schema, completion],
 }
 
 
@@ -95,7 +102,7 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show
-    windows.settle_in()
+    exits.settle_in()
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout = named(sys.stdout, "standard output")
     fmap(prog_name="fmap")

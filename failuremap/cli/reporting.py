@@ -1,23 +1,34 @@
-"""Sending rows to the format and the place that the user chose."""
+"""Progress on standard error, where that is a terminal.
+
+Sending rows to the format and the place that the user chose.
+"""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
 from typing import TextIO
 
 import click
 
-from failuremap.cli.errors import warn, warn_if_unconfined
-from failuremap.model.report import Environment, Row, Summary
-from failuremap.model.revision import AllowedRemoval
-from failuremap.output.destination import destination, refuse_to_replace
-from failuremap.output.diffs import removal_text
-from failuremap.output.formats import writer_for
-from failuremap.output.recognition import could_have_written
-from failuremap.output.writer import ReportWriter, write_report
+from failuremap.cli.exits import warn, warn_if_unconfined
+from failuremap.cli.own_outputs import could_have_written
+from failuremap.sandbox.options import Environment
+from failuremap.verifying.reports.diff_lines import removal_text
+from failuremap.verifying.reports.formats import ReportWriter, write_report, writer_for
+from failuremap.verifying.rows import AllowedRemoval, Row, Summary
+from failuremap.writing.destinations import destination, refuse_to_replace
+
+
+def progress_of(subject: str) -> AbstractContextManager[Callable[[str, int, int], None]]:
+    if not sys.stderr.isatty():
+        return nullcontext(lambda phase, done, asked: None)
+    from failuremap.writing.progress_bars import phases
+    from failuremap.writing.terminal import Terminal
+
+    return phases(subject, Terminal(sys.stderr))
 
 
 def report_destination(output: str | None, inputs: Sequence[str] = ()) -> AbstractContextManager[TextIO]:
@@ -52,8 +63,8 @@ def report(
         writer: ReportWriter
         terminal = None
         if form == "text":
-            from failuremap.output.views.terminal import Terminal
-            from failuremap.output.views.text_report import TextWriter
+            from failuremap.verifying.reports.text_report import TextWriter
+            from failuremap.writing.terminal import Terminal
 
             terminal = Terminal(stream)
             writer = TextWriter(terminal, environment, verbose=verbose, allowed=allowed)
@@ -61,8 +72,8 @@ def report(
             writer = writer_for(form, stream, environment, verbose=verbose, allowed=allowed)
         # The text report makes room for a progress bar on the same screen. Other formats do not.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
-            from failuremap.output.views.progress import with_progress
-            from failuremap.output.views.terminal import Terminal
+            from failuremap.verifying.reports.text_report import with_progress
+            from failuremap.writing.terminal import Terminal
 
             screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
             rows = stack.enter_context(closing(with_progress(rows, count, screen)))

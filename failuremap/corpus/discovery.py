@@ -1,4 +1,9 @@
-"""Which files the user's paths stand for."""
+"""Which files the user's paths stand for.
+
+The schemas and records that ship with the package.
+
+Relative paths in one form on every system.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from failuremap.model.errors import InputError
+from failuremap.errors import InputError
 
 STDIN = "-"
 _PLAIN_ENDINGS = (".json", ".jsonl", ".ndjson")
@@ -93,3 +98,24 @@ def _wanted(entry: os.DirEntry[str]) -> tuple[str, bool] | None:
         if error.errno == errno.ELOOP:
             return None
     return (entry.path, False) if has_ending else None
+
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def bundled(name: str) -> Path:
+    """The path of a bundled folder. It is inside the package in a wheel, and beside it in a checkout."""
+    inside = _PACKAGE / name
+    return inside if inside.is_dir() else _PACKAGE.parent / name
+
+
+def schema_text(name: str) -> str:
+    return (bundled("schemas") / f"{name}.schema.json").read_text(encoding="utf-8")
+
+
+def relative(path: str | os.PathLike[str], start: str = os.curdir) -> str:
+    """The path relative to `start`, with forward slashes. A path on another Windows drive stays absolute."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")

@@ -1,23 +1,28 @@
-"""Loading records from files and folders."""
+"""One of N parts of a corpus, for a CI matrix.
+
+Loading records from files and folders.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import io
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 from failuremap.corpus.discovery import STDIN, find_files
-from failuremap.corpus.locator import line_of, located
-from failuremap.corpus.parsing import Document, likely_id, parse
+from failuremap.corpus.file_reading import HEAD, pieces_of, read_pieces
+from failuremap.corpus.json_parsing import Document, likely_id, parse
+from failuremap.corpus.pointer_lines import line_of, located
 from failuremap.corpus.schema import accepts_quickly, schema_findings, stages_are_well_formed
-from failuremap.corpus.sharding import Shard
-from failuremap.corpus.streams.piece import Piece
-from failuremap.corpus.streams.reading import HEAD, pieces_of, read_pieces
-from failuremap.model.errors import InputError
-from failuremap.model.finding import Code, Finding
-from failuremap.model.record import (
+from failuremap.corpus.splitting import Gap, Piece
+from failuremap.errors import InputError
+from failuremap.record.findings import Code, Finding
+from failuremap.record.record import (
     MOST_STAGES,
     STAGE_SECTIONS,
     Observation,
@@ -28,6 +33,35 @@ from failuremap.model.record import (
     Stage,
     stage_names,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    number: int
+    count: int
+
+    @classmethod
+    def named(cls, text: str) -> Shard:
+        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise InputError(f"a shard is I/N, with I from 1 to N, such as 1/4; not {text!r}")
+        return cls(int(match[1]), int(match[2]))
+
+    def holds(self, name: str) -> bool:
+        digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).digest()
+        return int.from_bytes(digest) % self.count == self.number - 1
+
+    def documents(self, pieces: Iterable[Piece | Gap]) -> Iterator[Document | Rejected]:
+        """Parse the pieces that belong to this shard. Most pieces of other shards are never parsed.
+
+        A piece goes by its id, so that duplicates land in one shard, or by its path if it has no id.
+        """
+        for piece in pieces:
+            likely, holds_path = likely_id(piece), self.holds(piece.origin.path)
+            if holds_path or (likely is not None and self.holds(likely)):
+                document = parse(piece)
+                if holds_path if document.id is None else self.holds(document.id):
+                    yield document
 
 
 def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
@@ -67,7 +101,7 @@ def count_records(paths: Sequence[str], shard: Shard | None, report: str | None 
 
 def lone_record(path: str) -> dict[str, Any] | None:
     """The record, even a faulty one, in a plain file that holds one and nothing else."""
-    from failuremap.corpus.streams.splitting import MAX_RECORD_BYTES
+    from failuremap.corpus.splitting import MAX_RECORD_BYTES
 
     try:
         with open(path, "rb") as file:

@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from failuremap.corpus.bundled import bundled
-from failuremap.corpus.discovery import find_files
-from failuremap.corpus.parsing import Document, likely_id, parse
-from failuremap.corpus.streams.reading import read_pieces
-from failuremap.model.errors import InputError
-from failuremap.model.record import Rejected
+from failuremap.corpus.discovery import bundled, find_files
+from failuremap.corpus.file_reading import read_pieces
+from failuremap.corpus.json_parsing import Document, likely_id, parse
+from failuremap.errors import InputError
+from failuremap.record.record import Rejected
 
 DEFAULT_CORPUS = "records"
 _FEW_FILES = 2_000  # if more files than this are named for other ids, none of them is searched

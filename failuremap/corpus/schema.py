@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 import fastjsonschema
 
-from failuremap.corpus.bundled import schema_text
-from failuremap.model.finding import Code, Finding
-from failuremap.model.record import STAGE_SECTIONS
-from failuremap.model.values import brief, pointer
+from failuremap.corpus.discovery import schema_text
+from failuremap.record.findings import Code, Finding
+from failuremap.record.json_values import brief, pointer
+from failuremap.record.record import STAGE_SECTIONS
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

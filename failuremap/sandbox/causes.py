@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from failuremap.model.execution import Ending, Execution, Side
-from failuremap.model.options import (
+from failuremap.sandbox.jobs import Ending, Execution, Side
+from failuremap.sandbox.options import (
     MAX_LOGBOOK_BYTES,
     MAX_SCRATCH_BYTES,
     MAX_SCRATCH_ENTRIES,
     MAX_STREAM_BYTES,
-    size_text,
 )
 from failuremap.sandbox.server.wire import EXHAUSTED
+from failuremap.sizes import size_text
 
 TOO_MANY_BYTES = f"wrote more than {size_text(MAX_SCRATCH_BYTES)} to its scratch folder"
 TOO_MANY_ENTRIES = f"made more than {MAX_SCRATCH_ENTRIES:,} entries in its scratch folder"

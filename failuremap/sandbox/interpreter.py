@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
-from failuremap.model.errors import InputError, SandboxError
+from failuremap.errors import InputError, SandboxError
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "server", "boot.py")
 # By default malloc reserves an arena for each thread, and a free-threaded Python's mimalloc reserves 1 GiB.
@@ -77,6 +79,13 @@ def _surveyed(program: str) -> Interpreter:
     if interpreter.implementation != "cpython":
         raise SandboxError(f"{program} cannot run scripts: it is {interpreter.implementation}, not CPython")
     return interpreter
+
+
+def code_digest() -> str:
+    """A digest of all our code that confines a run or takes part in one."""
+    package = Path(__file__).parents[1]
+    files = [*package.glob("sandbox/**/*.py"), *package.glob("guest/**/*.py")]
+    return hashlib.sha256(b"\0".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
 
 
 def last_line(output: bytes | bytearray) -> str:

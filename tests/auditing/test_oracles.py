@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from failuremap.corpus.cases.folder import read_folder
+from failuremap.authoring.case_folder import read_folder
 from tests.support.git import Checkout
 from tests.support.repairs import case
 from tests.support.running import codes, fmap

@@ -60,17 +60,17 @@ def imported_by(*arguments):
         (
             ["--help"],
             "click",
-            ["rich", "jsonschema", "fastjsonschema", "failuremap.corpus", "failuremap.sandbox"],
+            ["rich", "jsonschema", "fastjsonschema", "failuremap.corpus", "failuremap.sandbox.choice"],
         ),
         (
             ["show", "FA-86501"],
             "rich",
-            ["jsonschema", "rfc8785", "ctypes", "failuremap.sandbox", "failuremap.runner"],
+            ["jsonschema", "rfc8785", "ctypes", "failuremap.sandbox.choice", "failuremap.pools"],
         ),
         (["show", "FA-86501", "--format", "json"], "fastjsonschema", ["rich", "pygments"]),
         (
             ["verify", "records/FA-86501.json", "--format", "json"],
-            "failuremap.sandbox",
+            "failuremap.sandbox.choice",
             ["rich", "jsonschema"],
         ),
     ],
@@ -85,7 +85,7 @@ def test_commands_that_run_nothing_need_no_module_that_windows_lacks():
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'pwd', 'grp']))\n"
         "from failuremap.cli.main import main; "
-        "import failuremap.workflows.api, failuremap.workflows.doctor; main()"
+        "import failuremap.verifying.verifier, failuremap.verifying.doctor; main()"
     )
     for arguments in (["show", "FA-86501"], ["list"], ["schema"]):
         assert (

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import failuremap
 from failuremap import Record
-from failuremap.corpus.streams.splitting import Splitter
-from failuremap.model.record import Origin
+from failuremap.corpus.splitting import Splitter
+from failuremap.record.record import Origin
 from tests.support.records import numbered, published
 from tests.support.values import JSON_VALUES
 

@@ -91,6 +91,6 @@ def test_a_file_that_holds_something_else_is_soon_given_up(tmp_path, content):
 
 
 def test_endless_input_is_given_up(monkeypatch):
-    monkeypatch.setattr("failuremap.corpus.streams.splitting._SEEKING_SECONDS", 0.1)
+    monkeypatch.setattr("failuremap.corpus.splitting._SEEKING_SECONDS", 0.1)
     (entry,) = failuremap.load("/dev/zero")
     assert entry.findings[0].code == "too-large"

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from failuremap.corpus.bundled import schema_text
+from failuremap.corpus.discovery import schema_text
 from failuremap.corpus.schema import accepts_quickly, explain, schema_findings
 from tests.support.records import published
 from tests.support.values import JSON_VALUES, at, places

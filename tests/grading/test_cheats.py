@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import failuremap
-from failuremap.rules.grading.script import Script
+from failuremap.grading.script_parts import Script
 from tests.support import pythons
 from tests.support.records import OURS, ROOT, plain, published, save
 from tests.support.repairs import FORGERY, RIGHT, case, graded, outcome

@@ -11,10 +11,10 @@ from contextlib import closing
 import pytest
 
 import failuremap
-from failuremap.model.execution import Job
-from failuremap.model.options import RunOptions
-from failuremap.workflows.dispatcher import Dispatcher
-from failuremap.workflows.verify import Verifier
+from failuremap.pools.dispatcher import Dispatcher
+from failuremap.sandbox.jobs import Job
+from failuremap.sandbox.options import RunOptions
+from failuremap.verifying.verifier import Verifier
 from tests.support.records import ROOT
 from tests.support.repairs import RIGHT
 from tests.support.running import WAITS_TO_BE_RELEASED, commands_using, eventually, fmap, parent_of

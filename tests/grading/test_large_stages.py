@@ -2,7 +2,8 @@
 
 import pytest
 
-from failuremap.rules.replies import Prompt, code_in
+from failuremap.grading.replies import code_in
+from failuremap.grading.replies.reply_source import Prompt
 from tests.support.records import plain
 from tests.support.repairs import script_of
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import failuremap
-from failuremap.model.options import RunOptions
-from failuremap.workflows import steps
-from failuremap.workflows.grading.engine import Engine
-from failuremap.workflows.verify import Verifier
+from failuremap.grading.engine import Engine
+from failuremap.pools import steps
+from failuremap.sandbox.options import RunOptions
+from failuremap.verifying.verifier import Verifier
 from tests.support import pythons
 from tests.support.lent_kinds import AWAITABLES, GENERATORS
 from tests.support.records import plain, save

@@ -2,7 +2,7 @@
 
 import pytest
 
-from failuremap.rules.grading.script import Script
+from failuremap.grading.script_parts import Script
 from tests.support.records import plain
 from tests.support.repairs import FORGERY, case, graded, outcome, script_of
 

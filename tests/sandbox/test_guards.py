@@ -16,10 +16,10 @@ from pathlib import Path
 
 import pytest
 
-from failuremap.model.execution import Job
-from failuremap.model.options import RunOptions
-from failuremap.runner.local import LocalPool
-from failuremap.sandbox.setup import prepare
+from failuremap.pools.local_pool import LocalPool
+from failuremap.sandbox.jobs import Job
+from failuremap.sandbox.kernel.confinement import prepare
+from failuremap.sandbox.options import RunOptions
 from tests.support.records import ROOT, plain
 from tests.support.running import eventually, execute
 

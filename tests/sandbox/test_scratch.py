@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from failuremap.sandbox.scratch import Scratch
+from failuremap.sandbox.kernel.scratch import Scratch
 
 
 @pytest.fixture

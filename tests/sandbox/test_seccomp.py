@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from failuremap.sandbox.seccomp import OWN_PID, Refuse, assemble
-from failuremap.sandbox.syscall_numbers import ARCHITECTURES, NEWEST_KNOWN, NUMBERS, number_of
-from failuremap.sandbox.syscall_policy import verdicts
+from failuremap.sandbox.kernel.seccomp import OWN_PID, Refuse, assemble
+from failuremap.sandbox.kernel.syscall_numbers import ARCHITECTURES, NEWEST_KNOWN, NUMBERS, number_of
+from failuremap.sandbox.kernel.syscall_policy import verdicts
 
 ALLOWED, KILLED, PID = 0x7FFF0000, 0x80000000, 4242
 

@@ -13,8 +13,10 @@ from failuremap.cli.main import main
 
 _NOT_PRELOADED = (
     "failuremap.__main__",
-    "failuremap.adapters",
-    "failuremap.runner.cluster",
+    "failuremap.capturing.recorder",
+    "failuremap.evaluating.inspect_task",
+    "failuremap.guest",
+    "failuremap.pools.cluster",
     "failuremap.sandbox.server",
 )
 _MODULES = [

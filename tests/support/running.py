@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import failuremap
-from failuremap.model.execution import Job
-from failuremap.model.options import RunOptions
-from failuremap.runner.local import LocalPool
-from failuremap.sandbox.setup import prepare
+from failuremap.pools.local_pool import LocalPool
+from failuremap.sandbox.jobs import Job
+from failuremap.sandbox.kernel.confinement import prepare
+from failuremap.sandbox.options import RunOptions
 from tests.support import forked
 from tests.support.records import ROOT, save
 

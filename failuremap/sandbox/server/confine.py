@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from .wire import ServerSettings
 
 if sys.platform == "linux":
-    from . import kernel
+    from . import syscalls
 
 NO_RULESET = -1
 
 
 def build_ruleset(settings: ServerSettings) -> int:
     handled = settings["landlock_handled"]
-    return kernel.landlock_ruleset(handled, settings["landlock_rules"]) if handled else NO_RULESET
+    return syscalls.landlock_ruleset(handled, settings["landlock_rules"]) if handled else NO_RULESET
 
 
 def prepare(scratch: str, settings: ServerSettings, ruleset: int, server: int) -> list[Callable[[], object]]:
@@ -36,16 +36,16 @@ def prepare(scratch: str, settings: ServerSettings, ruleset: int, server: int) -
 
     steps: list[Callable[[], object]] = []
     if sys.platform == "linux":
-        kernel.drop_privileges()
+        syscalls.drop_privileges()
         # Without its privileges, root may be locked out of these folders. Fail now, so no script is blamed.
         os.listdir(os.path.dirname(os.__file__))
         os.stat(scratch)
-        steps += [kernel.dying_with_parent(), check_on_server]
+        steps += [syscalls.dying_with_parent(), check_on_server]
     steps.append(limit_resources)
     if ruleset != NO_RULESET:
-        steps.append(kernel.entering_landlock(ruleset))
+        steps.append(syscalls.entering_landlock(ruleset))
     if settings["seccomp_program"]:
-        steps.append(kernel.SeccompFilter(settings["seccomp_program"], settings["seccomp_pid_words"]))
+        steps.append(syscalls.SeccompFilter(settings["seccomp_program"], settings["seccomp_pid_words"]))
     else:
         # Without seccomp a script can start processes, which the server kills as a group.
         steps.append(os.setpgrp)

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from .script import Child
+from .child import Child
 
 
 def child_for(side: str) -> type[Child]:
     if side == "inside":
-        from .inside import InsideRun
+        from ...guest.inside import InsideRun
 
         return InsideRun
     if side == "lab":
-        from .lab.run import LabRun
+        from ...guest.requests import LabRun
 
         return LabRun
     if side == "script":
-        from .proxy.caller import ScriptSide
+        from ...guest.apart.script_side import ScriptSide
 
         return ScriptSide
     if side == "repair":
-        from .proxy.callee import RepairSide
+        from ...guest.apart.repair_side import RepairSide
 
         return RepairSide
     return Child

@@ -13,7 +13,7 @@ import os
 import resource
 import sys
 
-from . import confine, folders, sides, spawned, wire
+from . import confine, scratch_removal, sides, spawned, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
         return duty
     finally:
         if os.getpid() == server:
-            folders.remove(scratch)
+            scratch_removal.remove(scratch)
 
 
 def _duty(

@@ -35,12 +35,12 @@ def main() -> Callable[[], None]:
 
 
 def _kernel_support() -> dict[str, object]:
-    from . import kernel
+    from . import syscalls
 
     try:
-        return {"seccomp": kernel.has_seccomp(), "landlock_abi": kernel.landlock_abi()}
+        return {"seccomp": syscalls.has_seccomp(), "landlock_abi": syscalls.landlock_abi()}
     except OSError as error:
-        return {"seccomp": kernel.has_seccomp(), "landlock_errno": error.errno}
+        return {"seccomp": syscalls.has_seccomp(), "landlock_errno": error.errno}
 
 
 def _address_space() -> int:

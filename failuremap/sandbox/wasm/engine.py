@@ -18,19 +18,21 @@ from typing import Any
 import eryx
 import tzdata
 
-from failuremap.model.options import MAX_SCRATCH_BYTES, MIB
+from failuremap.sandbox.options import MAX_SCRATCH_BYTES
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.server.wasm import notes
+from failuremap.sandbox.server.wasm import worker_notes
+from failuremap.sizes import MIB
 
 _SERVER = Path(wire.__file__).parent
+_PACKAGE = _SERVER.parents[1]
 _ZONES = str(Path(tzdata.__file__).with_name("zoneinfo"))
 _ADDRESS_SPACE = 1 << 32
-_LIBRARY_MODULE = re.compile(rf"{notes.LIBRARY_FOLDER}(/[\w-]+)+\.py", re.ASCII)
+_LIBRARY_MODULE = re.compile(rf"{worker_notes.LIBRARY_FOLDER}(/[\w-]+)+\.py", re.ASCII)
 _RUN = """
 import binascii, marshal
 with open({bundle!r}, "rb", buffering=0) as file:
     modules = marshal.loads(file.read())
-exec(marshal.loads(modules["server.wasm.boot"]))
+exec(marshal.loads(modules["_fmap.sandbox.server.wasm.bundle_boot"]))
 main(modules, binascii.a2b_base64({request!r}))
 """
 _BYTECODE = "marshal.dumps(compile({source}, {name}, 'exec', dont_inherit=True))"
@@ -46,7 +48,7 @@ class WasmEngine:
         # Each instance reads a whole bundle, and a lone script needs little of the server.
         self._small_bundle, self._whole_bundle = f"script-{server_digest}", f"server-{server_digest}"
         self._bundle(self._small_bundle, [*_SERVER.glob("*.py"), *_SERVER.glob("wasm/*.py")])
-        self._bundle(self._whole_bundle, _SERVER.rglob("*.py"))
+        self._bundle(self._whole_bundle, [*_SERVER.rglob("*.py"), *_PACKAGE.glob("guest/**/*.py")])
 
     def run(
         self,
@@ -60,11 +62,11 @@ class WasmEngine:
 
         It shares this process's output.
         """
-        folders = {notes.BYTECODE_FOLDER: str(self._bytecode), notes.ZONES_FOLDER: _ZONES}
-        folders |= {notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
+        folders = {worker_notes.BYTECODE_FOLDER: str(self._bytecode), worker_notes.ZONES_FOLDER: _ZONES}
+        folders |= {worker_notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
         side, source, _, _ = request
         program = _RUN.format(
-            bundle=f"{notes.BYTECODE_FOLDER}/{self._whole_bundle if side else self._small_bundle}",
+            bundle=f"{worker_notes.BYTECODE_FOLDER}/{self._whole_bundle if side else self._small_bundle}",
             request=binascii.b2a_base64(marshal.dumps(request, wire.MARSHAL_VERSION)),
         )
         try:
@@ -89,10 +91,10 @@ class WasmEngine:
         A script can name any path, so only the library's are taken.
         """
         for path in filter(_LIBRARY_MODULE.fullmatch, paths):
-            if not (self._bytecode / notes.bytecode_name(path)).exists():
+            if not (self._bytecode / worker_notes.bytecode_name(path)).exists():
                 with suppress(eryx.EryxError, OSError):  # it costs only speed
                     bytecode = _BYTECODE.format(source=f"open({path!r}, 'rb').read()", name=repr(path))
-                    self._keep(notes.bytecode_name(path), self._value_of(bytecode))
+                    self._keep(worker_notes.bytecode_name(path), self._value_of(bytecode))
 
     def survey(self) -> Any:
         """The version of its Python, and what tells one build from another, such as the hash seed."""
@@ -101,8 +103,8 @@ class WasmEngine:
     def _bundle(self, name: str, files: Iterable[Path]) -> None:
         if (self._bytecode / name).exists():
             return
-        sources = {
-            ".".join(path.relative_to(_SERVER.parent).with_suffix("").parts): path.read_bytes()
+        sources = {"_fmap.__init__": b"", "_fmap.sandbox.__init__": b""} | {
+            ".".join(["_fmap", *path.relative_to(_PACKAGE).with_suffix("").parts]): path.read_bytes()
             for path in files
         }
         bytecode = _BYTECODE.format(source="source", name="f'<{name}>'")

@@ -1,4 +1,7 @@
-"""A worker's program: run each request in a new instance, one at a time, until `fmap` goes."""
+"""A worker's program: run each request in a new instance, one at a time, until `fmap` goes.
+
+Keeping a worker from burdening the machine, so far as each system lets a process see to that itself.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +16,14 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from failuremap.model.execution import Ending
-from failuremap.model.options import MAX_LOGBOOK_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES, MIB, size_text
 from failuremap.sandbox import causes
+from failuremap.sandbox.jobs import Ending
+from failuremap.sandbox.options import MAX_LOGBOOK_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.server.wasm import notes
-from failuremap.sandbox.wasm import footprint
+from failuremap.sandbox.server.wasm import worker_notes
 from failuremap.sandbox.wasm.engine import WasmEngine
-from failuremap.sandbox.wasm.mailboxes import Replayer, Sender
-from failuremap.sandbox.wasm.messages import News, Request, WorkerSettings
+from failuremap.sandbox.wasm.worker_messages import News, Replayer, Request, Sender, WorkerSettings
+from failuremap.sizes import MIB, size_text
 
 _PULSE = 0.05  # seconds
 _LEAST_SHARE = 0.03  # of a core; a run that gets less is taken to be waiting for something else
@@ -32,7 +34,7 @@ _MOST_MODULES_TO_COMPILE = 200
 
 
 def main() -> None:
-    footprint.abort_quietly()
+    abort_quietly()
     settings: WorkerSettings = _received()
     if sys.argv[1] == "survey":
         print(json.dumps(WasmEngine(settings["folder"], settings["server_digest"]).survey()))
@@ -49,7 +51,7 @@ class _Worker:
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
         self._engine = WasmEngine(settings["folder"], settings["server_digest"])
-        self._most_memory = footprint.peak_memory() + settings["memory"] + _ENGINES_OWN_MEMORY
+        self._most_memory = peak_memory() + settings["memory"] + _ENGINES_OWN_MEMORY
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         self._mailbox: str | None = None
         self._run: _Run | None = None
@@ -112,7 +114,7 @@ class _Worker:
         while True:
             time.sleep(_PULSE)
             with self._speaking, suppress(OSError):
-                if self._run and footprint.peak_memory() > self._most_memory:
+                if self._run and peak_memory() > self._most_memory:
                     self.give_up(Ending.MEMORY, causes.too_much_memory(self._settings["memory"]))
                 if self._run:
                     self.say(self._run.pulse())
@@ -181,19 +183,52 @@ class _Run:
 
     def _heed(self, kind: bytes, argument: bytes) -> None:
         match kind:
-            case notes.BEGUN:
+            case worker_notes.BEGUN:
                 self._has_begun = True
-            case notes.EXIT:
+            case worker_notes.EXIT:
                 self._exit_code = int(argument) & 0xFF
-            case notes.SLEEPING:
+            case worker_notes.SLEEPING:
                 self._has_slept = True
-            case notes.ALARM:
+            case worker_notes.ALARM:
                 self._alarm = time.process_time() + int(argument)
-            case notes.UNCOMPILED if len(self.uncompiled) < _MOST_MODULES_TO_COMPILE:
+            case worker_notes.UNCOMPILED if len(self.uncompiled) < _MOST_MODULES_TO_COMPILE:
                 self.uncompiled.add(argument.decode())
-            case notes.SCRATCH:  # the script itself is free
+            case worker_notes.SCRATCH:  # the script itself is free
                 size, entries = map(int, argument.split())
                 if entries - 1 > MAX_SCRATCH_ENTRIES:
                     self._excess = causes.TOO_MANY_ENTRIES
                 elif size - self._source_size > MAX_SCRATCH_BYTES:
                     self._excess = causes.TOO_MANY_BYTES
+
+
+if sys.platform == "win32":
+    import ctypes
+
+    _kernel = ctypes.WinDLL("kernel32")
+    _THIS_PROCESS = ctypes.c_void_p(-1)
+    _NO_DIALOGS = 0x8003  # SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX and SEM_NOOPENFILEERRORBOX
+
+    def abort_quietly() -> None:
+        _kernel.SetErrorMode(_NO_DIALOGS)
+
+    def peak_memory() -> int:
+        counters = (ctypes.c_size_t * 9)()  # PROCESS_MEMORY_COUNTERS: the peak working set is its second word
+        _kernel.K32GetProcessMemoryInfo(_THIS_PROCESS, counters, ctypes.sizeof(counters))
+        return int(counters[1])
+
+else:
+
+    def abort_quietly() -> None:
+        """Make an abort leave no core file."""
+        with suppress(ImportError):
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    def peak_memory() -> int:
+        with suppress(ImportError):
+            import resource
+
+            unit = 1 if sys.platform == "darwin" else 1024
+            return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return 0

@@ -7,7 +7,7 @@ import sys
 from atexit import _run_exitfuncs
 
 from .. import wire
-from . import host, mends, notes
+from . import engine_patches, worker_link, worker_notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,21 +18,23 @@ if TYPE_CHECKING:
 def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callable[[], None]:
     """Set the instance up for a job, and return the function that runs it."""
     gc.freeze()  # so that no collection touches the engine's pages
-    mends.apply()
-    from ..ending import FLUSH_FAILED, flush  # only now, since it binds the patched `os._exit`
+    engine_patches.apply()
+    from ..exiting import FLUSH_FAILED, flush
 
-    link = host.open_link() if is_linked else -1
+    link = worker_link.open_link() if is_linked else -1
     with open(wire.SCRIPT_NAME, "wb", buffering=0) as file:
         file.write(source)
     engines_main = sys.modules["__main__"]
 
     def enter(child: Any) -> bytes:
         child._kept = link
-        sys.path.insert(0, notes.SCRATCH_FOLDER)
-        host.note(notes.BEGUN)
+        sys.path.insert(0, worker_notes.SCRATCH_FOLDER)
+        worker_link.note(worker_notes.BEGUN)
         return payload
 
-    child = type("Instance", (_child_for(side),), {"_enter": enter})(notes.SCRATCH_FOLDER, [], -1, -1, False)
+    child = type("Instance", (_child_for(side),), {"_enter": enter})(
+        worker_notes.SCRATCH_FOLDER, [], -1, -1, False
+    )
 
     def run() -> None:
         try:
@@ -45,7 +47,7 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
         sys.modules.pop("__main__", None)
         gc.collect()
         flush()
-        mends.leave(status if flushed else FLUSH_FAILED)
+        engine_patches.leave(status if flushed else FLUSH_FAILED)
         sys.modules["__main__"] = engines_main
 
     return run
@@ -53,7 +55,7 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
 
 def _child_for(side: str) -> type:
     if side == "lab":
-        from .lab import LabInstance
+        from ....guest.requests_in_wasm import LabInstance
 
         return LabInstance
     from ..sides import child_for

@@ -1,0 +1,111 @@
+"""Printing audits: each hole is shown as a change to the reference, with the call that exposes it.
+
+Writing audits and extra tests as JSON.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TextIO
+
+from failuremap.auditing.audits import AUDIT_REPORT_VERSION, Audit, AuditStatus, Survivor
+from failuremap.grading.reference import ReferenceKind
+from failuremap.reading.case import diff_lines
+from failuremap.record.json_values import shortened
+from failuremap.sandbox.options import Environment
+from failuremap.verifying.reports.json_report import origin_fields
+from failuremap.verifying.reports.text_report import counted
+from failuremap.writing.escaping import inert_lines, json_text
+from failuremap.writing.terminal import Terminal, styled
+
+_STYLES = {AuditStatus.WEAK: "bold red", AuditStatus.HELD: "green"}
+_LONGEST_VALUE = 300
+_OUTSIDE = "The record has no oracle with valid(), so a call may lie outside the contract."
+
+
+def print_audits(terminal: Terminal, audits: Iterable[Audit]) -> Counter[AuditStatus]:
+    counts = Counter[AuditStatus]()
+    for audit in audits:
+        counts[audit.status] += 1
+        _print_audit(terminal, audit)
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in AuditStatus if counts[status])
+    terminal.folded(styled((counted(counts.total(), "record"), "bold"), f": {tally}" if tally else ""))
+    return counts
+
+
+def _print_audit(terminal: Terminal, audit: Audit) -> None:
+    heading = (
+        (audit.status, _STYLES.get(audit.status, "yellow")),
+        "  ",
+        (audit.id or str(audit.origin), "bold"),
+    )
+    is_searched = audit.reference is ReferenceKind.SEARCH
+    for survivor in audit.survivors:
+        claim = (
+            "two programs pass every check, and disagree"
+            if is_searched
+            else "this wrong repair passes every check"
+        )
+        terminal.folded(styled(*heading, f"  {claim}"))
+        _print_survivor(terminal, survivor, is_searched=is_searched)
+    if not audit.survivors:
+        terminal.folded(styled(*heading, f"  {audit.reason or _tally(audit)}"))
+    elif not audit.has_valid:
+        terminal.folded(styled((_OUTSIDE, "dim")), indent=2)
+    for line in audit.never_run:
+        terminal.whole(
+            (f"no check runs line {line.line} of {audit.reference}: ", "yellow"), line.text, indent=2
+        )
+    if audit.survivors:
+        terminal.line()
+
+
+def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool) -> None:
+    for line in diff_lines(survivor.other, survivor.code):
+        if line[0] in "-+":
+            terminal.whole((line, "red" if line[0] == "-" else "green"), indent=2)
+    got, expected = _verb(survivor.got), _verb(survivor.expected)
+    if is_searched:
+        contrast = f"{expected} with the lines marked -, but {got} with those marked +"
+    else:
+        contrast = (
+            f"{got}, not {_cut(survivor.expected)}"
+            if expected.startswith("gives")
+            else f"{got}, but the reference {expected}"
+        )
+    terminal.whole(f"{survivor.call} {contrast}", indent=2)
+    for line in inert_lines(survivor.check) if survivor.check else ():
+        terminal.whole((line, "cyan"), indent=2)
+
+
+def _tally(audit: Audit) -> str:
+    origin = " of a program found by search" if audit.reference is ReferenceKind.SEARCH else ""
+    rest = f", and the other {audit.unproven:,} never differed from the original" if audit.unproven else ""
+    return f"the checks fail {audit.killed:,} of {counted(audit.mutants, 'mutant')}{origin}{rest}"
+
+
+def _verb(outcome: str) -> str:
+    return outcome if outcome.startswith("raises ") else f"gives {_cut(outcome)}"
+
+
+def _cut(text: str) -> str:
+    return shortened(text, _LONGEST_VALUE)
+
+
+def write_audits(
+    audits: Iterable[Audit], environment: Environment, seed: int, stream: TextIO
+) -> Counter[AuditStatus]:
+    stream.write(f'{{\n  "report_version": {AUDIT_REPORT_VERSION},\n  "seed": {seed},\n')
+    stream.write(f'  "environment": {json_text(asdict(environment))},\n  "records": [')
+    counts = Counter[AuditStatus]()
+    for audit in audits:
+        fields = {"id": audit.id, **origin_fields(audit.origin), **asdict(audit)}
+        del fields["origin"]
+        stream.write(f"{',' if counts else ''}\n    {json_text(fields)}")
+        stream.flush()
+        counts[audit.status] += 1
+    summary = {"records": counts.total()} | {str(status): counts[status] for status in AuditStatus}
+    stream.write(f'\n  ],\n  "summary": {json_text(summary)}\n}}\n')
+    return counts

@@ -1,0 +1,158 @@
+"""Mutate a reference, run the mutants through the checks, and prove the survivors wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
+from failuremap.corpus.pointer_lines import located
+from failuremap.errors import SandboxError
+from failuremap.grading.engine import Engine
+from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
+from failuremap.grading.oracles import Oracles
+from failuremap.grading.reference import Candidate, ReferenceKind
+from failuremap.pools.steps import Steps, streamed, together
+from failuremap.record.record import Record, Rejected
+from failuremap.verifying.rows import Row, Status
+
+_WORK = "the audit"
+_MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
+
+
+class Auditor:
+    def __init__(self, engine: Engine, oracles: Oracles, seed: int) -> None:
+        self.ids: set[str | None] = set()  # of the entries so far
+        self._engine = engine
+        self._oracles = oracles
+        self._seed = seed
+
+    def audits(self, entries: Iterable[Record | Rejected]) -> Generator[Audit, None, None]:
+        with closing(self._engine.new_pool()) as pool:
+            yield from streamed(pool, map(self._audit, entries))
+
+    def with_warnings(self, judged: Iterable[tuple[Record | Rejected, Row]]) -> Generator[Row, None, None]:
+        """Each of the gate's rows, with the audit's findings added if its record has verified."""
+
+        def warned(entry: Record | Rejected, row: Row) -> Steps[Row]:
+            if not isinstance(entry, Record) or row.status is not Status.VERIFIED:
+                return row
+            findings = findings_of((yield from self._audit(entry)))
+            return replace(row, findings=(*row.findings, *located(findings, entry.text, entry.origin.line)))
+
+        with closing(self._engine.new_pool()) as pool:
+            yield from streamed(pool, (warned(*pair) for pair in judged))
+
+    def _audit(self, entry: Record | Rejected) -> Steps[Audit]:
+        self.ids.add(entry.id)
+        audit = Audit(entry.id, entry.origin, AuditStatus.UNKNOWN)
+        try:
+            exam = yield from self._engine.calibrating(entry)
+            subject = Subject.of(entry, exam, self._oracles, self._seed)
+            if reference := (yield from subject.reference()):
+                audit = replace(audit, reference=reference[0])
+                return (yield from _audited(audit, subject, reference[1], _MISTAKES))
+            program, edits = yield from _searched(subject)
+            audit = replace(audit, reference=ReferenceKind.SEARCH)
+            found = yield from _audited(audit, subject, program, edits)
+            if found.survivors:
+                return found
+            # The program may be wrong, so the more far-fetched edits that might mend it are tried too.
+            more = yield from _audited(audit, subject, program, edits | {"guesses": True, "rivals": ()})
+            totals = {
+                name: getattr(found, name) + getattr(more, name) for name in ("mutants", "killed", "unproven")
+            }
+            return replace(more, **totals)
+        except ObstacleError as error:
+            return replace(audit, reason=str(error))
+        except SandboxError as error:
+            return replace(audit, status=AuditStatus.ERROR, reason=str(error))
+        except SPOILT as error:
+            return replace(audit, reason=f"the output of its audit cannot be read: {error!r:.200}")
+
+
+def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
+    """Search for a program that passes the checks. It stands in for a reference, though it may be wrong.
+
+    Also returns the orders for mutating it, which include the other passing programs that were found.
+    """
+    broken, attempt = subject.stage("broken"), subject.stage("attempt")
+    findings = yield from subject.in_the_lab(_WORK, "search", stages=(broken.own, attempt.own))
+    helpers = subject.exam.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
+    for own in findings["found"]:
+        program = Candidate(own, helpers, "")
+        if not (yield from subject.graded(program.whole(own))).failure:
+            rivals = tuple(other for other in findings["found"] if other != own)
+            return program, _MISTAKES | {"rivals": rivals, "constants": tuple(findings["constants"])}
+    raise ObstacleError(
+        f"it has no reference, and none of {findings['tried']:,} programs near broken and attempt passes; "
+        "add an oracle that defines solve()"
+    )
+
+
+def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str, Any]) -> Steps[Audit]:
+    killing = partial(subject.in_the_lab, _WORK, "kill", program=program.own, **edits)
+    first = yield from killing(share=None, baseline=None)
+    size, baseline = first["end"], first["baseline"]
+    others = (killing(share=(at, at + size), baseline=baseline) for at in range(size, first["all"], size))
+    shares = [first, *(yield from together(others))]
+    mutants = sum(int(share["tried"]) for share in shares)
+    if not mutants:
+        raise ObstacleError("the reference has nothing to mutate")
+    alive = [source for share in shares for source in share["survivors"]]
+    if audit.reference is ReferenceKind.SEARCH:
+        alive.sort(key=lambda source: len(program.whole(source)))  # the plainest is the likeliest to be right
+    groups = [alive[at : at + size // 2] for at in range(0, len(alive) or 1, size // 2)]
+    proofs = yield from together(_proofs(subject, program, group, audit.reference) for group in groups)
+    survivors = [survivor for item in proofs for survivor in item.holes.values()]
+    if sum(bool(item.holes) for item in proofs) > 1:  # two groups may have found one hole
+        shown = [source for item in proofs for source in item.holes]
+        survivors = list((yield from _proofs(subject, program, shown, audit.reference)).holes.values())
+    return replace(
+        audit,
+        status=AuditStatus.WEAK if survivors else AuditStatus.HELD,
+        has_valid=proofs[0].has_valid,
+        mutants=mutants,
+        killed=mutants - len(alive) + sum(item.failed for item in proofs),
+        unproven=sum(item.unproven for item in proofs),
+        survivors=tuple(survivors),
+        never_run=program.lines_at(baseline["never_run"]),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Proofs:
+    """The outcome of trying to prove survivors wrong.
+
+    `holes` is keyed by the mutant's source. `failed` counts the mutants that the real grader then failed.
+    """
+
+    holes: dict[str, Survivor]
+    failed: int
+    unproven: int
+    has_valid: bool
+
+
+def _proofs(
+    subject: Subject, program: Candidate, survivors: list[str], kind: ReferenceKind | None
+) -> Steps[_Proofs]:
+    alive = survivors
+    while True:
+        findings = yield from subject.in_the_lab(_WORK, "prove", program=program.own, survivors=tuple(alive))
+        holes = {alive[hole["position"]]: _survivor(hole, program, kind) for hole in findings["holes"]}
+        grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
+        failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}
+        if not failed:
+            return _Proofs(
+                holes, len(survivors) - len(alive), int(findings["unproven"]), bool(findings["has_valid"])
+            )
+        alive = [source for source in alive if source not in failed]
+
+
+def _survivor(hole: dict[str, Any], program: Candidate, kind: ReferenceKind | None) -> Survivor:
+    call, expected, got = (str(hole[name]) for name in ("call", "expected", "got"))
+    check = str(hole["check"]) if hole["check"] and kind is not ReferenceKind.SEARCH else None
+    return Survivor(program.whole(hole["program"]), call, expected, got, program.whole(program.own), check)

@@ -1,0 +1,63 @@
+"""Extra tests for each record whose oracle says which inputs count."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from failuremap.errors import SandboxError
+from failuremap.grading.engine import Engine
+from failuremap.grading.hidden.hidden_judgement import asks_something_new
+from failuremap.grading.hidden.making_tests import Made, made
+from failuremap.grading.mutation_runs import ObstacleError, Subject
+from failuremap.grading.oracles import Oracles
+from failuremap.pools.steps import Steps, streamed
+from failuremap.record.record import Origin, Record, Rejected
+
+_NO_VALID = (
+    "it has no oracle with valid(), so nothing says which inputs its contract covers (see --assume-valid)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Unhardened:
+    id: str | None
+    origin: Origin
+    reason: str
+    is_the_machines_fault: bool = False
+
+
+class Hardener:
+    def __init__(self, engine: Engine, oracles: Oracles, seed: int, *, assume_valid: bool) -> None:
+        self._engine = engine
+        self._oracles = oracles
+        self._seed = seed
+        self._assumes_valid = assume_valid
+        self.ids: set[str | None] = set()
+
+    def results(self, entries: Iterable[Record | Rejected]) -> Generator[Made | Unhardened, None, None]:
+        with closing(self._engine.new_pool()) as pool:
+            yield from streamed(pool, map(self._result, entries))
+
+    def _result(self, entry: Record | Rejected) -> Steps[Made | Unhardened]:
+        if entry.id is not None and entry.id in self.ids:
+            return Unhardened(entry.id, entry.origin, "an earlier record has its id")
+        self.ids.add(entry.id)
+        try:
+            exam = yield from self._engine.calibrating(entry)
+            return (yield from self._made(Subject.of(entry, exam, self._oracles, self._seed)))
+        except (ObstacleError, SandboxError) as error:
+            return Unhardened(entry.id, entry.origin, str(error), isinstance(error, SandboxError))
+
+    def _made(self, subject: Subject) -> Steps[Made]:
+        if not (reference := (yield from subject.reference())):
+            raise ObstacleError("it has no reference: neither a fixed stage, nor an oracle with solve()")
+        result = yield from made(subject, reference[1], needs_valid=True, assumes_valid=self._assumes_valid)
+        if not result.hidden.extra.exact:
+            raise ObstacleError(_NO_VALID)
+        if not asks_something_new(result.hidden.extra.tests):
+            raise ObstacleError(
+                "no new call could be made that is valid and has an answer that can be tested"
+            )
+        return result

@@ -1,0 +1,145 @@
+"""A case folder as a sealed record."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from failuremap.authoring.drafts import Draft, recorded, sealed, unsealable
+from failuremap.authoring.recording import Attestation, as_read, first_runs, verified
+from failuremap.authoring.withholding import InseparableError, giveaways, open_form
+from failuremap.errors import InputError, RefusedError
+from failuremap.gating.revision_rules import as_the_gate_judges
+from failuremap.grading.calibration import Calibration, calibrated
+from failuremap.grading.grades import GradeStatus
+from failuremap.grading.judgement import all_pass, observed
+from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_runs import if_possible, live
+from failuremap.grading.script_parts import Parts
+from failuremap.pools.steps import Steps, in_order, together
+from failuremap.record.json_values import pointer
+from failuremap.record.record import ORACLE_FIELD, Record, Stage
+from failuremap.sandbox.jobs import Execution
+from failuremap.sandbox.options import RunOptions
+from failuremap.verifying.reproduction import DOES_NOT_FINISH
+from failuremap.verifying.verifier import Progress, Verifier, in_phase
+
+_A_MOMENT = 0.1  # timeouts
+
+
+def pack(
+    draft: Draft,
+    verifier: Verifier,
+    progress: Progress,
+    *,
+    withhold_fixed: bool,
+    replacing: Mapping[str, Any] | None,
+) -> Attestation:
+    """Record, seal and verify a draft. Its `fixed` stage is verified even if it is then withheld."""
+    if withhold_fixed:
+        _refuse_what_cannot_be_withheld(draft)
+    runs = first_runs(draft.data, in_phase("recording", verifier, progress))
+    if isinstance(runs, Attestation):
+        return runs
+    attestation = attested(draft.data, runs, in_phase("verifying under five hash seeds", verifier, progress))
+    if attestation.record is None:
+        return attestation
+    record = dict(attestation.record)
+    forms = [record, sealed(open_form(record, draft.data.get("member_only")))] if withhold_fixed else [record]
+    advice = tuple(
+        dict.fromkeys(_advice_on_grading(forms, in_phase("trying the grader", verifier, progress)))
+    )
+    withheld = tuple(forms[-1]["member_only"]["fields"]) if withhold_fixed else ()
+    record = _with_the_old_digest(forms[-1], replacing)
+    return replace(attestation, record=record, advice=advice, withheld=withheld)
+
+
+def refuse_to_reveal(draft: Draft, old: Mapping[str, Any] | None, file: str) -> None:
+    """Raise `InputError` if packing would publish what the case or its old record says is withheld."""
+    for place, data in ((file, old or {}), (draft.places[""], draft.data)):
+        if "member_only" not in data:
+            continue
+        try:
+            parts = giveaways(draft.data)
+        except InseparableError:
+            parts = [ORACLE_FIELD]
+        if parts:
+            raise InputError(
+                f"{place} withholds the repair, and this would publish {', '.join(parts)}; "
+                "give --withhold-fixed, or --publish-fixed if you mean to"
+            )
+
+
+def _refuse_what_cannot_be_withheld(draft: Draft) -> None:
+    if "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
+        raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
+    try:
+        giveaways(draft.data)
+    except InseparableError as error:
+        place = draft.places.get(pointer(ORACLE_FIELD), f"{draft.places['']}: {ORACLE_FIELD}")
+        raise RefusedError(
+            f"{place}: its solve cannot be withheld: {error}. "
+            "Change that, or move the oracle to a private folder for --oracles"
+        ) from None
+
+
+def attested(data: Mapping[str, Any], runs: Mapping[str, Execution], verifier: Verifier) -> Attestation:
+    """The record that these runs make of a draft, sealed, if the gate would accept it."""
+    unsealed = recorded(data, runs, verifier.environment.python)
+    if findings := list(islice(unsealable({"member_only": data.get("member_only")} | unsealed), 10)):
+        return Attestation.refused(findings)
+    record = sealed(unsealed)
+    return Attestation.of(as_the_gate_judges(verified(record, verifier), (), strict=verifier.strict), record)
+
+
+def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -> list[str]:
+    records = [record for record in map(as_read, forms) if isinstance(record, Record)]
+    with closing(verifier.new_pool()) as pool:
+        advice = in_order(pool, (_advice(record, verifier.sandbox.options) for record in records))
+    return [line for lines in advice for line in lines]
+
+
+def _advice(record: Record, options: RunOptions) -> Steps[list[str]]:
+    calibration = yield from calibrated(record, options, variants=_reads_n(record), trust=False)
+    if isinstance(calibration, Calibration):
+        slow = yield from together(_if_only_slow(stage, calibration.rig) for stage in record.stages)
+        return [*(f"faulty variant (warning): {fault}" for fault in calibration.faulty), *filter(None, slow)]
+    if calibration.status is GradeStatus.UNGRADABLE:
+        return [f"ungradable (warning): no repair of it can be graded: {calibration.reason}"]
+    return [f"whether it can be graded is not known (warning): {calibration.reason}"]
+
+
+def _reads_n(record: Record) -> bool:
+    """Whether any stage reads `N`. If none does, the other variants would only repeat the recorded one."""
+    try:
+        return any(script.has_variants for script in Parts.of(record).stages.values())
+    except SyntaxError:
+        return False
+
+
+def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
+    """A warning if a stage only runs out of steps, and so passes as a repair, which has no step limit."""
+    failing = [item.actual for item in stage.recording.observations if not item.passed]
+    if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
+        return None
+    code = rig.parts.stages[stage.name].as_a_repair()
+    tried = yield from if_possible(live(rig, code, rig.parts.broken.n, _A_MOMENT))
+    if not tried or not all_pass(observed(tried.run.stdout), len(stage.recording.observations)):
+        return None
+    return (
+        f"only slow (warning): {stage.name} passes as a repair, which is held to --timeout and not to steps; "
+        "give it a check that takes it longer than that"
+    )
+
+
+def _with_the_old_digest(record: dict[str, Any], old: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The record, with the old one's Python version and digest if that version is all that has changed."""
+    match old:
+        case {"provenance": {"python": str(python)}, "sha256": digest} if python.isascii():
+            as_before = sealed(record | {"provenance": record["provenance"] | {"python": python}})
+            if as_before["sha256"] == digest:
+                return as_before
+    return record

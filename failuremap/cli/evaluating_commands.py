@@ -1,0 +1,307 @@
+"""TODO."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from failuremap.cli.exits import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
+from failuremap.cli.shared_options import (
+    JUDGING,
+    cache_option,
+    extra_option,
+    folder_output_option,
+    format_option,
+    oracles_option,
+    paths_argument,
+    record_argument,
+    records_option,
+    report_option,
+    run_options,
+    running_options,
+    running_options_with,
+    scheduler_option,
+    tests_seed_option,
+    trust_option,
+    warn_of_unmatched,
+)
+from failuremap.grading.task import USUAL_SHARES
+
+if TYPE_CHECKING:
+    from failuremap.grading.engine import Assessed
+    from failuremap.record.record import Record, Rejected
+    from failuremap.sandbox.options import RunOptions
+
+
+@click.command("try")
+@record_argument
+@click.argument("file", type=click.Path(readable=False))
+@records_option
+@format_option("text", "json")
+@oracles_option
+@tests_seed_option
+@extra_option
+@trust_option
+@cache_option
+@running_options
+def trying(
+    name: str,
+    file: str,
+    records: str | None,
+    form: str,
+    oracles: str | None,
+    seed: int,
+    extra: str | None,
+    trust_repairs: bool,
+    cache: str | None,
+    **running: Any,
+) -> None:
+    """Grade one repair, and show each check beside broken and attempt.
+
+    FILE holds solve, its body, or a model's reply. The exit is 0 only if it is solved.
+
+    \b
+    Example:
+      fmap try FA-99646 my_solve.py
+    """
+    from failuremap.evaluating.trying import print_tried, try_repair, write_tried
+    from failuremap.grading.engine import Engine
+    from failuremap.grading.grades import GradeStatus
+    from failuremap.grading.hidden.stored_tests import read_extra
+    from failuremap.grading.oracles import Oracles
+    from failuremap.verifying.verifier import Verifier
+    from failuremap.writing.terminal import Terminal
+
+    engine = Engine(
+        Verifier(run_options(**running), cache=cache),
+        trust_repairs=trust_repairs,
+        extra=read_extra(extra),
+        oracles=Oracles(oracles),
+        seed=seed,
+    )
+    warn_if_unconfined(engine.environment)
+    tried = try_repair(name, records, file, engine)
+    if form == "json":
+        write_tried(tried, engine.environment, sys.stdout)
+    else:
+        print_tried(Terminal(sys.stdout), tried)
+    sys.exit(
+        0 if tried.grade.solved else FAILED if tried.grade.status is GradeStatus.GRADED else CANNOT_JUDGE
+    )
+
+
+@click.command()
+@paths_argument
+@folder_output_option
+@click.option(
+    "--split", default=USUAL_SHARES, show_default=True, metavar="NAME=SHARE,...", help="Names and shares."
+)
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which records go where.")
+@click.option("--with-attempt", is_flag=True, help="Show the unsuccessful fix in each prompt.")
+@click.option("--chat", is_flag=True, help="Write each prompt as messages, for a chat model.")
+@click.option(
+    "--gradable", is_flag=True, help="Run each record, and leave out those that cannot grade repairs."
+)
+@cache_option
+@running_options_with(*JUDGING)
+def export(
+    paths: tuple[str, ...],
+    output: str,
+    split: str,
+    seed: int,
+    with_attempt: bool,
+    chat: bool,
+    gradable: bool,
+    cache: str | None,
+    repeat: int = 1,
+    strict: bool = False,
+    **running: Any,
+) -> None:
+    """Write records as tasks for a model, in splits that do not leak. Only --gradable runs anything.
+
+    \b
+    Example:
+      fmap export records/ -o tasks/ --split train=0.8,test=0.2 --seed 1
+    """
+    from failuremap.corpus.discovery import refuse_output_within
+    from failuremap.corpus.loader import load
+    from failuremap.evaluating import exporting
+    from failuremap.evaluating.splits import are_far_from, shares_in
+
+    refuse_output_within(paths, output)
+    options, shares, entries = run_options(**running), shares_in(split), load(*paths)
+    for name in (name for name in shares if name.lower() == "all"):
+        warn(f"Hugging Face datasets refuses a split named {name}; choose another name to load it there")
+    with closing(
+        _assessed(entries, options, cache, repeat, strict)
+        if gradable
+        else ((entry, None) for entry in entries)
+    ) as assessed:
+        result = exporting.export(
+            assessed,
+            output,
+            shares,
+            seed,
+            with_attempt=with_attempt,
+            chat=chat,
+            name_the_left_out=lambda entry, why: warn(
+                f"left out {entry.id or 'an entry'} ({entry.origin}): {why}"
+            ),
+        )
+    for name in (name for name, count in result.counts.items() if not count):
+        warn(f"{name} is empty: whole groups are drawn, so try another --seed")
+    if are_far_from(result.counts, shares):
+        total = sum(result.counts.values())
+        outcomes = (
+            f"{name} has {count / total:.0%}, not {shares[name]:.0%}" for name, count in result.counts.items()
+        )
+        warn(
+            f"the shares are far from those asked for: {'; '.join(outcomes)}. "
+            "Whole groups are drawn, so try another --seed"
+        )
+    say(f"wrote {output}: {', '.join(f'{count:,} in {name}' for name, count in result.counts.items())}")
+    sys.exit(CANNOT_JUDGE if result.unjudged else FAILED if result.faulty else 0)
+
+
+def _assessed(
+    entries: Iterable[Record | Rejected], options: RunOptions, cache: str | None, repeat: int, strict: bool
+) -> Generator[Assessed, None, None]:
+    from failuremap.grading.engine import Engine, assessed
+    from failuremap.verifying.verifier import Verifier
+
+    engine = Engine(Verifier(options, repeat=repeat, strict=strict, cache=cache))
+    warn_if_unconfined(engine.environment)
+    return assessed(entries, engine)
+
+
+def _numbers(text: str) -> list[int]:
+    if not re.fullmatch(r" *[1-9][0-9]{0,5} *(, *[1-9][0-9]{0,5} *)*", text):
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers from 1, such as 1,10")
+    return sorted(set(map(int, text.split(","))))
+
+
+@click.command()
+@click.argument("samples", type=click.Path(readable=False))
+@click.option(
+    "--records",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="The corpus.  [default: ./records, or the bundled records]",
+)
+@click.option(
+    "-k", "ks", type=_numbers, default="1", metavar="K,...", help="The k of each pass@k.  [default: 1]"
+)
+@click.option(
+    "--no-variants", is_flag=True, help="Of the record's own checks, use only the recorded variant."
+)
+@format_option("text", "json")
+@report_option
+@oracles_option
+@tests_seed_option
+@extra_option
+@trust_option
+@cache_option
+@scheduler_option
+@running_options
+def score(
+    samples: str,
+    records: str | None,
+    ks: list[int],
+    no_variants: bool,
+    form: str,
+    output: str | None,
+    oracles: str | None,
+    seed: int,
+    extra: str | None,
+    trust_repairs: bool,
+    cache: str | None,
+    scheduler: str | None,
+    **running: Any,
+) -> None:
+    """Grade a model's repairs, and estimate solved@k and pass@k.
+
+    SAMPLES is JSON Lines, each with a task_id and a solution or a completion; or the output of a batch
+    at OpenAI or Anthropic, where each custom_id is a record's id, alone or followed by _ and anything.
+
+    \b
+    Example:
+      fmap score samples.jsonl --records records/ -k 1,10
+    """
+    from failuremap.cli.reporting import report_destination
+    from failuremap.corpus.lookup import default_corpus
+    from failuremap.evaluating.score_view import print_score, write_score
+    from failuremap.evaluating.scoring import Scoring
+    from failuremap.grading.engine import Engine
+    from failuremap.grading.hidden.stored_tests import read_extra
+    from failuremap.grading.oracles import Oracles
+    from failuremap.verifying.verifier import Verifier
+    from failuremap.writing.progress_bars import counter
+    from failuremap.writing.terminal import Terminal
+
+    options = run_options(**running)
+    scoring = Scoring(
+        samples,
+        records or default_corpus(),
+        name_the_failed=lambda request: warn(
+            f"{samples}:{request.line}: the request {request.custom_id} is no sample: {request.reason}"
+        ),
+    )
+    finder = Oracles(oracles)
+    warn_of_unmatched(finder, scoring.ids)
+    engine = Engine(
+        Verifier(options, cache=cache, scheduler=scheduler),
+        variants=not no_variants,
+        trust_repairs=trust_repairs,
+        extra=read_extra(extra, scoring.samples.offsets),
+        oracles=finder,
+        seed=seed,
+    )
+    warn_if_unconfined(engine.environment)
+    with report_destination(output, inputs=[samples, *filter(None, [extra])]) as stream:
+        with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
+            result = scoring.score(engine, ks, counted, has_extra=extra is not None)
+        if form == "json":
+            write_score(result, engine.environment, stream)
+        else:
+            print_score(Terminal(stream), result, ks)
+    sys.exit(CANNOT_JUDGE if result.errors else 0)
+
+
+@click.command()
+@click.argument("first", metavar="A.json", type=click.Path(readable=False))
+@click.argument("second", metavar="B.json", type=click.Path(readable=False))
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="solved@K, pass@K, pass_variants@K or pass_extra@K. A grade's bare name means that at 1.  "
+    "[default: solved@1 if both reports have it, else pass@1]",
+)
+@format_option("text", "json")
+@report_option
+def compare(first: str, second: str, metric: str | None, form: str, output: str | None) -> None:
+    """Set two reports of score side by side, and say whether the difference may be noise.
+
+    \b
+    Example:
+      fmap score before.jsonl --format json -o a.json
+      fmap score after.jsonl --format json -o b.json
+      fmap compare a.json b.json --metric pass_variants@1
+    """
+    from failuremap.cli.reporting import report_destination
+    from failuremap.evaluating.comparing import compared, metric_in
+    from failuremap.evaluating.comparison_view import print_difference, write_difference
+    from failuremap.evaluating.stored_scores import read_score_report
+    from failuremap.writing.terminal import Terminal
+
+    chosen = None if metric is None else metric_in(metric)
+    with report_destination(output, inputs=[first, second]) as stream:
+        result = compared(read_score_report(first), read_score_report(second), chosen)
+        if form == "json":
+            write_difference(result, stream)
+        else:
+            print_difference(Terminal(stream), result)

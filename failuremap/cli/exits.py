@@ -1,0 +1,150 @@
+"""Making the command behave on Windows as it does elsewhere.
+
+The one place where an exception becomes a message and an exit status.
+"""
+
+from __future__ import annotations
+
+import _thread
+import errno
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from failuremap.errors import InputError, RefusedError, SandboxError
+
+if TYPE_CHECKING:
+    from failuremap.record.record import Rejected
+    from failuremap.sandbox.options import Environment
+
+
+def settle_in() -> None:
+    if sys.platform != "win32":
+        return
+    # Else a `git.exe` among the records in the current folder would be run in place of git.
+    os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
+
+
+def is_a_closed_pipe(error: Exception) -> bool:
+    """Whether this is Windows' form of `BrokenPipeError`: an `OSError` with `EINVAL`."""
+    is_invalid = type(error) is OSError and error.errno == errno.EINVAL and error.filename is None
+    return is_invalid and sys.platform == "win32"
+
+
+FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class HandlingGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _handled():  # --help and --version print here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        sys.unraisablehook = _repeat_lost_interrupt
+        with _handled():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _handled() -> Iterator[None]:
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except KeyboardInterrupt:
+        _stop(INTERRUPTED, "interrupted")
+    except BrokenPipeError:
+        _stop(PIPE_CLOSED)
+    except RefusedError as error:
+        _stop(FAILED, str(error))
+    except InputError as error:
+        _stop(USAGE, str(error))
+    except SandboxError as error:
+        _stop(CANNOT_JUDGE, str(error))
+    except OSError as error:
+        if is_a_closed_pipe(error):
+            _stop(PIPE_CLOSED)
+        _stop(CANNOT_JUDGE, _with_its_place(error))
+    except Exception as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Ctrl-C broke a library midway
+            _stop(INTERRUPTED, "interrupted")
+        # Uncaught, this would exit 1, which means that a record failed.
+        if os.environ.get("FMAP_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
+
+
+def _with_its_place(error: OSError) -> str:
+    """Every output puts its name in its errors, so a lack of room that has none is a temporary file's."""
+    import tempfile
+
+    folder = tempfile.tempdir or os.environ.get("TMPDIR") or "/tmp"
+    if str(error.strerror).startswith("No usable temporary directory"):  # tempfile drops the cause
+        try:
+            with tempfile.TemporaryFile(buffering=0, dir=folder) as file:
+                file.write(b"room")
+        except OSError as cause:
+            error = cause
+    elif error.errno not in _NO_ROOM:
+        return str(error)
+    elif error.filename is not None:
+        return f"cannot write {error.filename}: {error.strerror}"
+    return f"cannot write a temporary file in {folder}: {error.strerror}; TMPDIR can name another folder"
+
+
+def say(message: str) -> None:
+    from failuremap.writing.escaping import inert, no_commands
+
+    print(no_commands(inert(message)))
+
+
+def warn(message: str) -> None:
+    from failuremap.writing.escaping import inert, no_commands
+
+    print(no_commands(f"fmap: {inert(message)}"), file=sys.stderr)
+
+
+def warn_if_unconfined(environment: Environment) -> None:
+    if not environment.confined:
+        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
+
+
+def warn_of(rejected: Rejected) -> None:
+    for finding in rejected.findings:
+        place = f" at {finding.pointer}" if finding.pointer else ""
+        warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
+
+
+def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
+    """Send a Ctrl-C again if it landed in a finalizer, where Python would print and drop it.
+
+    It is sent from another thread, since an exception raised in this hook would be dropped too.
+    """
+    if unraisable.exc_type is KeyboardInterrupt:
+        _thread.start_new_thread(_thread.interrupt_main, ())
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
+def _stop(status: int, message: str = "") -> NoReturn:
+    if message:
+        with suppress(OSError):
+            warn(message)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python flushes again as it exits, and would change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)

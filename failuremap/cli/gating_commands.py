@@ -1,0 +1,160 @@
+"""TODO."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from failuremap.cli.exits import FAILED, say, warn, warn_of
+from failuremap.cli.shared_options import (
+    GATE_REPEAT,
+    JUDGING,
+    judging_options,
+    oracles_option,
+    run_options,
+    running_options_with,
+    warn_of_unmatched,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from failuremap.auditing.auditor import Auditor
+    from failuremap.gating.settings_change import SettingsChange
+    from failuremap.grading.oracles import Oracles
+    from failuremap.sandbox.options import RunOptions
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH...]", type=click.Path(readable=False))
+@click.option(
+    "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
+)
+@click.option("--allow-removals", is_flag=True, help="Do not fail the change for deleting records.")
+@click.option("--audit", is_flag=True, help="Warn if a wrong repair passes a new or changed record.")
+@oracles_option
+@judging_options(repeat=GATE_REPEAT)
+@running_options_with(*JUDGING, "retired")
+def gate(
+    paths: tuple[str, ...],
+    base: str,
+    allow_removals: bool,
+    audit: bool,
+    oracles: str | None,
+    verbose: bool,
+    form: str,
+    output: str | None,
+    repeat: int,
+    strict: bool,
+    retired: dict[str, str],
+    settings: SettingsChange,
+    **running: Any,
+) -> None:
+    """Judge the records that are new, changed or gone since the merge base of REV and HEAD.
+
+    PATH defaults to the paths in the settings of both sides, or else to records/. The other settings are read
+    from REV, and a change that loosens any is reported. Uncommitted and untracked files count as part of it.
+
+    \b
+    Examples:
+      fmap gate --base origin/main
+      fmap gate --base HEAD corpus/ --format junit -o gate.xml
+    """
+    from failuremap.cli.reporting import report
+    from failuremap.gating.gate import Gate
+    from failuremap.grading.oracles import Oracles
+    from failuremap.verifying.verifier import Verifier
+
+    if oracles is not None and not audit:
+        raise click.UsageError("--oracles needs --audit")
+    options, given_oracles = run_options(**running), Oracles(oracles)
+    change = Gate(
+        base, settings, output, retired=retired, allow_removals=allow_removals, usual_repeat=GATE_REPEAT
+    )
+    verifier = Verifier(options, repeat=repeat, strict=strict, by_record=True)
+    changed, gone = len(change.changed), len(change.gone)
+    warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
+    warn_of_unmatched(given_oracles, change.ids())
+    summary = report(
+        change.rows(verifier, _auditor(options, given_oracles) if audit else None, given_oracles),
+        verifier.environment,
+        form=form,
+        output=output,
+        inputs=paths,
+        verbose=verbose,
+        count=lambda: changed + gone - len(change.allowed),
+        allowed=change.allowed,
+    )
+    sys.exit(summary.exit_code)
+
+
+def _auditor(options: RunOptions, oracles: Oracles) -> Auditor:
+    from failuremap.auditing.auditor import Auditor
+    from failuremap.grading.engine import Engine
+    from failuremap.verifying.verifier import Verifier
+
+    return Auditor(Engine(Verifier(options)), oracles, seed=0)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="OLD NEW | [PATH...]", type=click.Path(readable=False))
+@click.option("--base", metavar="REV", help="Compare the working tree with the merge base of REV and HEAD.")
+@click.option(
+    "--textconv",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Print the records of one file as short lines, for git diff.",
+)
+@with_settings("paths", when="base")
+def diff(
+    paths: tuple[str, ...], base: str | None, textconv: str | None, settings: SettingsChange | None = None
+) -> None:
+    """Show what changed in records: prose, sources, checks and recordings. Nothing is run.
+
+    OLD and NEW are files or folders. With --base, PATH defaults to the paths in the settings of both sides,
+    or else to records/.
+
+    \b
+    Examples:
+      fmap diff old/FX-1.json records/FX-1.json
+      fmap diff --base origin/main
+    """
+    if textconv is not None:
+        if paths or base is not None:
+            raise click.UsageError("--textconv takes one FILE, and nothing else")
+        _print_as_text(textconv)
+        return
+    if base is None and len(paths) != 2:
+        raise click.UsageError("name OLD and NEW, or give --base REV")
+    from failuremap.gating import diffing
+    from failuremap.record.record import Rejected
+    from failuremap.verifying.reports.text_report import print_difference
+    from failuremap.writing.terminal import Terminal
+
+    terminal, status, shown = Terminal(sys.stdout), 0, 0
+    found = (
+        diffing.between(*paths) if base is None or settings is None else diffing.since(base, settings.scope)
+    )
+    for item in found:
+        if isinstance(item, Rejected):
+            warn_of(item)
+            status = FAILED
+        else:
+            print_difference(terminal, item)
+            shown += 1
+    if not (shown or status):
+        warn("no record differs")
+    sys.exit(status)
+
+
+def _print_as_text(path: str) -> None:
+    from failuremap.gating.diffing import as_text
+    from failuremap.verifying.reports.diff_lines import lines_of
+
+    if path != "-" and not os.path.exists(path):
+        raise click.UsageError(f"{path!r}: no such file")
+    for section in as_text(path):
+        for line in lines_of([section]):
+            say(line)

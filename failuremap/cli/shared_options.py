@@ -1,0 +1,280 @@
+"""Letting a corpus's settings stand in for the options that the user left out.
+
+Options that several commands share.
+
+Naming the files in `--oracles` that no record uses.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from click.core import ParameterSource
+from click.shell_completion import CompletionItem
+
+from failuremap.cli.exits import warn
+from failuremap.errors import InputError
+
+if TYPE_CHECKING:
+    from failuremap.corpus.settings import Settings
+    from failuremap.grading.oracles import Oracles
+    from failuremap.sandbox.options import RunOptions
+
+
+Command = Callable[..., Any]
+RUNNING = ("paths", "records", "timeout", "memory")
+JUDGING = (*RUNNING, "repeat", "strict")
+_TABLES = ("known_failures", "retired")
+_NEEDING_NO_OPTION = (*_TABLES, "repeat", "strict")
+
+
+def _found(given: Mapping[str, Any], *, is_ignored: bool) -> tuple[Settings, dict[str, Any]]:
+    """The settings in force, and any further parameter for the command."""
+    if (base := given.get("base")) is not None:
+        from failuremap.gating.settings_change import SettingsChange
+
+        change = SettingsChange(given["paths"]) if is_ignored else SettingsChange.since(base, given["paths"])
+        return change.in_force, {"settings": change}
+    from failuremap.corpus.settings import Settings, working_settings
+
+    return Settings() if is_ignored else working_settings(), {}
+
+
+def with_settings(*names: str, when: str | None = None) -> Callable[[Command], Command]:
+    """Decorate a command so that the settings fill in those parameters in `names` that the user left out.
+
+    The tables (`known_failures`, `retired`) have no option, so they are always passed, even if empty.
+    `repeat` and `strict` need no option either, but are passed only if they are set. If `when` names an
+    option, the settings are read only when that option is given. A command that is given `--base` also gets
+    `settings`, the `SettingsChange` since that base.
+    """
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def settled(no_settings: bool, **given: Any) -> Any:
+            settings, further = _found(given, is_ignored=no_settings or bool(when and given[when] is None))
+            used = _used(settings, names, given)
+            if used:
+                warn(f"settings from {settings.place}: {', '.join(map(_described, used.items()))}")
+            values: dict[str, Any] = {name: {} for name in names if name in _TABLES} | given | used
+            context = click.get_current_context()
+            for parameter in context.command.params:
+                if isinstance(parameter, NeededPaths) and not values["paths"]:
+                    raise click.MissingParameter(ctx=context, param=parameter)
+            return command(**values, **further)
+
+        return click.option("--no-settings", is_flag=True, help="Ignore fmap.toml and [tool.fmap].")(settled)
+
+    return decorate
+
+
+class NeededPaths(click.Argument):
+    """Paths that either the user or the settings must give."""
+
+
+def _used(settings: Settings, names: tuple[str, ...], given: Mapping[str, Any]) -> dict[str, Any]:
+    used = {}
+    value: object
+    for name in names:
+        if name == "records":
+            value = next(filter(os.path.exists, settings.paths), None)
+        else:
+            value = None if name == "paths" and given.get("examples") else getattr(settings, name)
+        source = click.get_current_context().get_parameter_source(name)
+        is_left_out = (
+            source is not ParameterSource.COMMANDLINE if name in given else name in _NEEDING_NO_OPTION
+        )
+        if is_left_out and value not in (None, (), {}):
+            used[name] = value
+    return used
+
+
+def _described(setting: tuple[str, Any]) -> str:
+    from failuremap.sizes import size_text
+
+    match setting:
+        case "paths", paths:
+            return f"paths = {' '.join(paths)}"
+        case "records", path:
+            return f"paths = {path}"
+        case "memory", size:
+            return f"memory = {size_text(size)}"
+        case name, dict(table):
+            return f"{name} ({len(table):,})"
+    return "{} = {}".format(*setting).lower()
+
+
+GATE_REPEAT = 5
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def size(text: str) -> int:
+    from failuremap.sizes import size_in
+
+    try:
+        return size_in(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def format_option(*formats: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(formats),
+        default="text",
+        show_default=True,
+        help="What to print.",
+    )
+
+
+def output_option(text: str, *, metavar: str = "FILE", required: bool = True) -> Callable[[Any], Any]:
+    return click.option(
+        "-o", "--output", required=required, metavar=metavar, type=click.Path(readable=False), help=text
+    )
+
+
+def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    from failuremap.corpus.lookup import ids_by_file_name
+
+    ids = {name for name in ids_by_file_name(ctx.params.get("records")) if name.startswith(typed.upper())}
+    return [CompletionItem(name) for name in sorted(ids)] or [CompletionItem(typed, type="file")]
+
+
+record_argument = click.argument("name", metavar="ID|PATH", shell_complete=_complete_id)
+records_option = click.option(
+    "--records",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="Where to look an id up, before the bundled records.  [default: ./records]",
+)
+report_option = output_option("Write the report here.", required=False)
+trust_option = click.option(
+    "--trust-repairs",
+    is_flag=True,
+    help="If a record is ungradable, run the repair inside its script, where it could forge a pass.",
+)
+paths_argument = click.argument(
+    "paths", cls=NeededPaths, nargs=-1, metavar="PATH...", type=click.Path(readable=False)
+)
+
+
+def _a_folder(_: click.Context, __: click.Parameter, name: str) -> str:
+    if name in ("", "-"):
+        raise click.BadParameter(f"{name!r} is not the name of a folder")
+    return name
+
+
+folder_output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    callback=_a_folder,
+    help="The folder to write to.",
+)
+python_option = click.option(
+    "--python",
+    metavar="EXE",
+    help="The interpreter for scripts, 3.9 or later. Where records are verified, `recorded` means the "
+    "version that each names.  [default: fmap's own]",
+)
+cache_option = click.option(
+    "--cache",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="Store the results of runs here, and reuse them. Whoever can write here can forge results.",
+)
+shard_option = click.option("--shard", metavar="I/N", help="Take only part I of N, counting from 1.")
+oracles_option = click.option(
+    "--oracles",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="A folder of files named ID.py, each of which takes the place of its record's oracle.",
+)
+tests_seed_option = click.option(
+    "--seed",
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed for choosing the hidden tests. To keep them secret, choose a large seed and keep it secret.",
+)
+extra_option = click.option(
+    "--extra",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Use the hidden tests that fmap harden wrote to this file.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."
+)
+_RUNNING = (
+    click.option(
+        "-j", "--jobs", type=int, metavar="N", help="Scripts to run at once.  [default: usable cores]"
+    ),
+    python_option,
+    click.option("--timeout", type=float, metavar="SECONDS", help="Wall clock for one run.  [default: 10]"),
+    click.option("--memory", type=size, metavar="SIZE", help="Address space for one run.  [default: 1G]"),
+    click.option(
+        "--runner",
+        type=click.Choice(["fork", "spawn", "wasm"]),
+        help="Fork each run from a warm interpreter, start a fresh one, or make a WebAssembly instance.  "
+        "[default: fork, or wasm where the kernel cannot confine]",
+    ),
+    click.option(
+        "--allow-unconfined",
+        is_flag=True,
+        help="Where the kernel cannot confine scripts, run them anyway. Only for records that you trust.",
+    ),
+)
+
+
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def running_options_with(*settings: str) -> Callable[[Command], Command]:
+    return _all_of(*_RUNNING, with_settings(*settings))
+
+
+running_options = running_options_with(*RUNNING)
+
+
+def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
+    return _all_of(
+        click.option(
+            "-v", "--verbose", is_flag=True, help="List every record, not only those with findings."
+        ),
+        format_option("text", "json", "jsonl", "junit", "sarif", "github"),
+        report_option,
+        click.option(
+            "--repeat",
+            default=repeat,
+            show_default=True,
+            metavar="K",
+            help="Run each script K times, to find flaky ones.",
+        ),
+        click.option("--strict/--no-strict", default=False, help="Let warnings fail a record."),
+    )
+
+
+def run_options(**given: Any) -> RunOptions:
+    from failuremap.sandbox.options import RunOptions
+
+    return RunOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def warn_of_unmatched(oracles: Oracles, ids: Iterable[str | None]) -> None:
+    """`ids` is read only if there is a folder of oracles."""
+    for line in oracles.unmatched_in_words(ids):
+        warn(line)

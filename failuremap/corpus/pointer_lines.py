@@ -1,0 +1,69 @@
+"""Finding the line that a JSON pointer refers to in a record's text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from failuremap.record.findings import Finding
+
+_FILLER = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # only used to skip values
+
+
+class _Member(NamedTuple):
+    start: int  # the offset of its key, or of its value in an array
+    value: int
+
+
+def located(findings: Sequence[Finding], text: str, first_line: int) -> tuple[Finding, ...]:
+    """The findings, each with the line of its pointer, or of the nearest parent that exists."""
+    locator = _Locator(text)
+    offsets = [locator.offset(finding.pointer) for finding in findings]
+    lines = {0: first_line}
+    for before, offset in pairwise([0, *sorted(offsets)]):
+        lines[offset] = lines[before] + text.count("\n", before, offset)
+    return tuple(replace(item, line=lines[offset]) for item, offset in zip(findings, offsets, strict=True))
+
+
+def line_of(pointer: str, text: str, first_line: int) -> int:
+    return first_line + text.count("\n", 0, _Locator(text).offset(pointer))
+
+
+class _Locator:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._containers: dict[int, dict[str, _Member]] = {}
+
+    def offset(self, pointer: str) -> int:
+        top = self._skip(0)
+        here = _Member(top, top)
+        for step in pointer.split("/")[1:]:
+            if here.value not in self._containers:
+                self._containers[here.value] = dict(self._members(here.value))
+            member = self._containers[here.value].get(step.replace("~1", "/").replace("~0", "~"))
+            if member is None:
+                break
+            here = member
+        return here.start
+
+    def _members(self, container: int) -> Iterator[tuple[str, _Member]]:
+        text = self._text
+        if not text.startswith(("[", "{"), container):
+            return
+        start, count = self._skip(container + 1), 0
+        while text[start] not in "]}":
+            key, value = str(count), start
+            if text[container] == "{":
+                key, end = _DECODER.raw_decode(text, start)
+                value = self._skip(end)
+            yield key, _Member(start, value)
+            start, count = self._skip(_DECODER.raw_decode(text, value)[1]), count + 1
+
+    def _skip(self, offset: int) -> int:
+        filler = _FILLER.match(self._text, offset)
+        return filler.end() if filler else offset

@@ -1,0 +1,206 @@
+"""Tasks in human-eval's format or as chats.
+
+Records as tasks for a model, and the split of each.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import IO
+
+from failuremap.corpus.kinship import Kinship, Tie, kin, tie_of_shape, ties
+from failuremap.evaluating.splits import split_of
+from failuremap.grading.script_parts import Parts
+from failuremap.grading.task import PROXY_NAME, REPAIRS_GLOBALS, RepairTask
+from failuremap.record.findings import Severity
+from failuremap.record.record import Record, Rejected
+from failuremap.syntax.near_duplicates import sketch
+from failuremap.verifying.consistency import inspect
+from failuremap.writing.escaping import inert, inert_lines, json_text
+
+TASK_FORMAT = 1
+_FIELDS = ("task_id", "prompt", "entry_point", "test", "category", "family", "evaluation_group")
+_TEST = """\
+def check(candidate):
+    import contextlib, io
+
+    printed, status = io.StringIO(), 0
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate, {repair!a}: globals()}})
+    except SystemExit as end:
+        status = end.code
+    assert not status and '"observations"' in printed.getvalue(), "a check fails"
+"""
+_ONLY_THE_LIBRARY = "Only Python's standard library is available."
+HOW_TO_REPLY = (
+    "Reply with the whole corrected function `solve`, and any imports, in one fenced Python code block."
+)
+
+
+def task_line(task: RepairTask, *, chat: bool) -> str:
+    fields = {
+        "task_id": task.id,
+        "prompt": [{"role": "user", "content": chat_prompt(task)}] if chat else _prompt(task),
+        "entry_point": "solve",
+        "test": _TEST.format(script=task.script, proxy=PROXY_NAME, repair=REPAIRS_GLOBALS),
+        "category": inert(task.category),
+        "family": inert(task.family),
+        "evaluation_group": inert(task.group),
+    }
+    return json_text(fields) + "\n"
+
+
+def _prompt(task: RepairTask) -> str:
+    """The prompt as Python for a model to continue. All but the helpers and the signature is in comments."""
+    contract = [
+        part
+        for line in inert_lines(task.contract)
+        for part in textwrap.wrap(line, 100, break_long_words=False, break_on_hyphens=False)
+    ]
+    sections = [
+        ["Write solve so that it keeps this contract:"],
+        contract,
+        [_ONLY_THE_LIBRARY],
+        ["This version is broken:"],
+        _code(task.broken),
+    ]
+    if task.attempt:
+        sections += [["This attempt to fix it also fails:"], _code(task.attempt)]
+    comment = "\n#\n".join("\n".join(f"# {line}".rstrip() for line in lines) for lines in sections)
+    return f"{task.helpers}\n\n{comment}\n{task.signature}\n".lstrip("\n")
+
+
+def _code(source: str) -> list[str]:
+    return [f"    {line}" for line in inert_lines(source.strip("\n"))]
+
+
+def chat_prompt(task: RepairTask) -> str:
+    """The prompt as one user message, since not every chat template has a system role."""
+    parts = ["Write the Python function `solve` so that it keeps this contract:"]
+    parts.append("\n".join(inert_lines(task.contract)))
+    if task.helpers.strip():
+        parts += ["This code has already run, and `solve` may use it:", _fenced(task.helpers)]
+    parts += ["This version is broken:", _fenced(task.broken)]
+    if task.attempt:
+        parts += ["This attempt to fix it also fails:", _fenced(task.attempt)]
+    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {HOW_TO_REPLY}"])
+
+
+def _fenced(source: str) -> str:
+    """The code in a Markdown fence that is longer than any run of backticks in it."""
+    fence = max(["``", *re.findall("`+", source)], key=len) + "`"
+    return "\n".join([f"{fence}python", *inert_lines(source.strip("\n")), fence])
+
+
+def is_a_task_line(line: bytes) -> bool:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(fields, dict) and tuple(fields) == _FIELDS
+
+
+_NO_KIN = "it has neither a family nor an evaluation group, so nothing says what it would leak"
+
+
+@dataclass(frozen=True, slots=True)
+class NoTask:
+    """Why a record is not a task. `is_faulty` says that it would also fail `verify`."""
+
+    reason: str
+    is_faulty: bool = False
+
+
+class TaskMaker:
+    """Makes tasks and their splits. Give it every entry: even one that is no task may link two that are.
+
+    `scripts` is a temporary file. `needs_kin` leaves out records with no family or group, as splits must.
+    """
+
+    def __init__(self, scripts: IO[bytes], *, with_attempt: bool = False, needs_kin: bool = True) -> None:
+        self._links = _Links(scripts)
+        self._with_attempt = with_attempt
+        self._needs_kin = needs_kin
+        self._ids: set[str | None] = set()
+        self._own_ties: list[Tie] = []
+
+    def add(self, entry: Record | Rejected, obstacle: str = "") -> RepairTask | NoTask:
+        """`obstacle` is the caller's own reason to leave the entry out."""
+        fault = _fault(entry) or ("an earlier record has its id" if entry.id in self._ids else "")
+        self._ids.add(entry.id)
+        if isinstance(entry, Rejected):
+            return NoTask(fault, is_faulty=True)
+        tie = self._links.add(entry)
+        if reason := fault or obstacle or (_NO_KIN if self._needs_kin and not kin(entry) else ""):
+            return NoTask(reason, is_faulty=bool(fault))
+        if isinstance(task := _task(entry, self._with_attempt), RepairTask):
+            self._own_ties.append(tie)
+        return task
+
+    def splits(self, shares: Mapping[str, float], seed: int) -> list[str]:
+        """The split of each task that `add` gave, in order."""
+        kinship = self._links.kinship()
+        return [split_of(kinship.name_of(tie), shares, seed) for tie in self._own_ties]
+
+
+class _Links:
+    """What ties records together. A script is parsed only if it may be like one of another group."""
+
+    def __init__(self, scripts: IO[bytes]) -> None:
+        self._kinship = Kinship()
+        self._scripts = scripts
+        self._first_with: dict[int, Tie] = {}
+        self._contested: set[int] = set()
+
+    def add(self, record: Record) -> Tie:
+        """Note a record's ties, and return one by which its set of linked records can be found."""
+        self._kinship.join(own := ties(record))
+        for stage in record.stages:
+            if self._first_with.setdefault(mark := sketch(stage.source), own[0]) != own[0]:
+                self._contested.add(mark)
+            self._scripts.write(json.dumps([mark, own[0], stage.source]).encode() + b"\n")
+        return own[0]
+
+    def kinship(self) -> Kinship:
+        self._scripts.seek(0)
+        for mark, (kind, name), source in map(json.loads, self._scripts):
+            if mark in self._contested:
+                self._kinship.join([(kind, name), tie_of_shape(source)])
+        return self._kinship
+
+
+def _fault(entry: Record | Rejected) -> str:
+    findings = entry.findings if isinstance(entry, Rejected) else inspect(entry).findings
+    return next((f"{item.code}: {item.message}" for item in findings if item.severity is Severity.ERROR), "")
+
+
+def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
+    try:
+        parts = Parts.of(record)
+    except SyntaxError as error:
+        return NoTask(f"a script cannot be parsed: {error.msg}")
+    broken, attempt = parts.broken, parts.stages["attempt"]
+    if broken.signature is None:
+        return NoTask("its script defines no function solve")
+    if broken.reads_fixtures:
+        return NoTask("its solve reads N or the fixtures")
+    helpers = broken.helpers(parts.wanted)
+    return RepairTask(
+        record.id,
+        record.get("category"),
+        record.get("family") or "",
+        record.get("evaluation_group") or "",
+        record.get("provenance", "created_by") or "",
+        record.get("provenance", "license") or "",
+        record.get("contract"),
+        helpers,
+        broken.function,
+        attempt.function if with_attempt and attempt.has_solve else None,
+        broken.signature,
+        broken.as_a_test(helpers),
+    )

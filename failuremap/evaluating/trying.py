@@ -1,0 +1,165 @@
+"""One repair, beside the record's own stages.
+
+The report of `fmap try`: what one repair did on each check.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from typing import Any, TextIO
+
+from failuremap.authoring.case_folder import with_its_includes
+from failuremap.corpus.file_reading import read_text
+from failuremap.corpus.loader import validated
+from failuremap.corpus.lookup import find_one
+from failuremap.evaluating.score_view import grade_fields
+from failuremap.grading.engine import Engine, retried
+from failuremap.grading.grades import (
+    GRADE_REPORT_VERSION,
+    PUBLIC_BASES,
+    Grade,
+    GradeStatus,
+    Tried,
+    VariantResult,
+)
+from failuremap.grading.repair_grading import Exam
+from failuremap.pools import steps
+from failuremap.reading.case import CHANGE_STYLES
+from failuremap.record import check_pairs
+from failuremap.record.json_values import brief
+from failuremap.record.record import Observation, Record
+from failuremap.sandbox.options import Environment
+from failuremap.writing.escaping import inert_lines, json_text
+from failuremap.writing.terminal import Terminal, styled, table
+
+
+def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tried:
+    entry, reply = validated(find_one(name, records)), with_its_includes(read_text(file), file)
+    task_id = entry.id or name
+    with closing(engine.new_pool()) as pool:
+        run = partial(steps.run, pool)
+        exam = run(engine.calibrating(entry))
+        (grading,) = engine.gradings([(task_id, reply, exam)], [], thorough=True)
+        (grade,) = retried([run(grading)], {task_id: exam}, run, thorough=True)
+    if isinstance(entry, Record) and isinstance(exam, Exam) and grade.recorded:
+        return Tried(grade, entry, exam.calibration.faulty)
+    return Tried(grade, None, ())
+
+
+_NOT_REACHED = "not reached"
+_STYLES: dict[str, str] = dict([*CHANGE_STYLES.items(), (_NOT_REACHED, "dim")])
+_LONGEST_VALUE = 120
+
+
+def _checks(tried: Tried) -> Iterator[tuple[dict[str, Observation | None], str]]:
+    if tried.record is None or tried.grade.recorded is None:
+        return
+    columns = [
+        *(stage.recording.observations for stage in tried.record.stages[:2]),
+        tried.grade.recorded.observations,
+    ]
+    for broken, attempt, repair in check_pairs.paired(*columns):
+        row = {"broken": broken, "attempt": attempt, "repair": repair}
+        yield row, check_pairs.change(broken, repair) if repair else _NOT_REACHED
+
+
+def _subject(row: dict[str, Observation | None]) -> Observation:
+    return next(filter(None, (row["repair"], row["broken"], row["attempt"])))
+
+
+def print_tried(terminal: Terminal, tried: Tried) -> None:
+    grade = tried.grade
+    terminal.folded(
+        styled((grade.task_id, "bold cyan"), f"  {tried.record.get('title')}" if tried.record else "")
+    )
+    if rows := list(_checks(tried)):
+        checks = table("Check", "Expected", "broken", "attempt", "Repair", "Change")
+        for row, change in rows:
+            values = (
+                styled(
+                    (brief(item.actual, _LONGEST_VALUE), "green" if item.passed is True else "red")
+                    if item
+                    else ""
+                )
+                for item in row.values()
+            )
+            subject, style = _subject(row), _STYLES.get(change, "")
+            checks.add_row(
+                styled(str(subject.check)),
+                styled(brief(subject.expected, _LONGEST_VALUE)),
+                *values,
+                styled((change, style)),
+            )
+        terminal.line()
+        terminal.indented(checks, 2)
+        terminal.line()
+    for variant in grade.variants:
+        outcome = ("passes", "green") if variant.passed else (variant.reason, "red")
+        terminal.folded(
+            styled("As recorded: " if variant.n is None else f"N = {variant.n}: ", outcome), indent=2
+        )
+    for fault in tried.faulty:
+        terminal.folded(styled(("The record's fault: ", "yellow"), str(fault)), indent=2)
+    if shown := _most_telling(grade):
+        _print_block(terminal, "The repair printed:", shown.prints)
+        _print_block(terminal, "Traceback of the repair (most recent call last):", shown.traceback)
+    if grade.trusted:
+        terminal.folded(styled(("The repair was trusted: it ran in the script's own sandbox.", "yellow")))
+    if grade.oracle_fault:
+        terminal.folded(styled(("The oracle was not used: ", "yellow"), grade.oracle_fault))
+    if grade.solved and grade.basis in PUBLIC_BASES:
+        terminal.folded(styled(("This rests only on public checks: the record has no hidden tests.", "dim")))
+    verdict = (
+        "passed"
+        if grade.solved
+        else f"failed ({grade.failure})"
+        if grade.status is GradeStatus.GRADED
+        else grade.status
+    )
+    terminal.folded(styled((f"{verdict}: ", "bold green" if grade.solved else "bold red"), grade.reason))
+
+
+def _most_telling(grade: Grade) -> VariantResult | None:
+    """The variant that the grade's reason describes: the first that failed, or else the recorded one."""
+    results = [result for result in (grade.recorded, *grade.variants) if result]
+    return next((result for result in results if not result.passed), grade.recorded)
+
+
+def _print_block(terminal: Terminal, heading: str, text: str) -> None:
+    if text:
+        terminal.folded(styled((heading, "bold")))
+        for line in inert_lines(text):
+            terminal.whole(line, indent=2)
+
+
+def write_tried(tried: Tried, environment: Environment, stream: TextIO) -> None:
+    def outcome(item: Observation | None) -> dict[str, Any] | None:
+        return item and {"actual": brief(item.actual, 1000), "passed": item.passed is True}
+
+    checks = [
+        {
+            "check": str(_subject(row).check),
+            "expected": brief(_subject(row).expected, 1000),
+            **{name: outcome(item) for name, item in row.items()},
+            "change": change,
+        }
+        for row, change in _checks(tried)
+    ]
+    shown = _most_telling(tried.grade)
+    report = {
+        "report_version": GRADE_REPORT_VERSION,
+        "environment": asdict(environment),
+        **grade_fields(tried.grade),
+        "oracle_fault": tried.grade.oracle_fault or None,
+        "checks": checks,
+        "prints": shown.prints if shown else "",
+        "traceback": shown.traceback if shown else "",
+        "faulty_variants": list(map(asdict, tried.faulty)),
+        "variants": [
+            {"n": item.n, "passed": item.passed, "reason": item.reason} for item in tried.grade.variants
+        ],
+    }
+    stream.write(json_text(report, indent=2) + "\n")

@@ -1,0 +1,200 @@
+"""`failuremap.Grader`: the engine, for a program to hold."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+from failuremap.errors import InputError
+from failuremap.grading.calibration import Uncalibrated
+from failuremap.grading.engine import Engine, met_a_fault, retried
+from failuremap.grading.grades import Grade
+from failuremap.grading.hidden.stored_tests import read_extra
+from failuremap.grading.oracles import Oracles
+from failuremap.grading.repair_grading import Exam
+from failuremap.pools.dispatcher import Dispatcher
+from failuremap.pools.steps import Steps
+from failuremap.record.record import Record, Rejected
+from failuremap.sandbox.options import RunOptions
+from failuremap.verifying.verifier import Records, Verifier, entries_of
+from failuremap.writing.escaping import inert
+
+_DEFAULT = RunOptions()
+_Result = TypeVar("_Result")
+Repair = tuple[str, str | None] | tuple[str, str | None, Mapping[str, Any]]
+
+
+class Grader:
+    """Grades repairs of these records, with servers that stay warm until it is closed or dropped.
+
+    The options are `fmap score`'s. Any thread may call `grade`, and callers share the cores. A copy, made by
+    `fork` or `pickle`, starts servers of its own.
+    """
+
+    def __init__(
+        self,
+        records: Records,
+        *,
+        jobs: int | None = None,
+        python: str | os.PathLike[str] | None = None,
+        timeout: float = _DEFAULT.timeout,
+        memory: int = _DEFAULT.memory,
+        runner: str = _DEFAULT.runner,
+        allow_unconfined: bool = False,
+        variants: bool = True,
+        trust_repairs: bool = False,
+        extra: str | os.PathLike[str] | None = None,
+        oracles: str | os.PathLike[str] | None = None,
+        seed: int = 0,
+        cache: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if type(seed) is not int:
+            raise InputError(f"seed must be a whole number, not {seed!r}")
+        options = RunOptions(
+            jobs=jobs,
+            python=os.fspath(python) if python else None,
+            timeout=timeout,
+            memory=memory,
+            runner=runner,
+            allow_unconfined=allow_unconfined,
+        )
+        entries: dict[str | None, Record | Rejected] = {}
+        for entry in entries_of(records):
+            entries.setdefault(entry.id, entry)
+        tests = read_extra(None if extra is None else os.fspath(extra), entries)
+        finder = Oracles(None if oracles is None else os.fspath(oracles))
+        for line in finder.unmatched_in_words(entries):
+            logging.getLogger("failuremap").warning("%s", inert(line))
+        rules = {"variants": variants, "trust_repairs": trust_repairs, "extra": tests, "oracles": finder}
+        self.__setstate__((entries, options, cache and os.path.abspath(cache), rules | {"seed": seed}))
+        self._engine.refuse_foreign_tests(entries.values())
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._settings
+
+    def __setstate__(self, settings: tuple[Any, ...]) -> None:
+        self._settings = settings
+        self._entries, options, cache, rules = settings
+        self._engine = Engine(Verifier(options, cache=cache), **rules)
+        self._exams: dict[str, Exam | Uncalibrated] = {}
+        self._finalizer: weakref.finalize[[], Grader] | None = None
+        self._start_afresh()
+        _GRADERS.add(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def grade(self, repairs: Iterable[Repair]) -> list[Grade]:
+        """A grade for each record's id and reply, in order. An unknown id raises `InputError`.
+
+        A third item, if there is one, becomes the grade's `fields`.
+        """
+        batch = [(task_id, reply, fields) for task_id, reply, *fields in repairs]
+        for _, reply, _ in batch:
+            if not isinstance(reply, str | None):
+                raise InputError(f"a reply is text or None, not {type(reply).__name__}")
+        grades = self.grade_chats([(task_id, [reply or ""]) for task_id, reply, _ in batch], partial=False)
+        return [
+            replace(grade, fields=dict(*fields)) for grade, (*_, fields) in zip(grades, batch, strict=True)
+        ]
+
+    def grade_chats(self, chats: Sequence[tuple[str, Sequence[str]]], *, partial: bool) -> list[Grade]:
+        """As `grade`, for all that the model said in each chat. This is for `Reward`, and is not public."""
+        for task_id, _ in chats:
+            if not isinstance(task_id, str) or task_id not in self._entries:
+                raise InputError(f"no record has the id {task_id!r}")
+        shares: list[int] = []
+        with self._in_use() as dispatcher:
+            exams = self._calibrated(list(dict.fromkeys(task_id for task_id, _ in chats)), dispatcher)
+            replies = ((task_id, messages, exams[task_id]) for task_id, messages in chats)
+            first_tries = _results(dispatcher.submit(self._engine.gradings(replies, shares, partial=partial)))
+            grades = retried(first_tries, exams, lambda steps: _run_alone(dispatcher, steps), partial=partial)
+        return [grades[share] for share in shares]
+
+    def close(self) -> None:
+        """Stop the servers, once the calls of `grade` that are under way have returned."""
+        with self._turn:
+            self._turn.wait_for(lambda: not self._callers)
+            if self._finalizer:
+                self._finalizer()
+
+    def _start_afresh(self) -> None:
+        """Forget the servers, the dispatcher's thread and the lock.
+
+        After a fork, they are all the parent's.
+        """
+        if self._finalizer:
+            self._finalizer.detach()
+        self._turn = threading.Condition()
+        self._callers = 0
+        self._dispatcher: Dispatcher | None = None
+        self._calibrating: dict[str, Future[Exam | Uncalibrated]] = {}
+
+    @contextmanager
+    def _in_use(self) -> Iterator[Dispatcher]:
+        with self._turn:
+            if self._dispatcher is None or self._dispatcher.has_stopped:
+                self._dispatcher, self._calibrating = Dispatcher(self._engine.new_pool()), {}
+                self._finalizer = weakref.finalize(self, self._dispatcher.close)
+            dispatcher = self._dispatcher
+            self._callers += 1
+        try:
+            yield dispatcher
+        finally:
+            with self._turn:
+                self._callers -= 1
+                self._turn.notify_all()
+
+    def _calibrated(self, ids: Sequence[str], dispatcher: Dispatcher) -> dict[str, Exam | Uncalibrated]:
+        """Each record's exam, made on first use.
+
+        Callers who ask at the same time wait for the same one.
+        """
+        with self._turn:
+            found = {name: self._exams[name] for name in ids if name in self._exams}
+            new = [name for name in ids if name not in found and name not in self._calibrating]
+            futures = dispatcher.submit(self._engine.calibrating(self._entries[name]) for name in new)
+            self._calibrating.update(zip(new, futures, strict=True))
+            awaited = {name: self._calibrating[name] for name in ids if name not in found}
+        for name, future in awaited.items():
+            found[name] = future.result()
+            if met_a_fault(found[name]):  # another caller's reply may have provoked it
+                found[name] = _run_alone(dispatcher, self._engine.calibrating(self._entries[name]))
+            with self._turn:
+                self._calibrating.pop(name, None)
+                if not met_a_fault(found[name]):  # a fault may pass, so it is not remembered
+                    self._exams[name] = found[name]
+        return found
+
+
+def _run_alone(dispatcher: Dispatcher, steps: Steps[_Result]) -> _Result:
+    return _results(dispatcher.submit([steps], alone=True))[0]
+
+
+def _results(futures: Sequence[Future[_Result]]) -> list[_Result]:
+    """Wait for the results. If the caller is interrupted, what has not started is cancelled."""
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _after_a_fork() -> None:
+    for grader in _GRADERS:
+        grader._start_afresh()
+
+
+_GRADERS: weakref.WeakSet[Grader] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_a_fork)

@@ -1,0 +1,137 @@
+"""Making a record's hidden tests from its reference: for `fmap harden`, or on first need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from failuremap.errors import SandboxError
+from failuremap.grading import repair_runs
+from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalibrated
+from failuremap.grading.grades import GradeStatus
+from failuremap.grading.hidden.hidden_judgement import (
+    Mark,
+    answers_in,
+    asks_something_new,
+    can_tell_a_table,
+    content_of,
+    rig_for,
+)
+from failuremap.grading.hidden.hidden_runs import MOST_ROUNDS, Hidden, replay_of
+from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests, Leniency
+from failuremap.grading.judgement import Variant, judged
+from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
+from failuremap.grading.oracles import Oracles
+from failuremap.grading.reference import Candidate, callbacks_of, observe_of
+from failuremap.grading.repair_grading import Exam
+from failuremap.pools.steps import Steps
+from failuremap.record.record import Record
+from failuremap.sandbox.jobs import Ending
+from failuremap.syntax.statements import bound_by, parsed, statements
+from failuremap.verifying.reproduction import last_words
+
+_MOST_SIFTINGS = 4
+_ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Made:
+    """`unused_inputs` counts those of the oracle's inputs that there was room for, but that gave no test."""
+
+    hidden: Hidden
+    unused_inputs: int
+
+
+def with_hidden_tests(record: Record, exam: Exam, oracles: Oracles, seed: int) -> Steps[Exam]:
+    """The exam with the strictest tests that can be made. A faulty oracle is named, and then left aside."""
+    reference, has_oracle = None, True
+    try:
+        subject = Subject.of(record, exam, oracles, seed)
+        has_oracle, reference = bool(subject.oracle), (yield from subject.reference())
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+    except ObstacleError as error:
+        if not has_oracle:
+            return exam
+        exam = replace(exam, oracle_fault=str(error))
+    try:
+        subject = Subject(record, exam, "", seed)
+        reference = reference or (yield from subject.reference())
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+    except ObstacleError:
+        return exam
+
+
+def _usable(subject: Subject, reference: Candidate) -> Steps[Hidden | None]:
+    found = (yield from made(subject, reference)).hidden
+    if found.extra.exact:
+        return found if asks_something_new(found.extra.tests) else None
+    return found if can_tell_a_table(found.extra.tests) and not subject.exam.calibration.trusted else None
+
+
+def made(
+    subject: Subject, reference: Candidate, *, needs_valid: bool = False, assumes_valid: bool = False
+) -> Steps[Made]:
+    """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
+    rig = subject.exam.calibration.rig
+    callbacks = callbacks_of(rig.parts.broken.source, rig.sharing.helpers)
+    findings = yield from subject.in_the_lab(
+        "making hidden tests",
+        "choose",
+        program=reference.own,
+        helpers=rig.sharing.helpers + callbacks,
+        callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
+        needs_valid=needs_valid,
+        assumes_valid=assumes_valid,
+    )
+    try:
+        any_order, any_sequence, *rest = findings["leniency"]
+        leniency = Leniency(tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), *rest)
+        tests = tuple(ExtraTest(*test)._replace(passed_by=tuple(test[4])) for test in findings["tests"])
+        is_exact, unused = bool(findings["is_exact"]), int(findings["unused_inputs"])
+    except SPOILT as error:
+        raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None
+    record = subject.record
+    observe = callbacks + observe_of(subject.oracle)
+    extra = ExtraTests(record.id, content_of(record), observe, tests, leniency, is_exact)
+    return Made((yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))), unused)
+
+
+def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Steps[Hidden]:
+    """Keep only the tests that the reference passes when it is graded as a repair, both inside and apart.
+
+    If it keeps state, dropping one test can change a later answer, so what is left is tried again.
+    """
+    for _ in range(_MOST_SIFTINGS):
+        if not extra.tests:
+            return Hidden(extra)
+        rig = rig_for(extra, calibration.rig, stops=False)
+        inside = yield from repair_runs.ran(replace(rig.inside(reference, [None]), timeouts=MOST_ROUNDS))
+        live = (
+            None
+            if calibration.trusted
+            else (yield from repair_runs.live(rig, reference, None, REPAIR_TIMEOUTS))
+        )
+        if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.repair)):
+            # A busy machine may be the cause, and that must not leave the record with a weaker grade.
+            raise SandboxError("the reference is too slow on its hidden tests; raise --timeout")
+        answers = [answers_in(run, extra.tests) for run in (inside, live.run if live else inside)]
+        if any(len(given) != len(extra.tests) for given in answers):
+            apart = live and judged(live.run, live.logbook, Variant(None, len(extra.tests)), "").reason
+            cause = inside.cause or last_words(inside)[:200] or apart
+            raise ObstacleError(f"the reference cannot be graded on its own hidden tests: {cause}")
+        kept = tuple(
+            one.test for one, other in zip(*answers, strict=True) if one.mark == other.mark == Mark.SAME
+        )
+        if len(kept) == len(extra.tests):
+            return Hidden(extra, replay_of(extra, live.logbook.transcript) if live else [])
+        extra = replace(extra, tests=kept)
+    raise ObstacleError("the reference's answers depend on the calls before them")
+
+
+def from_a_file(extra: ExtraTests, exam: Exam) -> Steps[Exam | Uncalibrated]:
+    """The exam with the tests of `--extra`. If those cannot be run, no repair is blamed for that."""
+    rig = rig_for(extra, exam.calibration.rig, stops=False)
+    run = yield from repair_runs.ran(rig.inside(_ALWAYS_RAISES, [None]))
+    if len(answers_in(run, extra.tests)) == len(extra.tests):
+        return replace(exam, hidden=Hidden(extra))
+    cause = run.cause or last_words(run)[:200]
+    return Uncalibrated(GradeStatus.UNGRADABLE, f"the extra tests at {extra.place} cannot be run: {cause}")

@@ -1,0 +1,58 @@
+"""Telling an oracle that only `--oracles` holds, which may be private, from one that its record shows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from failuremap.corpus.file_reading import read_text
+from failuremap.errors import InputError, RefusedError
+from failuremap.record.record import ORACLE_FIELD, Record, Rejected, as_oracle
+
+_MOST_NAMED = 20
+
+
+class Oracles:
+    """Finds each record's oracle. A file `ID.py` in the folder wins over the record's own `oracle` field."""
+
+    def __init__(self, folder: str | None) -> None:
+        if folder is not None and not os.path.isdir(folder):
+            raise InputError(f"--oracles {folder}: no such folder")
+        self._folder = folder
+
+    def unmatched(self, ids: Iterable[str | None]) -> list[str]:
+        """The Python files in the folder that are named for none of these ids, and so are never used."""
+        if self._folder is None:
+            return []
+        names = {name for name in os.listdir(self._folder) if ".py" in Path(name.lower()).suffixes}
+        names.difference_update(f"{name}.py" for name in ids)
+        return [os.path.join(self._folder, name) for name in sorted(names) if not name.startswith(".")]
+
+    def unmatched_in_words(self, ids: Iterable[str | None]) -> list[str]:
+        rule, paths = "an oracle's name is its record's id and .py", self.unmatched(ids)
+        lines = [f"{path} matches no record, so it is not used: {rule}" for path in paths[:_MOST_NAMED]]
+        more = len(paths) - len(lines)
+        return [*lines, f"nor do {more:,} more files in {self._folder}"] if more else lines
+
+    def of(self, record: Record) -> str | None:
+        """The source of the record's oracle, or None if it has none.
+
+        The id is safe in a path: it is only letters, a hyphen and digits.
+        """
+        if self._folder is not None and os.path.lexists(
+            path := os.path.join(self._folder, f"{record.id}.py")
+        ):
+            return read_text(path)
+        return as_oracle(record.get(ORACLE_FIELD))
+
+
+def private_oracle(record: Record | Rejected, oracles: Oracles) -> str | None:
+    """The record's oracle, unless that is the one in the record itself. It is "" if it cannot be read."""
+    if isinstance(record, Rejected):
+        return None
+    try:
+        oracle = oracles.of(record)
+    except (InputError, RefusedError):
+        return ""
+    return None if oracle == as_oracle(record.get(ORACLE_FIELD)) else oracle

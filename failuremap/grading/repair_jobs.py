@@ -1,0 +1,106 @@
+"""Building the jobs that run a repair against a record's checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from failuremap.grading.global_state import ANY_PLACE, State
+from failuremap.grading.script_parts import HOOKS, Parts, Sharing
+from failuremap.grading.transcripts import Call
+from failuremap.sandbox.jobs import Job, Pair, Replay, Round, Side
+from failuremap.sandbox.options import Runner, RunOptions
+from failuremap.syntax.statements import names_defined
+
+MARKER = b"\0fmap\0"  # between variants on stdout, and before the logbook on stderr
+CHECKS_OF = "__fmap_checks_of__"  # a further hook, which runs extra tests
+_SHARE_FOR_EARLIER_VARIANTS = 0.1  # of the timeout
+_SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out of time
+
+
+@dataclass(frozen=True, slots=True)
+class Rig:
+    parts: Parts
+    sharing: Sharing
+    options: RunOptions
+    gives_more: bool = True  # whether more of the script's classes may be given to the repair
+    state: State = field(default_factory=State)
+
+    @classmethod
+    def of(cls, parts: Parts, options: RunOptions) -> Rig:
+        return cls(parts, parts.broken.shared(parts.wanted), options)
+
+    def can_give(self, name: str) -> bool:
+        return self.gives_more and name in self.parts.broken.names - self.parts.wanted
+
+    def also_giving(self, names: Iterable[str]) -> Rig:
+        wanted = self.parts.wanted.union(names)
+        if wanted == self.parts.wanted:
+            return self
+        rig = replace(Rig.of(replace(self.parts, wanted=wanted), self.options), state=self.state)
+        return rig.exploring() if ANY_PLACE in self.state.writable else rig
+
+    def exploring(self) -> Rig:
+        """A rig for the record's own stages, which carries every global and logs those that change."""
+        return replace(self, state=self.parts.broken.uses(self.parts.wanted).possible())
+
+    def plain(self, source: str) -> Job:
+        return Job(_encoded(source), Runner(self.options.runner))
+
+    def trusting(self, code: str, n: int | None) -> Job:
+        """The job for `--trust-repairs`: the repair runs as part of the script, and shares its globals."""
+        source = self.parts.broken.spliced(n, code, names_defined(code))
+        return self.plain(source or "raise SystemExit('the repair redefines nothing in the script')")
+
+    def inside(self, code: str, variants: Sequence[int | None]) -> Job:
+        return self._side(
+            Side.INSIDE,
+            self.sharing.script,
+            code,
+            1,
+            hooks=(*HOOKS, CHECKS_OF),
+            marker=MARKER,
+            variants=tuple(variants),
+            withheld=self.sharing.withheld,
+            is_together=bool(self.state.names) or self.parts.broken.inspects_solve,
+            patience=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
+        )
+
+    def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
+        script = self._side(
+            Side.SCRIPT,
+            self.sharing.script,
+            "",
+            _SCRIPT_OUTLASTS * timeouts,
+            hooks=(*HOOKS, CHECKS_OF),
+            marker=MARKER,
+            n=n,
+            rehearsal=tuple(rehearsal),
+        )
+        return Pair(script, self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=True))
+
+    def wildcard_pair(self, n: int | None) -> Pair:
+        """A pair whose script has a mock for `solve`, and never calls the repair.
+
+        It is a pair only because a pair's script can print values that JSON lacks.
+        """
+        pair = self.pair("", n, 1)
+        return replace(
+            pair, script=replace(pair.script, source=_encoded(self.parts.broken.with_a_wildcard(n)))
+        )
+
+    def replay(self, code: str, rounds: Iterable[Round], timeouts: float) -> Replay:
+        return Replay(
+            self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=False), tuple(rounds)
+        )
+
+    def _side(self, side: Side, source: str, companion: str, timeouts: float, **orders: object) -> Job:
+        orders["given"] = self.sharing.given
+        orders["state"] = (tuple(sorted(self.state.names)), tuple(sorted(self.state.writable)))
+        return Job(
+            _encoded(source), Runner(self.options.runner), 0, side, timeouts, _encoded(companion), orders
+        )
+
+
+def _encoded(source: str) -> bytes:
+    return source.encode("utf-8", "surrogatepass")

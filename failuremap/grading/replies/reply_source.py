@@ -1,0 +1,241 @@
+"""How much of a reply is looked at closely, so that none takes much time or memory to read.
+
+What the steps of reading a reply share: the prompt, and ways to inspect code that may not parse.
+
+Comparing pieces of code by what they do, whatever their layout.
+"""
+
+import ast
+import re
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, islice, pairwise
+from typing import TypeVar
+
+from failuremap.syntax.statements import Statement, bound_by, statements
+
+MOST_TOKENS = 30_000  # in all that is parsed of one reply; a token takes up to 1 KB in a tree
+MOST_CHUNKS = 3_000
+MOST_CHARACTERS = 100_000
+_TOKEN = re.compile(r"\w+|\S|\n")
+_Item = TypeVar("_Item")
+
+
+def tokens_in(code: str, most: int = MOST_TOKENS) -> int:
+    """About how many tokens the code has, with the words of its strings. Counting stops just past `most`."""
+    return _TOKEN.subn("", code, most + 1)[1]
+
+
+def ends_of(items: Iterable[_Item], first: int, last: int) -> list[_Item]:
+    """So many of the first items and of the last. Those between are never all held."""
+    rest = iter(items)
+    return [*islice(rest, first), *deque(rest, last)]
+
+
+TOO_ODD = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
+_FILE = "<fmap-reply>"
+# Python's tokenizer cannot find these: the text is part prose, where a quote may never be closed.
+_LONG_STRING = r"""(?<!\\)("{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1(?!\w)"""
+_DOUBLE_QUOTED = r'(?<!\\)"(?!"")(?:\\.|[^"\\\n])*+"'
+_SINGLE_QUOTED = r"(?:(?<![\w\\])|(?<=\b[bfr])|(?<=\b[bfr]{2}))'(?!'')(?:\\.|[^'\\\n])*+'(?!\w)"  # not "it's"
+_INLINE_CODE = r"(?<!`)`[^`\n]++`(?!`)"
+# An end token or fence that touches a comment's last word, as in `# fixed<|endoftext|>`, ends the comment.
+_COMMENT = r"#(?:(?!(?<=[\w.)!])(?:<[|\uff5c]|<eos>|<end_|</s>|</answer>|```$))[^\n])*+"
+_QUOTED = re.compile(
+    f"(?ms)(?=[\"'`#])(?:{_LONG_STRING}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_INLINE_CODE}|{_COMMENT})"
+)
+_LINE, _PAGE = re.compile(r".*+\n|.+"), re.compile(r"(?s:.{1,10000}).*\n?")
+_BINDING = re.compile(r"(?m)^(?:[ \t]*+(?:async +)?(?:def|class) +|(?=\w++ *+[:=]))(\w+)")
+
+warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a model's style is not our user's concern
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What the model was shown."""
+
+    signature: str | None
+    """Such as `def solve(base, span):`. If the script has none, it is None and a bare body is refused."""
+    helpers: str = ""
+    """The record's own helper code, which is run before the repair."""
+    broken: str = ""
+    """The broken `solve`, as its author wrote it."""
+    attempt: str = ""
+    """The failed fix, as its author wrote it, if there is one."""
+    script: str = ""
+    """The source of `broken`. Only its helpers and `solve` are taken from it, for an edit to match."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """An unindented statement with its indented lines, or the indented lines that a block starts with."""
+
+    text: str
+    is_opaque: bool = False
+    """Whether it is too large to parse. Then it may hold many statements, and its names are guessed."""
+
+    @cached_property
+    def shape(self) -> str:
+        return shape_of(self.text)
+
+    @cached_property
+    def tree(self) -> ast.Module | None:
+        return None if self.is_opaque else tree_of(self.text)
+
+    @property
+    def may_parse(self) -> bool:
+        return self.is_opaque or self.tree is not None
+
+    @cached_property
+    def name(self) -> str | None:
+        """The name that it defines or assigns to."""
+        found = re.search(r"(?m)^(?:(?:async +)?def +|class +|(?=\w+ *=[^=]))(\w+) *[(\[:=]", self.shape)
+        return found[1] if found else None
+
+    @property
+    def is_definition(self) -> bool:
+        return self.shape.startswith(("def ", "async def ", "class ", "@"))
+
+    @cached_property
+    def returns(self) -> bool:
+        """Whether it has a `return` or a `yield` outside every function, as only a body can."""
+        if self.is_definition or not ("return" in self.text or "yield" in self.text):
+            return False
+        outside = re.sub(r"(?m)^([ \t]*+)(?:async +)?def .*(?:\n\1[ \t)].*)*+", "", self.shape)
+        return bool(re.search(r"(?m)(?:^|[:;])[ \t]*+(?:return|yield)\b", outside))
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        with suppress(*TOO_ODD):
+            return statements(self.tree) if self.tree else []
+        return []
+
+    @cached_property
+    def reads(self) -> set[str]:
+        if self.is_opaque:
+            return {found[0] for found in re.finditer(r"\b[^\W\d]\w*", self.shape)}
+        return {name for item in self._statements for name in item.reads}
+
+    @cached_property
+    def binds(self) -> set[str]:
+        if self.is_opaque:
+            return {found[1] for found in _BINDING.finditer(self.shape)}
+        return bound_by(self._statements) | ({self.name} if self.name else set())
+
+    @cached_property
+    def defines(self) -> set[str]:
+        """What it binds by a definition or an assignment, rather than by an import or a loop."""
+        if self.is_definition or not self.tree:
+            return {self.name} if self.name else set()
+        assigns = all(isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) for node in self.tree.body)
+        return self.binds if assigns else set()
+
+    @property
+    def changes(self) -> set[str]:
+        return {name for item in self._statements for name in item.changes}
+
+
+def chunks_of(code: str, module: ast.Module) -> list[Chunk]:
+    """Code that parses, in chunks. Each has the comments above it, and any other statement on its lines."""
+    lines = _LINE.findall(code)
+    ends = [node.end_lineno for node, after in pairwise(module.body) if node.end_lineno != after.lineno]
+    return [Chunk("".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)])]
+
+
+def joined(chunks: list[Chunk]) -> str:
+    return "".join(chunk.text for chunk in chunks).rstrip() + "\n"
+
+
+@lru_cache(maxsize=2)  # most steps leave the text as it was
+def masked(text: str) -> str:
+    """The text with the inside of each string and comment, even its newlines, turned into NULs.
+
+    Offsets stay the same, so a match in the copy can be used on the original.
+    """
+    return _QUOTED.sub(lambda found: found[0][0].ljust(len(found[0]), "\0"), text)
+
+
+def masked_for(pattern: str, text: str) -> str:
+    """The masked text, or nothing if the pattern is not even in its strings, which is quicker to find out."""
+    return masked(text) if re.search(pattern, text, re.MULTILINE) else ""
+
+
+def shape_of(code: str) -> str:
+    """The code without comments, empty lines and the insides of strings."""
+    lines = re.sub(r"#.*", "", masked(code)).rstrip()
+    return re.sub(r"(?<!\s)\s+\n", "\n", lines).lstrip("\n")
+
+
+def split(pattern: str, text: str) -> Iterator[str]:
+    """Like `re.split`, with the matches at the odd places. It never matches in a string or a comment."""
+    start = 0
+    for found in re.finditer(pattern, masked_for(pattern, text), re.MULTILINE):
+        yield text[start : found.start()]
+        yield text[found.start() : (start := found.end())]
+    yield text[start:]
+
+
+def with_each_line(change: Callable[[str], str], text: str) -> str:
+    """The text with each line changed. A string that spans lines is kept within one of them."""
+    done, pages = 0, []
+    for lines in _pages(masked(text)):
+        cuts = [*accumulate(map(len, lines), initial=done)]
+        pages.append("".join(change(text[start:end]) for start, end in pairwise(cuts)))
+        done = cuts[-1]
+    return "".join(pages)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return chain.from_iterable(_pages(text))
+
+
+def _pages(text: str) -> Iterator[list[str]]:
+    """The lines, some at a time: all the lines of a text can take thirty times its memory."""
+    return (_LINE.findall(page[0]) for page in _PAGE.finditer(text))
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def tree_of(code: str) -> ast.Module | None:
+    """The code's syntax tree, or None. It is not compiled, so `return` may stand outside a function."""
+    # Python 3.11 reads an f-string again for each of its fields, which takes minutes for a long one.
+    if code.count("{") * len(code) > 10**9 and re.search(r"""(?i)fr?["']""", code):
+        return None
+    with suppress(*TOO_ODD):
+        return ast.parse(code, _FILE)
+    return None
+
+
+_PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
+
+
+@lru_cache(maxsize=8)
+def outline_of(code: str) -> str:
+    """The code without comments, docstrings, annotations or placeholders, evenly spaced. Empty if faulty."""
+    module = tree_of(code) or ast.Module([], [])
+    with suppress(*TOO_ODD):
+        for node in ast.walk(module):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                node.returns = None
+                node.body = [part for part in node.body if not _is_a_placeholder(part)]
+        return "".join(f"{line}\n" for line in ast.unparse(module).split("\n") if line)
+    return ""
+
+
+def is_hollow(outline: str) -> bool:
+    """Whether nothing is left below the `def` line."""
+    return outline.endswith("):\n")
+
+
+def _is_a_placeholder(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass | ast.Expr | ast.Raise) and bool(
+        _PLACEHOLDER.fullmatch(ast.unparse(node))
+    )

@@ -1,0 +1,269 @@
+"""What one side holds in place of an object that stays on the other. Each equals only itself.
+
+Objects that stay where they are: which are lent, what may be asked of them, and when a loan ends.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from ..apart.dialogue import Peer
+    from .object_graph import Graph
+
+
+# The methods that an object may be asked for. None compares, and none takes a key: either could show a repair
+# an expected value.
+AWAITED = ("__await__", "__anext__", "asend", "athrow", "aclose", "__aenter__", "__aexit__")
+EXITS = ("__exit__", "__aexit__")
+USES = ("__next__", "__iter__", "__enter__", "__aiter__", "__await__", "__anext__", "__aenter__")
+PROTOCOLS = (*USES, *EXITS, "__call__", "__len__", "send", "throw", "close", "asend", "athrow", "aclose")
+OF_FUTURES = (
+    *("done", "result", "exception", "set_result", "set_exception"),
+    *("cancel", "cancelled", "add_done_callback", "remove_done_callback"),
+)
+# Only a script lends these: a repair that offered `get` would be told the keys that a check looks up.
+OF_QUEUES_AND_LOCKS = (
+    *("get", "get_nowait", "put", "put_nowait", "qsize", "empty", "full", "join", "task_done"),
+    *("acquire", "release", "locked", "set", "is_set", "clear", "wait", "wait_for", "notify", "notify_all"),
+)
+STAY_BEHIND = ("__eq__", "__bool__")
+
+
+def function(tie: Tie, name: str, doc: Any, is_async: bool) -> Any:
+    def plain(*arguments: Any, **keywords: Any) -> Any:
+        return tie.ask("__call__", arguments, keywords)
+
+    async def awaited(*arguments: Any, **keywords: Any) -> Any:
+        return await plain(*arguments, **keywords)
+
+    stand_in = awaited if is_async else plain
+    stand_in.__name__ = stand_in.__qualname__ = name
+    stand_in.__doc__ = doc
+    return stand_in
+
+
+def generator(tie: Tie, is_primed: bool) -> Any:
+    """A stand-in for a generator. It is a real generator, since a check may test its type."""
+
+    def relay() -> Any:
+        try:
+            item = None if is_primed else tie.ask("send", (None,))
+            while True:
+                try:
+                    method, argument = "send", (yield item)
+                except BaseException as error:  # to close a generator is to throw `GeneratorExit` into it
+                    if tie.is_cut:
+                        raise
+                    method, argument = "throw", error
+                item = tie.ask(method, (argument,))
+        except StopIteration as end:
+            return end.value
+        finally:
+            tie.is_spent = not tie.is_cut
+
+    stand_in = relay()
+    if is_primed:
+        next(stand_in)
+    return stand_in
+
+
+def async_generator(tie: Tie, is_primed: bool) -> Any:
+    async def relay() -> Any:
+        try:
+            item = None if is_primed else await tie.awaited("asend", None)
+            while True:
+                try:
+                    method, argument = "asend", (yield item)
+                except BaseException as error:
+                    if tie.is_cut:
+                        raise
+                    method, argument = "athrow", error
+                item = await tie.awaited(method, argument)
+        except StopAsyncIteration:
+            return
+        finally:
+            tie.is_spent = not tie.is_cut
+
+    stand_in = relay()
+    if is_primed:
+        next(stand_in.asend(None), None)
+    return stand_in
+
+
+async def coroutine(tie: Tie) -> Any:
+    return await tie.awaited("__await__")
+
+
+def remote(tie: Tie, name: str, *methods: str) -> Any:
+    """A stand-in for any other object, with those of its methods that may be asked for."""
+    allowed = PROTOCOLS + OF_FUTURES + STAY_BEHIND + (() if tie.is_the_scripts else OF_QUEUES_AND_LOCKS)
+    stand_in = _class_with(tuple(method for method in allowed if method in methods))(name, tie.complain)
+    stand_in._tie = tie
+    return stand_in
+
+
+MAKERS: dict[str, Callable[..., Any]] = {
+    "function": function,
+    "callable": function,
+    "generator": generator,
+    "async generator": async_generator,
+    "coroutine": coroutine,
+    "remote": remote,
+}
+
+
+class Named:
+    """A stand-in that knows the name of the real object's type."""
+
+    def __init__(self, name: str, complain: Callable[[str], None]) -> None:
+        self._name = str(name)[:60]
+        self._complain = complain
+
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
+
+
+class Opaque(Named):
+    """A stand-in for a value that cannot cross. It equals nothing, and reports when a check depends on it."""
+
+    def __eq__(self, other: object) -> bool:
+        self._complain(self._name)
+        return False
+
+    def __bool__(self) -> bool:
+        self._complain(self._name)
+        return True
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+@cache
+def _class_with(methods: tuple[str, ...]) -> Any:
+    members = {name: vars(Opaque)[name] if name in STAY_BEHIND else _forwarding(name) for name in methods}
+    for step, start in (("__next__", "__iter__"), ("__anext__", "__aiter__")):
+        if step in members:
+            members.setdefault(start, lambda self: self)
+    return type("Remote", (Named,), {**members, "__hash__": Opaque.__hash__})
+
+
+def _forwarding(method: str) -> Callable[..., Any]:
+    def plain(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return self._tie.ask(method, arguments[1:2] if method in EXITS else arguments, keywords)
+        except StopIteration:
+            self._tie.is_spent = True
+            raise
+
+    async def awaited(self: Any, *arguments: Any) -> Any:
+        return await self._tie.awaited(method, *(arguments[1:2] if method in EXITS else arguments))
+
+    if method == "__await__":
+        return lambda self: awaited(self).__await__()
+    return awaited if method in AWAITED else plain
+
+
+_COROUTINE, _ITERABLE_COROUTINE = 0x80, 0x100  # flags of a code object
+_RETURN_GENERATOR = 75  # the instruction at which a generator of Python 3.11 waits to be started
+_USED_ONLY_BY_PROTOCOL = ("asyncio", "_asyncio", "contextlib")
+_METHODS = {
+    "function": ("__call__",),
+    "callable": ("__call__",),
+    "generator": ("send", "throw"),
+    "async generator": ("asend", "athrow"),
+    "coroutine": ("__await__",),
+}
+
+
+def terms(value: Any, *, is_script: bool, is_strict: bool) -> tuple[str, list[Any]] | None:
+    """The kind of stand-in for a value and what it is made from, or None if it cannot be lent.
+
+    If `is_strict`, an object is not lent merely because it can be entered or iterated over: whoever is given
+    it may want its other methods.
+    """
+    kind = type(value)
+    if kind is CoroutineType or (kind is GeneratorType and value.gi_code.co_flags & _ITERABLE_COROUTINE):
+        return "coroutine", []
+    # A stand-in that has not started would not pass on that it was closed, and the script may look for that.
+    if kind is GeneratorType:
+        return "generator", [is_script or _has_started(value, "gi")]
+    if kind is AsyncGeneratorType:
+        return "async generator", [is_script or _has_started(value, "ag")]
+    if kind is FunctionType:
+        return "function", [value.__name__, value.__doc__, _is_async(value)]
+    has = {name for base in kind.__mro__[:-1] for name, held in vars(base).items() if held is not None}
+    packages = {str(base.__module__).partition(".")[0] for base in kind.__mro__}
+    is_whole = issubclass(kind, Named) or not packages.isdisjoint(_USED_ONLY_BY_PROTOCOL)
+    uses = USES if is_whole or not is_strict else ("__next__", "__anext__", "__await__")
+    is_a_queue = is_whole and not has.isdisjoint(("put_nowait", "is_set"))
+    if (is_a_queue or not has.isdisjoint(uses)) and not issubclass(kind, type) and not _is_async(value):
+        methods = PROTOCOLS + STAY_BEHIND + (OF_FUTURES + OF_QUEUES_AND_LOCKS if is_whole else ())
+        return "remote", [kind.__name__, *(name for name in methods if name in has)]
+    if callable(value):
+        return "callable", [str(getattr(value, "__name__", kind.__name__)), None, _is_async(value)]
+    return None
+
+
+def methods_of(kind: str, parts: Sequence[Any]) -> Sequence[str]:
+    """What the other side may ask of an object that was lent on these terms."""
+    return _METHODS.get(kind) or [name for name in parts[1:] if name not in STAY_BEHIND]
+
+
+def called(value: Any, method: str, /, *arguments: Any, **keywords: Any) -> Any:
+    if method in EXITS:  # only the exception has crossed
+        (error,) = arguments
+        arguments = (None,) * 3 if error is None else (type(error), error, error.__traceback__)
+    return getattr(value, method)(*arguments, **keywords)
+
+
+def _is_async(function: Any) -> bool:
+    if not callable(function):
+        return False
+    function = function.func if type(function).__name__ == "partial" else function
+    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+    return type(flags) is int and bool(flags & _COROUTINE)
+
+
+def _has_started(generator: Any, prefix: str) -> bool:
+    if hasattr(generator, f"{prefix}_suspended"):
+        return bool(getattr(generator, f"{prefix}_suspended"))
+    frame = getattr(generator, f"{prefix}_frame")
+    return bool(frame and frame.f_lasti >= 0 and frame.f_code.co_code[frame.f_lasti] != _RETURN_GENERATOR)
+
+
+class Tie:
+    """What a stand-in holds of the real object."""
+
+    def __init__(self, peer: Peer, graph: Graph, number: int) -> None:
+        self.is_spent = False  # the real object has ended, so nothing hangs on when it is dropped
+        self.is_dropped = False
+        self.is_the_scripts = peer.is_script
+        self.complain = peer.complain_of
+        self._peer, self._graph, self._number = peer, graph, number
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the stand-in is only being tidied away, which the real object must not feel."""
+        return self.is_dropped or not self._peer.can_ask
+
+    def ask(self, method: str, arguments: Any, keywords: dict[str, Any] | None = None) -> Any:
+        return self._peer.ask(self._graph, self._number, method, arguments, keywords or {})
+
+    def awaited(self, method: str, *arguments: Any) -> Any:
+        """An awaitable for what the method gives."""
+        return self._peer.bridge_of(self._graph).awaited(self, self._number, method, arguments)
+
+    def note(self, value: Any) -> None:
+        self._peer.note(self._graph, value)
+
+    def drop(self) -> None:
+        """End the loan, so that a generator which nobody else holds runs its `finally`."""
+        if not self.is_spent:
+            self.is_dropped = True
+            self._peer.give_back(self._graph, self._number)

@@ -1,0 +1,279 @@
+"""For each mutant that survives, a call on which it differs from the reference: one for each hole.
+
+Making a call that shows a difference as simple as it can be.
+
+Each pass yields only values that are strictly simpler, the boldest first, so shrinking always ends.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+
+from ..calls.call_supply import ProbeSupply
+from ..calls.literals import UnwritableError, Writer
+from ..calls.probes import OBSERVED, ORACLE_FILE
+from ..mutation.bench import PROGRAM_FILE, UnauditableError
+from ..mutation.mutants import tidied
+from ..mutation.step_meter import metered
+from ..sameness import alike
+from .killing import Signs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from types import CodeType
+    from typing import Any
+
+    from ..calls.probes import Probe
+    from ..mutation.bench import Bench
+
+
+_NEW_CALLS, _THEIR_STEPS = 400, 300_000
+_MOST_FALSE_LEADS = 3
+_LONGEST_LABEL = 60
+
+
+def prove(bench: Bench) -> dict[str, Any]:
+    """Find a call on which each survivor is wrong. Survivors that one call exposes count as one hole."""
+    prover = _Prover(bench)
+    holes: list[dict[str, Any]] = []
+    telling: list[Probe] = []
+    unproven = 0
+    for position, source in enumerate(bench.orders["survivors"]):
+        program = metered(source, PROGRAM_FILE)
+        solve = bench.loaded(program, prover.prober.helpers)["solve"]
+        if any(prover.prober.tells(probe, solve) for probe in telling):
+            continue
+        found = prover.proof(source, program, solve)
+        if found:
+            telling.append(found[0])
+            is_likely = prover.is_likely(found[0].values)
+            holes.append(
+                {"position": position, "program": tidied(source), "is_likely": is_likely, **found[1]}
+            )
+        else:
+            unproven += 1
+    if unproven and not holes:
+        prover.refuse_to_vouch()
+    holes.sort(key=lambda hole: not hole["is_likely"])
+    return {"holes": holes, "unproven": unproven, "has_valid": prover.prober.has_valid}
+
+
+class _Prover:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._reference = metered(bench.orders["program"], PROGRAM_FILE)
+        self._calls = calls = ProbeSupply(bench, self._reference)
+        self.prober = calls.prober
+        self._signs = Signs(bench.orders["program"])
+        self._probes = list(self._with_their_signs()) if bench.orders["survivors"] else []
+
+    def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:
+        """Each probe, likeliest and shortest first, with where the reference meets a negative number."""
+        calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
+        noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)["solve"]
+        at_load = self._signs.met
+        edges = calls.at_the_edges()
+        probes = [*calls.given, *edges, *calls.varied(_NEW_CALLS, _THEIR_STEPS, calls.given, edges)]
+        for probe in sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text))):
+            self._signs.met = set(at_load)
+            if not self.prober.tells(probe, noting):  # or else the reference differs from itself
+                yield probe, self._signs.met
+
+    def refuse_to_vouch(self) -> None:
+        """Raise unless some call could have proved a survivor wrong."""
+        if not any(self._outcome(probe, self._reference) for probe, _ in self._probes):
+            subject = "the oracle's observe()" if self.prober.oracle.observe else "the reference"
+            raise UnauditableError(
+                f"what {subject} gives cannot be compared: it varies, or cannot be written as Python; "
+                "an oracle's observe() can turn it into plain values"
+            )
+
+    def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
+        possible = (probe for probe, met in self._probes if self._signs.could_differ(source, met))
+        leads = (probe for probe in possible if self.prober.tells(probe, solve))
+        for _, lead in zip(range(_MOST_FALSE_LEADS), leads):
+            for probe in (self._shrunk(lead, solve), lead):
+                if facts := self._confirmed(probe, program):
+                    return probe, {
+                        **self._plainest(probe, program, solve, facts),
+                        "check": self._check(probe, facts["expected"]),
+                    }
+        return None
+
+    def is_likely(self, values: tuple[Any, ...]) -> bool:
+        return self.prober.has_valid or self._calls.likeness.holds_for(values)
+
+    def _shrunk(self, probe: Probe, solve: Any) -> Probe:
+        best, must_be_likely = probe, self.is_likely(probe.values)
+
+        def still_shows(values: tuple[Any, ...]) -> bool:
+            nonlocal best
+            if must_be_likely and not self.is_likely(values):
+                return False
+            simpler = self.prober.probe(values, probe.keywords, is_given=False, like=probe)
+            if simpler and self.prober.tells(simpler, solve):
+                best = simpler
+            return best is simpler
+
+        shrunk(probe.values, still_shows)
+        return best
+
+    def _plainest(self, probe: Probe, program: CodeType, solve: Any, facts: dict[str, str]) -> dict[str, str]:
+        """The difference without the oracle's `observe`, if a direct call shows it too; or else `facts`.
+
+        Where many answers are right, a direct call may differ and be right. So `observe` must object to that
+        one answer, with the reference giving all the others.
+        """
+
+        def only_here(*values: Any, **named: Any) -> Any:
+            is_here = alike(probe.values, (*values, *named.values()))
+            return (solve if is_here else self.prober.solve)(*values, **named)
+
+        if probe.form != OBSERVED or not self.prober.tells(probe, only_here):
+            return facts
+        direct = self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
+        return (direct and self._confirmed(direct, program)) or facts
+
+    def _confirmed(self, probe: Probe, program: CodeType) -> dict[str, str] | None:
+        """Confirm a difference by running the call's text in newly loaded programs, or give None.
+
+        The reference runs twice, to rule out an answer that varies.
+        """
+        expected, again, got = (
+            self._outcome(probe, each) for each in (self._reference, self._reference, program)
+        )
+        if expected is None or got is None or expected != again or expected == got:
+            return None
+        return {"call": probe.call, "expected": expected, "got": got} if self._differ(expected, got) else None
+
+    def _outcome(self, probe: Probe, program: CodeType) -> str | None:
+        names = self._bench.loaded(program)
+        if probe.form == OBSERVED:
+            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], ORACLE_FILE), names)
+            names = {**names, "observe": oracle["observe"]}
+        has_raised, result = self._bench.run(lambda: eval(probe.call, names), probe.budget)
+        if has_raised:
+            return f"raises {type(result).__name__}" if isinstance(result, Exception) else None
+        try:
+            return Writer(names).expression(result)
+        except UnwritableError:
+            return None if program is self._reference else f"<{type(result).__name__}>"
+
+    def _differ(self, expected: str, got: str) -> bool:
+        values = self.prober.evaluated(f"{expected}, {got}")
+        return values is None or not alike(*values)
+
+    def _check(self, probe: Probe, expected: str) -> str | None:
+        """Lines that close the hole, and that no stage can end the script with."""
+        label = f"given {probe.text[:_LONGEST_LABEL]}{'...' * (len(probe.text) > _LONGEST_LABEL)}"
+        call, error = probe.call, type(probe.expected).__name__
+        if not probe.raises and self.prober.evaluated(f"{expected} == {expected}") != (True,):
+            return None
+        if "def check(label, actual, expected, steps=" in self._bench.orders["script"]:  # `fmap new` wrote it
+            return f"check({label!r}, lambda: {call}, {f'raises({error!r})' if probe.raises else expected})"
+        if probe.raises:
+            return (
+                f"try: outcome = repr({call})\n"
+                "except Exception as error: outcome = [kind.__name__ for kind in type(error).__mro__]\n"
+                f"check({label!r}, type(outcome) is list and {error!r} in outcome, True)"
+            )
+        try:
+            json.dumps(probe.expected)
+        except (TypeError, ValueError):  # a script prints what it observes
+            call, expected = f"{call} == {expected}", "True"
+        if not any(self.prober.raises(probe, solve) for solve in self._calls.stages):
+            return f"check({label!r}, {call}, {expected})"
+        return (
+            f"try: outcome = {call}\n"
+            "except Exception as error: outcome = f'raises {type(error).__name__}'\n"
+            f"check({label!r}, outcome, {expected})"
+        )
+
+
+_MOST_TRIES = 600
+
+
+def shrunk(arguments: tuple[Any, ...], still_shows: Callable[[tuple[Any, ...]], bool]) -> tuple[Any, ...]:
+    tries = _MOST_TRIES
+    while True:
+        for simpler in _simpler_calls(arguments):
+            tries -= 1
+            if tries < 0:
+                return arguments
+            if still_shows(simpler):
+                arguments = simpler
+                break
+        else:
+            return arguments
+
+
+def _simpler_calls(arguments: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    yield from map(tuple, _with_a_simpler_item(list(arguments)))
+    # Numbers that are tied to each other, as the ends of a span are, can only move together.
+    least = min((number for number in _integers(arguments) if number > 0), default=0)
+    for amount in dict.fromkeys((least, 1)) if least else ():
+        yield _lowered(arguments, amount)
+
+
+def _simpler(value: Any) -> Iterator[Any]:
+    kind = type(value)
+    if kind is int:
+        yield from _nearer_zero(value)
+    elif kind is float and value != 0:
+        rounder = (
+            [0.0, float(int(value)), round(value, 1), float(int(value / 2))] if abs(value) < 1e300 else [0.0]
+        )
+        yield from (
+            other
+            for other in dict.fromkeys(rounder)
+            if (len(repr(other)), abs(other)) < (len(repr(value)), abs(value))
+        )
+    elif kind in (str, bytes):
+        yield from _shorter(value)
+    elif kind in (list, tuple):
+        yield from _shorter(value)
+        yield from map(kind, _with_a_simpler_item(list(value)))
+    elif kind in (set, frozenset):
+        yield from map(kind, _shorter(sorted(value, key=repr)))
+    elif kind is dict:
+        yield from map(dict, _shorter(list(value.items())))
+        yield from (dict(zip(value, items)) for items in _with_a_simpler_item(list(value.values())))
+
+
+def _nearer_zero(number: int) -> Iterator[int]:
+    sign, size = (1 if number > 0 else -1), abs(number)
+    sizes = dict.fromkeys(
+        other for other in (0, 1, 2, size // 10, size // 2, size - 2, size - 1) if 0 <= other < size
+    )
+    yield from (sign * other for other in sizes)
+    if number < 0:
+        yield size
+
+
+def _shorter(items: Any) -> Iterator[Any]:
+    """Yield the items with a stretch removed: all of them, then each half, and so on down to each item."""
+    width = len(items)
+    while width:
+        yield from (items[:start] + items[start + width :] for start in range(0, len(items), width))
+        width //= 2
+
+
+def _with_a_simpler_item(items: list[Any]) -> Iterator[list[Any]]:
+    for position, item in enumerate(items):
+        yield from ([*items[:position], simpler, *items[position + 1 :]] for simpler in _simpler(item))
+
+
+def _integers(value: Any) -> Iterator[int]:
+    if type(value) is int:
+        yield value
+    elif type(value) in (list, tuple):
+        for item in value:
+            yield from _integers(item)
+
+
+def _lowered(value: Any, amount: int) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_lowered(item, amount) for item in value)
+    return value - amount if type(value) is int and value > 0 else value

@@ -1,0 +1,131 @@
+"""Comparing the results of two calls. The audit and the hidden tests both start from this.
+
+Comparing an answer with the reference's, no more strictly than the record's checks do.
+
+A place is the path to a part of an outcome: `GIVES` or `LEAVES`, and then an index, a key or an attribute for
+each step down. In a pattern, None stands for any step.
+"""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from .codec import attributes, library_types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+    Place = tuple[Any, ...]
+
+
+def alike(expected: Any, got: Any) -> bool:
+    """Whether two values are the same, by `==` as in checks.
+
+    A value that does not even equal a copy of itself, such as NaN or a plain object, is compared by its
+    parts.
+    """
+    try:
+        return bool(expected == got) or (type(expected) is type(got) and _parts_alike(expected, got))
+    except Exception:
+        return False
+
+
+def _parts_alike(expected: Any, got: Any) -> bool:
+    kind: Any = type(expected)
+    if kind is float:
+        return bool(expected != expected and got != got)
+    if kind in (list, tuple):
+        return len(expected) == len(got) and all(map(alike, expected, got))
+    if kind is dict:
+        return expected.keys() == got.keys() and all(alike(item, got[key]) for key, item in expected.items())
+    is_plain = kind.__eq__ is object.__eq__ and kind is not object and not hasattr(kind, "__members__")
+    return is_plain and alike(attributes.read(expected), attributes.read(got))
+
+
+def is_named(error: BaseException, name: str) -> bool:
+    """Whether an `except` for the class of this name would catch it."""
+    return any(kind.__name__ == name for kind in type(error).__mro__)
+
+
+GIVES, LEAVES = "gives", "leaves"
+VALUE, TRUTH, NOTHING = "value", "truth", "nothing"  # what the checks compare of a result
+_SETS = (set, frozenset)
+_ORDERLESS = ("set", "frozenset", "dict_keys", "dict_items")
+
+
+class Leniency:
+    """What may differ: the order or the type of a sequence at some places, floats, or the whole result."""
+
+    def __init__(
+        self,
+        any_order: Iterable[Sequence[Any]] = (),
+        any_sequence: Iterable[Sequence[Any]] = (),
+        relative: float = 0.0,
+        absolute: float = 0.0,
+        compares: str = VALUE,
+        has_weak_checks: bool = False,
+    ) -> None:
+        self.any_order, self.any_sequence = list(any_order), list(any_sequence)
+        self.relative, self.absolute, self.compares = relative, absolute, compares
+        self.has_weak_checks = has_weak_checks
+
+    def allows(self, expected: Any, got: Any, place: Place) -> bool:
+        if self.compares != VALUE and place == (GIVES,):
+            return self.compares == NOTHING or bool(expected) == bool(got)
+        if alike(expected, got):
+            return True
+        if isinstance(expected, float):
+            return isinstance(got, (int, float)) and self._is_near(expected, got)
+        if isinstance(expected, (list, tuple, *_SETS)):
+            return self._allows_items(expected, got, place)
+        if type(expected) is type(got) and fields_of(expected):
+            expected, got = fields_of(expected), fields_of(got)
+        return (
+            isinstance(expected, dict)
+            and isinstance(got, dict)
+            and expected.keys() == got.keys()
+            and all(self.allows(item, got[key], (*place, key)) for key, item in expected.items())
+        )
+
+    def _is_near(self, expected: float, got: float) -> bool:
+        room = max(self.absolute, self.relative * abs(expected))
+        return expected - room <= got <= expected + room  # never true of an infinity, whose room is NaN
+
+    def _allows_items(self, expected: Any, got: Any, place: Place) -> bool:
+        in_any_order = isinstance(expected, _SETS) or is_among(place, self.any_order)
+        if is_among(place, self.any_sequence):
+            is_a_collection = hasattr(type(got), "__iter__") and not isinstance(got, (str, bytes, dict))
+            fits = is_a_collection and (in_any_order or type(got).__name__ not in _ORDERLESS)
+        else:
+            fits = any(isinstance(expected, kind) and isinstance(got, kind) for kind in (list, tuple, _SETS))
+        items = list(islice(got, len(expected) + 1)) if fits else None
+        if items is None or len(items) != len(expected):
+            return False
+        if not in_any_order:
+            return all(self.allows(item, items[at], (*place, at)) for at, item in enumerate(expected))
+        for at, item in enumerate(expected):
+            partners = (index for index, other in enumerate(items) if self.allows(item, other, (*place, at)))
+            if (partner := next(partners, None)) is None:
+                return False
+            del items[partner]
+        return True
+
+
+def is_among(place: Place, patterns: Iterable[Sequence[Any]]) -> bool:
+    return any(
+        len(pattern) == len(place) and all(step in (None, own) for step, own in zip(pattern, place))
+        for pattern in patterns
+    )
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """The attributes of an instance of an ordinary class. Any other value has none."""
+    kind = type(value)
+    is_ordinary = (
+        library_types.nearest(kind) is object and not callable(value) and not hasattr(kind, "__members__")
+    )
+    return (
+        library_types.as_mapping(attributes.read(value)) if is_ordinary and kind.__name__ != "module" else {}
+    )

@@ -1,1 +1,0 @@
-"""The values that flow between the layers, and small pure functions on them."""

@@ -1,1 +1,0 @@
-"""Writing records and report rows, as text for people and in formats for programs."""

@@ -1,1 +1,0 @@
-"""Reports for CI services: JUnit, SARIF and GitHub's annotations."""

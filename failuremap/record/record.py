@@ -1,0 +1,116 @@
+"""A failure record, its parts, and `Rejected`, which stands for input that is not a record.
+
+Recognising an oracle: Python source that says which inputs a record covers, and the right answers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from failuremap.record.findings import Finding
+
+KNOWN_STAGES = ("broken", "attempt", "fixed")
+MOST_STAGES = 16
+# The two fields of a record that hold stages. A member of each is a stage only if it has the key given here.
+STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a record starts. `path` is as the user gave it. If `packed`, `line` is in the unpacked text."""
+
+    path: str
+    member: str | None = None
+    index: int | None = None
+    line: int = 1
+    packed: bool = False
+
+    @property
+    def file(self) -> str:
+        return self.path if self.member is None else f"{self.path}!{self.member}"
+
+    def __str__(self) -> str:
+        return self.file if self.index is None else f"{self.file}[{self.index}]"
+
+
+class Observation(NamedTuple):
+    check: str
+    actual: Any
+    expected: Any
+    passed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """What a stage's script did when the record was made."""
+
+    exit_code: int
+    passed: bool
+    observations: tuple[Observation, ...]
+    stdout: str
+    stderr: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    name: str
+    source: str
+    sha256: str
+    recording: Recording
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A record that fits the schema. `data` is all of its JSON, and `text` is that JSON before parsing."""
+
+    id: str
+    origin: Origin
+    stages: tuple[Stage, ...] = field(repr=False)
+    data: Mapping[str, Any] = field(repr=False)
+    text: str = field(repr=False)
+
+    def get(self, *path: str) -> Any:
+        """The field at this path, or None where the record has none."""
+        value: Any = self.data
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def stage(self, name: str) -> Stage | None:
+        return next((stage for stage in self.stages if stage.name == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """Input that is not a well-formed record. `id` is None if it cannot be read."""
+
+    id: str | None
+    origin: Origin
+    findings: tuple[Finding, ...]
+    id_line: int | None = None
+
+
+def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
+    """The names of the stages in `implementations` or `verification`, in running order.
+
+    A member counts as a stage only if it has the key `having`.
+    """
+    found = {name for name, member in members.items() if isinstance(member, dict) and having in member}
+    return [name for name in KNOWN_STAGES if name in found] + sorted(found.difference(KNOWN_STAGES))
+
+
+ORACLE_FIELD = "oracle"
+_DEFINITION = re.compile(
+    r"^\ufeff?(?:def +(valid|solve|inputs|observe) *\(|(valid|solve|inputs|observe) *=)", re.MULTILINE
+)
+
+
+def as_oracle(value: object) -> str | None:
+    """The value if it is an oracle, which is text that defines one of an oracle's functions; else None.
+
+    Older records may use a field named `oracle` for something else.
+    """
+    return value if isinstance(value, str) and _DEFINITION.search(value) else None

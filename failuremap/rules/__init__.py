@@ -1,1 +1,0 @@
-"""Pure judgement: records and executions in, findings out. No disk, no processes."""

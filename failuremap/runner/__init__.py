@@ -1,1 +1,0 @@
-"""Running jobs, here or on a cluster, and returning their executions. Nothing here judges."""

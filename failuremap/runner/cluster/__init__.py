@@ -1,1 +1,0 @@
-"""Running jobs on the workers of a Dask scheduler. They send back executions; the client judges."""

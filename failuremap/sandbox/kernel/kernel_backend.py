@@ -1,0 +1,112 @@
+"""Running queued work on warm servers, in the kernel's sandbox.
+
+The payload that is sent to a grading run beside its source: its orders, and any second program.
+"""
+
+from __future__ import annotations
+
+import marshal
+import socket
+import sys
+import warnings
+from contextlib import ExitStack, suppress
+from functools import lru_cache, partial
+
+from failuremap.sandbox.backend import Deliver, Ticket
+from failuremap.sandbox.causes import fault
+from failuremap.sandbox.interpreter import Interpreter
+from failuremap.sandbox.jobs import Execution, Job, Pair, Side
+from failuremap.sandbox.kernel.confinement import Sandbox
+from failuremap.sandbox.kernel.pairs import PairSession, ReplaySession, Session
+from failuremap.sandbox.kernel.precompiler import Precompiler
+from failuremap.sandbox.kernel.servers import Servers
+from failuremap.sandbox.kernel.watched_run import Loop, Run
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.server.compiler import compiled
+
+
+class KernelBackend:
+    def __init__(self, sandbox: Sandbox, jobs: int) -> None:
+        self._sandbox = sandbox
+        self._servers = Servers(sandbox, jobs)
+        self.slots = max(1, min(jobs, self._servers.capacity // 2))
+        self._loop = Loop(sandbox, self._servers)
+        self._precompiler = Precompiler(sandbox)
+        self._sessions: dict[Ticket, Session] = {}
+        self._ended: list[tuple[Ticket, Execution]] = []
+        self._bell, self._rope = socket.socketpair()
+        self._rope.setblocking(False)
+        self._loop.watch(self._bell.fileno(), self._hear_the_bell)
+
+    def expect(self, ticket: Ticket) -> None:
+        self._precompiler.offer(ticket)
+
+    def start(self, ticket: Ticket) -> None:
+        work, ended, launch = ticket.work, partial(self._end, ticket), partial(self._launch, ticket)
+        if isinstance(work, Job):
+            launch(work, ended)
+            return
+        try:
+            session = (
+                PairSession(work, ended) if isinstance(work, Pair) else ReplaySession(work, ended, self._loop)
+            )
+        except OSError as error:
+            ended(fault(f"the sandbox could not start: {error}"))
+        else:
+            self._sessions[ticket] = session
+            session.start(launch)
+
+    def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
+        self._loop.turn(wait=wait and not self._ended)
+        self._precompiler.advance()
+        ended, self._ended = self._ended, []
+        return ended
+
+    def wake(self) -> None:
+        with suppress(OSError):  # a wake-up is already pending, or the socket is closed
+            self._rope.send(b".")
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(self._bell)
+            stack.enter_context(self._rope)
+            for session in self._sessions.values():
+                stack.callback(session.close)
+            stack.callback(self._precompiler.close)
+            stack.callback(self._servers.close)
+
+    def _launch(self, ticket: Ticket, job: Job, ended: Deliver, *, link: int | None = None) -> Run | None:
+        payload = payload_of(job, self._sandbox.interpreter) if job.side else ticket.bytecode
+        return self._loop.start(job, payload, ended, patient=ticket.second_try, link=link)
+
+    def _hear_the_bell(self) -> None:
+        self._bell.recv(1 << 12)
+
+    def _end(self, ticket: Ticket, execution: Execution) -> None:
+        self._sessions.pop(ticket, None)
+        self._ended.append((ticket, execution))
+
+
+_FILE = "<fmap-pair>"
+_LARGEST_REPAIR = 1 << 15  # compiling can take 400 times the size, so a larger one does it in its sandbox
+warnings.filterwarnings("ignore", module=_FILE)
+
+
+@lru_cache(maxsize=64)
+def _bytecode(source: bytes) -> bytes:
+    """Marshalled code, or empty bytes. It is cached, since each script and repair runs many times."""
+    code = compiled(source, _FILE)
+    return marshal.dumps(code) if code else b""
+
+
+def payload_of(job: Job, interpreter: Interpreter) -> bytes:
+    """The job's payload. It has bytecode only if the sandbox runs the same build of Python as `fmap`."""
+    is_same_build = interpreter.build == sys.version
+    own, companion = (
+        _bytecode(source) if is_same_build and not (is_a_repair and len(source) > _LARGEST_REPAIR) else b""
+        for source, is_a_repair in (
+            (job.source, job.side is Side.REPAIR),
+            (job.companion, job.side is Side.INSIDE),
+        )
+    )
+    return marshal.dumps((job.orders, own, (job.companion, companion)), wire.MARSHAL_VERSION)

@@ -1,0 +1,155 @@
+"""Starting, feeding and stopping one server process. The server's own code is in `server/`.
+
+Warm servers, kept between runs. A hash seed is fixed as Python starts, so each server has just one.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import resource
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+from failuremap.sandbox.interpreter import BOOT
+from failuremap.sandbox.jobs import Job, Side
+from failuremap.sandbox.kernel.confinement import Sandbox, script_environment
+from failuremap.sandbox.kernel.scratch import Scratch, fresh_path
+from failuremap.sandbox.server import wire
+
+COMPILER = "compile"
+DESCRIPTORS_PER_SERVER = 8
+_PATIENCE = 30
+_LONG_RUNNING = (Side.SCRIPT, Side.REPAIR, Side.LAB)
+
+
+class Server:
+    """One server process. `role` is a runner's name and a side, as in `fork:repair`, or `COMPILER`.
+
+    Raises `OSError` if it cannot be started. There is no wait for the server to be ready: whatever is sent
+    stays in the channel until the server reads it.
+    """
+
+    def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
+        folder = fresh_path()
+        self.scratch = Scratch(folder)
+        self.side = Side(role.partition(":")[2])
+        with ExitStack() as ours, ExitStack() as theirs:
+            self.channel, channel = _socket_pair(ours, theirs)
+            self.status, status = _socket_pair(ours, theirs)
+            self.stdout, stdout = _pipe(ours)
+            self.stderr, stderr = _pipe(ours)
+            stdin = ours.enter_context(open(os.devnull, "rb", buffering=0)).fileno()
+            self._streams = (stdin, stdout, stderr)
+            arguments = ["supervisor", role, folder, str(channel), str(status)]
+            self._process = subprocess.Popen(
+                [sandbox.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=(channel, status),
+                cwd="/",
+                env=script_environment(folder, hash_seed),
+                start_new_session=True,  # Ctrl-C is for fmap, and no script gets the terminal
+            )
+            theirs.close()
+            ours.callback(self._reap)
+            # The folder is made only now, so that the server can remove it if `fmap` is killed.
+            os.mkdir(folder, 0o700)
+            self.send(
+                sandbox.settings(folder, long_lived=role == COMPILER, long_running=self.side in _LONG_RUNNING)
+            )
+            self._resources = ours.pop_all()
+
+    def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:
+        for stream in self._streams:  # these outlive a run, so undo what the last one did to them
+            fcntl.fcntl(stream, fcntl.F_SETFL, 0)
+            if sys.platform == "linux":  # elsewhere a pipe cannot be locked
+                fcntl.flock(stream, fcntl.LOCK_UN)
+        self.scratch.place(source)
+        if link is not None:
+            with suppress(ConnectionError):
+                socket.send_fds(self.channel, [b"."], [link])
+        self.send(payload)
+
+    def send(self, payload: bytes) -> None:
+        with suppress(ConnectionError):  # a dead server is noticed on the status socket instead
+            self.channel.sendall(wire.frame(payload))
+
+    def stop(self) -> None:
+        """Tell the server to kill its child, remove its folder and exit."""
+        self._process.terminate()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _reap(self) -> None:
+        self.stop()
+        with suppress(OSError):
+            self.channel.shutdown(socket.SHUT_RDWR)
+        try:
+            self._process.wait(_PATIENCE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        with suppress(OSError):
+            self.scratch.remove()
+
+
+def _socket_pair(ours: ExitStack, theirs: ExitStack) -> tuple[socket.socket, int]:
+    near, far = socket.socketpair()
+    near.setblocking(True)  # whatever the program's default timeout is
+    far.setblocking(True)
+    return ours.enter_context(near), theirs.enter_context(far).fileno()
+
+
+def _pipe(ours: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    ours.callback(os.close, reader)
+    ours.callback(os.close, writer)
+    os.set_blocking(reader, False)
+    return reader, writer
+
+
+_KINDS_PER_JOB = 6  # enough for five seeds and the reference runner
+_SPARE_DESCRIPTORS = 256  # for the rest of the program, and for measuring a scratch folder
+
+
+class Servers:
+    def __init__(self, sandbox: Sandbox, jobs: int) -> None:
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self.capacity = jobs * _KINDS_PER_JOB
+        if descriptors != resource.RLIM_INFINITY:
+            free = max(descriptors - _SPARE_DESCRIPTORS, descriptors // 4)
+            self.capacity = max(1, min(self.capacity, free // DESCRIPTORS_PER_SERVER))
+        self._sandbox = sandbox
+        self._kinds: dict[Server, tuple[str, int]] = {}
+        self._idle: list[Server] = []
+
+    def take(self, job: Job) -> Server:
+        kind = (f"{job.runner}:{job.side}", job.hash_seed)
+        for server in reversed(self._idle):
+            if self._kinds[server] == kind:
+                self._idle.remove(server)
+                return server
+        if len(self._kinds) >= self.capacity and self._idle:
+            # Seeds are used in rotation, so the one used last will be needed last.
+            self.discard(self._idle.pop())
+        server = Server(self._sandbox, *kind)
+        self._kinds[server] = kind
+        return server
+
+    def give_back(self, server: Server) -> None:
+        self._idle.append(server)
+
+    def discard(self, server: Server) -> None:
+        server.close()
+        del self._kinds[server]
+
+    def close(self) -> None:
+        for server in self._kinds:
+            server.stop()
+        for server in list(self._kinds):
+            self.discard(server)

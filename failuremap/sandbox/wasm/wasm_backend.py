@@ -1,0 +1,167 @@
+"""Workers, kept between runs. One that has run a repair apart runs nothing else.
+
+The runs of one piece of work: a lone job, the two sides of a pair, or the repair of a replay.
+
+Running queued work on WebAssembly workers.
+"""
+
+from __future__ import annotations
+
+import os
+import queue
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from failuremap.sandbox.backend import Ticket
+from failuremap.sandbox.causes import fault
+from failuremap.sandbox.clock import LOOK_INTERVAL
+from failuremap.sandbox.jobs import Execution, Job, Pair, Replay, Side, Work
+from failuremap.sandbox.options import RunOptions
+from failuremap.sandbox.wasm import worker_messages
+from failuremap.sandbox.wasm.installation import WasmSandbox
+from failuremap.sandbox.wasm.instance_run import WasmRun
+from failuremap.sandbox.wasm.worker_process import Worker
+
+
+class Workers:
+    def __init__(self, sandbox: WasmSandbox, ring: Callable[[], None]) -> None:
+        self._sandbox = sandbox
+        self._ring = ring
+        self._is_for_repairs: dict[Worker, bool] = {}
+        self._idle: list[Worker] = []
+
+    def take(self, job: Job) -> Worker:
+        """An idle worker that may run this job, or else a new one.
+
+        Raises `OSError` if none can be started.
+        """
+        for dead in [worker for worker in self._idle if not worker.is_alive]:
+            self._idle.remove(dead)
+            self._discard(dead)
+        is_for_repairs = job.side is Side.REPAIR
+        for worker in self._idle:  # the longest idle is the least likely to be compiling
+            if self._is_for_repairs[worker] == is_for_repairs:
+                self._idle.remove(worker)
+                return worker
+        worker = Worker(self._sandbox.installation, self._sandbox.options.memory, self._ring)
+        self._is_for_repairs[worker] = is_for_repairs
+        return worker
+
+    def give_back(self, worker: Worker) -> None:
+        self._idle.append(worker)
+
+    def close(self) -> None:
+        for worker in self._is_for_repairs:
+            worker.stop()
+        for worker in list(self._is_for_repairs):
+            self._discard(worker)
+
+    def _discard(self, worker: Worker) -> None:
+        worker.close()
+        del self._is_for_repairs[worker]
+
+
+class WasmSession:
+    """Raises `OSError` if a worker or a mailbox cannot be had. Nothing has been started then."""
+
+    def __init__(self, work: Work, options: RunOptions, workers: Workers, *, patient: bool) -> None:
+        self._work = work
+        self._workers = workers
+        self._folder: str | None = None
+        self._runs: list[WasmRun] = []
+        self._mailboxes: dict[WasmRun, str] = {}
+        self._executions: dict[WasmRun, Execution] = {}
+        try:
+            for job in _jobs_of(work):
+                self._runs.append(WasmRun(options, workers.take(job), job, patient=patient))
+            if not isinstance(work, Job):
+                self._make_mailboxes()
+        except BaseException:
+            for run in self._runs:
+                workers.give_back(run.worker)
+            self.close()
+            raise
+        if isinstance(work, Pair):
+            self._runs[0].partner, self._runs[1].partner = self._runs[::-1]
+        for run in self._runs:
+            partners_mailbox = self._mailboxes[run.partner] if run.partner else None
+            run.start(
+                self._mailboxes.get(run), partners_mailbox, work.rounds if isinstance(work, Replay) else None
+            )
+
+    def look(self) -> Execution | None:
+        for run in self._runs:
+            if run not in self._executions and (execution := run.look()):
+                self._executions[run] = execution
+                self._workers.give_back(run.worker)
+                if run.partner:
+                    worker_messages.hang_up(self._mailboxes[run.partner])
+                    run.partner.partner = None
+        if len(self._executions) < len(self._runs):
+            return None
+        self.close()
+        first, *others = (self._executions[run] for run in self._runs)
+        if isinstance(self._work, Replay):
+            return Execution.of_a_replay(first, agrees=self._runs[0].agrees)
+        return replace(first, repair=others[0]) if others else first
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _make_mailboxes(self) -> None:
+        self._folder = os.path.abspath(tempfile.mkdtemp(prefix="fmap-"))
+        for number, run in enumerate(self._runs):
+            self._mailboxes[run] = os.path.join(self._folder, str(number))
+            worker_messages.make(self._mailboxes[run])
+
+
+def _jobs_of(work: Work) -> list[Job]:
+    if isinstance(work, Pair):
+        return [work.script, work.repair]
+    return [work.repair if isinstance(work, Replay) else work]
+
+
+class WasmBackend:
+    def __init__(self, sandbox: WasmSandbox, jobs: int) -> None:
+        self.slots = jobs
+        self._options = sandbox.options
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._workers = Workers(sandbox, self.wake)
+        self._sessions: dict[Ticket, WasmSession] = {}
+        self._ended: list[tuple[Ticket, Execution]] = []
+
+    def expect(self, ticket: Ticket) -> None:
+        """Nothing can be done ahead: each instance compiles its own script."""
+
+    def start(self, ticket: Ticket) -> None:
+        try:
+            self._sessions[ticket] = WasmSession(
+                ticket.work, self._options, self._workers, patient=ticket.second_try
+            )
+        except (OSError, RuntimeError) as error:  # the latter is a thread that the machine refuses
+            self._ended.append((ticket, fault(f"the engine could not start: {error}")))
+
+    def collect(self, *, wait: bool) -> list[tuple[Ticket, Execution]]:
+        with suppress(queue.Empty):
+            self._bell.get(block=wait and not self._ended, timeout=LOOK_INTERVAL)
+            while True:
+                self._bell.get_nowait()
+        for ticket, session in list(self._sessions.items()):
+            if execution := session.look():
+                del self._sessions[ticket]
+                self._ended.append((ticket, execution))
+        ended, self._ended = self._ended, []
+        return ended
+
+    def wake(self) -> None:
+        self._bell.put(None)
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for session in self._sessions.values():
+                stack.callback(session.close)
+            stack.callback(self._workers.close)

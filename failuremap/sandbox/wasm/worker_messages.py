@@ -1,0 +1,117 @@
+"""What `fmap` and a worker say to each other.
+
+`fmap` writes frames to the worker's stdin: the settings, once, and then a request for each run. The worker's
+stdout and stderr are its instance's too, so that no engine holds a script's output. The worker marks what it
+says there with a secret from the settings, which no instance can see. It says everything on both streams, as
+a line of JSON that sets some fields of `News`.
+
+How the two sides of a pair talk, each in a worker of its own.
+
+Each side has a mailbox: a folder that its instance can read and no instance can write. What one side sends,
+its worker adds to the inbox of the other. In a replay, the repair's worker plays the other side itself.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from failuremap.sandbox.jobs import Round
+from failuremap.sandbox.server import wire
+from failuremap.sandbox.server.wasm.worker_notes import HUNG_UP, INBOX
+
+LONGEST_MESSAGE = 4096
+
+
+class WorkerSettings(TypedDict):
+    secret: bytes
+    folder: str
+    folder_is_temporary: bool
+    server_digest: str
+    memory: int
+
+
+class Request(TypedDict):
+    """A side of a pair has a `mailbox` and a `partners_mailbox`. A replay has a `mailbox` and `rounds`."""
+
+    side: str
+    source: bytes
+    payload: bytes
+    mailbox: str | None
+    partners_mailbox: str | None
+    rounds: tuple[Round, ...] | None
+
+
+class News(TypedDict, total=False):
+    has_started: bool
+    # From time to time:
+    cpu_seconds: float
+    wants_to_run: bool
+    # At the end:
+    ending: str
+    exit_code: int | None
+    cause: str
+    agrees: bool
+    can_go_on: bool
+
+
+def make(mailbox: str) -> None:
+    os.mkdir(mailbox)
+    Path(mailbox, INBOX).touch()
+
+
+def hang_up(mailbox: str) -> None:
+    with suppress(OSError):  # its reader then waits until its time is up
+        Path(mailbox, HUNG_UP).touch()
+
+
+class Sender:
+    def __init__(self, mailbox: str) -> None:
+        self._inbox = open(Path(mailbox, INBOX), "ab")  # noqa: SIM115
+
+    def send(self, data: bytes) -> None:
+        self._inbox.write(data)
+        self._inbox.flush()
+
+    def close(self) -> None:
+        self._inbox.close()
+
+
+class Replayer:
+    """Plays the script in a replay. It sends a round only once the last has been answered as expected."""
+
+    def __init__(self, mailbox: str, rounds: Sequence[Sequence[Sequence[bytes]]]) -> None:
+        self._mailbox = mailbox
+        self._to_the_repair = Sender(mailbox)
+        self._rounds = deque(rounds)
+        self._awaited = memoryview(b"")
+        self._has_differed = False
+        self._go_on()
+
+    @property
+    def agrees(self) -> bool:
+        return not (self._has_differed or self._awaited or self._rounds)
+
+    def send(self, data: bytes) -> None:
+        """Take what the repair has sent."""
+        if self._has_differed or self._awaited[: len(data)] != data:
+            self._has_differed = True
+            hang_up(self._mailbox)
+        else:
+            self._awaited = self._awaited[len(data) :]
+            self._go_on()
+
+    def close(self) -> None:
+        self._to_the_repair.close()
+
+    def _go_on(self) -> None:
+        while self._rounds and not self._awaited:
+            sent, awaited = (b"".join(map(wire.frame, messages)) for messages in self._rounds.popleft())
+            self._to_the_repair.send(sent)
+            self._awaited = memoryview(awaited)
+        if not self._rounds:
+            hang_up(self._mailbox)  # the repair can then end without waiting for us

@@ -1,0 +1,134 @@
+"""Verifying and auditing a corpus for its site."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+
+from failuremap.auditing.auditor import Auditor
+from failuremap.auditing.audits import Audit
+from failuremap.auditing.withheld_code import as_published, gives_its_repair_away
+from failuremap.corpus.json_parsing import parse
+from failuremap.corpus.loader import validated
+from failuremap.corpus.splitting import Piece
+from failuremap.grading.oracles import Oracles, private_oracle
+from failuremap.grading.script_parts import Script
+from failuremap.reading.case import as_case
+from failuremap.record.findings import Code
+from failuremap.record.record import Record, Rejected
+from failuremap.site.pages import Judged
+from failuremap.site.site_writer import SiteWriter
+from failuremap.verifying.rows import Row, Status, Summary
+from failuremap.verifying.verifier import Verifier
+
+_Verified = tuple[Row, Record | None]
+
+
+def published_rows(
+    paths: Sequence[str],
+    entries: Iterable[Record | Rejected],
+    verifier: Verifier,
+    auditor: Auditor | None,
+    oracles: Oracles,
+    site: SiteWriter,
+) -> Generator[Row, None, None]:
+    """Each row, once its page is made; the site is written after the last."""
+    summary, names = Summary(), _public_names(paths)
+    with (
+        closing(site),
+        closing(_verified(entries, verifier)) as verified,
+        closing(_audited(verified, auditor)) as audited,
+    ):
+        for row, record, audit in audited:
+            case = as_case(record, row.case_digest, row.findings) if record else None
+            code = _starting_code(record) if record and row.status is Status.VERIFIED else None
+            shown = _public_audit(audit, record, oracles) if record and audit else None
+            is_offered = record is not None and not gives_its_repair_away(record)
+            site.add(Judged(_with_public_names(row, names), case, shown, code, is_offered))
+            summary = summary.including(row)
+            yield row
+        site.finish(summary)
+
+
+def _verified(entries: Iterable[Record | Rejected], verifier: Verifier) -> Generator[_Verified, None, None]:
+    # Thousands of records may wait behind a slow one, so they wait packed.
+    waiting: deque[bytes | None] = deque()
+
+    def noted() -> Iterator[Record | Rejected]:
+        for entry in entries:
+            waiting.append(
+                zlib.compress(entry.text.encode("utf-8", "surrogatepass"), 1)
+                if isinstance(entry, Record)
+                else None
+            )
+            yield entry
+
+    with closing(verifier.rows(noted())) as rows:
+        for row in rows:
+            packed = waiting.popleft()
+            record = packed and validated(parse(Piece(row.origin, zlib.decompress(packed))))
+            yield row, record if isinstance(record, Record) else None
+
+
+def _audited(
+    verified: Iterator[_Verified], auditor: Auditor | None
+) -> Generator[tuple[Row, Record | None, Audit | None], None, None]:
+    """Add each record's audit to its row.
+
+    It is None unless there is an auditor and the record has verified.
+    """
+    if auditor is None:
+        yield from ((row, record, None) for row, record in verified)
+        return
+    verified, ahead = tee(verified)
+    records = (record for row, record in ahead if record and row.status is Status.VERIFIED)
+    with closing(auditor.audits(records)) as audits:
+        for row, record in verified:
+            yield row, record, next(audits) if row.status is Status.VERIFIED else None
+
+
+def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
+    return as_published(audit, record, has_private_oracle=private_oracle(record, oracles) is not None)
+
+
+def _starting_code(record: Record) -> str | None:
+    """The broken `solve`, after the imports and helpers that a repair is given."""
+    try:
+        script = Script(record.stages[0].source)
+    except SyntaxError:
+        return None
+    if not script.has_solve:
+        return None
+    helpers = script.helpers(script.named_in(record.get("contract")))
+    return f"{helpers}\n\n{script.function_as_written}".lstrip("\n")
+
+
+def _public_names(paths: Sequence[str]) -> dict[str, str]:
+    """The name to publish for each path, so that a site does not tell where the corpus is kept.
+
+    A path outside the current folder keeps only its last part.
+    """
+    names = {}
+    for path in sorted((path.rstrip("/" + os.sep) for path in paths), key=len, reverse=True):
+        if os.path.isabs(path) or os.pardir in Path(path).parts:
+            full, here = Path(os.path.abspath(path)), Path.cwd()
+            is_inside = here in full.parents and here != here.parent
+            names[path] = str(full.relative_to(here)) if is_inside else full.name
+    return names
+
+
+def _with_public_names(row: Row, names: dict[str, str]) -> Row:
+    def public(text: str) -> str:
+        return next((text.replace(path, name, 1) for path, name in names.items() if path in text), text)
+
+    findings = (
+        replace(finding, message=public(finding.message)) if finding.code is Code.DUPLICATE_ID else finding
+        for finding in row.findings
+    )
+    return replace(row, origin=replace(row.origin, path=public(row.origin.path)), findings=tuple(findings))

@@ -1,0 +1,133 @@
+"""A site's folder. Its manifest says which files are ours, and no other is replaced or deleted."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from failuremap.errors import InputError
+from failuremap.writing.destinations import naming
+
+SITE_FORMAT = 2
+_MANIFEST = ".fmap-site.json"
+_DRAFT = ".fmap-site.tmp"
+_STEM = re.compile(r"index|cases/[A-Za-z]+-[0-9a-f]+(\.[0-9]+)?|assets/(site|index|cases)(\.[0-9a-f]{16})?")
+_ENDINGS = {"html", "json", "zip", "css", "js"}
+_IN_EVERY_FORMAT_1_SITE = {"index": "html", "assets/site": "css js", "assets/cases": "js"}
+
+Files = Mapping[str, str]  # each stem with the endings of its files, as in {"cases/FA-1": "html json zip"}
+
+
+class SiteFolder:
+    """A site's folder, locked against other builds until `close` is called."""
+
+    def __init__(self, path: str) -> None:
+        self._root = Path(path)
+        for name in ("cases", "assets"):
+            if (self._root / name).is_symlink():
+                raise InputError(
+                    f"{self._root / name} is a link, and a site is written only inside its folder"
+                )
+        with ExitStack() as stack:
+            try:
+                for name in ("cases", "assets"):
+                    (self._root / name).mkdir(parents=True, exist_ok=True)
+                _lock(self._root, stack)
+            except BlockingIOError:
+                raise InputError(f"another fmap site is writing to {path}; try again when it ends") from None
+            except OSError as error:
+                raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None
+            self._earlier = self._read_manifest()
+            self._refuse_foreign({"index": "html"})  # before any script is run
+            self.close = stack.pop_all().close
+
+    def claim(self, files: Files) -> None:
+        """Add files to the manifest before writing them, so that a killed build leaves none unlisted."""
+        self._refuse_foreign(files)
+        both = {**files, **self._earlier}
+        for stem in files.keys() & self._earlier.keys():
+            both[stem] = " ".join(sorted({*files[stem].split(), *self._earlier[stem].split()}))
+        self._write_manifest(both)
+
+    def write(self, name: str, parts: Iterable[bytes]) -> None:
+        """Write a temporary file and rename it.
+
+        That replaces a link, where a direct write would follow it.
+        """
+        draft = self._root / _DRAFT
+        draft.unlink(missing_ok=True)
+        with naming(str(self._root / name)), open(draft, "xb") as file:
+            file.writelines(parts)
+        os.replace(draft, self._root / name)
+
+    def update(self, name: str, content: bytes) -> None:
+        """Write a file only if it has changed, so that it keeps its date and need not be uploaded again."""
+        with suppress(OSError):
+            path = self._root / name
+            if not path.is_symlink() and path.stat().st_size == len(content) and path.read_bytes() == content:
+                return
+        self.write(name, [content])
+
+    def drop_all_but(self, files: Files) -> None:
+        for name in _names(self._earlier, but_not=files):
+            with suppress(FileNotFoundError, IsADirectoryError):
+                (self._root / name).unlink()
+        self._write_manifest(files)
+
+    def _refuse_foreign(self, files: Files) -> None:
+        new = (name for name in _names(files, but_not=self._earlier) if os.path.lexists(self._root / name))
+        folders = (name for name in _names(files, but_not={}) if os.path.isdir(self._root / name))
+        if name := next(new, None) or next(folders, None):
+            raise InputError(
+                f"{self._root / name} was not written by fmap site; move it, or name another folder"
+            )
+
+    def _read_manifest(self) -> Files:
+        path = self._root / _MANIFEST
+        try:
+            match json.loads(path.read_bytes()):
+                case {"site_format": 1, "cases": dict(cases)}:
+                    files = {f"cases/{stem}": endings for stem, endings in cases.items()}
+                    files |= _IN_EVERY_FORMAT_1_SITE
+                case {"site_format": 2, "files": dict(files)}:
+                    pass
+                case _:
+                    raise ValueError(f"this fmap knows only formats 1 to {SITE_FORMAT}")
+            for stem, endings in files.items():
+                if not (_STEM.fullmatch(stem) and _ENDINGS.issuperset(endings.split())):
+                    raise ValueError("it names a file that no site has")
+        except FileNotFoundError:
+            return {}
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path} cannot be read ({error}); build the site in an empty folder") from None
+        return files
+
+    def _write_manifest(self, files: Files) -> None:
+        self.write(_MANIFEST, [json.dumps({"site_format": SITE_FORMAT, "files": files}).encode()])
+
+
+def _lock(folder: Path, stack: ExitStack) -> None:
+    """Raises `BlockingIOError` if another build has the folder. A build that is killed leaves no lock."""
+    if sys.platform == "win32":
+        try:  # Windows deletes such a file as its holder ends
+            stack.callback(
+                os.close, os.open(folder / ".fmap-site.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+            )
+        except FileExistsError:
+            raise BlockingIOError from None
+    else:
+        import fcntl
+
+        stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _names(files: Files, but_not: Files) -> Iterator[str]:
+    for stem, endings in files.items():
+        spared = but_not.get(stem, "").split()
+        yield from (f"{stem}.{ending}" for ending in endings.split() if ending not in spared)

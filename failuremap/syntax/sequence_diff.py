@@ -1,0 +1,140 @@
+"""What two sequences have in common, found in time that grows only with their length.
+
+Finding the edits that turn one list of lines into another, and writing them as a diff.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import Match, SequenceMatcher
+from typing import NamedTuple
+
+from failuremap.record.json_values import common_start, shortened
+
+_MOST_LINES_SEARCHED = 300  # difflib finds a better match than a scan, but may take cubic time
+
+
+class LineMatcher(SequenceMatcher[str]):
+    """difflib's opcodes for the lines of two scripts, however long they are."""
+
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_matching_blocks(self) -> list[Match]:
+        return shared_stretches(self._old, self._new, most_searched=_MOST_LINES_SEARCHED)
+
+
+def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: int = 0) -> list[Match]:
+    """The stretches that both sequences have, in order.
+
+    The first is their common start and the last their common end, so those two may be empty.
+    """
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
+    left, right = old[start : len(old) - end], new[start : len(new) - end]
+    is_short = max(len(left), len(right)) <= most_searched
+    between = SequenceMatcher(None, left, right).get_matching_blocks() if is_short else _scan(left, right)
+    return [
+        Match(0, 0, start),
+        *(Match(start + block.a, start + block.b, block.size) for block in between if block.size),
+        Match(len(old) - end, len(new) - end, end),
+    ]
+
+
+def _scan(old: Sequence[str], new: Sequence[str]) -> Iterator[Match]:
+    """Find matches in linear time, by resuming after each difference at the nearest item in common."""
+    here = there = 0
+    while place := _nearest_in_common(old, new, here, there):
+        here, there = place
+        while here < len(old) and there < len(new) and old[here] == new[there]:
+            here, there = here + 1, there + 1
+        yield Match(*place, here - place[0])
+
+
+def _nearest_in_common(
+    old: Sequence[str], new: Sequence[str], here: int, there: int
+) -> tuple[int, int] | None:
+    in_old: dict[str, int] = {}
+    in_new: dict[str, int] = {}
+    for step in range(max(len(old) - here, len(new) - there)):
+        reached = []
+        for items, position, seen in ((old, here + step, in_old), (new, there + step, in_new)):
+            if position < len(items):
+                seen.setdefault(items[position], position)
+                reached.append(items[position])
+        for item in reached:
+            if item in in_old and item in in_new:
+                return in_old[item], in_new[item]
+    return None
+
+
+_CONTEXT = 2
+_MOST_COMPARISONS = 4_000_000
+_LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` on each side of a change
+
+
+class Edit(NamedTuple):
+    """Lines that were replaced. It has no position, so the same edit in two scripts compares equal.
+
+    `repeat` counts the identical edits before it in the same script.
+    """
+
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    repeat: int
+
+
+def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
+    """Each edit, mapped to where it starts in `new`. A stretch that is too long to compare is one edit."""
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
+    left, right = old[start : len(old) - end], new[start : len(new) - end]
+    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(left), 0, len(right))]
+    if len(left) * len(right) <= _MOST_COMPARISONS:
+        steps = SequenceMatcher(None, left, right).get_opcodes()
+    found, seen = {}, Counter[object]()
+    for kind, old_start, old_end, new_start, new_end in steps:
+        if kind != "equal":
+            lines = tuple(left[old_start:old_end]), tuple(right[new_start:new_end])
+            found[Edit(*lines, seen[lines])] = start + new_start
+            seen[lines] += 1
+    return found
+
+
+def written(chosen: Iterable[tuple[Edit, int]], new: Sequence[str], *, numbered: bool) -> Iterator[str]:
+    """The edits as the lines of a diff, with context lines taken from `new`."""
+    done = None
+    for edit, start in chosen:
+        if done is None or start - done > 2 * _CONTEXT:
+            yield from _context(new[done : done + _CONTEXT] if done is not None else [])
+            if numbered or done is not None:
+                yield f"@@ line {start + 1} @@" if numbered else "@@"
+            done = max(0, start - _CONTEXT)
+        yield from _context(new[done:start])
+        removed, added = edit.removed, edit.added
+        if len(removed) == len(added):
+            removed, added = zip(*map(narrowed, removed, added), strict=True)
+        yield from (*(f"- {line}" for line in removed), *(f"+ {line}" for line in added))
+        done = start + len(added)
+    yield from _context(new[done : done + _CONTEXT] if done is not None else [])
+
+
+def _context(lines: Sequence[str]) -> Iterator[str]:
+    return (f"  {shortened(line, _LONG)}" for line in lines)
+
+
+def narrowed(old: str, new: str) -> tuple[str, str]:
+    """Shorten two long lines to the part where they differ, by cutting their common start and end."""
+    if max(len(old), len(new)) <= _LONG:
+        return old, new
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
+
+    def cut(line: str) -> str:
+        if end > _AROUND + 3:
+            line = f"{line[: _AROUND - end]}..."
+        return f"{line[:_AROUND]}...{line[start - _AROUND :]}" if start > 2 * _AROUND + 3 else line
+
+    return cut(old), cut(new)

@@ -1,0 +1,308 @@
+"""One record on its way to a verdict.
+
+The one verifier: records in, rows out, in the same order.
+
+`failuremap.verify`: the verifier, for a program.
+
+Telling the user what a command of several phases is doing.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+import re
+import shutil
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from failuremap.corpus.loader import load
+from failuremap.corpus.pointer_lines import located
+from failuremap.errors import InputError, SandboxError
+from failuremap.pools import steps
+from failuremap.pools.pool import CountingPool
+from failuremap.pools.steps import Steps, together
+from failuremap.record.digests import CaseDigest
+from failuremap.record.findings import Code, Finding
+from failuremap.record.record import Record, Rejected, Stage
+from failuremap.sandbox import choice
+from failuremap.sandbox.jobs import Execution, Job, Source
+from failuremap.sandbox.options import RECORDED, Runner, RunOptions
+from failuremap.sizes import MIB
+from failuremap.verifying.consistency import inspect, status
+from failuremap.verifying.reproduction import needs_the_reference, python_version, reproduction
+from failuremap.verifying.rows import Report, Row, Status, Summary
+
+if TYPE_CHECKING:
+    from failuremap.pools.pool import Pool
+
+
+@dataclass(frozen=True, slots=True)
+class Procedure:
+    """How the records of one batch are judged."""
+
+    runner: Runner
+    repeat: int
+    strict: bool
+    python: str
+
+    def row(self, entry: Record | Rejected, earlier: Sequence[Finding] = ()) -> Steps[Row]:
+        """Inspect and run one record, and return its verdict.
+
+        `earlier` are findings that the batch already has.
+        """
+        if isinstance(entry, Rejected):
+            placed = (*entry.findings, *located(earlier, "", entry.id_line or entry.origin.line))
+            return Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, placed)
+        inspection = inspect(entry)
+        rounds = yield from together(map(self._rounds, inspection.runnable))
+        findings = [*earlier, *inspection.findings]
+        stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
+        for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
+            findings += reproduction(stage, deciding, self.runner, stdout_agrees=stdout_agrees)
+        findings += python_version(entry, findings, self.python)
+        sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
+        return Row(
+            entry.id,
+            entry.origin,
+            status(findings, strict=self.strict),
+            inspection.case_digest,
+            located(findings, entry.text, entry.origin.line),
+            cached=sources == {Source.CACHE},
+        )
+
+    def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
+        """Run a stage once for each seed.
+
+        If `spawn` must decide a mismatch, a second round by `spawn` follows.
+        """
+        source, seeds = stage.source.encode(), range(self.repeat)
+        runs = yield [Job(source, self.runner, seed) for seed in seeds]
+        if self.runner == Runner.FORK and needs_the_reference(stage, runs):
+            return [runs, (yield [Job(source, Runner.SPAWN, seed) for seed in seeds])]
+        return [runs]
+
+
+# How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
+_TEXT_AHEAD = 32 * MIB
+_ROWS_AHEAD = 10_000
+_MINOR_VERSION = re.compile(r"3\.(9|[1-9][0-9])(?![0-9])")
+_ONE_SEED = (
+    "WebAssembly has one fixed hash seed, so repeated runs could not check "
+    "whether a script depends on the order of a set"
+)
+_RECORDED_IN_WASM = (
+    "scripts are recorded in WebAssembly, by a 32-bit Python {}, so it could not be checked that they "
+    "print the same elsewhere; verify the record on Linux before you publish it"
+)
+
+
+class Verifier:
+    """Verifies records. Creating it raises `SandboxError` where scripts cannot be confined.
+
+    Each call of `rows` has servers of its own. Repeated runs are meant to be fresh, so they skip the cache.
+    `by_record` allows `--python recorded`, for a caller that uses only `rows` and `for_record`.
+    """
+
+    def __init__(
+        self,
+        options: RunOptions,
+        *,
+        repeat: int = 1,
+        strict: bool = False,
+        cache: str | None = None,
+        scheduler: str | None = None,
+        by_record: bool = False,
+    ) -> None:
+        if not isinstance(repeat, int) or repeat < 1:
+            raise InputError(f"repeat must be at least 1, not {repeat!r}")
+        self._is_by_record = options.python == RECORDED
+        if self._is_by_record and not by_record:
+            raise InputError(
+                f"--python {RECORDED} is for verify, site, rerecord and gate without --audit; "
+                "here, name one interpreter"
+            )
+        self.sandbox = choice.prepare(replace(options, python=None) if self._is_by_record else options)
+        self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
+        self._by_program: dict[tuple[str, tuple[str, ...]], Verifier] = {}
+        from failuremap.pools.pool_choice import pool_maker
+
+        self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
+        self.strict = strict
+        self.environment = self.sandbox.environment
+        self.procedure = Procedure(Runner(self.environment.runner), repeat, strict, self.environment.python)
+        self._is_wasm = self.procedure.runner == Runner.WASM
+        if self._is_wasm and repeat > 1:
+            choice.tell_once(_ONE_SEED)
+
+    def execute(self, sources: Sequence[bytes]) -> list[Execution]:
+        """One run of each by the reference runner, for a recording to be made of it."""
+        if self._is_wasm:
+            choice.tell_once(_RECORDED_IN_WASM.format(self.environment.python))
+        runner = Runner.WASM if self._is_wasm else Runner.SPAWN
+        with closing(self.new_pool()) as pool:
+            return steps.run(pool, steps.executions_of([Job(source, runner) for source in sources]))
+
+    def for_record(self, record: Record) -> Verifier:
+        """This verifier, or under `--python recorded` the one for the record's `python3.N` on PATH."""
+        return self.for_the_version_of(record) if self._is_by_record else self
+
+    def for_the_version_of(self, record: Record, further: tuple[str, ...] = ()) -> Verifier:
+        """The verifier for the record's `python3.N`, on PATH or in the `further` folders, or this one."""
+        version = _MINOR_VERSION.match(record.get("provenance", "python") or "")
+        if not version or self._is_wasm:
+            return self
+        if (key := (f"python3.{version[1]}", further)) not in self._by_program:
+            self._by_program[key] = self._running(*key)
+        return self._by_program[key]
+
+    def _running(self, name: str, further: tuple[str, ...]) -> Verifier:
+        """A verifier for the first working program of this name, or else this one.
+
+        A relative folder on PATH is skipped, since it could be the corpus's own. A version manager's shim may
+        not work.
+        """
+        for folder in filter(os.path.isabs, (*os.get_exec_path(), *further)):
+            if program := shutil.which(name, path=folder):
+                with suppress(SandboxError):
+                    return self._another(replace(self.sandbox.options, python=program))
+        return self
+
+    def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
+        """Yield each entry's verdict, in input order.
+
+        Under `--python recorded`, one interpreter runs at a time, so that `jobs` holds. Each keeps its
+        servers.
+        """
+        first_claims: dict[str, str] = {}
+        with ExitStack() as stack:
+            pools = {self: stack.enter_context(closing(self.new_pool()))}
+            turns = groupby(entries, lambda item: self.for_record(item) if isinstance(item, Record) else self)
+            for verifier, turn in turns:
+                if verifier not in pools:
+                    pools[verifier] = stack.enter_context(closing(verifier.new_pool()))
+                for row in _Batch(pools[verifier], verifier.procedure, first_claims).rows(turn):
+                    yield replace(row, python=verifier.environment.python) if self._is_by_record else row
+
+
+class _Batch:
+    """The records that have been read and whose rows have not been given out yet."""
+
+    def __init__(self, pool: Pool, procedure: Procedure, first_claims: dict[str, str]) -> None:
+        self._pool = pool
+        self._procedure = procedure
+        self._first_claims = first_claims
+        self._admitted = self._given = 0
+        self._open_text = 0
+        self._rows: dict[int, Row] = {}
+
+    def rows(self, entries: Iterable[Record | Rejected]) -> Iterable[Row]:
+        for entry in entries:
+            self.admit(entry)
+            yield from self.due_rows()
+            while self.is_full:
+                self._pool.wait()
+                yield from self.due_rows()
+        while not self.is_empty:
+            self._pool.wait()
+            yield from self.due_rows()
+
+    @property
+    def is_empty(self) -> bool:
+        return self._given == self._admitted
+
+    @property
+    def is_full(self) -> bool:
+        unjudged = self._admitted - self._given - len(self._rows)
+        return (
+            unjudged * 2 * self._procedure.repeat >= self._pool.appetite  # a record has two stages or more
+            or self._open_text > _TEXT_AHEAD
+            or len(self._rows) > _ROWS_AHEAD
+        )
+
+    def admit(self, entry: Record | Rejected) -> None:
+        position, size = self._admitted, len(entry.text) if isinstance(entry, Record) else 0
+        self._admitted += 1
+        self._open_text += size
+        judging = self._procedure.row(entry, self._claim_id(entry))
+        steps.start(self._pool, judging, partial(self._conclude, position, size))
+
+    def due_rows(self) -> Iterable[Row]:
+        while self._given in self._rows:
+            self._given += 1
+            yield self._rows.pop(self._given - 1)
+
+    def _conclude(self, position: int, text_size: int, row: Row) -> None:
+        self._open_text -= text_size
+        self._rows[position] = row
+
+    def _claim_id(self, entry: Record | Rejected) -> list[Finding]:
+        if entry.id is None:
+            return []
+        if (first := self._first_claims.get(entry.id)) is not None:
+            return [Finding(Code.DUPLICATE_ID, f"this id is already used by {first}", "/id")]
+        self._first_claims[entry.id] = str(entry.origin)
+        return []
+
+
+_DEFAULT = RunOptions()
+_One = str | os.PathLike[str] | Record | Rejected
+Records = _One | Iterable[_One]
+
+
+def entries_of(records: Records) -> Iterator[Record | Rejected]:
+    for item in [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records:
+        yield from [item] if isinstance(item, Record | Rejected) else load(item)
+
+
+def verify(
+    records: Records,
+    *,
+    jobs: int | None = None,
+    python: str | os.PathLike[str] | None = None,
+    timeout: float = _DEFAULT.timeout,
+    memory: int = _DEFAULT.memory,
+    runner: str = _DEFAULT.runner,
+    allow_unconfined: bool = False,
+    repeat: int = 1,
+    strict: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """Verify a path, something that `load` gave, or any number of them. The options are `fmap verify`'s.
+
+    Raises `InputError` where that command exits 2, and `SandboxError` where scripts cannot be confined.
+    Safe to call from any thread, and from several at once.
+    """
+    options = RunOptions(
+        jobs=jobs,
+        python=os.fspath(python) if python else None,
+        timeout=timeout,
+        memory=memory,
+        runner=runner,
+        allow_unconfined=allow_unconfined,
+    )
+    verifier = Verifier(
+        options,
+        repeat=repeat,
+        strict=strict,
+        cache=os.fspath(cache) if cache else None,
+        scheduler=scheduler,
+        by_record=True,
+    )
+    rows = tuple(verifier.rows(entries_of(records)))
+    return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))
+
+
+Progress = Callable[[str, int, int], None]  # the phase, its runs that have ended, and those asked for so far
+
+
+def in_phase(phase: str, verifier: Verifier, progress: Progress) -> Verifier:
+    """The same verifier, whose runs are told to `progress` under this name."""
+    telling = copy.copy(verifier)
+    telling.new_pool = lambda: CountingPool(verifier.new_pool(), partial(progress, phase))
+    return telling

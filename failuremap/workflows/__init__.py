@@ -1,1 +1,0 @@
-"""One module for each job that a user has."""

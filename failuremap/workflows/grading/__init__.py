@@ -1,1 +1,0 @@
-"""Grading repairs: one, or a model's many."""

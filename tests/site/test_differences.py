@@ -1,0 +1,96 @@
+"""How a page finds and shows what differs."""
+
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from failuremap.record.grids import as_grid
+from failuremap.site.marked_differences import abridged, hunks, marked
+from failuremap.syntax.sequence_diff import LineMatcher
+
+LINES = st.lists(st.sampled_from("abcde"), max_size=12)
+
+
+@given(LINES, LINES, st.sampled_from([1, 60]))
+def test_the_steps_lead_from_the_old_lines_to_the_new(old, new, times):
+    old, new = old * times, new * times
+    steps = LineMatcher(old, new).get_opcodes()
+    built = [line for kind, a, b, c, d in steps for line in (old[a:b] if kind == "equal" else new[c:d])]
+    assert (built, sum(b - a for _, a, b, _, _ in steps)) == (new, len(old))
+
+
+@given(*[st.text("a1 ,", max_size=8)] * 2, st.integers(0, 400))
+def test_a_difference_is_marked_however_late_it_comes(old, new, length):
+    texts = [f"[{'0, ' * length}{text}]" for text in (old, new)]
+    both = marked(*texts)
+    assert ["".join(piece.text for piece in pieces) for pieces in both] == texts
+    in_view = [piece for pieces in both for piece in abridged(pieces, 180)]
+    assert any(piece.differs for piece in in_view) == (old != new)
+
+
+def calls_made(function, *arguments):
+    calls = []
+    sys.setprofile(lambda *_: calls.append(None))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return len(calls)
+
+
+@pytest.mark.parametrize("changed", [lambda row: row % 2, lambda row: row % 7 == 0, lambda row: True])
+def test_the_work_of_a_diff_grows_with_the_rows_and_no_faster(changed):
+    def work(rows):
+        old = "\n".join(f"row{row}" for row in range(rows))
+        new = "\n".join(f"new{row}" if changed(row) else f"row{row}" for row in range(rows))
+        return calls_made(hunks, old, new)
+
+    assert work(1_600) < 4.5 * work(400)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["#.", ".#"],
+        [".oo...", "o..o.o"],
+        ["010", "101", "010"],
+        ["0123012301"] * 4,
+        ["012012", "201201", "120120"],
+        ["AAABBBCC", "AADDBBCC", "EEDDDFFC", "EEEDFFFF"],
+        [str(7**power)[:10] for power in range(20, 30)],
+        [[0, 1], [True, None]],
+        [[1, 2, 3], [4, 5, 6]],
+        [["#", "."], [".", "#"]],
+    ],
+)
+def test_what_is_a_grid(value):
+    assert as_grid(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["2030-07-12 13:00", "2030-07-13 13:00", "2030-07-14 13:00"],
+        [f"2030-07-{day}T00:00:00Z" for day in range(10, 30)],
+        ["09:00", "10:00"],
+        ["10.0.0.12", "10.0.10.2"],
+        ["1000", "2000", "3000"],
+        ["(1, 2)", "(3, 4)"],
+        ["a\u2026"] * 3,
+        ["TypeError"] * 20,
+        ["true"] * 8,
+        ["ok", "no"] * 4,
+        ["9f86d081", "60303ae2", "fd61a03a"],
+        ["#.", "#"],
+        ["##"],
+        [[2, 0], [2, 1]],
+        [["ab", 1, 2], ["cd", 3, 4]],
+        [[2, 0.0, 9.0], [4, -2.0, 13.0]],
+        [[[1], [2]], [[3], [4]]],
+        [[123456, 1, 2], [2, 3, 4]],
+    ],
+)
+def test_what_is_no_grid(value):
+    assert as_grid(value) is None
