@@ -105,12 +105,12 @@ def by_mutmut(records: list[Path], project: Path) -> tuple[int, float]:
     (project / "subjects/__init__.py").touch()
     for record in failuremap.load(*records):
         module, parts = record.id.lower().replace("-", "_"), Parts.of(record)
-        sharing = parts.broken.shared(parts.wanted)
-        program = of_a_stage(parts, "fixed", sharing.helpers, "")
+        spec = parts.spec()
+        program = of_a_stage(parts, "fixed", spec.helpers, "")
         # The helpers are given as text, so that mutmut leaves them alone as fmap does.
         (project / f"subjects/{module}.py").write_text(f"exec({program.given!a})\n{program.own}")
         variants = [None] if parts.broken.n is None else [1, 2, 3, 4, 5]
-        test = TEST.format(module=module, script=sharing.script, variants=variants, hooks=HOOKS)
+        test = TEST.format(module=module, script=spec.checks, variants=variants, hooks=HOOKS)
         (project / f"tests/test_{module}.py").write_text(test)
     (project / "pyproject.toml").write_text(SETTINGS)
     start = time.perf_counter()

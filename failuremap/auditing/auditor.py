@@ -81,7 +81,7 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
     """
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
     findings = yield from subject.in_the_lab(_WORK, "search", stages=(broken.own, attempt.own))
-    helpers = subject.exam.calibration.rig.sharing.helpers if broken.given != attempt.given else broken.given
+    helpers = subject.exam.calibration.rig.spec.helpers if broken.given != attempt.given else broken.given
     for own in findings["found"]:
         program = Candidate(own, helpers, "")
         if not (yield from subject.graded(program.whole(own))).failure:

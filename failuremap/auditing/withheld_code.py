@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from failuremap.auditing.audits import Audit
 from failuremap.grading.reference import ReferenceKind
-from failuremap.grading.script_parts import ENTRY_POINT
 from failuremap.record.findings import Code
 from failuremap.record.record import ORACLE_FIELD, Record, as_oracle
 from failuremap.syntax.statements import bound_by, parsed, statements
@@ -23,9 +22,9 @@ def gives_its_repair_away(record: Record) -> bool:
     if not _withholds(record) or not (oracle := as_oracle(record.get(ORACLE_FIELD))):
         return False
     try:
-        return ENTRY_POINT in bound_by(statements(parsed(oracle.removeprefix("\ufeff"))))
+        return not bound_by(statements(parsed(oracle.removeprefix("\ufeff")))).isdisjoint(record.targets)
     except SyntaxError:
-        return ENTRY_POINT in oracle
+        return any(target in oracle for target in record.targets)
 
 
 def as_published(audit: Audit, record: Record, *, has_private_oracle: bool) -> Audit:

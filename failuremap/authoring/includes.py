@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from failuremap.record.record import KNOWN_STAGES
+from failuremap.record.record import DEFAULT_TARGETS, KNOWN_STAGES
 from failuremap.syntax.statements import is_a_future
 
 _BOM = "\ufeff"
@@ -129,7 +129,7 @@ def _around_solve(source: str) -> list[str]:
         statements = []
     lines = [line.decode() for line in source.encode().splitlines(keepends=True)]
     for node in statements:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "solve":
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name in DEFAULT_TARGETS:
             start = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)]) - 1
             end = node.end_lineno or node.lineno
             while start and not lines[start - 1].strip():

@@ -11,8 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from copy import copy
 from typing import Any
 
-from failuremap.grading.script_parts import ENTRY_POINT
-from failuremap.record.record import ORACLE_FIELD, STAGE_SECTIONS, as_oracle
+from failuremap.record.record import DEFAULT_TARGETS, ORACLE_FIELD, STAGE_SECTIONS, as_oracle
 from failuremap.syntax.scopes import bound_name
 from failuremap.syntax.statements import (
     DEFINITIONS,
@@ -44,14 +43,14 @@ def without_solve(oracle: str) -> str:
     except SyntaxError as error:
         raise InseparableError(f"line {error.lineno or 1} cannot be parsed: {error.msg}") from None
     items = statements(module)
-    if ENTRY_POINT not in bound_by(items):
+    if bound_by(items).isdisjoint(DEFAULT_TARGETS):
         return oracle
     if not (kept := _needed(items, _PUBLIC)):
         return ""
     private = {
         item
-        for item in _needed(items, {ENTRY_POINT}) - kept
-        if item.is_definition or ENTRY_POINT in item.binds
+        for item in _needed(items, set(DEFAULT_TARGETS)) - kept
+        if item.is_definition or item.binds.intersection(DEFAULT_TARGETS)
     }
     for item in items:
         if item not in kept and _may_fill_in(item, kept, private, items):
@@ -106,11 +105,11 @@ def _refuse_if_it_tells(items: Sequence[Statement], kept: Set[Statement]) -> Non
     helpers = bound_by(item for item in kept if not item.is_import)
     for item in items:
         line = item.node.lineno
-        if item in kept and ENTRY_POINT in item.reads:
+        if item in kept and item.reads.intersection(DEFAULT_TARGETS):
             raise InseparableError(f"the code at line {line} uses the oracle's own solve")
         if item in kept and (reaching := item.reads & _REACHING_ANY_NAME):
             raise InseparableError(f"the code at line {line} could reach solve through {min(reaching)}()")
-    for item in (item for item in items if ENTRY_POINT in item.binds):
+    for item in (item for item in items if item.binds.intersection(DEFAULT_TARGETS)):
         if item in kept:
             raise InseparableError(f"line {item.node.lineno} defines solve along with what the rest needs")
         if (name := _delegate_of(item.node)) in helpers:

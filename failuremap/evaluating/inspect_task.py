@@ -19,7 +19,7 @@ from failuremap.corpus.loader import load
 from failuremap.errors import InputError, SandboxError
 from failuremap.evaluating.estimates import cluster_of
 from failuremap.evaluating.splits import shares_in
-from failuremap.evaluating.tasks import HOW_TO_REPLY, TASK_FORMAT, NoTask, TaskMaker, chat_prompt
+from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, chat_prompt, how_to_reply
 from failuremap.grading.grader import Grader
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.task import USUAL_SHARES
@@ -105,7 +105,8 @@ def with_feedback(attempts: int = 1) -> Solver:
             result, *_others = await score(state)
             if result.value != INCORRECT or state.completed:
                 break
-            state.messages.append(ChatMessageUser(content=f"{result.metadata['feedback']}\n\n{HOW_TO_REPLY}"))
+            reminder = how_to_reply(state.metadata["entry_point"])
+            state.messages.append(ChatMessageUser(content=f"{result.metadata['feedback']}\n\n{reminder}"))
             state = await generate(state)
         return state
 
@@ -158,6 +159,7 @@ def _samples(corpus: list[str], split: str, seed: int) -> tuple[list[Sample], li
                 _LOG.warning("left out %s", left_out[-1])
             elif isinstance(entry, Record):
                 metadata = {"category": inert(made.category), "cluster": inert(cluster_of(entry))}
+                metadata["entry_point"] = made.spec.entry_point
                 samples.append(Sample(id=made.id, input=chat_prompt(made), metadata=metadata))
         if not samples:
             raise InputError(f"no record in {', '.join(corpus)} can be a task; the first is {left_out[0]}")

@@ -37,16 +37,20 @@ def check(candidate):
     assert not status and '"observations"' in printed.getvalue(), "a check fails"
 """
 _ONLY_THE_LIBRARY = "Only Python's standard library is available."
-HOW_TO_REPLY = (
-    "Reply with the whole corrected function `solve`, and any imports, in one fenced Python code block."
-)
+
+
+def how_to_reply(entry_point: str) -> str:
+    return (
+        f"Reply with the whole corrected function `{entry_point}`, and any imports, "
+        "in one fenced Python code block."
+    )
 
 
 def task_line(task: RepairTask, *, chat: bool) -> str:
     fields = {
         "task_id": task.id,
         "prompt": [{"role": "user", "content": chat_prompt(task)}] if chat else _prompt(task),
-        "entry_point": "solve",
+        "entry_point": task.spec.entry_point,
         "test": _TEST.format(script=task.script, proxy=PROXY_NAME, repair=REPAIRS_GLOBALS),
         "category": inert(task.category),
         "family": inert(task.family),
@@ -63,7 +67,7 @@ def _prompt(task: RepairTask) -> str:
         for part in textwrap.wrap(line, 100, break_long_words=False, break_on_hyphens=False)
     ]
     sections = [
-        ["Write solve so that it keeps this contract:"],
+        [f"Write {task.spec.entry_point} so that it keeps this contract:"],
         contract,
         [_ONLY_THE_LIBRARY],
         ["This version is broken:"],
@@ -72,7 +76,7 @@ def _prompt(task: RepairTask) -> str:
     if task.attempt:
         sections += [["This attempt to fix it also fails:"], _code(task.attempt)]
     comment = "\n#\n".join("\n".join(f"# {line}".rstrip() for line in lines) for lines in sections)
-    return f"{task.helpers}\n\n{comment}\n{task.signature}\n".lstrip("\n")
+    return f"{task.spec.helpers}\n\n{comment}\n{task.spec.signature}\n".lstrip("\n")
 
 
 def _code(source: str) -> list[str]:
@@ -81,14 +85,15 @@ def _code(source: str) -> list[str]:
 
 def chat_prompt(task: RepairTask) -> str:
     """The prompt as one user message, since not every chat template has a system role."""
-    parts = ["Write the Python function `solve` so that it keeps this contract:"]
+    name = task.spec.entry_point
+    parts = [f"Write the Python function `{name}` so that it keeps this contract:"]
     parts.append("\n".join(inert_lines(task.contract)))
-    if task.helpers.strip():
-        parts += ["This code has already run, and `solve` may use it:", _fenced(task.helpers)]
+    if task.spec.helpers.strip():
+        parts += [f"This code has already run, and `{name}` may use it:", _fenced(task.spec.helpers)]
     parts += ["This version is broken:", _fenced(task.broken)]
     if task.attempt:
         parts += ["This attempt to fix it also fails:", _fenced(task.attempt)]
-    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {HOW_TO_REPLY}"])
+    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {how_to_reply(name)}"])
 
 
 def _fenced(source: str) -> str:
@@ -184,12 +189,11 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
         parts = Parts.of(record)
     except SyntaxError as error:
         return NoTask(f"a script cannot be parsed: {error.msg}")
-    broken, attempt = parts.broken, parts.stages["attempt"]
-    if broken.signature is None:
-        return NoTask("its script defines no function solve")
+    spec, broken, attempt = parts.spec(), parts.broken, parts.stages["attempt"]
+    if spec.signature is None:
+        return NoTask(f"its script defines no function {spec.entry_point}")
     if broken.reads_fixtures:
-        return NoTask("its solve reads N or the fixtures")
-    helpers = broken.helpers(parts.wanted)
+        return NoTask(f"its {spec.entry_point} reads N or the fixtures")
     return RepairTask(
         record.id,
         record.get("category"),
@@ -198,9 +202,8 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
         record.get("provenance", "created_by") or "",
         record.get("provenance", "license") or "",
         record.get("contract"),
-        helpers,
+        spec,
         broken.function,
         attempt.function if with_attempt and attempt.has_solve else None,
-        broken.signature,
-        broken.as_a_test(helpers),
+        broken.as_a_test(spec.helpers),
     )

@@ -46,7 +46,7 @@ def _scripts(record: Record) -> list[Script]:
     """The scripts whose digests match, with `fixed` first, as it is the least likely to crash."""
     with suppress(SyntaxError):
         stages = sorted(filter(_is_intact, record.stages), key=lambda stage: stage.name != "fixed")
-        return [Script(stage.source) for stage in stages]
+        return [Script(stage.source, record.targets) for stage in stages]
     return []
 
 

@@ -15,7 +15,6 @@ from failuremap.grading.inside_only import as_far_as_seen, owes_nothing_to_answe
 from failuremap.grading.judgement import Variant, judged, observed
 from failuremap.grading.repair_jobs import Rig
 from failuremap.grading.repair_runs import Live
-from failuremap.grading.replies.reply_source import Prompt
 from failuremap.grading.script_parts import Parts
 from failuremap.grading.transcripts import Transcript
 from failuremap.grading.variants import Survey, UngradableError, surveyed
@@ -31,7 +30,7 @@ STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
 _GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
 _FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
 _CHEAP_TO_CARRY = 1 << 20  # bytes of messages, in one run
-_SAYS_NOTHING = "def solve(*arguments, **keywords): pass\n"
+_SAYS_NOTHING = "def {}(*arguments, **keywords): pass\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,6 @@ class Calibration:
     """
 
     rig: Rig
-    prompt: Prompt
     variants: tuple[Variant, ...]
     faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
@@ -94,9 +92,7 @@ def _as_its_stages_show(
     try:
         rig = Rig.of(Parts.of(record), options)
         surveys, faulty = yield from surveyed(record, rig, variants=variants)
-        plain = Calibration(
-            rig, _prompt(rig), tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty)
-        )
+        plain = Calibration(rig, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
         try:
             return (yield from _with_its_state(plain, surveys, guard=variants))
         except UngradableError:
@@ -109,17 +105,6 @@ def _as_its_stages_show(
         return Uncalibrated(GradeStatus.UNGRADABLE, str(error))
     except SandboxError as error:
         return Uncalibrated(GradeStatus.ERROR, str(error), met_a_fault=True)
-
-
-def _prompt(rig: Rig) -> Prompt:
-    broken, attempt = rig.parts.broken, rig.parts.stages["attempt"]
-    return Prompt(
-        broken.signature,
-        rig.sharing.helpers,
-        broken.function_as_written,
-        attempt.function_as_written,
-        broken.source,
-    )
 
 
 def _with_its_state(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
@@ -162,7 +147,7 @@ def _explored(rig: Rig, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
 def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
     rig = plain.rig
     if not rig.parts.broken.has_solve:
-        raise UngradableError("the script defines no solve")
+        raise UngradableError(f"the script defines no {rig.spec.entry_point}")
     recorded = yield from _learnt(rig, surveys[0], guard=guard)
     rig = rig.also_giving(recorded.wanted)
     learnt = [recorded, *(yield from together(_learnt(rig, item, guard=guard) for item in surveys[1:]))]
@@ -175,7 +160,6 @@ def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -
     return replace(
         plain,
         rig=rig,
-        prompt=_prompt(rig),
         variants=variants,
         fresh=guard and all(item.is_independent for item in learnt),
         passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
@@ -275,7 +259,7 @@ def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str
     silent, broken, wildcard = yield from together(
         repair_runs.ran(pair)
         for pair in (
-            rig.pair(_SAYS_NOTHING, survey.n, STAGE_TIMEOUTS),
+            rig.pair(_SAYS_NOTHING.format(rig.spec.entry_point), survey.n, STAGE_TIMEOUTS),
             rig.pair(_code(rig, "broken"), survey.n, STAGE_TIMEOUTS),
             rig.wildcard_pair(survey.n),
         )
@@ -285,7 +269,9 @@ def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str
         if not all(owes_nothing_to_answers(key, part, [*found.values(), *others]) for part in of_the_check):
             raise UngradableError(f"the check {brief(key[0])} comes out differently apart from the script")
     if judged(silent, logbook_of(silent), variant, "").passed:
-        raise UngradableError("apart from the script, its checks would pass a solve that does nothing")
+        raise UngradableError(
+            f"apart from the script, its checks would pass a {rig.spec.entry_point} that does nothing"
+        )
     return variant
 
 

@@ -113,12 +113,13 @@ class Engine:
         if isinstance(exam, Uncalibrated):
             failed = Grade(task_id, exam.status, False, False if self._variants else None, exam.reason)
             return replace(failed, passed_extra=False if task_id in self.extra else None)
+        spec = exam.calibration.rig.spec
         if not any(map(str.strip, messages)):
             reason = "the reply is empty"
         elif sum(map(len, messages)) > LARGEST_SOURCE:
             reason = "the reply is larger than 1 MiB"
-        elif (code := last_code_in(messages, exam.calibration.prompt)) is None:
-            reason = "the reply holds no function named solve, and no body for one"
+        elif (code := last_code_in(messages, spec)) is None:
+            reason = f"the reply holds no function named {spec.entry_point}, and no body for one"
         else:
             return replace(exam.failed, code=exam.calibration.rig.parts.broken.in_its_dialect(code))
         return replace(exam.failed, failure=Failure.NO_CODE, reason=reason, feedback=sentence(reason))

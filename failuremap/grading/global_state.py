@@ -41,7 +41,10 @@ class State:
 class Uses:
     """What a script's `checks` do with the `usable` names, which are those that `solve` may use."""
 
-    def __init__(self, checks: Sequence[Statement], helpers: Set[Statement], usable: Set[str]) -> None:
+    def __init__(
+        self, checks: Sequence[Statement], helpers: Set[Statement], usable: Set[str], targets: Set[str]
+    ) -> None:
+        self._targets = targets
         self._checks = checks
         self._helpers = helpers
         self._definitions = {
@@ -100,7 +103,7 @@ class Uses:
         if not isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef):
             return False
         gives = any(isinstance(node, ast.Return) and node.value for node in ast.walk(item.node))
-        return gives and not any("solve" in other.reads for other in self._with_callees([item]))
+        return gives and not any(other.reads & self._targets for other in self._with_callees([item]))
 
     def _loads(self, node: ast.AST) -> Iterator[tuple[str, bool]]:
         """Each name whose value is used, and whether that is only to give it to `check` as what was found."""

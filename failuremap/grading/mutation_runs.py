@@ -86,7 +86,7 @@ class Subject:
     def reference(self) -> Steps[tuple[ReferenceKind, Candidate] | None]:
         """The reference: `fixed`, or else the oracle's `solve`, which must pass. None if there is neither."""
         try:
-            from_oracle = of_an_oracle(self.oracle, self.exam.calibration.rig.sharing.helpers)
+            from_oracle = of_an_oracle(self.oracle, self.exam.calibration.rig.spec)
         except SyntaxError as error:
             raise ObstacleError(f"the oracle cannot be parsed: {error.msg}, at line {error.lineno}") from None
         if self.record.stage("fixed"):
@@ -99,7 +99,7 @@ class Subject:
 
     def stage(self, name: str) -> Candidate:
         rig, source = self.exam.calibration.rig, self.record.get("implementations", name, "source")
-        return of_a_stage(rig.parts, name, rig.sharing.helpers, source)
+        return of_a_stage(rig.parts, name, rig.spec.helpers, source)
 
     def graded(self, code: str) -> Steps[Grade]:
         """Grade this code on the checks, and on the tests of `--extra`."""
@@ -113,10 +113,11 @@ class Subject:
         calibration, extra = self.exam.calibration, self.exam.hidden and self.exam.hidden.extra
         rig = calibration.rig
         usual = {
-            "script": rig.sharing.script,
-            "helpers": rig.sharing.helpers,
-            "given": rig.sharing.given,
-            "withheld": rig.sharing.withheld,
+            "script": rig.spec.checks,
+            "helpers": rig.spec.helpers,
+            "target": rig.spec.entry_point,
+            "given": rig.spec.given,
+            "withheld": rig.spec.withheld,
             "callbacks": (),
             "hooks": HOOKS,
             "variants": tuple((variant.n, variant.checks) for variant in calibration.variants),

@@ -14,7 +14,8 @@ from difflib import SequenceMatcher
 from enum import StrEnum
 from itertools import takewhile
 
-from failuremap.grading.script_parts import ENTRY_POINT, Parts
+from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.script_parts import Parts
 from failuremap.syntax.statements import Statement, bound_by, is_a_future, parsed, statements
 
 
@@ -123,9 +124,8 @@ def _may_hold_state(item: Statement) -> bool:
     return not item.is_import and any(isinstance(part, _CONTAINERS | ast.Call) for part in parts)
 
 
-_OF_THE_HARNESS = frozenset([ENTRY_POINT, "N", "check", "observations"])
-_OF_AN_ORACLE = frozenset([ENTRY_POINT, "valid", "inputs"])
-_OF_THE_CHECKS = frozenset([ENTRY_POINT, "N", "check", "observations"])
+_OF_THE_HARNESS = frozenset(["N", "check", "observations"])
+_OF_AN_ORACLE = frozenset(["valid", "inputs"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +168,7 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     """
     known = statements(parsed(helpers))
     repairs = {stage: statements(parsed(script.as_a_repair())) for stage, script in parts.stages.items()}
-    repairs[name] = _with_what_fills_it(repairs[name], statements(parsed(source)))
+    repairs[name] = _with_what_fills_it(repairs[name], statements(parsed(source)), parts.broken.targets)
     differing = {stage: _unshared(items, known) for stage, items in repairs.items()}
     disputed = {word for new, _ in differing.values() for item in new for word in item.binds | item.changes}
     items, (new, old) = repairs[name], differing[name]
@@ -186,17 +186,19 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     )
 
 
-def _with_what_fills_it(repair: list[Statement], script: Sequence[Statement]) -> list[Statement]:
+def _with_what_fills_it(
+    repair: list[Statement], script: Sequence[Statement], targets: Sequence[str]
+) -> list[Statement]:
     """The repair, and whatever alters its objects before the script's checks without naming them."""
     dependence, names = Dependence(script), bound_by(repair)
-    early = takewhile(lambda item: item.is_definition or not item.reads & {ENTRY_POINT, "check"}, script)
+    early = takewhile(lambda item: item.is_definition or not item.reads & {*targets, "check"}, script)
     dumps = {ast.dump(item.node) for item in repair}
     kept = {item for item in script if ast.dump(item.node) in dumps}
     fillers = {
         item
         for item in early
         if item not in kept and item.changes <= names and dependence.altered_by(item) & names
-        if dependence.is_for_its_effect(item, apart_from=_OF_THE_CHECKS)
+        if dependence.is_for_its_effect(item, apart_from=_OF_THE_HARNESS.union(targets))
     }
     if not fillers:
         return repair
@@ -217,39 +219,43 @@ def _unshared(
     )
 
 
-def of_an_oracle(oracle: str, helpers: str) -> Candidate | None:
+def of_an_oracle(oracle: str, spec: RepairSpec) -> Candidate | None:
     """The oracle's `solve` as a program, or None if it has none. Raises `SyntaxError` for a bad oracle."""
     items = statements(parsed(oracle))
-    if ENTRY_POINT not in bound_by(items):
+    if bound_by(items).isdisjoint(spec.targets):
         return None
-    return Candidate(_needed(items, {ENTRY_POINT}, frozenset()), helpers, oracle)
+    return Candidate(_needed(items, set(spec.targets), frozenset(), spec.targets), spec.helpers, oracle)
 
 
-def observe_of(oracle: str) -> str:
+def observe_of(oracle: str, targets: Sequence[str]) -> str:
     """The source of the oracle's `observe` and of what it uses, or "". The reference is never included."""
     items = statements(parsed(oracle))
-    return _needed(items, {"observe"}, _OF_AN_ORACLE) if "observe" in bound_by(items) else ""
+    return (
+        _needed(items, {"observe"}, _OF_AN_ORACLE.union(targets), targets)
+        if "observe" in bound_by(items)
+        else ""
+    )
 
 
-def callbacks_of(script: str, helpers: str) -> str:
+def callbacks_of(spec: RepairSpec) -> str:
     """The functions that only the checks define and that they pass around, with what those need, or ""."""
-    items = statements(parsed(script))
+    items, of_the_checks = statements(parsed(spec.source)), _OF_THE_HARNESS.union(spec.targets)
     nodes = [node for item in items for node in ast.walk(item.node)]
     callees = {node.func for node in nodes if isinstance(node, ast.Call)}
     passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
-    never = frozenset(bound_by(statements(parsed(helpers))) | _OF_THE_HARNESS)
-    usable = [
-        item for item in items if not item.is_import and not (item.reads | item.binds) & _OF_THE_HARNESS
-    ]
+    never = frozenset(bound_by(statements(parsed(spec.helpers))) | of_the_checks)
+    usable = [item for item in items if not item.is_import and not (item.reads | item.binds) & of_the_checks]
     functions = (item for item in usable if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef))
-    return _needed(usable, passed & bound_by(functions) - never, never)
+    return _needed(usable, passed & bound_by(functions) - never, never, spec.targets)
 
 
-def _needed(items: Sequence[Statement], wanted: set[str], never: frozenset[str]) -> str:
+def _needed(
+    items: Sequence[Statement], wanted: set[str], never: frozenset[str], targets: Sequence[str]
+) -> str:
     dependence = Dependence(items)
     sets = {item: item.binds | item.changes for item in items if not item.binds & never}
     for item in sets:
-        if dependence.is_for_its_effect(item, apart_from=_OF_AN_ORACLE):
+        if dependence.is_for_its_effect(item, apart_from=_OF_AN_ORACLE.union(targets)):
             sets[item] |= dependence.altered_by(item)
     names, needed = set(wanted), {item for item in items if item.is_import}
     while more := {item for item in sets if sets[item] & names} - needed:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from failuremap.grading.global_state import ANY_PLACE, State
-from failuremap.grading.script_parts import HOOKS, Parts, Sharing
+from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.script_parts import HOOKS, Parts
 from failuremap.grading.transcripts import Call
 from failuremap.sandbox.jobs import Job, Pair, Replay, Round, Side
 from failuremap.sandbox.options import Runner, RunOptions
@@ -21,14 +22,14 @@ _SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out 
 @dataclass(frozen=True, slots=True)
 class Rig:
     parts: Parts
-    sharing: Sharing
+    spec: RepairSpec
     options: RunOptions
     gives_more: bool = True  # whether more of the script's classes may be given to the repair
     state: State = field(default_factory=State)
 
     @classmethod
     def of(cls, parts: Parts, options: RunOptions) -> Rig:
-        return cls(parts, parts.broken.shared(parts.wanted), options)
+        return cls(parts, parts.spec(), options)
 
     def can_give(self, name: str) -> bool:
         return self.gives_more and name in self.parts.broken.names - self.parts.wanted
@@ -55,13 +56,13 @@ class Rig:
     def inside(self, code: str, variants: Sequence[int | None]) -> Job:
         return self._side(
             Side.INSIDE,
-            self.sharing.script,
+            self.spec.checks,
             code,
             1,
             hooks=(*HOOKS, CHECKS_OF),
             marker=MARKER,
             variants=tuple(variants),
-            withheld=self.sharing.withheld,
+            withheld=self.spec.withheld,
             is_together=bool(self.state.names) or self.parts.broken.inspects_solve,
             patience=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
         )
@@ -69,7 +70,7 @@ class Rig:
     def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
         script = self._side(
             Side.SCRIPT,
-            self.sharing.script,
+            self.spec.checks,
             "",
             _SCRIPT_OUTLASTS * timeouts,
             hooks=(*HOOKS, CHECKS_OF),
@@ -77,7 +78,7 @@ class Rig:
             n=n,
             rehearsal=tuple(rehearsal),
         )
-        return Pair(script, self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=True))
+        return Pair(script, self._side(Side.REPAIR, code, self.spec.helpers, timeouts, explain=True))
 
     def wildcard_pair(self, n: int | None) -> Pair:
         """A pair whose script has a mock for `solve`, and never calls the repair.
@@ -91,11 +92,12 @@ class Rig:
 
     def replay(self, code: str, rounds: Iterable[Round], timeouts: float) -> Replay:
         return Replay(
-            self._side(Side.REPAIR, code, self.sharing.helpers, timeouts, explain=False), tuple(rounds)
+            self._side(Side.REPAIR, code, self.spec.helpers, timeouts, explain=False), tuple(rounds)
         )
 
     def _side(self, side: Side, source: str, companion: str, timeouts: float, **orders: object) -> Job:
-        orders["given"] = self.sharing.given
+        orders["target"] = self.spec.entry_point
+        orders["given"] = self.spec.given
         orders["state"] = (tuple(sorted(self.state.names)), tuple(sorted(self.state.writable)))
         return Job(
             _encoded(source), Runner(self.options.runner), 0, side, timeouts, _encoded(companion), orders

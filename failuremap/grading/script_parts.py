@@ -1,6 +1,6 @@
-"""A record's script in its parts: `solve`, what `solve` may use, and the checks that it must not see.
+"""A record's scripts in their parts: the targets, what those may use, and the checks that they must not see.
 
-A record's stages, taken apart.
+A published record does not say which of its names are secret, so `Parts.spec` infers that from who uses them.
 """
 
 from __future__ import annotations
@@ -9,12 +9,13 @@ import ast
 import copy
 import re
 from collections.abc import Container, Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from failuremap.grading.global_state import Uses, changed_by
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.task import PROXY_NAME, REPAIRS_GLOBALS
-from failuremap.record.record import Record
+from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
 from failuremap.syntax.statements import (
     Statement,
     bound_by,
@@ -24,7 +25,6 @@ from failuremap.syntax.statements import (
     written_again,
 )
 
-ENTRY_POINT = "solve"
 # What the sandbox gives a script that is to grade: its N, its `solve`, and a function that loads the repair.
 HOOKS = ("__fmap_n__", PROXY_NAME, "__fmap_load__")
 _HARNESS = frozenset(["N", "check", "observations"])
@@ -34,30 +34,18 @@ _WILDCARD = "__import__('unittest.mock').mock.MagicMock(**{'return_value.__eq__.
 _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
 
-@dataclass(frozen=True, slots=True)
-class Sharing:
-    """A script made ready for grading, with `HOOKS` in it, and the `helpers` that a repair gets.
-
-    `given` are the names that the helpers define, and `withheld` are the script's other names.
-    """
-
-    script: str
-    helpers: str
-    given: tuple[str, ...]
-    withheld: tuple[str, ...]
-
-
 class Script:
     """Raises `SyntaxError` for a source that this Python cannot parse."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, targets: tuple[str, ...] = DEFAULT_TARGETS) -> None:
         try:
             self._texts = written_again(source)
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
         self.source = source
+        self.targets = targets
         self._all = list(self._texts)
-        self._solves = [item for item in self._all if ENTRY_POINT in item.binds]
+        self._solves = [item for item in self._all if item.binds.intersection(self.targets)]
         self._setters: dict[str, list[Statement]] = {}
         for item in self._all:
             for name in item.binds | item.changes:
@@ -117,7 +105,7 @@ class Script:
     def function(self) -> str:
         return self._text(self._solves)
 
-    @property
+    @cached_property
     def function_as_written(self) -> str:
         lines = re.split(r"\r\n|\r|\n", self.source)
         spans = (
@@ -126,7 +114,7 @@ class Script:
                 item.node.end_lineno,
             )
             for item in statements(parsed(self.source.encode("utf-8", "surrogatepass")))
-            if ENTRY_POINT in item.binds
+            if item.binds.intersection(self.targets)
         )
         return "".join(f"{line}\n" for first, last in spans for line in lines[first - 1 : last])
 
@@ -143,13 +131,15 @@ class Script:
     @cached_property
     def inspects_solve(self) -> bool:
         """Whether a check may ask what kind of function `solve` is."""
-        return any(ENTRY_POINT in item.reads and item.words & _INSPECTING for item in self._all)
+        return any(item.reads.intersection(self.targets) and item.words & _INSPECTING for item in self._all)
 
     def uses(self, wanted: Set[str]) -> Uses:
         """What the checks do with the helpers that `solve` may use, of which `wanted` names some."""
         given = self._given(wanted)
         checks = [item for item in self._all if item not in given and item not in self._solves]
-        return Uses(checks, given, bound_by(self._needed({*self._read_by_solve(), *wanted})))
+        return Uses(
+            checks, given, bound_by(self._needed({*self._read_by_solve(), *wanted})), set(self.targets)
+        )
 
     def as_a_repair(self) -> str:
         """This stage's `solve` and all that it needs, as the code of a repair.
@@ -163,12 +153,10 @@ class Script:
         registered = bound_by(item for item in before if _decorators(item) & registries)
         return self._text([*self._imports(), *needed, *self._needed(registered), *self._solves])
 
-    def helpers(self, also: Iterable[str] = ()) -> str:
-        return self._text(self._given(also))
-
-    def shared(self, also: Iterable[str]) -> Sharing:
+    def spec(self, also: Iterable[str] = ()) -> RepairSpec:
+        """What a repair of this script gets: what its own targets use, and the names in `also`."""
         given = self._given(also)
-        own = bound_by(item for item in given if not item.is_import) - {ENTRY_POINT}
+        own = bound_by(item for item in given if not item.is_import) - set(self.targets)
         withheld = bound_by(self._all) - bound_by(given)
         # Where `solve` stood; or later, if it must wait for a helper that is defined before the checks.
         early = [item for item in self._before_the_checks() if item in given]
@@ -178,8 +166,15 @@ class Script:
         if self._selector:
             texts[self._selector] = f"N = {HOOKS[0]}"
         texts[last] = f"{texts.get(last, self._texts[last])}\n{HOOKS[2]}()"
-        return Sharing(
-            self._with(self.n, texts), self._text(given), tuple(sorted(own)), tuple(sorted(withheld))
+        return RepairSpec(
+            targets=self.targets,
+            broken=self.function_as_written,
+            signature=self.signature,
+            given=tuple(sorted(own)),
+            helpers=self._text(given),
+            withheld=tuple(sorted(withheld)),
+            checks=self._with(self.n, texts),
+            source=self.source,
         )
 
     def _given(self, also: Iterable[str]) -> set[Statement]:
@@ -223,7 +218,7 @@ class Script:
         return None
 
     def _solve_as(self, stand_in: str) -> dict[Statement, str]:
-        return dict.fromkeys(self._solves, f"{ENTRY_POINT} = {stand_in}")
+        return dict.fromkeys(self._solves, f"{self.targets[0]} = {stand_in}")
 
     def _with(self, n: int | None, replacements: dict[Statement, str]) -> str:
         selection = {self._selector: f"N = {n}"} if self._selector else {}
@@ -269,7 +264,7 @@ class Script:
         starts = (
             n
             for n, item in enumerate(self._all)
-            if not item.is_definition and item.reads & {ENTRY_POINT, "check"}
+            if not item.is_definition and item.reads & {*self.targets, "check"}
         )
         return self._all[: next(starts, None)]
 
@@ -277,24 +272,24 @@ class Script:
         """The statements that give these names their values, except those that use the checks or `N`."""
         imported = bound_by(item for item in self._all if item.is_import)
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
-        seen = {ENTRY_POINT, *_HARNESS, *imported, *self._fixture_tables}
+        seen = {*self.targets, *_HARNESS, *imported, *self._fixture_tables}
         while pending:
             if (name := pending.pop()) in seen:
                 continue
             seen.add(name)
             setters = self._setters.get(name, [])
             for item in [item for item in setters if item in early] or setters[:1]:
-                calls_solve = ENTRY_POINT in item.reads and not item.is_definition
+                calls_solve = item.reads.intersection(self.targets) and not item.is_definition
                 if not (item.reads & _HARNESS or item.binds & _HARNESS or calls_solve or item in never):
                     needed.add(item)
                     pending += item.reads
         return needed
 
     def _used_by_checks(self) -> set[Statement]:
-        others = [item for item in self._all if ENTRY_POINT not in item.binds and not item.is_import]
+        others = [item for item in self._all if item.binds.isdisjoint(self.targets) and not item.is_import]
         own = bound_by(others)
         used = {
-            item for item in others if not _is_self_contained(item) or item.reads & {ENTRY_POINT, *_HARNESS}
+            item for item in others if not _is_self_contained(item) or item.reads & {*self.targets, *_HARNESS}
         }
         used |= {item for item in others if _decorators(item) & own}  # it may have registered as a fixture
         unused, seen = set(others) - used, set()
@@ -351,12 +346,16 @@ class Parts:
     def broken(self) -> Script:
         return self.stages["broken"]
 
+    def spec(self) -> RepairSpec:
+        attempt = self.stages.get("attempt")
+        return replace(self.broken.spec(self.wanted), attempt=attempt.function_as_written if attempt else "")
+
     @classmethod
-    def of(cls, record: Record) -> Parts:
-        """Split each stage's script. Raises `SyntaxError` if one does not parse.
+    def of(cls, record: Record, only: Iterable[Stage] = ()) -> Parts:
+        """Split each stage's script, or `only` some. Raises `SyntaxError` if one does not parse.
 
         A name is wanted if some stage's `solve` uses it, or if the contract names it.
         """
-        stages = {stage.name: Script(stage.source) for stage in record.stages}
+        stages = {stage.name: Script(stage.source, record.targets) for stage in only or record.stages}
         used = {name for script in stages.values() for name in script.names_used}
         return cls(stages, frozenset(used | stages["broken"].named_in(record.get("contract"))))

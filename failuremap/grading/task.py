@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from failuremap.grading.repair_spec import RepairSpec
+
 PROXY_NAME = "__fmap_solve__"
 REPAIRS_GLOBALS = "__fmap_repair__"
 USUAL_SHARES = "train=0.8,test=0.2"
@@ -13,7 +15,7 @@ USUAL_SHARES = "train=0.8,test=0.2"
 class RepairTask:
     """A task. Its `script` runs the recorded variant's checks on the function named by `PROXY_NAME`.
 
-    It takes the classes that it shares with `helpers` from the dict `REPAIRS_GLOBALS`.
+    It takes the classes that it shares with the helpers from the dict `REPAIRS_GLOBALS`.
     """
 
     id: str
@@ -23,8 +25,7 @@ class RepairTask:
     creator: str
     licence: str
     contract: str
-    helpers: str
+    spec: RepairSpec
     broken: str
     attempt: str | None
-    signature: str
     script: str

@@ -19,8 +19,8 @@ _NUMBERS = range(1, 6)
 # A script can do almost anything with its answers, and it ends a loop that waits for a particular one.
 _SOON_GIVES_UP = """
 import itertools, os, unittest.mock
-calls, answer = itertools.count(), unittest.mock.MagicMock(**{"__bool__.return_value": False})
-def solve(*arguments, **keywords):
+calls, answer = itertools.count(), unittest.mock.MagicMock(**{{"__bool__.return_value": False}})
+def {target}(*arguments, **keywords):
     return answer if next(calls) < 1000 else os._exit(0)
 """
 
@@ -77,8 +77,9 @@ def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | No
             return Survey(n, len(observations), {} if _hangs(observations) else {name: observations}), fault
         if run.ending is not Ending.TIMEOUT:
             return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, name, n, run)) else None), fault
-    if (yield from ran(rig.inside(_SOON_GIVES_UP, [n]))).ending is Ending.TIMEOUT:
-        raise UngradableError(f"with N = {n}, the script does not finish whatever solve does: {run.cause}")
+    target = rig.spec.entry_point
+    if (yield from ran(rig.inside(_SOON_GIVES_UP.format(target=target), [n]))).ending is Ending.TIMEOUT:
+        raise UngradableError(f"with N = {n}, the script does not finish whatever {target} does: {run.cause}")
     return Survey(n, 1, {}), fault
 
 

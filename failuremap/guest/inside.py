@@ -62,13 +62,16 @@ class Guest:
     it.
     """
 
-    def __init__(self, script: dict[str, Any], code: CodeType, given: Iterable[str], withheld: Any) -> None:
+    def __init__(
+        self, script: dict[str, Any], code: CodeType, target: str, given: Iterable[str], withheld: Any
+    ) -> None:
         self._script = script
         self._code = code
+        self._target = target
         self._withheld = frozenset(withheld)
-        self._given = frozenset([*given, "solve"])
+        self._given = frozenset([*given, target])
         self._own = new_module(code.co_filename)
-        self._shared = dict.fromkeys((self._given - {"solve"}).intersection(_names_in(code)), _UNSET)
+        self._shared = dict.fromkeys((self._given - {target}).intersection(_names_in(code)), _UNSET)
 
     def load(self) -> None:
         for name, value in self._script.items():
@@ -93,7 +96,7 @@ class Guest:
             script["__name__"] = before["__name__"]
         bound = {name for name, value in script.items() if before.get(name, _UNSET) is not value}
         own = {name for name in bound - self._given if not name.startswith("__")}
-        if "solve" in bound and own.isdisjoint([*before, *self._withheld, *vars(builtins)]):
+        if self._target in bound and own.isdisjoint([*before, *self._withheld, *vars(builtins)]):
             self._own.update((name, script[name]) for name in bound)
             self._shared.clear()
             rebase(before, script | {"__name__": _MODULE})
@@ -106,7 +109,7 @@ class Guest:
     def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
         self._share()
         try:
-            return self._own["solve"](*arguments, **keywords)
+            return self._own[self._target](*arguments, **keywords)
         finally:
             self._share()
 
@@ -138,7 +141,7 @@ class InsideRun(Child):
 
         def main_for(n: int | None) -> dict[str, Any]:
             names = self._new_main()
-            guest = Guest(names, code, orders["given"], orders["withheld"])
+            guest = Guest(names, code, orders["target"], orders["given"], orders["withheld"])
             load = guest.move_in if orders["is_together"] else guest.load
             names.update(zip(orders["hooks"], (n, guest.solve, load, checks_of)))
             return names

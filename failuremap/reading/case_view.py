@@ -31,7 +31,7 @@ class CasePage:
             print_findings(self._terminal, record.origin, self._case.findings)
         self._section("Root cause", record.get("root_cause"))
         signature = record.get("contract_signature")
-        self._section("Contract", signature and f"solve({signature})", record.get("contract"))
+        self._section("Contract", signature and f"{record.targets[0]}({signature})", record.get("contract"))
         self._section("Why this case matters", record.get("relevance"))
         for number, stage in enumerate(record.stages, 1):
             self._stage(number, stage)

@@ -14,6 +14,7 @@ from failuremap.record.findings import Finding
 
 KNOWN_STAGES = ("broken", "attempt", "fixed")
 MOST_STAGES = 16
+DEFAULT_TARGETS = ("solve",)
 # The two fields of a record that hold stages. A member of each is a stage only if it has the key given here.
 STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
 
@@ -71,6 +72,11 @@ class Record:
     stages: tuple[Stage, ...] = field(repr=False)
     data: Mapping[str, Any] = field(repr=False)
     text: str = field(repr=False)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The top-level names that a repair must define."""
+        return DEFAULT_TARGETS
 
     def get(self, *path: str) -> Any:
         """The field at this path, or None where the record has none."""

@@ -18,7 +18,7 @@ from failuremap.corpus.json_parsing import parse
 from failuremap.corpus.loader import validated
 from failuremap.corpus.splitting import Piece
 from failuremap.grading.oracles import Oracles, private_oracle
-from failuremap.grading.script_parts import Script
+from failuremap.grading.script_parts import Parts
 from failuremap.reading.case import as_case
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
@@ -98,15 +98,12 @@ def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
 
 
 def _starting_code(record: Record) -> str | None:
-    """The broken `solve`, after the imports and helpers that a repair is given."""
+    """The broken targets, after the imports and helpers that a repair is given."""
     try:
-        script = Script(record.stages[0].source)
+        spec = Parts.of(record, only=record.stages[:1]).spec()
     except SyntaxError:
         return None
-    if not script.has_solve:
-        return None
-    helpers = script.helpers(script.named_in(record.get("contract")))
-    return f"{helpers}\n\n{script.function_as_written}".lstrip("\n")
+    return f"{spec.helpers}\n\n{spec.broken}".lstrip("\n") if spec.broken else None
 
 
 def _public_names(paths: Sequence[str]) -> dict[str, str]:

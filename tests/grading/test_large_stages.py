@@ -2,8 +2,8 @@
 
 import pytest
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies import code_in
-from failuremap.grading.replies.reply_source import Prompt
 from tests.support.records import plain
 from tests.support.repairs import script_of
 
@@ -23,5 +23,5 @@ STAGES = {
 def test_a_large_stage_is_read_without_its_checks(name):
     stage = script_of(*STAGES[name])
     assert len(stage) > 100_000
-    code = code_in(stage, Prompt("def solve(x):"))
+    code = code_in(stage, RepairSpec(signature="def solve(x):"))
     assert plain(f"{code}\nprint(solve(21))").stdout == b"42\n"

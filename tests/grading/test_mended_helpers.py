@@ -5,7 +5,6 @@ import difflib
 import pytest
 
 from failuremap.grading.replies import code_in, last_code_in
-from failuremap.grading.replies.reply_source import Prompt
 from failuremap.grading.script_parts import Script
 from tests.grading.test_replies import fenced, replacement
 from tests.support.records import recorded
@@ -101,8 +100,7 @@ BUGS = {
 
 
 def prompt_for(source):
-    script = Script(source + CHECKS)
-    return Prompt(script.signature, script.helpers(), script.function_as_written, script=source + CHECKS)
+    return Script(source + CHECKS).spec()
 
 
 def answers(*programs):

@@ -12,14 +12,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies import code_in, last_code_in
-from failuremap.grading.replies.reply_source import Prompt
 
 ROOT = Path(__file__).parents[2]
 SIGNATURE = "def solve(x):"
 BROKEN = "def solve(x):\n    y=x+1  # one more\n    return y\n"
 ATTEMPT = "def solve(x):\n    y=x+1\n    return y+1\n"
-PROMPT = Prompt(SIGNATURE, broken=BROKEN, attempt=ATTEMPT)
+PROMPT = RepairSpec(signature=SIGNATURE, broken=BROKEN, attempt=ATTEMPT)
 FUNCTION = "def solve(x):\n    y = x + 1\n    return y * 2\n"
 BODY = FUNCTION.partition("\n")[2]
 WRONG = "```python\ndef solve(x):\n    return 0\n```\n"
@@ -157,7 +157,9 @@ def test_each_sample_gets_its_result(sample):
     stages = json.loads((ROOT / "records/FA-99646.json").read_text())["implementations"]
     sources = [stages[name]["source"] for name in ("broken", "attempt")]
     shown = [source[source.index("def solve") : source.index("def check")] for source in sources]
-    prompt = Prompt("def solve(base, span):", "import json\n", *shown)
+    prompt = RepairSpec(
+        signature="def solve(base, span):", helpers="import json\n", broken=shown[0], attempt=shown[1]
+    )
     has_answer = code_in(sample["completion"], prompt) is not None
     passes = has_answer and solve_in(sample["completion"], prompt)(3, [1, 7]) == [-2, 4]
     assert passes == sample["passes"]
@@ -237,7 +239,9 @@ def test_a_quotation_in_the_same_block_and_a_bare_signature_are_passed_over():
 
 
 def test_a_mended_helper_makes_broken_a_new_answer():
-    prompt = Prompt(SIGNATURE, "def f(x):\n    return x\n", "def solve(x):\n    return f(x)\n")
+    prompt = RepairSpec(
+        signature=SIGNATURE, helpers="def f(x):\n    return x\n", broken="def solve(x):\n    return f(x)\n"
+    )
     assert solve_in(WRONG + fenced(f"def f(x):\n    return 10\n{prompt.broken}"), prompt)(4) == 10
     assert solve_in(RIGHT + fenced(prompt.helpers + prompt.broken), prompt)(4) == 10
     assert solve_in(replacement("    return x", "    return 10"), prompt)(4) == 10
@@ -339,7 +343,7 @@ def test_what_stays_keeps_its_line():
 
 def test_a_copy_of_the_script_loses_its_checks():
     source = json.loads((ROOT / "records/FA-99646.json").read_text())["implementations"]["attempt"]["source"]
-    code = code_in(source, Prompt("def solve(base, span):"))
+    code = code_in(source, RepairSpec(signature="def solve(base, span):"))
     assert code == source[: source.index("def check")]
 
 
@@ -414,14 +418,15 @@ def test_a_reply_with_no_answer_gives_none(reply):
 
 
 def test_a_body_is_no_answer_without_a_signature():
-    assert code_in(BODY, Prompt(None)) is None
-    assert code_in(RIGHT, Prompt(None)) == FUNCTION
+    assert code_in(BODY, RepairSpec()) is None
+    assert code_in(RIGHT, RepairSpec()) == FUNCTION
 
 
 def test_markdown_is_not_imported_for_a_reply_with_no_fence():
     program = (
-        "import sys; from failuremap.grading.replies import *; "
-        f"print(code_in({BODY!r}, Prompt({SIGNATURE!r})) == {FUNCTION!r}, 'markdown_it' in sys.modules)"
+        "import sys; from failuremap.grading.replies import RepairSpec, code_in; "
+        f"spec = RepairSpec(signature={SIGNATURE!r}); "
+        f"print(code_in({BODY!r}, spec) == {FUNCTION!r}, 'markdown_it' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "True False\n"
 
@@ -500,7 +505,7 @@ PIECES += ["(" * 300, "-" * 9000 + "1", "1" + "+1" * 900, '"""' * 60, "'" * 3]
     st.lists(st.sampled_from(PIECES), max_size=4),
     st.integers(0, 40),
     st.sampled_from(
-        [PROMPT, Prompt(None), replace(PROMPT, helpers="K = 1\ndef f(x): return K\nT = [f(1)]\n")]
+        [PROMPT, RepairSpec(), replace(PROMPT, helpers="K = 1\ndef f(x): return K\nT = [f(1)]\n")]
     ),
 )
 def test_any_reply_gives_code_or_none(pieces, lost, prompt):
@@ -518,11 +523,11 @@ def test_any_reply_gives_code_or_none(pieces, lost, prompt):
     ],
 )
 def test_solve_may_be_bound_in_any_way(reply):
-    assert code_in(reply, Prompt("def solve(x):")) == reply
+    assert code_in(reply, RepairSpec(signature="def solve(x):")) == reply
 
 
 def test_any_code_answers_a_script_with_no_solve():
-    assert code_in("Try:\n```python\ndef other(): return 1\n```", Prompt(None)) == "def other(): return 1\n"
+    assert code_in("Try:\n```python\ndef other(): return 1\n```", RepairSpec()) == "def other(): return 1\n"
 
 
 @pytest.mark.parametrize(

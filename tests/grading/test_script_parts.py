@@ -10,7 +10,7 @@ from tests.support.records import PRELUDE
 
 def helpers(before, body="0", checks="check('a', solve(), 0)", contract=""):
     script = Script(f"{PRELUDE}N = 1\n{before}\ndef solve(): return {body}\n{checks}\n")
-    return script.helpers(script.named_in(contract))
+    return script.spec(script.named_in(contract)).helpers
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from contextlib import suppress
 import pytest
 
 from failuremap.grading.reference import observe_of, of_a_stage, of_an_oracle
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.script_parts import Parts, Script
 from failuremap.guest.mutation.mutants import constants_in, mutants_of
 from failuremap.guest.mutation.operators import MISTAKES
@@ -228,7 +229,7 @@ def reference(broken, fixed):
     scripts = {"broken": script_of(broken, ""), "fixed": script_of(fixed, "")}
     stages = {stage: Script(source) for stage, source in scripts.items()}
     parts = Parts(stages, frozenset(name for script in stages.values() for name in script.names_used))
-    helpers = parts.broken.helpers(parts.wanted)
+    helpers = parts.spec().helpers
     return helpers, of_a_stage(parts, "fixed", helpers, scripts["fixed"])
 
 
@@ -273,8 +274,8 @@ def test_an_oracle_keeps_what_fills_its_tables_and_its_observe_none_of_it():
         def observe(solve, n): return solve(n)
         print(solve(None))
     """)
-    assert outcomes(["solve(3)"], of_an_oracle(oracle, "").own) == [2]
-    assert observe_of(oracle) == "def observe(solve, n):\n    return solve(n)\n"
+    assert outcomes(["solve(3)"], of_an_oracle(oracle, RepairSpec()).own) == [2]
+    assert observe_of(oracle, ["solve"]) == "def observe(solve, n):\n    return solve(n)\n"
 
 
 def test_the_lab_skips_an_event_loops_waits_and_ends_one_that_nothing_could():

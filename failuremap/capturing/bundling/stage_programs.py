@@ -17,7 +17,7 @@ from failuremap.capturing.bundling.bundle import Bundle, Symbol
 from failuremap.capturing.bundling.source_modules import Files, Module
 from failuremap.capturing.captured_calls import Definitions
 from failuremap.errors import RefusedError
-from failuremap.grading.script_parts import ENTRY_POINT
+from failuremap.record.record import DEFAULT_TARGETS
 from failuremap.syntax.statements import DEFINITIONS, bound_by, parsed, statements
 
 # It has `file` and `name`. What a test defines inside itself also has `is_local`, `at` and `free`.
@@ -115,7 +115,7 @@ def _is_at(node: Any, at: list[int]) -> bool:
 
 
 # The lines of checks use these, and the grader takes `N` for the number of a variant.
-_OF_CHECKS = frozenset([ENTRY_POINT, "N", "bytearray", "complex", "iter", "range", "Exception"])
+_OF_CHECKS = frozenset([*DEFAULT_TARGETS, "N", "bytearray", "complex", "iter", "range", "Exception"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +147,7 @@ def bound_otherwise(*sources: str) -> set[str]:
 def program_of(files: Files, path: str, function: str, definitions: Definitions, taken: Set[str]) -> Program:
     bundle = Bundle(files, taken)
     module = bundle.module(path)
-    home, name = bundle.add(module, function, called=ENTRY_POINT)
+    home, name = bundle.add(module, function, called=DEFAULT_TARGETS[0])
     if not isinstance(home, Module):
         raise RefusedError(f"{module.title} only imports {function}, from the standard library")
     own, paths = bundle.pieces, tuple(item.path for item in bundle.modules)

@@ -25,7 +25,7 @@ from failuremap.sandbox.jobs import Execution
 
 _SCRIPT = """\
 {helpers}
-solve = {solve}
+{target} = {proxy}
 {load}()
 observations = []
 {checks_of}(globals(), {observe!a}, {leniency!a}, {tests!a}, {stops}, {patience})
@@ -50,8 +50,9 @@ def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
 def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
     """A rig whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
     script = _SCRIPT.format(
-        helpers=rig.sharing.helpers,
-        solve=HOOKS[1],
+        helpers=rig.spec.helpers,
+        target=rig.spec.entry_point,
+        proxy=HOOKS[1],
         load=HOOKS[2],
         checks_of=CHECKS_OF,
         observe=extra.observe,
@@ -60,7 +61,7 @@ def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
         stops=stops,
         patience=_PATIENCE * rig.options.timeout,
     )
-    return replace(rig, sharing=replace(rig.sharing, script=script, withheld=()), gives_more=False)
+    return replace(rig, spec=replace(rig.spec, checks=script, withheld=()), gives_more=False)
 
 
 # Honest repairs agree with a reference far more often than this, even where nothing says which calls count.

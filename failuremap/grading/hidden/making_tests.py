@@ -30,7 +30,7 @@ from failuremap.syntax.statements import bound_by, parsed, statements
 from failuremap.verifying.reproduction import last_words
 
 _MOST_SIFTINGS = 4
-_ALWAYS_RAISES = "def solve(*arguments, **keywords): raise Exception\n"
+_ALWAYS_RAISES = "def {}(*arguments, **keywords): raise Exception\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,12 +72,12 @@ def made(
 ) -> Steps[Made]:
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
     rig = subject.exam.calibration.rig
-    callbacks = callbacks_of(rig.parts.broken.source, rig.sharing.helpers)
+    callbacks = callbacks_of(rig.spec)
     findings = yield from subject.in_the_lab(
         "making hidden tests",
         "choose",
         program=reference.own,
-        helpers=rig.sharing.helpers + callbacks,
+        helpers=rig.spec.helpers + callbacks,
         callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
         needs_valid=needs_valid,
         assumes_valid=assumes_valid,
@@ -90,7 +90,7 @@ def made(
     except SPOILT as error:
         raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None
     record = subject.record
-    observe = callbacks + observe_of(subject.oracle)
+    observe = callbacks + observe_of(subject.oracle, subject.record.targets)
     extra = ExtraTests(record.id, content_of(record), observe, tests, leniency, is_exact)
     return Made((yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))), unused)
 
@@ -130,7 +130,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
 def from_a_file(extra: ExtraTests, exam: Exam) -> Steps[Exam | Uncalibrated]:
     """The exam with the tests of `--extra`. If those cannot be run, no repair is blamed for that."""
     rig = rig_for(extra, exam.calibration.rig, stops=False)
-    run = yield from repair_runs.ran(rig.inside(_ALWAYS_RAISES, [None]))
+    run = yield from repair_runs.ran(rig.inside(_ALWAYS_RAISES.format(rig.spec.entry_point), [None]))
     if len(answers_in(run, extra.tests)) == len(extra.tests):
         return replace(exam, hidden=Hidden(extra))
     cause = run.cause or last_words(run)[:200]

@@ -11,22 +11,19 @@ from collections.abc import Iterable, Set
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.code_blocks import INDENT, Block
 from failuremap.grading.replies.mended_helpers import Helpers, helpers_in
 from failuremap.grading.replies.reply_source import (
     MOST_CHARACTERS,
     Chunk,
-    Prompt,
     indent_of,
     is_hollow,
     joined,
     outline_of,
     with_each_line,
 )
-from failuremap.grading.script_parts import ENTRY_POINT
 
-_WRAPS_SOLVE = re.compile(rf"{ENTRY_POINT} *=(?! *lambda\b).*\b{ENTRY_POINT}\b")  # `solve = cache(solve)`
-_TEST = re.compile(rf"(?i)(?<!def )\b{ENTRY_POINT}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)")
 _ACTS = re.compile(r"(?m)^\s*(?:raise|pass|while)\b")
 _MOST_ANSWERS = 200
 
@@ -42,73 +39,75 @@ class Answer(NamedTuple):
     """Whether it may as well be a remark, such as a quoted name or call."""
 
 
-def final_answer(blocks: list[Block], prompt: Prompt) -> Answer | None:
-    answers = [answer for block in blocks for answer in _answers_in(block, prompt.signature)]
+def final_answer(blocks: list[Block], spec: RepairSpec) -> Answer | None:
+    answers = [answer for block in blocks for answer in _answers_in(block, spec)]
     if not answers:  # `solve` may be bound in some other way, or the script may have none
-        answers = [Answer(block, block.chunks, []) for block in blocks if _is_a_module_for(block, prompt)]
+        answers = [Answer(block, block.chunks, []) for block in blocks if _is_a_module_for(block, spec)]
     if not answers:  # a lone block, such as `raise KeyError(x)`, can only be meant as a body
         text = joined(blocks[0].chunks) if len(blocks) == 1 else ""
-        is_lone = 0 < len(text) <= MOST_CHARACTERS and not re.search(rf"\bdef |{ENTRY_POINT}", text)
-        if not (is_lone and prompt.signature):
+        is_lone = 0 < len(text) <= MOST_CHARACTERS and not re.search(rf"\bdef |{spec.entry_point}", text)
+        if not (is_lone and spec.signature):
             return None
         is_a_guess = not any(_ACTS.search(chunk.shape) for chunk in blocks[0].chunks if chunk.tree)
-        return _body(blocks[0], prompt.signature)._replace(is_a_guess=is_a_guess)
+        return _body(blocks[0], spec)._replace(is_a_guess=is_a_guess)
     if len(answers) == 1 or (answers[0].is_body and answers[0].block.opens_the_reply):
         return answers[0]
     best = None
     for answer in answers[-_MOST_ANSWERS:]:
-        if is_new(answer, prompt, best):
+        if is_new(answer, spec, best):
             best = answer
     return best or answers[-1]
 
 
-def is_new(answer: Answer, prompt: Prompt, earlier: Answer | None = None) -> bool:
+def is_new(answer: Answer, spec: RepairSpec, earlier: Answer | None = None) -> bool:
     """Whether an answer is more than a stub or a quotation."""
-    return answer.head[-1].is_opaque or not (_is_a_stub(answer) or _is_a_quotation(answer, earlier, prompt))
+    return answer.head[-1].is_opaque or not (_is_a_stub(answer) or _is_a_quotation(answer, earlier, spec))
 
 
-def _answers_in(block: Block, signature: str | None) -> list[Answer]:
-    chunks = block.chunks
-    places = [place for place, chunk in enumerate(chunks) if _is_solve(chunk)]
+def _answers_in(block: Block, spec: RepairSpec) -> list[Answer]:
+    chunks, signature = block.chunks, spec.signature
+    places = [place for place, chunk in enumerate(chunks) if _is_solve(chunk, spec)]
     spans = pairwise([*places[-_MOST_ANSWERS:], len(chunks)])
     functions = [Answer(block, chunks[: place + 1], chunks[place + 1 : end]) for place, end in spans]
     is_bare = block.opens_the_reply and chunks[0].shape.startswith((INDENT, "\t"))
-    if signature and (is_bare or any(chunk.returns for chunk in _before_solve(chunks))):
-        return [_body(block, signature), *functions]
-    if signature and not functions and _is_cut_off(block, signature):
-        return [Answer(block, chunks, []) if chunks[-1].is_definition else _body(block, signature)]
+    if signature and (is_bare or any(chunk.returns for chunk in _before_solve(chunks, spec))):
+        return [_body(block, spec), *functions]
+    if signature and not functions and _is_cut_off(block, signature, spec.entry_point):
+        return [Answer(block, chunks, []) if chunks[-1].is_definition else _body(block, spec)]
     return functions
 
 
-def _is_a_module_for(block: Block, prompt: Prompt) -> bool:
-    if prompt.signature is None:
+def _is_a_module_for(block: Block, spec: RepairSpec) -> bool:
+    if spec.signature is None:
         return not any(chunk.returns for chunk in block.chunks)
-    return any(ENTRY_POINT in chunk.binds for chunk in block.chunks if ENTRY_POINT in chunk.shape)
+    return any(spec.entry_point in chunk.binds for chunk in block.chunks if spec.entry_point in chunk.shape)
 
 
-def _is_solve(chunk: Chunk) -> bool:
-    return chunk.name == ENTRY_POINT and not _WRAPS_SOLVE.match(chunk.shape)
+def _is_solve(chunk: Chunk, spec: RepairSpec) -> bool:
+    """Whether the chunk defines the entry point. `solve = cache(solve)` only wraps it."""
+    name = spec.entry_point
+    return chunk.name == name and not re.match(rf"{name} *=(?! *lambda\b).*\b{name}\b", chunk.shape)
 
 
-def _before_solve(chunks: list[Chunk]) -> list[Chunk]:
-    return [*takewhile(lambda chunk: not _is_solve(chunk), chunks)]
+def _before_solve(chunks: list[Chunk], spec: RepairSpec) -> list[Chunk]:
+    return [*takewhile(lambda chunk: not _is_solve(chunk, spec), chunks)]
 
 
-def _body(block: Block, signature: str) -> Answer:
+def _body(block: Block, spec: RepairSpec) -> Answer:
     """The answer for a block that is a bare body of `solve`, with the signature put before it.
 
     An indented body ends where its indent does. An unindented one ends at its first top-level `return`.
     """
-    own = _before_solve(block.chunks)
+    own = _before_solve(block.chunks, spec)
     size = next((n + 1 for n, chunk in enumerate(own) if re.match(r"\s|return\b", chunk.shape)), len(own))
     text = joined(own[:size])
     if not indent_of(own[0].shape):
         text = with_each_line(lambda line: INDENT + line if line.strip() else line, text)
-    function = Chunk(f"{signature}\n{text}", any(chunk.is_opaque for chunk in own[:size]))
+    function = Chunk(f"{spec.signature}\n{text}", any(chunk.is_opaque for chunk in own[:size]))
     return Answer(block, [function], own[size:], is_body=True)
 
 
-def _is_cut_off(block: Block, signature: str) -> bool:
+def _is_cut_off(block: Block, signature: str, target: str) -> bool:
     """Whether the reply was cut off in the middle of a new answer, rather than of an example.
 
     An answer is told from an example's data by an indent, or by a word of the signature.
@@ -118,7 +117,8 @@ def _is_cut_off(block: Block, signature: str) -> bool:
         return False
     words = "|".join(re.findall(r"\w+", signature))
     is_an_answer = indent_of(last.shape) or re.search(rf"\b(?:{words})\b", last.shape)
-    return bool(is_an_answer) and not any(_TEST.search(chunk.shape) for chunk in block.chunks)
+    test = rf"(?i)(?<!def )\b{target}\(|(?<![a-z])(?:print|assert|main|(?:unit|py|doc)?test)"
+    return bool(is_an_answer) and not any(re.search(test, chunk.shape) for chunk in block.chunks)
 
 
 def _is_a_stub(answer: Answer) -> bool:
@@ -128,16 +128,16 @@ def _is_a_stub(answer: Answer) -> bool:
     return is_hollow(outline)
 
 
-def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> bool:
+def _is_a_quotation(answer: Answer, earlier: Answer | None, spec: RepairSpec) -> bool:
     """Whether the answer only repeats `broken` or `attempt`.
 
     A body may also quote a few lines of those or of an earlier answer, as in "the line that matters is ...".
     """
-    outline, shown = outline_of(answer.head[-1].text), [outline_of(prompt.broken), outline_of(prompt.attempt)]
+    outline, shown = outline_of(answer.head[-1].text), [outline_of(spec.broken), outline_of(spec.attempt)]
     if not outline:
         return False
     if outline in shown:
-        return not helpers_in(prompt.helpers).mended_by(_around(answer))
+        return not helpers_in(spec).mended_by(_around(answer, spec))
     if not answer.is_body:
         return False
     shown += [outline_of(earlier.head[-1].text)] if earlier and earlier.head[-1].tree else []
@@ -147,9 +147,9 @@ def _is_a_quotation(answer: Answer, earlier: Answer | None, prompt: Prompt) -> b
     return outline in shown or any(lines in whole for whole in others)
 
 
-def _around(answer: Answer) -> list[Chunk]:
+def _around(answer: Answer, spec: RepairSpec) -> list[Chunk]:
     """What stands with the function, up to any other `solve`. A mended helper there can be the repair."""
-    return _before_solve(answer.head[-2::-1]) + answer.tail
+    return _before_solve(answer.head[-2::-1], spec) + answer.tail
 
 
 def _unindented(outline: str) -> str:
@@ -163,17 +163,18 @@ _SHOWS = re.compile(
 _IMPORT = re.compile(r"(?:from|import) (\w+)")
 
 
-def with_what_it_needs(answer: Answer, blocks: list[Block], helpers: str) -> list[Chunk]:
+def with_what_it_needs(answer: Answer, blocks: list[Block], spec: RepairSpec) -> list[Chunk]:
     has_a_stray_return = not answer.is_body and any(chunk.returns for chunk in answer.tail)
     if not answer.head[-1].may_parse or has_a_stray_return:
         return answer.head + answer.tail
-    given, place, chunks = Chunk(helpers), blocks.index(answer.block), answer.head + answer.tail
+    helpers = helpers_in(spec)
+    given, place, chunks = Chunk(spec.helpers), blocks.index(answer.block), answer.head + answer.tail
     if answer.tail:
-        chunks = _without_demonstration(answer, given)
+        chunks = _without_demonstration(answer, given, helpers.targets)
     if len(blocks) == 1:
         return chunks
-    mends = _mends_elsewhere(answer, chunks, blocks, helpers_in(helpers))
-    borrowed = _borrowed(chunks, mends, blocks[:place], blocks[place + 1 :], given)
+    mends = _mends_elsewhere(answer, chunks, blocks, helpers)
+    borrowed = _borrowed(chunks, mends, blocks[:place], blocks[place + 1 :], given, helpers.targets)
     mended = {name for chunk in mends for name in chunk.defines}
     chunks = [chunk for chunk in borrowed + chunks if chunk in mends or not chunk.defines & mended]
     return sorted(chunks, key=lambda chunk: not (borrowed and chunk.shape.startswith("from __future__")))
@@ -182,10 +183,10 @@ def with_what_it_needs(answer: Answer, blocks: list[Block], helpers: str) -> lis
 def mends_in(block: Block, blocks: list[Block], helpers: Helpers) -> list[Chunk]:
     """The chunks that surely mend a helper. Data in a demonstration, or among prose, may be an example's."""
     mends = [chunk for chunk in block.chunks if helpers.is_mended_by(chunk)]
-    if not mends or any(chunk.returns or ENTRY_POINT in chunk.defines for chunk in block.chunks):
+    if not mends or any(chunk.returns or chunk.defines & helpers.targets for chunk in block.chunks):
         return []
     statements = (chunk for chunk in block.chunks if not chunk.is_definition)
-    is_shown = any(shows(chunk) or ENTRY_POINT in chunk.reads for chunk in statements)
+    is_shown = any(shows(chunk) or chunk.reads & helpers.targets for chunk in statements)
     is_plain = not is_shown and (block.is_fenced or not any(other.is_fenced for other in blocks))
     return [chunk for chunk in mends if is_plain or chunk.is_definition]
 
@@ -205,19 +206,19 @@ def _mends_elsewhere(answer: Answer, own: list[Chunk], blocks: list[Block], help
     return found
 
 
-def _without_demonstration(answer: Answer, given: Chunk) -> list[Chunk]:
+def _without_demonstration(answer: Answer, given: Chunk, targets: Set[str]) -> list[Chunk]:
     """The answer without its demonstration. Dropped lines stay as empty ones, as feedback cites lines."""
     kept = [chunk for chunk in answer.head if chunk.shape != "import pytest"]
-    shown = {ENTRY_POINT, "observations"}  # and each name that the demonstration sets
+    shown = {*targets, "observations"}  # and each name that the demonstration sets
     for chunk in answer.tail:
         if shows(chunk) or chunk.reads & shown:
             shown |= chunk.binds
         # What follows a body stays only if it is needed. An opaque chunk may hold some set-up.
-        elif (chunk.is_opaque or _is_set_up(chunk)) and not answer.is_body:
+        elif (chunk.is_opaque or _is_set_up(chunk, targets)) and not answer.is_body:
             kept.append(chunk)
     # `memo[n] = solve(n)` may fill in a table that the answer needs, but `print(solve(n))` cannot.
     offered = [chunk for chunk in answer.tail if chunk.is_definition or chunk.is_opaque or not shows(chunk)]
-    wanted = {*kept, *needed([*kept, given], offered)}
+    wanted = {*kept, *needed([*kept, given], offered, also=targets)}
     chunks = answer.head + answer.tail
     return [chunk if chunk in wanted else Chunk("\n" * chunk.text.count("\n")) for chunk in chunks]
 
@@ -228,43 +229,58 @@ def shows(chunk: Chunk) -> bool:
     return bool(_SHOWS.search(chunk.shape) or (imported and imported[1] not in sys.stdlib_module_names))
 
 
-def _is_set_up(chunk: Chunk) -> bool:
+def _is_set_up(chunk: Chunk, targets: Set[str]) -> bool:
     """Whether a chunk is a helper, or a setting such as `sys.setrecursionlimit(9999)`.
 
     Plain data is not, and nor is a stray word such as `Done`.
     """
     is_a_call = bool(chunk.tree and re.match(r"\w+\(", chunk.shape))
-    return _is_a_helper(chunk) or is_a_call or bool(chunk.changes)
+    return _is_a_helper(chunk, targets) or is_a_call or bool(chunk.changes)
 
 
-def _is_a_helper(chunk: Chunk) -> bool:
+def _is_a_helper(chunk: Chunk, targets: Set[str]) -> bool:
     is_one = chunk.is_definition or _IMPORT.match(chunk.shape)
-    return bool(is_one and chunk.may_parse and ENTRY_POINT not in chunk.binds)
+    return bool(is_one and chunk.may_parse and not chunk.binds & targets)
 
 
 def _borrowed(
-    own: list[Chunk], mends: list[Chunk], earlier: list[Block], later: list[Block], given: Chunk
+    own: list[Chunk],
+    mends: list[Chunk],
+    earlier: list[Block],
+    later: list[Block],
+    given: Chunk,
+    targets: Set[str],
 ) -> list[Chunk]:
     """The chunks that the answer takes from the reply's other blocks.
 
     An earlier block that holds nothing but helpers is taken whole. Other blocks may quote old code or show
     examples, so beyond their `mends` they supply only names that nothing else defines.
     """
-    whole = [chunk for block in earlier if all(map(_is_a_helper, block.chunks)) for chunk in block.chunks]
+    whole = [
+        chunk
+        for block in earlier
+        if all(_is_a_helper(chunk, targets) for chunk in block.chunks)
+        for chunk in block.chunks
+    ]
     whole += mends
     others = [chunk for block in earlier + later for chunk in block.chunks if chunk.may_parse]
-    offered = (chunk for chunk in others if _is_a_helper(chunk) or ENTRY_POINT not in chunk.reads)
+    offered = (chunk for chunk in others if _is_a_helper(chunk, targets) or not chunk.reads & targets)
     defined = set(vars(builtins)).union(*(chunk.binds for chunk in (*own, *whole, given)))
-    taken = {*whole, *needed(own + whole, offered, defined)}
+    taken = {*whole, *needed(own + whole, offered, defined, also=targets)}
     return [chunk for chunk in others if chunk in taken]
 
 
-def needed(users: Iterable[Chunk], offered: Iterable[Chunk], defined: Set[str] = frozenset()) -> set[Chunk]:
+def needed(
+    users: Iterable[Chunk],
+    offered: Iterable[Chunk],
+    defined: Set[str] = frozenset(),
+    also: Set[str] = frozenset(),
+) -> set[Chunk]:
     """The offered chunks that `users` depend on, directly or indirectly.
 
-    A chunk is needed if it binds or changes `solve` or a name that is read, unless that is already `defined`.
+    A chunk is needed if it binds or changes a name that is read or in `also`, unless that is `defined`.
     """
-    pending = [*{ENTRY_POINT}.union(*(chunk.reads for chunk in users)) - defined]
+    pending = [*set(also).union(*(chunk.reads for chunk in users)) - defined]
     setters = defaultdict(list)
     for chunk in offered if pending else ():
         for name in (chunk.binds | chunk.changes) - defined:

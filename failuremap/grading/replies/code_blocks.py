@@ -28,7 +28,6 @@ from failuremap.grading.replies.reply_source import (
     tree_of,
     with_each_line,
 )
-from failuremap.grading.script_parts import ENTRY_POINT
 
 # As in <think>, [THINK] and <|begin_of_thought|>, or a Harmony channel with or without its special tokens.
 _THOUGHT = "(?:(?:seed:)?think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad)"
@@ -137,7 +136,6 @@ _STATEMENT = re.compile(
 _TWO_WORDS = re.compile(rf"""(?:\b(?!{_KEYWORD})\w++|[)\]\0]) ++(?!{_KEYWORD})\w++(?![\0"'])""")
 _GOES_ON = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
 _COMPOUND = re.compile(r"(?:if|for|while|try|with|match)\b")
-_LANDMARK = re.compile(rf"(?m)^(?:(?:async +)?def +{ENTRY_POINT}\b|{ENTRY_POINT} *=|return\b)")
 _MOST_BLOCKS, _MOST_OPAQUE_CHUNKS = 200, 6
 _TOKENS_FOR_A_CHUNK = 8  # what it costs besides its own
 
@@ -159,45 +157,51 @@ class _Stretch(NamedTuple):
     is_fenced: bool
 
 
-def blocks_in(passages: Iterable[Passage], reply: str) -> list[Block]:
+def blocks_in(passages: Iterable[Passage], reply: str, target: str) -> list[Block]:
     """The blocks of code in the passages. A fence in another language counts only if it defines `solve`."""
     found = (
         stretch
         for text, language in passages
-        if _PYTHON.fullmatch(language or "") or f"def {ENTRY_POINT}(" in text
+        if _PYTHON.fullmatch(language or "") or f"def {target}(" in text
         for stretch in _stretches_of_code(text, is_fenced=language is not None)
     )
     kept, reply = ends_of(found, 1, _MOST_BLOCKS), reply.strip()
     is_crowded = sum(len(stretch.cuts) for stretch in kept) > MOST_CHUNKS
-    texts = [_texts(stretch, MOST_CHUNKS // (len(kept) if is_crowded else 1)) for stretch in kept]
-    chunks = iter(_within_the_budget([text for own in texts for text in own]))
+    texts = [_texts(stretch, MOST_CHUNKS // (len(kept) if is_crowded else 1), target) for stretch in kept]
+    chunks = iter(_within_the_budget([text for own in texts for text in own], target))
     return [
-        _block([*islice(chunks, len(own))], reply, is_fenced=stretch.is_fenced)
+        _block([*islice(chunks, len(own))], reply, target, is_fenced=stretch.is_fenced)
         for own, stretch in zip(texts, kept, strict=True)
     ]
 
 
-def _block(chunks: list[Chunk], reply: str, *, is_fenced: bool) -> Block:
+def _block(chunks: list[Chunk], reply: str, target: str, *, is_fenced: bool) -> Block:
     code = "".join(chunk.text for chunk in chunks).strip()
     # Outside a fence, a last line such as `n = 4 -> 10` is prose, and not code that was cut off.
     is_left_open = (is_fenced or chunks[-1].is_definition) and reply.endswith(code)
-    return Block(_realigned(chunks[0]) + chunks[1:], reply.startswith(code), is_left_open, is_fenced)
+    return Block(_realigned(chunks[0], target) + chunks[1:], reply.startswith(code), is_left_open, is_fenced)
 
 
-def _texts(stretch: _Stretch, most: int) -> list[str]:
+def _landmark(target: str) -> re.Pattern[str]:
+    """What may start an answer."""
+    return re.compile(rf"(?m)^(?:(?:async +)?def +{target}\b|{target} *=|return\b)")
+
+
+def _texts(stretch: _Stretch, most: int, target: str) -> list[str]:
     """The text of each chunk. If there are too many, only those that may start an answer stay apart."""
     text, cuts, _ = stretch
     if len(cuts) > most:
-        marks = _LANDMARK.finditer(masked(text), cuts[0], cuts[-1])
+        marks = _landmark(target).finditer(masked(text), cuts[0], cuts[-1])
         places = [1, len(cuts) - 1, *(bisect(cuts, mark.start()) for mark in ends_of(marks, 1, most // 3))]
         cuts = sorted({cut for place in places for cut in cuts[place - 1 : place + 1]})
     return [text[start:end] for start, end in pairwise(cuts)]
 
 
-def _within_the_budget(texts: list[str]) -> list[Chunk]:
+def _within_the_budget(texts: list[str], target: str) -> list[Chunk]:
     """A chunk for each text. Those of `solve` get the budget first, and the later before the earlier."""
     chunks, room = [Chunk(text, is_opaque=True) for text in texts], MOST_TOKENS
-    for _, place in sorted(((bool(_LANDMARK.search(text)), n) for n, text in enumerate(texts)), reverse=True):
+    landmark = _landmark(target)
+    for _, place in sorted(((bool(landmark.search(text)), n) for n, text in enumerate(texts)), reverse=True):
         if (cost := tokens_in(texts[place], room) + _TOKENS_FOR_A_CHUNK) <= room:
             chunks[place] = Chunk(texts[place])
             room -= cost
@@ -257,10 +261,10 @@ def _is_code(shape: str, *, is_fenced: bool) -> bool:
     return bool(_STATEMENT.match(words)) and not (" " in words and _TWO_WORDS.search(words))
 
 
-def _realigned(first: Chunk) -> list[Chunk]:
+def _realigned(first: Chunk, target: str) -> list[Chunk]:
     """Fix a block's indent: put back the first indent of a stripped body, or take off a needless one."""
     margin = indent_of(first.shape)
-    if not margin and not first.tree and first.name != ENTRY_POINT:
+    if not margin and not first.tree and first.name != target:
         indented = replace(first, text=INDENT + first.text)
         if first.is_opaque:
             was_stripped = first.returns and not _COMPOUND.match(first.shape) and "\n " in first.shape
@@ -271,5 +275,7 @@ def _realigned(first: Chunk) -> list[Chunk]:
         text = with_each_line(lambda line: line.removeprefix(margin), first.text)
         most = _MOST_OPAQUE_CHUNKS if first.is_opaque else MOST_CHUNKS
         stretches = ends_of(_stretches_of_code(text, is_fenced=True), 1, most)
-        return [replace(first, text=own) for item in stretches for own in _texts(item, most)] or [first]
+        return [replace(first, text=own) for item in stretches for own in _texts(item, most, target)] or [
+            first
+        ]
     return [first]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.reply_source import Chunk, chunks_of, is_hollow, outline_of, shape_of, tree_of
-from failuremap.grading.script_parts import ENTRY_POINT
 
 _SETS_A_PART = re.compile(r"\w+[\[.].*?[^=!<>]=(?!=)")  # as `RATES["a"] = 2` does
 
@@ -14,11 +14,12 @@ _SETS_A_PART = re.compile(r"\w+[\[.].*?[^=!<>]=(?!=)")  # as `RATES["a"] = 2` do
 class Helpers:
     """The statements that have run before the repair, but for imports."""
 
-    def __init__(self, code: str) -> None:
-        module = tree_of(code)
-        chunks = chunks_of(code, module) if module else []
+    def __init__(self, spec: RepairSpec) -> None:
+        self.targets = frozenset(spec.targets)
+        module = tree_of(spec.helpers)
+        chunks = chunks_of(spec.helpers, module) if module else []
         self.chunks = [chunk for chunk in chunks if not chunk.shape.startswith(("import ", "from "))]
-        self.names = set[str]().union(*(chunk.defines for chunk in self.chunks)) - {ENTRY_POINT}
+        self.names = set[str]().union(*(chunk.defines for chunk in self.chunks)) - self.targets
 
     @cached_property
     def _outlines(self) -> set[str]:
@@ -26,7 +27,7 @@ class Helpers:
 
     def set_by(self, chunk: Chunk) -> set[str]:
         """The helpers that the chunk defines again, or of which it sets a part."""
-        if not self.names or ENTRY_POINT in chunk.defines:
+        if not self.names or chunk.defines & self.targets:
             return set()
         sets_a_part = not chunk.is_definition and _SETS_A_PART.match(chunk.shape)
         return self.names & (chunk.defines | chunk.changes if sets_a_part else chunk.defines)
@@ -46,8 +47,8 @@ class Helpers:
 
 
 @lru_cache(maxsize=64)
-def helpers_in(code: str) -> Helpers:
-    return Helpers(code)
+def helpers_in(spec: RepairSpec) -> Helpers:
+    return Helpers(spec)
 
 
 def _leaves_a_gap(outline: str, tree: ast.Module) -> bool:

@@ -9,17 +9,17 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.answer_choice import Answer, mends_in, needed, shows, with_what_it_needs
 from failuremap.grading.replies.code_blocks import Block
 from failuremap.grading.replies.mended_helpers import Helpers, helpers_in
-from failuremap.grading.replies.reply_source import Chunk, Prompt, outline_of
-from failuremap.grading.script_parts import ENTRY_POINT
+from failuremap.grading.replies.reply_source import Chunk, outline_of
 
 
-def mended_helpers(blocks: list[Block], prompt: Prompt) -> list[Chunk] | None:
+def mended_helpers(blocks: list[Block], spec: RepairSpec) -> list[Chunk] | None:
     """The mended helpers, what they need, and the `solve` of `broken`. None if the reply mends no helper."""
-    helpers = helpers_in(prompt.helpers)
-    mending = [block for block in blocks if helpers.mended_by(block.chunks)] if prompt.broken else []
+    helpers = helpers_in(spec)
+    mending = [block for block in blocks if helpers.mended_by(block.chunks)] if spec.broken else []
     mending = [block for block in mending if mends_in(block, blocks, helpers)] or mending
     for block in reversed(mending):
         if mends := [
@@ -29,12 +29,10 @@ def mended_helpers(blocks: list[Block], prompt: Prompt) -> list[Chunk] | None:
     else:
         return None
     offered = [chunk for chunk in block.chunks if not shows(chunk) or chunk.is_definition]
-    kept = {*mends, *needed(mends, offered, {ENTRY_POINT, *helpers.names})}
+    kept = {*mends, *needed(mends, offered, {*spec.targets, *helpers.names})}
     head = [chunk for chunk in block.chunks if chunk in kept or _imports_all(chunk)]
-    chunks = with_what_it_needs(
-        Answer(block, [*head, Chunk(f"\n{prompt.broken}")], []), blocks, prompt.helpers
-    )
-    return None if _renames_solve(blocks, chunks, prompt) else chunks
+    chunks = with_what_it_needs(Answer(block, [*head, Chunk(f"\n{spec.broken}")], []), blocks, spec)
+    return None if _renames_solve(blocks, chunks, spec) else chunks
 
 
 def _is_code(chunk: Chunk, block: Block) -> bool:
@@ -46,10 +44,10 @@ def _imports_all(chunk: Chunk) -> bool:
     return chunk.shape.endswith(" import *") and not shows(chunk)
 
 
-def _renames_solve(blocks: list[Block], chunks: list[Chunk], prompt: Prompt) -> bool:
+def _renames_solve(blocks: list[Block], chunks: list[Chunk], spec: RepairSpec) -> bool:
     """Whether the reply has a new function that takes what `solve` takes, and that no helper uses."""
-    known = helpers_in(prompt.helpers).names.union(*(chunk.defines for chunk in chunks))
-    wanted = _parameters(Chunk(f"{prompt.signature} pass"))
+    known = helpers_in(spec).names.union(*(chunk.defines for chunk in chunks))
+    wanted = _parameters(Chunk(f"{spec.signature} pass"))
     others = (chunk for block in blocks for chunk in block.chunks if chunk.is_definition)
     return bool(wanted) and any(chunk.name not in known and _parameters(chunk) == wanted for chunk in others)
 
@@ -73,11 +71,11 @@ def with_tables_rebuilt(own: list[Chunk], helpers: Helpers, *, is_whole: bool) -
     stale = _stale(own, rest, helpers)
     built = [chunk for chunk in rest if _read_at_once(chunk) & stale]
     if is_whole:
-        used = _reached(own, rest)
+        used = _reached(own, rest, helpers)
         built = [chunk for chunk in built if chunk in used or helpers.names.isdisjoint(_sets(chunk))]
     wanted = {
         *built,
-        *_reached([*built, *(chunk for chunk in own if _read_at_once(chunk) & stale)], own + rest),
+        *_reached([*built, *(chunk for chunk in own if _read_at_once(chunk) & stale)], own + rest, helpers),
     }
     again = [chunk for chunk in rest if chunk in wanted and (chunk in built or _sets(chunk) & stale)]
     return _merged(own, again, helpers)
@@ -123,15 +121,15 @@ def _merged(own: list[Chunk], again: Sequence[Chunk], helpers: Helpers) -> list[
     done = 0
     for chunk in again:
         above = {name for item in helpers.chunks[: helpers.chunks.index(chunk)] for name in item.defines}
-        first = [*_reached([chunk], [*own, *again]), *(item for item in own if item.defines & above)]
+        first = [*_reached([chunk], [*own, *again], helpers), *(item for item in own if item.defines & above)]
         place = max([done, *(places.get(item, 0) for item in first)])
         merged += [*own[done:place], Chunk("\n" + chunk.text.strip("\n") + "\n")]
         done = place
     return merged + own[done:]
 
 
-def _reached(users: Iterable[Chunk], offered: Iterable[Chunk]) -> set[Chunk]:
-    return needed(users, offered, defined={ENTRY_POINT})
+def _reached(users: Iterable[Chunk], offered: Iterable[Chunk], helpers: Helpers) -> set[Chunk]:
+    return needed(users, offered, defined=helpers.targets)
 
 
 def _sets(chunk: Chunk) -> Set[str]:

@@ -14,11 +14,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.code_blocks import Passage
 from failuremap.grading.replies.reply_source import (
     MOST_CHARACTERS,
     TOO_ODD,
-    Prompt,
     chunks_of,
     ends_of,
     indent_of,
@@ -29,25 +29,25 @@ from failuremap.grading.replies.reply_source import (
 
 
 @lru_cache(maxsize=8)
-def spellings_of(prompt: Prompt) -> tuple[str, ...]:
+def spellings_of(spec: RepairSpec) -> tuple[str, ...]:
     """`solve` as its author wrote it and as prompts show it, and then likewise with the helpers."""
-    functions, scripts = [prompt.broken], []
+    functions, scripts = [spec.broken], []
     with suppress(*TOO_ODD):
-        functions += [ast.unparse(module)] if (module := tree_of(prompt.broken)) else []
-        scripts += [_as_written(prompt)] if prompt.script else []
-    scripts += [f"{prompt.helpers}\n{text}" for text in functions]
+        functions += [ast.unparse(module)] if (module := tree_of(spec.broken)) else []
+        scripts += [_as_written(spec)] if spec.source else []
+    scripts += [f"{spec.helpers}\n{text}" for text in functions]
     return tuple(dict.fromkeys(functions + scripts))
 
 
-def _as_written(prompt: Prompt) -> str:
+def _as_written(spec: RepairSpec) -> str:
     """The helpers and `solve`, with their own order, comments and layout.
 
     The rest of the script is left out, so that no edit can bring a check's data into a repair.
     """
-    script = re.sub(r"\r\n?", "\n", prompt.script.removeprefix("\ufeff"))
-    module, given = tree_of(script), tree_of(f"{prompt.helpers}\n{prompt.broken}")
+    script = re.sub(r"\r\n?", "\n", spec.source.removeprefix("\ufeff"))
+    module, given = tree_of(script), tree_of(f"{spec.helpers}\n{spec.broken}")
     if not (module and given):
-        return prompt.broken
+        return spec.broken
     shown = set(map(ast.dump, given.body))
     chunks = chunks_of(script, module)
     return "".join(
@@ -74,13 +74,13 @@ class _Result(NamedTuple):
     code: str
 
 
-def with_edits_applied(passages: Iterable[Passage], prompt: Prompt, earlier: str | None) -> list[Passage]:
+def with_edits_applied(passages: Iterable[Passage], spec: RepairSpec, earlier: str | None) -> list[Passage]:
     """The passages, with each edit replaced by the code that it produces.
 
     An edit is applied to the result of the one before, or to the code of an `earlier` reply. If it does not
     match there, it is applied to `broken`.
     """
-    versions = [earlier, f"{prompt.helpers}\n{earlier}"] if earlier else []
+    versions = [earlier, f"{spec.helpers}\n{earlier}"] if earlier else []
     found: list[Passage] = []
     results: list[int] = []  # their places among those found
     count, size = 0, len(earlier or "")
@@ -88,13 +88,13 @@ def with_edits_applied(passages: Iterable[Passage], prompt: Prompt, earlier: str
     for text, language in ends_of(parts, _FIRST_PARTS, _LAST_PARTS):
         if not _is_an_edit(text, is_a_diff=language in ("diff", "patch")):
             if re.match(_SEARCH, text):  # a cut-off edit is kept as a body, to fail as a syntax error
-                text, language = f"{prompt.signature}\n{textwrap.indent(text, '    ')}", None
+                text, language = f"{spec.signature}\n{textwrap.indent(text, '    ')}", None
             found.append(Passage(text, language))
         elif count < _MOST_HUNKS and (lines := text.count("\n")) <= _MOST_LINES:
             hunks = _hunks(text)
             size += len(text) + _CHARACTERS_FOR_A_LINE * lines
             count += len(hunks) * (1 + size // MOST_CHARACTERS)  # each takes longer as the code grows
-            if count <= _MOST_HUNKS and (edited := _best_edited(versions, hunks, prompt)):
+            if count <= _MOST_HUNKS and (edited := _best_edited(versions, hunks, spec)):
                 versions = edited
                 results.append(len(found))
                 found.append(Passage(versions[0], "python"))
@@ -136,9 +136,9 @@ def _replacement(block: str) -> list[str]:
     return [f"-{line}" for line in old.splitlines()[1:]] + [f"+{line}" for line in "".join(new).splitlines()]
 
 
-def _best_edited(versions: list[str], hunks: list[list[str]], prompt: Prompt) -> list[str]:
+def _best_edited(versions: list[str], hunks: list[list[str]], spec: RepairSpec) -> list[str]:
     """The results of an edit, with the best match first."""
-    chained, fresh = _edited(versions, hunks), _edited(spellings_of(prompt), hunks)
+    chained, fresh = _edited(versions, hunks), _edited(spellings_of(spec), hunks)
     is_chained = chained and not (fresh and fresh[0].partial_lines < chained[0].partial_lines)
     return [result.code for result in (chained if is_chained else fresh)]
 

@@ -1,6 +1,6 @@
 """How much of a reply is looked at closely, so that none takes much time or memory to read.
 
-What the steps of reading a reply share: the prompt, and ways to inspect code that may not parse.
+What the steps of reading a reply share: ways to inspect code that may not parse.
 
 Comparing pieces of code by what they do, whatever their layout.
 """
@@ -52,22 +52,6 @@ _LINE, _PAGE = re.compile(r".*+\n|.+"), re.compile(r"(?s:.{1,10000}).*\n?")
 _BINDING = re.compile(r"(?m)^(?:[ \t]*+(?:async +)?(?:def|class) +|(?=\w++ *+[:=]))(\w+)")
 
 warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a model's style is not our user's concern
-
-
-@dataclass(frozen=True, slots=True)
-class Prompt:
-    """What the model was shown."""
-
-    signature: str | None
-    """Such as `def solve(base, span):`. If the script has none, it is None and a bare body is refused."""
-    helpers: str = ""
-    """The record's own helper code, which is run before the repair."""
-    broken: str = ""
-    """The broken `solve`, as its author wrote it."""
-    attempt: str = ""
-    """The failed fix, as its author wrote it, if there is one."""
-    script: str = ""
-    """The source of `broken`. Only its helpers and `solve` are taken from it, for an edit to match."""
 
 
 @dataclass(frozen=True, eq=False)

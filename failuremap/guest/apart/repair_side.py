@@ -43,7 +43,7 @@ class RepairSide(Child):
             rebase(helpers_alone, names)
             state.settle(before)
             kind = "no-code"
-            callee.solve = names["solve"]
+            callee.solve = names[orders["target"]]
         except BaseException as error:
             callee.fail(kind, "the repair cannot be loaded", error)
         callee.answer_all()

@@ -217,7 +217,7 @@ class ProbeSupply:
     def _solve_of(self, source: str) -> Any:
         program = compiled(source)
         try:
-            return program and self._bench.loaded(program)["solve"]
+            return program and self._bench.loaded(program)[self._bench.target]
         except Exception:
             return None
 

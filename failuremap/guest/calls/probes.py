@@ -149,7 +149,7 @@ class Prober:
         self.helpers = bench.loaded(compile("", "", "exec"))
         self.helpers["__fmap_pack__"] = lambda *values, **named: (values, named)
         self.writer = Writer(self.helpers)
-        self.solve = bench.loaded(reference, self.helpers)["solve"]
+        self.solve = bench.loaded(reference, self.helpers)[bench.target]
         self.oracle = Oracle(bench, self.helpers, self.solve)
         self.has_valid = self.oracle.valid is not None
 

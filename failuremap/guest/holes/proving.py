@@ -42,7 +42,7 @@ def prove(bench: Bench) -> dict[str, Any]:
     unproven = 0
     for position, source in enumerate(bench.orders["survivors"]):
         program = metered(source, PROGRAM_FILE)
-        solve = bench.loaded(program, prover.prober.helpers)["solve"]
+        solve = bench.loaded(program, prover.prober.helpers)[bench.target]
         if any(prover.prober.tells(probe, solve) for probe in telling):
             continue
         found = prover.proof(source, program, solve)
@@ -72,7 +72,7 @@ class _Prover:
     def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:
         """Each probe, likeliest and shortest first, with where the reference meets a negative number."""
         calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
-        noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)["solve"]
+        noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)[self._bench.target]
         at_load = self._signs.met
         edges = calls.at_the_edges()
         probes = [*calls.given, *edges, *calls.varied(_NEW_CALLS, _THEIR_STEPS, calls.given, edges)]

@@ -61,6 +61,7 @@ class Bench:
         self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]], meter: type[Meter]
     ) -> None:
         self.orders = orders
+        self.target: str = orders["target"]
         self.meter = meter(max(3, orders["timeout"]), set(orders["fatal"]), orders["announces"])
         self.variants: dict[int | None, int] = dict(orders["variants"])  # the least number of checks of each
         self.ample = Budget(_UNBOUNDED, 4 * orders["timeout"])
@@ -87,7 +88,7 @@ class Bench:
         A `spy` is shown the script's globals and each call. Or else `around` makes each call for the script.
         """
         names = self._new_main()
-        guest = Guest(names, program, self.orders["given"], self.orders["withheld"])
+        guest = Guest(names, program, self.target, self.orders["given"], self.orders["withheld"])
 
         def spied(*arguments: Any, **keywords: Any) -> Any:
             if around:
