@@ -16,8 +16,8 @@ from failuremap.reading.case import diff_lines
 from failuremap.record.json_values import shortened
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.json_report import origin_fields
-from failuremap.verifying.reports.text_report import counted
 from failuremap.writing.escaping import inert_lines, json_text
+from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Terminal, styled
 
 _STYLES = {AuditStatus.WEAK: "bold red", AuditStatus.HELD: "green"}

@@ -1,17 +1,21 @@
-"""A case folder as a sealed record."""
+"""Making sealed records of case folders."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from failuremap.authoring.drafts import Draft, recorded, sealed, unsealable
-from failuremap.authoring.recording import Attestation, as_read, first_runs, verified
+from failuremap.authoring.case_folder import read_folder
+from failuremap.authoring.drafts import Draft, may_be_packed_over, recorded, sealed, unsealable
+from failuremap.authoring.recording import Attestation, as_read, first_runs, record_to_replace, save, verified
 from failuremap.authoring.withholding import InseparableError, giveaways, open_form
-from failuremap.errors import InputError, RefusedError
+from failuremap.corpus.lookup import ID
+from failuremap.errors import InputError, RefusedError, UnjudgedError
 from failuremap.gating.revision_rules import as_the_gate_judges
 from failuremap.grading.calibration import Calibration, calibrated
 from failuremap.grading.grades import GradeStatus
@@ -26,8 +30,43 @@ from failuremap.sandbox.jobs import Execution
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.reproduction import DOES_NOT_FINISH
 from failuremap.verifying.verifier import Progress, Verifier, in_phase
+from failuremap.writing.messages import progress_of, warn
 
 _A_MOMENT = 0.1  # timeouts
+
+
+def pack_folders(
+    folders: Sequence[str],
+    output: str,
+    verifier: Callable[[], Verifier],
+    *,
+    withhold_fixed: bool,
+    publish_fixed: bool,
+) -> int:
+    """Pack each folder, whatever becomes of the others, and return the worst exit status.
+
+    `verifier` is called only once a folder has been read, so a faulty one is named even with no sandbox.
+    """
+
+    def packed(folder: str, draft: Draft, old: Mapping[str, Any] | None) -> Attestation:
+        with progress_of(folder) as progress:
+            return pack(draft, verifier(), progress, withhold_fixed=withhold_fixed, replacing=old)
+
+    status, folder_of = 0, dict[str, str]()
+    for folder in dict.fromkeys(folders):
+        try:
+            draft = read_folder(folder)
+            file = _file_for(draft, output) if output.endswith(("/", os.sep)) else output
+            if (first := folder_of.setdefault(file, folder)) != folder:
+                raise InputError(f"{folder} has the id of {first}, so it was not packed")
+            old = record_to_replace("pack", file, draft, partial(may_be_packed_over, draft=draft.data))
+            if not (withhold_fixed or publish_fixed):
+                _refuse_to_reveal(draft, old, file)
+            save(partial(packed, folder, draft, old), draft, verifier().environment, file)
+        except (InputError, RefusedError, UnjudgedError) as error:
+            warn(str(error))
+            status = max(status, error.exit_status)
+    return status
 
 
 def pack(
@@ -57,7 +96,7 @@ def pack(
     return replace(attestation, record=record, advice=advice, withheld=withheld)
 
 
-def refuse_to_reveal(draft: Draft, old: Mapping[str, Any] | None, file: str) -> None:
+def _refuse_to_reveal(draft: Draft, old: Mapping[str, Any] | None, file: str) -> None:
     """Raise `InputError` if packing would publish what the case or its old record says is withheld."""
     for place, data in ((file, old or {}), (draft.places[""], draft.data)):
         if "member_only" not in data:
@@ -143,3 +182,11 @@ def _with_the_old_digest(record: dict[str, Any], old: Mapping[str, Any] | None) 
             if as_before["sha256"] == digest:
                 return as_before
     return record
+
+
+def _file_for(draft: Draft, folder: str) -> str:
+    if not (isinstance(name := draft.data.get("id"), str) and ID.fullmatch(name)):
+        raise RefusedError(
+            f"{draft.places['']}: an id is capital letters, a hyphen and digits; not {name!r:.60}"
+        )
+    return os.path.join(folder, f"{name}.json")

@@ -1,13 +1,11 @@
-"""Recording again, in place, the records whose output a new Python words differently.
-
-Putting new records in the place of old ones, and leaving the rest of their file as it is.
-"""
+"""Recording again, in place, the records whose output a new Python words differently."""
 
 from __future__ import annotations
 
 import gzip
 import json
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,10 +24,13 @@ from failuremap.errors import InputError, RefusedError
 from failuremap.gating.record_difference import difference
 from failuremap.record.findings import Code, Severity
 from failuremap.record.record import Origin, Record, Rejected
-from failuremap.verifying.rows import Difference, Revision, Row, Status
+from failuremap.verifying.reports.text_report import print_difference, print_findings
+from failuremap.verifying.rows import Difference, Revision, Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import write_whole
 from failuremap.writing.escaping import json_text
+from failuremap.writing.messages import say, warn, warn_if_unconfined
+from failuremap.writing.terminal import Terminal
 
 _OF_OUTPUT = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.STDERR)
 
@@ -51,6 +52,28 @@ class Renewal:
     new_text: str
     difference: Difference
     lacking: str | None
+
+
+def rerecord_and_report(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> int:
+    """Record stale records again, print what changed or why not, and return the exit status."""
+    warn_if_unconfined(verifier.environment)
+    terminal, others, renewed = Terminal(sys.stdout), Summary(), 0
+    for item in rerecord(paths, verifier, sealer):
+        if isinstance(item, Renewal):
+            print_difference(terminal, item.difference)
+            if item.lacking:
+                warn(f"{item.row.id}: no {item.lacking} was found, so its old recording was not confirmed")
+            renewed += 1
+            continue
+        others = others.including(row := item.row)
+        if row.status is not Status.VERIFIED:
+            name = (f"{row.id}  " if row.id else "", "bold")
+            terminal.whole(("refused  ", "bold red"), name, f"{row.origin}  {item.cause}".rstrip())
+            print_findings(terminal, row.origin, row.findings)
+            terminal.line()
+    refused = others.failed + others.errors
+    say(f"{renewed:,} recorded again, {others.verified:,} unchanged, {refused:,} refused")
+    return others.exit_code
 
 
 def rerecord(paths: Sequence[str], verifier: Verifier, sealer: Verifier) -> Iterator[Left | Renewal]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from failuremap.cli.exits import CANNOT_JUDGE, FAILED, warn, warn_if_unconfined
 from failuremap.cli.shared_options import (
     cache_option,
     extra_option,
@@ -24,6 +23,8 @@ from failuremap.cli.shared_options import (
     tests_seed_option,
     warn_of_unmatched,
 )
+from failuremap.errors import CANNOT_JUDGE, FAILED
+from failuremap.writing.messages import warn, warn_if_unconfined
 
 
 @click.command()
@@ -61,12 +62,12 @@ def audit(
     from failuremap.auditing.audit_report import print_audits, write_audits
     from failuremap.auditing.auditor import Auditor
     from failuremap.auditing.audits import AuditStatus
-    from failuremap.cli.reporting import report_destination
     from failuremap.corpus.loader import Shard, load_shard
     from failuremap.grading.engine import Engine
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
+    from failuremap.writing.destinations import report_destination
     from failuremap.writing.terminal import Terminal
 
     options, entries = (
@@ -78,7 +79,7 @@ def audit(
     auditor = Auditor(engine, finder, seed)
     warn_if_unconfined(engine.environment)
     inputs = [*paths, *filter(None, [extra])]
-    with report_destination(output, inputs) as stream, closing(auditor.audits(entries)) as audits:
+    with report_destination("audit", output, inputs) as stream, closing(auditor.audits(entries)) as audits:
         if form == "json":
             counts = write_audits(audits, engine.environment, seed, stream)
         else:
@@ -123,12 +124,12 @@ def harden(
       fmap harden records/ -o extra.jsonl --seed 58213907
     """
     from failuremap.auditing.hardening import Hardener, Unhardened
-    from failuremap.cli.reporting import report_destination
     from failuremap.corpus.loader import load_shard
     from failuremap.grading.engine import Engine
     from failuremap.grading.hidden.stored_tests import extra_line
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
+    from failuremap.writing.destinations import report_destination
 
     options, entries = run_options(**running), load_shard(paths, None, output)
     engine = Engine(Verifier(options, cache=cache, scheduler=scheduler))
@@ -136,7 +137,7 @@ def harden(
     hardener = Hardener(engine, finder, seed, assume_valid=assume_valid)
     warn_if_unconfined(engine.environment)
     records, tests, status = 0, 0, FAILED
-    with report_destination(output, paths) as stream, closing(hardener.results(entries)) as results:
+    with report_destination("harden", output, paths) as stream, closing(hardener.results(entries)) as results:
         for result in results:
             if not isinstance(result, Unhardened):
                 stream.write(extra_line(result.hidden.extra))

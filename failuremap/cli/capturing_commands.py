@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.exits import say, warn, warn_if_unconfined
-from failuremap.cli.reporting import progress_of
 from failuremap.cli.shared_options import output_option, records_option, run_options, running_options_with
 from failuremap.errors import RefusedError
+from failuremap.writing.messages import progress_of, say, warn, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.capturing.captured_calls import LeftOut
@@ -41,9 +40,9 @@ def capture(target: str, command: tuple[str, ...], output: str) -> None:
     """
     from failuremap.capturing.capture import capture
     from failuremap.capturing.captured_calls import calls_lines
-    from failuremap.cli.reporting import report_destination
+    from failuremap.writing.destinations import report_destination
 
-    with report_destination(output) as stream:
+    with report_destination("capture", output) as stream:
         calls, left_out = capture(target, command, 2 if stream is sys.stdout else None)
         warn_of_left_out(left_out)
         if not calls.entries:

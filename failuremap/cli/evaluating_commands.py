@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.exits import CANNOT_JUDGE, FAILED, say, warn, warn_if_unconfined
 from failuremap.cli.shared_options import (
     JUDGING,
     cache_option,
@@ -30,7 +29,9 @@ from failuremap.cli.shared_options import (
     trust_option,
     warn_of_unmatched,
 )
+from failuremap.errors import CANNOT_JUDGE, FAILED
 from failuremap.grading.task import USUAL_SHARES
+from failuremap.writing.messages import say, warn, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.grading.engine import Assessed
@@ -232,7 +233,6 @@ def score(
     Example:
       fmap score samples.jsonl --records records/ -k 1,10
     """
-    from failuremap.cli.reporting import report_destination
     from failuremap.corpus.lookup import default_corpus
     from failuremap.evaluating.score_view import print_score, write_score
     from failuremap.evaluating.scoring import Scoring
@@ -240,6 +240,7 @@ def score(
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
+    from failuremap.writing.destinations import report_destination
     from failuremap.writing.progress_bars import counter
     from failuremap.writing.terminal import Terminal
 
@@ -262,7 +263,7 @@ def score(
         seed=seed,
     )
     warn_if_unconfined(engine.environment)
-    with report_destination(output, inputs=[samples, *filter(None, [extra])]) as stream:
+    with report_destination("score", output, inputs=[samples, *filter(None, [extra])]) as stream:
         with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
             result = scoring.score(engine, ks, counted, has_extra=extra is not None)
         if form == "json":
@@ -292,14 +293,14 @@ def compare(first: str, second: str, metric: str | None, form: str, output: str 
       fmap score after.jsonl --format json -o b.json
       fmap compare a.json b.json --metric pass_variants@1
     """
-    from failuremap.cli.reporting import report_destination
     from failuremap.evaluating.comparing import compared, metric_in
     from failuremap.evaluating.comparison_view import print_difference, write_difference
     from failuremap.evaluating.stored_scores import read_score_report
+    from failuremap.writing.destinations import report_destination
     from failuremap.writing.terminal import Terminal
 
     chosen = None if metric is None else metric_in(metric)
-    with report_destination(output, inputs=[first, second]) as stream:
+    with report_destination("compare", output, inputs=[first, second]) as stream:
         result = compared(read_score_report(first), read_score_report(second), chosen)
         if form == "json":
             write_difference(result, stream)

@@ -1,13 +1,9 @@
-"""Making the command behave on Windows as it does elsewhere.
-
-The one place where an exception becomes a message and an exit status.
-"""
+"""The one place where an exception becomes a message and an exit status."""
 
 from __future__ import annotations
 
 import _thread
 import errno
-import io
 import os
 import sys
 from collections.abc import Iterator
@@ -16,30 +12,18 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from failuremap.errors import InputError, RefusedError, SandboxError
+from failuremap.errors import (
+    CANNOT_JUDGE,
+    INTERRUPTED,
+    PIPE_CLOSED,
+    FailureMapError,
+)
+from failuremap.writing.messages import warn
 
 if TYPE_CHECKING:
-    from failuremap.record.record import Rejected
-    from failuremap.sandbox.options import Environment
+    pass
 
 
-def settle_in() -> None:
-    if sys.platform != "win32":
-        return
-    # Else a `git.exe` among the records in the current folder would be run in place of git.
-    os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
-
-
-def is_a_closed_pipe(error: Exception) -> bool:
-    """Whether this is Windows' form of `BrokenPipeError`: an `OSError` with `EINVAL`."""
-    is_invalid = type(error) is OSError and error.errno == errno.EINVAL and error.filename is None
-    return is_invalid and sys.platform == "win32"
-
-
-FAILED, USAGE, CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -67,14 +51,10 @@ def _handled() -> Iterator[None]:
         _stop(INTERRUPTED, "interrupted")
     except BrokenPipeError:
         _stop(PIPE_CLOSED)
-    except RefusedError as error:
-        _stop(FAILED, str(error))
-    except InputError as error:
-        _stop(USAGE, str(error))
-    except SandboxError as error:
-        _stop(CANNOT_JUDGE, str(error))
+    except FailureMapError as error:
+        _stop(error.exit_status, str(error))
     except OSError as error:
-        if is_a_closed_pipe(error):
+        if _is_a_closed_pipe(error):
             _stop(PIPE_CLOSED)
         _stop(CANNOT_JUDGE, _with_its_place(error))
     except Exception as error:
@@ -84,6 +64,12 @@ def _handled() -> Iterator[None]:
         if os.environ.get("FMAP_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         _stop(CANNOT_JUDGE, f"internal error: {error!r:.300}; FMAP_DEBUG=1 shows where")
+
+
+def _is_a_closed_pipe(error: Exception) -> bool:
+    """Whether this is Windows' form of `BrokenPipeError`: an `OSError` with `EINVAL`."""
+    is_invalid = type(error) is OSError and error.errno == errno.EINVAL and error.filename is None
+    return is_invalid and sys.platform == "win32"
 
 
 def _with_its_place(error: OSError) -> str:
@@ -102,29 +88,6 @@ def _with_its_place(error: OSError) -> str:
     elif error.filename is not None:
         return f"cannot write {error.filename}: {error.strerror}"
     return f"cannot write a temporary file in {folder}: {error.strerror}; TMPDIR can name another folder"
-
-
-def say(message: str) -> None:
-    from failuremap.writing.escaping import inert, no_commands
-
-    print(no_commands(inert(message)))
-
-
-def warn(message: str) -> None:
-    from failuremap.writing.escaping import inert, no_commands
-
-    print(no_commands(f"fmap: {inert(message)}"), file=sys.stderr)
-
-
-def warn_if_unconfined(environment: Environment) -> None:
-    if not environment.confined:
-        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
-
-
-def warn_of(rejected: Rejected) -> None:
-    for finding in rejected.findings:
-        place = f" at {finding.pointer}" if finding.pointer else ""
-        warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
 
 
 def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:

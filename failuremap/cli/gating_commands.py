@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.exits import FAILED, say, warn, warn_of
 from failuremap.cli.shared_options import (
     GATE_REPEAT,
     JUDGING,
@@ -19,6 +18,8 @@ from failuremap.cli.shared_options import (
     warn_of_unmatched,
     with_settings,
 )
+from failuremap.errors import FAILED
+from failuremap.writing.messages import say, warn, warn_of
 
 if TYPE_CHECKING:
     from failuremap.auditing.auditor import Auditor
@@ -62,9 +63,9 @@ def gate(
       fmap gate --base origin/main
       fmap gate --base HEAD corpus/ --format junit -o gate.xml
     """
-    from failuremap.cli.reporting import report
     from failuremap.gating.gate import Gate
     from failuremap.grading.oracles import Oracles
+    from failuremap.verifying.reports.formats import report
     from failuremap.verifying.verifier import Verifier
 
     if oracles is not None and not audit:
@@ -78,6 +79,7 @@ def gate(
     warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
     warn_of_unmatched(given_oracles, change.ids())
     summary = report(
+        "gate",
         change.rows(verifier, _auditor(options, given_oracles) if audit else None, given_oracles),
         verifier.environment,
         form=form,

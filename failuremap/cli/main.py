@@ -1,25 +1,16 @@
-"""The group of commands."""
+"""The group of commands, and the entry point."""
 
 from __future__ import annotations
 
 import io
 import os
 import sys
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
-from failuremap.cli import (
-    auditing_commands,
-    authoring_commands,
-    capturing_commands,
-    evaluating_commands,
-    exits,
-    gating_commands,
-    reading_commands,
-    site_command,
-    verifying_commands,
-)
 from failuremap.cli.exits import HandlingGroup
 from failuremap.version import __version__
 from failuremap.writing.destinations import named
@@ -43,38 +34,67 @@ def completion(ctx: click.Context, shell: str) -> None:
     click.echo(_SHELLS[shell](ctx.find_root().command, {}, "fmap", "_FMAP_COMPLETE").source())
 
 
-SECTIONS = {
-    "Read a case": [reading_commands.show, reading_commands.listing, evaluating_commands.trying],
-    "Verify a corpus": [verifying_commands.verify, site_command.site, verifying_commands.doctor],
-    "Gate a change": [gating_commands.gate, gating_commands.diff],
-    "Write a record": [
-        capturing_commands.capture,
-        capturing_commands.new,
-        authoring_commands.pack,
-        authoring_commands.unpack,
-        authoring_commands.rerecord,
-        authoring_commands.importing,
-    ],
-    "Audit its checks": [auditing_commands.audit, auditing_commands.harden],
-    "Evaluate a model": [evaluating_commands.export, evaluating_commands.score, evaluating_commands.compare],
-    "Set up other tools": [reading_commands.schema, completion],
+# Under each heading of `--help`: a command's name, and the module and function that define it.
+_SECTIONS = {
+    "Read a case": {
+        "show": "reading_commands:show",
+        "list": "reading_commands:listing",
+        "try": "evaluating_commands:trying",
+    },
+    "Verify a corpus": {
+        "verify": "verifying_commands:verify",
+        "site": "site_command:site",
+        "doctor": "verifying_commands:doctor",
+    },
+    "Gate a change": {"gate": "gating_commands:gate", "diff": "gating_commands:diff"},
+    "Write a record": {
+        "capture": "capturing_commands:capture",
+        "new": "capturing_commands:new",
+        "pack": "authoring_commands:pack",
+        "unpack": "authoring_commands:unpack",
+        "rerecord": "authoring_commands:rerecord",
+        "import": "authoring_commands:importing",
+    },
+    "Audit its checks": {"audit": "auditing_commands:audit", "harden": "auditing_commands:harden"},
+    "Evaluate a model": {
+        "export": "evaluating_commands:export",
+        "score": "evaluating_commands:score",
+        "compare": "evaluating_commands:compare",
+    },
+    "Set up other tools": {"schema": "reading_commands:schema", "completion": "main:completion"},
 }
+_PLACES = {name: place for section in _SECTIONS.values() for name, place in section.items()}
+
+
+class _Commands(Mapping[str, click.Command]):
+    """The commands by name. A command's module is imported only when that command is asked for."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        module, _, function = _PLACES[name].partition(":")
+        command: click.Command = getattr(import_module(f"failuremap.cli.{module}"), function)
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
 
 
 class _SectionedGroup(HandlingGroup):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
-        for heading, commands in SECTIONS.items():
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(f"{command.name:{width}}", command.get_short_help_str(200)) for command in commands]
+                    [(f"{name:{width}}", self.commands[name].get_short_help_str(200)) for name in names]
                 )
 
 
 @click.group(
     "fmap",
     cls=_SectionedGroup,
-    commands=[command for commands in SECTIONS.values() for command in commands],
+    commands=_Commands(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="fmap", message="%(prog)s %(version)s")
@@ -102,7 +122,17 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a record may hold what the terminal cannot show
-    exits.settle_in()
+    _set_up_for_windows()
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout = named(sys.stdout, "standard output")
     fmap(prog_name="fmap")
+
+
+def _set_up_for_windows() -> None:
+    if sys.platform != "win32":
+        return
+    # Else a `git.exe` among the records in the current folder would be run in place of git.
+    os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from failuremap.cli.exits import FAILED, warn, warn_of
 from failuremap.cli.shared_options import format_option, record_argument, records_option, with_settings
+from failuremap.errors import FAILED
+from failuremap.writing.messages import warn, warn_of
 
 if TYPE_CHECKING:
     from failuremap.record.record import Record

@@ -16,8 +16,8 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from failuremap.cli.exits import warn
 from failuremap.errors import InputError
+from failuremap.writing.messages import warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import Settings

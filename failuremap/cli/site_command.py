@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from failuremap.cli.exits import CANNOT_JUDGE, warn
 from failuremap.cli.shared_options import (
     JUDGING,
     cache_option,
@@ -20,6 +19,8 @@ from failuremap.cli.shared_options import (
     scheduler_option,
     warn_of_unmatched,
 )
+from failuremap.errors import CANNOT_JUDGE
+from failuremap.writing.messages import warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import KnownFailure
@@ -64,7 +65,6 @@ def site(
     """
     from failuremap.auditing.auditor import Auditor
     from failuremap.auditing.audits import AuditStatus
-    from failuremap.cli.reporting import report
     from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import count_records, load
     from failuremap.grading.engine import Engine
@@ -72,6 +72,7 @@ def site(
     from failuremap.site.building import published_rows
     from failuremap.site.site_writer import SiteWriter
     from failuremap.verifying.known_failures import beside_the_known
+    from failuremap.verifying.reports.formats import report
     from failuremap.verifying.verifier import Verifier
 
     for name in () if audit else ("oracles", "seed"):
@@ -87,11 +88,9 @@ def site(
     writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)
     rows = published_rows(paths, entries, verifier, auditor, given_oracles, writer)
     summary = report(
+        "site",
         beside_the_known(rows, known_failures, strict=strict),
         verifier.environment,
-        form="text",
-        output=None,
-        verbose=False,
         count=lambda: count_records(paths, None),
     )
     warn_of_unmatched(given_oracles, writer.ids())

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.exits import CANNOT_JUDGE, warn
 from failuremap.cli.shared_options import (
     JUDGING,
     cache_option,
@@ -19,6 +18,8 @@ from failuremap.cli.shared_options import (
     scheduler_option,
     shard_option,
 )
+from failuremap.errors import CANNOT_JUDGE
+from failuremap.writing.messages import warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import KnownFailure
@@ -61,11 +62,11 @@ def verify(
     """
     if not (paths or examples or whole):
         raise click.UsageError("name a file or a folder of records, or try --examples")
-    from failuremap.cli.reporting import report
     from failuremap.corpus.discovery import bundled
     from failuremap.corpus.loader import Shard, count_records, load_shard
     from failuremap.corpus.lookup import DEFAULT_CORPUS
     from failuremap.verifying.known_failures import beside_the_known
+    from failuremap.verifying.reports.formats import report
     from failuremap.verifying.verifier import Verifier
 
     if examples:
@@ -79,6 +80,7 @@ def verify(
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used")
     summary = report(
+        "verify",
         beside_the_known(verifier.rows(entries), known_failures, strict=strict),
         verifier.environment,
         form=form,

@@ -7,8 +7,8 @@ from typing import TextIO
 
 from failuremap.evaluating.comparing import COMPARE_REPORT_VERSION, FEWEST_CLUSTERS, Estimate, ScoreDifference
 from failuremap.evaluating.score_view import print_ids
-from failuremap.verifying.reports.text_report import counted
 from failuremap.writing.escaping import json_text
+from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Terminal, styled, table
 
 _LISTS = (

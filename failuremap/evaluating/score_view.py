@@ -8,8 +8,8 @@ from typing import Any, TextIO
 
 from failuremap.grading.grades import GRADE_REPORT_VERSION, Figures, Grade, GradeStatus, Score
 from failuremap.sandbox.options import Environment
-from failuremap.verifying.reports.text_report import counted
 from failuremap.writing.escaping import json_text
+from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Terminal, styled, table
 
 _MOST_NAMED = 20

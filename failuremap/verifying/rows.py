@@ -42,6 +42,9 @@ class AllowedRemoval:
     origin: Origin
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.id}  {self.origin}  {self.reason}"
+
 
 REPORT_VERSION = 1
 

@@ -1,7 +1,4 @@
-"""Opening the stream or file that a report goes to, and replacing files atomically.
-
-Streams whose errors say what was being written. The system's own do not, once a file is open.
-"""
+"""Opening the stream or file that an output goes to, and replacing files whole or not at all."""
 
 from __future__ import annotations
 
@@ -10,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO, TextIO
 
@@ -19,6 +16,17 @@ from failuremap.errors import InputError
 _CHUNK = 1 << 16
 _STANDARD_STREAMS = ("-", "/dev/stdout", "/dev/stderr")
 _DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
+
+
+def report_destination(
+    command: str, output: str | None, inputs: Iterable[str] = ()
+) -> AbstractContextManager[TextIO]:
+    """Where a command is to write. A file that it could not have written is refused at once."""
+    if output:
+        from failuremap.writing.own_outputs import could_have_written
+
+        refuse_to_replace(output, command, partial(could_have_written, command), inputs)
+    return destination(output)
 
 
 def is_at_stake(path: str) -> bool:
@@ -130,7 +138,10 @@ class _NamedFile(io.FileIO):
 
 
 def named(stream: io.TextIOWrapper, name: str) -> io.TextIOWrapper:
-    """A stream that writes to the same place in the same way, and has this name in its errors."""
+    """A stream that writes to the same place in the same way, and has this name in its errors.
+
+    The system's own errors do not say what was being written, once a file is open.
+    """
     return io.TextIOWrapper(
         io.BufferedWriter(_NamedFile(stream.fileno(), name)),
         stream.encoding,

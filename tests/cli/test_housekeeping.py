@@ -12,7 +12,7 @@ import failuremap
 from failuremap.cli.main import fmap as group
 from tests.support import pythons
 from tests.support.records import ROOT
-from tests.support.running import environment, fmap
+from tests.support.running import environment, fmap, fmap_after
 
 
 def test_doctor_tries_the_sandbox():
@@ -79,6 +79,14 @@ def test_a_command_imports_only_what_it_uses(arguments, used, unused):
     imported = imported_by(*arguments)
     assert used in imported
     assert imported.isdisjoint(unused)
+
+
+def test_verify_loads_few_of_our_modules():
+    program = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    done = fmap_after(program, "verify", "records/FA-86501.json", cwd=ROOT)
+    ours = [name for name in done.stderr.split() if name.partition(".")[0] == "failuremap"]
+    assert done.returncode == 0 and "failuremap.verifying.verifier" in ours
+    assert len(ours) < 80, ours
 
 
 def test_commands_that_run_nothing_need_no_module_that_windows_lacks():

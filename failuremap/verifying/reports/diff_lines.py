@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from failuremap.record.json_values import shortened
-from failuremap.verifying.rows import AllowedRemoval, Section
+from failuremap.verifying.rows import Section
 from failuremap.writing.escaping import inert
 
 _MOST_LINES_OF_A_RECORD = 200
@@ -17,10 +17,6 @@ def lines_of(sections: Sequence[Section]) -> Iterator[str]:
     for section in sections:
         yield inert(section.title)
         yield from (f"  {inert(line)}" for line in section.lines)
-
-
-def removal_text(removal: AllowedRemoval) -> str:
-    return f"{removal.id}  {removal.origin}  {removal.reason}"
 
 
 class DiffRoom:

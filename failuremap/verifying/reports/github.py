@@ -16,10 +16,11 @@ from typing import TextIO
 from failuremap.record.findings import Severity
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.ci_remarks import Remark, remarks, subject
-from failuremap.verifying.reports.diff_lines import DiffRoom, removal_text
-from failuremap.verifying.reports.text_report import TextWriter, counted, known_failures_note, settings_note
+from failuremap.verifying.reports.diff_lines import DiffRoom
+from failuremap.verifying.reports.text_report import TextWriter, known_failures_note, settings_note
 from failuremap.verifying.rows import AllowedRemoval, Row, Section, Summary
 from failuremap.writing.escaping import as_markdown_code, inert, no_commands
+from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Terminal
 
 _MOST_ROWS = 200
@@ -68,7 +69,7 @@ class JobSummary:
         )
         table = ["| Record | Finding | Place | Detail |", "| --- | --- | --- | --- |", *self._rows]
         pythons = " and ".join(sorted(self._pythons)) or environment.python
-        removals = [inert(removal_text(item))[:_LONGEST_REMOVAL] for item in self._allowed[:_MOST_REMOVALS]]
+        removals = [inert(item)[:_LONGEST_REMOVAL] for item in self._allowed[:_MOST_REMOVALS]]
         unnamed = len(self._allowed) - len(removals)
         paragraphs = [
             heading,

@@ -7,21 +7,18 @@ The report for a person: each record that has a finding, then one line that sums
 
 from __future__ import annotations
 
-import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from rich.text import Text
 
-from failuremap.errors import InputError
 from failuremap.record.findings import REMEDIES, Code, Finding, Severity
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
-from failuremap.verifying.reports.diff_lines import DiffRoom, lines_of, removal_text
+from failuremap.verifying.reports.diff_lines import DiffRoom, lines_of
 from failuremap.verifying.rows import AllowedRemoval, Difference, Revision, Row, Status, Summary
-from failuremap.writing.progress_bars import progress_bar
+from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Terminal, styled, table
 
 
@@ -132,7 +129,7 @@ class TextWriter:
 
     def finish(self, summary: Summary) -> None:
         for removal in self._allowed:
-            self._terminal.whole((f"{Revision.REMOVED:9}", "yellow"), removal_text(removal))
+            self._terminal.whole((f"{Revision.REMOVED:9}", "yellow"), str(removal))
         if self._room.note:
             self._terminal.whole(self._room.note)
         environment = self._environment
@@ -171,36 +168,3 @@ def settings_note(summary: Summary) -> str:
     return "; the settings are loosened" + (
         ", which fails under strict" * (summary.settings is Status.FAILED)
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def with_progress(
-    rows: Iterable[Row], count: Callable[[], int | None], terminal: Terminal
-) -> Generator[Row, None, None]:
-    """Pass the rows on while showing a progress bar, which is erased at the end.
-
-    Anything printed through `terminal` meanwhile appears above the bar.
-    """
-    progress = progress_bar("Verifying", terminal)
-    task = progress.add_task("", total=None)
-    total: int | None = None
-    done = unverified = 0
-
-    def learn_the_total() -> None:
-        """Count the rows in the background. It can take seconds for an archive, and runs need not wait."""
-        nonlocal total
-        with suppress(OSError, InputError):
-            total = count()
-            progress.update(task, total=total)
-
-    threading.Thread(target=learn_the_total, name="fmap-count", daemon=True).start()
-    with progress:
-        for row in rows:
-            done += 1
-            unverified += row.status is not Status.VERIFIED
-            description = f"{unverified:,} not verified" if unverified else ""
-            progress.update(task, advance=1, total=total and max(total, done), description=description)
-            yield row

@@ -1,0 +1,47 @@
+"""Short messages for the user, escaped: results on standard output, and the rest on standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from failuremap.writing.escaping import inert, no_commands
+
+if TYPE_CHECKING:
+    from failuremap.record.record import Rejected
+    from failuremap.sandbox.options import Environment
+
+
+def say(message: str) -> None:
+    print(no_commands(inert(message)))
+
+
+def warn(message: str) -> None:
+    print(no_commands(f"fmap: {inert(message)}"), file=sys.stderr)
+
+
+def warn_if_unconfined(environment: Environment) -> None:
+    if not environment.confined:
+        warn(f"scripts run UNCONFINED, held only by {' and '.join(environment.isolation)}")
+
+
+def warn_of(rejected: Rejected) -> None:
+    for finding in rejected.findings:
+        place = f" at {finding.pointer}" if finding.pointer else ""
+        warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
+
+
+def progress_of(subject: str) -> AbstractContextManager[Callable[[str, int, int], None]]:
+    """Show the phase that a command is in, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext(lambda phase, done, asked: None)
+    from failuremap.writing.progress_bars import phases
+    from failuremap.writing.terminal import Terminal
+
+    return phases(subject, Terminal(sys.stderr))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
