@@ -224,7 +224,7 @@ def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
             continue
         reason = judged(item.run, item.logbook, Variant(survey.n, survey.checks), "").reason
         cause = f"{name} does not reproduce apart from the script: {reason}"
-        hangs = item.run.repair is not None and item.run.repair.ending is Ending.TIMEOUT
+        hangs = item.run.partner is not None and item.run.partner.ending is Ending.TIMEOUT
         if name == "fixed" or not hangs or len(item.logbook.transcript.exchanges) > _FEW_EXCHANGES:
             raise UngradableError(cause)
     if not lives and survey.n == rig.parts.broken.n:

@@ -156,7 +156,7 @@ _remembered_pass = lru_cache(maxsize=256)(_shows_a_pass)  # all right repairs of
 def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> VariantResult:
     """The result for one variant, from a run apart or from a script that has a trusted repair in it."""
     observations = as_far_as_seen(observed(run.stdout), variant.unseen)
-    prints = text_of(run.repair.stdout + run.repair.stderr) if run.repair else ""
+    prints = text_of(run.partner.stdout + run.partner.stderr) if run.partner else ""
     result = VariantResult(
         variant.n,
         "",
@@ -208,7 +208,7 @@ def _shortfall(
 
     The detail continues the cause's sentence. It may quote an expected value, so it is not for feedback.
     """
-    for name, side in (("repair", run.repair), ("script", run)):
+    for name, side in (("repair", run.partner), ("script", run)):
         if side is not None and side.ending is not Ending.EXITED:
             return (
                 failure_of(side.ending),
@@ -219,7 +219,7 @@ def _shortfall(
     if stop := logbook.stop:
         return stop.failure, stop.cause, f"{': ' * bool(stop.detail)}{stop.detail}; {made}"
     if len(observations) < variant.checks:
-        return Failure.WRONG, f"only {made}", "" if run.repair else f": {last_words(run)[:200]}"
+        return Failure.WRONG, f"only {made}", "" if run.partner else f": {last_words(run)[:200]}"
     if failing := [(position, item) for position, item in enumerate(observations) if item.passed is not True]:
         position, first = failing[0]
         actual, expected = contrast(first.actual, first.expected, 60)

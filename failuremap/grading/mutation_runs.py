@@ -20,10 +20,11 @@ from failuremap.grading.repair_runs import ran
 from failuremap.grading.script_parts import HOOKS
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record, Rejected
-from failuremap.sandbox.jobs import Ending, Job, Side
+from failuremap.sandbox.jobs import Ending, GuestProgram, Job
 from failuremap.sandbox.options import MOST_TIMEOUTS, Runner, RunOptions
 
 _MOST_DEATHS = 30
+_LAB = GuestProgram("requests:LabRun", is_long_running=True, has_large_output=True)
 
 
 def in_the_lab(
@@ -42,7 +43,7 @@ def in_the_lab(
             "fatal": tuple(fatal),
             "announces": attempt > 0,
         }
-        run = yield from ran(Job(b"", Runner(options.runner), seed, Side.LAB, MOST_TIMEOUTS, b"", told))
+        run = yield from ran(Job(b"", Runner(options.runner), seed, _LAB, MOST_TIMEOUTS, b"", told))
         if run.ending is not Ending.SIGNALLED:
             break
         fatal += map(

@@ -9,7 +9,7 @@ from failuremap.grading.global_state import ANY_PLACE, State
 from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.script_parts import HOOKS, Parts
 from failuremap.grading.transcripts import Call
-from failuremap.sandbox.jobs import Job, Pair, Replay, Round, Side
+from failuremap.sandbox.jobs import GuestProgram, Job, Pair, Replay, Round
 from failuremap.sandbox.options import Runner, RunOptions
 from failuremap.syntax.statements import names_defined
 
@@ -17,6 +17,9 @@ MARKER = b"\0fmap\0"  # between variants on stdout, and before the logbook on st
 CHECKS_OF = "__fmap_checks_of__"  # a further hook, which runs extra tests
 _SHARE_FOR_EARLIER_VARIANTS = 0.1  # of the timeout
 _SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out of time
+_INSIDE = GuestProgram("inside:InsideRun", may_claim_memory=True, unvetted="companion")
+_SCRIPT_SIDE = GuestProgram("apart.script_side:ScriptSide", is_long_running=True, has_large_output=True)
+_REPAIR_SIDE = GuestProgram("apart.repair_side:RepairSide", is_long_running=True, unvetted="source")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +58,7 @@ class Rig:
 
     def inside(self, code: str, variants: Sequence[int | None]) -> Job:
         return self._side(
-            Side.INSIDE,
+            _INSIDE,
             self.spec.checks,
             code,
             1,
@@ -69,7 +72,7 @@ class Rig:
 
     def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
         script = self._side(
-            Side.SCRIPT,
+            _SCRIPT_SIDE,
             self.spec.checks,
             "",
             _SCRIPT_OUTLASTS * timeouts,
@@ -78,7 +81,7 @@ class Rig:
             n=n,
             rehearsal=tuple(rehearsal),
         )
-        return Pair(script, self._side(Side.REPAIR, code, self.spec.helpers, timeouts, explain=True))
+        return Pair(script, self._side(_REPAIR_SIDE, code, self.spec.helpers, timeouts, explain=True))
 
     def wildcard_pair(self, n: int | None) -> Pair:
         """A pair whose script has a mock for `solve`, and never calls the repair.
@@ -86,16 +89,16 @@ class Rig:
         It is a pair only because a pair's script can print values that JSON lacks.
         """
         pair = self.pair("", n, 1)
-        return replace(
-            pair, script=replace(pair.script, source=_encoded(self.parts.broken.with_a_wildcard(n)))
-        )
+        return replace(pair, lead=replace(pair.lead, source=_encoded(self.parts.broken.with_a_wildcard(n))))
 
     def replay(self, code: str, rounds: Iterable[Round], timeouts: float) -> Replay:
         return Replay(
-            self._side(Side.REPAIR, code, self.spec.helpers, timeouts, explain=False), tuple(rounds)
+            self._side(_REPAIR_SIDE, code, self.spec.helpers, timeouts, explain=False), tuple(rounds)
         )
 
-    def _side(self, side: Side, source: str, companion: str, timeouts: float, **orders: object) -> Job:
+    def _side(
+        self, side: GuestProgram, source: str, companion: str, timeouts: float, **orders: object
+    ) -> Job:
         orders["target"] = self.spec.entry_point
         orders["given"] = self.spec.given
         orders["state"] = (tuple(sorted(self.state.names)), tuple(sorted(self.state.writable)))

@@ -27,7 +27,7 @@ class Live:
 
     @property
     def met_a_limit(self) -> bool:
-        return any(side and side.ending is not Ending.EXITED for side in (self.run, self.run.repair))
+        return any(side and side.ending is not Ending.EXITED for side in (self.run, self.run.partner))
 
 
 def ran(work: Work) -> Steps[Execution]:
@@ -44,7 +44,7 @@ def with_doubt(steps: Steps[_Result]) -> Steps[tuple[_Result, str]]:
         works = next(steps)
         while True:
             executions = yield works
-            sides = (side for run in executions for side in (run, run.repair) if side)
+            sides = (side for run in executions for side in (run, run.partner) if side)
             doubt = doubt or next((side.doubt for side in sides if side.doubt), "")
             works = steps.send(executions)
     except StopIteration as end:
@@ -93,7 +93,7 @@ def agrees(rig: Rig, code: str, rounds: Sequence[Round], timeouts: float) -> Ste
     A fault counts as False, since a replay can only confirm.
     """
     (run,) = yield [rig.replay(code, rounds, timeouts)]
-    return run.exit_code == 0 and run.repair is not None and run.repair.ending is Ending.EXITED
+    return run.exit_code == 0 and run.partner is not None and run.partner.ending is Ending.EXITED
 
 
 def reordered(

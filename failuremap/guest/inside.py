@@ -8,12 +8,11 @@ Grading inside: the script calls the repair directly, as plain Python would. The
 from __future__ import annotations
 
 import builtins
-import marshal
 import os
 import sys
 from time import monotonic
 
-from ..sandbox.server.child import Child, program
+from ..sandbox.server.child import Child, Parcel
 from .hidden_calls import checks_of
 
 TYPE_CHECKING = False
@@ -134,10 +133,11 @@ class InsideRun(Child):
     It stops after a variant that does not exit 0, or when the next would get much less than a whole timeout.
     """
 
-    def _prepared(self, payload: bytes) -> list[CodeType]:
-        orders, bytecode, repair = marshal.loads(payload)
+    def _prepared(self, received: bytes) -> list[CodeType]:
+        parcel = Parcel(received)
+        orders = parcel.payload
         deadline = monotonic() + orders["patience"]
-        script, code = self._code(bytecode), program(repair[0], repair[1], "repair.py")
+        script, code = self._code(parcel.bytecode), parcel.companion("repair.py")
 
         def main_for(n: int | None) -> dict[str, Any]:
             names = self._new_main()

@@ -125,7 +125,7 @@ def _checksum(key: bytes, value: bytes) -> bytes:
 
 
 _NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
-_SIDES = (b"own", b"repair")
+_SIDES = (b"own", b"partner")
 
 
 class CachingPool(WrappedPool):
@@ -138,9 +138,9 @@ class CachingPool(WrappedPool):
         """Deliver the cached execution, or else run the work. Each side of a pair has a key of its own."""
         named = marshal.dumps((self._fingerprint, plain_work(work)), _NO_SHARING)
         keys = [hashlib.sha256(named + side).digest() for side in _SIDES[: 1 if isinstance(work, Job) else 2]]
-        own, *repair = found = list(map(self._store.get, keys))
+        own, *partner = found = list(map(self._store.get, keys))
         if own and all(found):
-            deliver(replace(own, repair=repair[0]) if repair else own)
+            deliver(replace(own, partner=partner[0]) if partner else own)
         else:
             super().submit(work, partial(self._keep, keys, deliver))
 
@@ -155,7 +155,7 @@ class CachingPool(WrappedPool):
 
         A timeout, signal or limit may be the machine's doing.
         """
-        runs = [execution, execution.repair] if execution.repair else [execution]
+        runs = [execution, execution.partner] if execution.partner else [execution]
         if all(
             run.ending is Ending.EXITED and not run.doubt and run.source is Source.THIS_BUILD for run in runs
         ):

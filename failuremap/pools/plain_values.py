@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
+from functools import cache
 from typing import Any
 
-from failuremap.sandbox.jobs import Ending, Execution, Job, Pair, Replay, Side, Source, Work
+from failuremap.sandbox.jobs import Ending, Execution, GuestProgram, Job, Pair, Replay, Source, Work
 from failuremap.sandbox.options import Runner
 
 Plain = tuple[Any, ...]
@@ -12,36 +14,48 @@ Plain = tuple[Any, ...]
 
 def plain_work(work: Work) -> Plain:
     if isinstance(work, Pair):
-        return "pair", plain_work(work.script), plain_work(work.repair)
+        return "pair", plain_work(work.lead), plain_work(work.partner)
     if isinstance(work, Replay):
-        return "replay", plain_work(work.repair), work.rounds
-    side = (str(work.side), work.timeouts, work.companion, work.orders)
-    return "job", work.source, str(work.runner), work.hash_seed, *side
+        return "replay", plain_work(work.partner), work.rounds
+    guest = work.guest and _plain_guest(work.guest)
+    return (
+        "job",
+        work.source,
+        str(work.runner),
+        work.hash_seed,
+        guest,
+        work.timeouts,
+        work.companion,
+        work.payload,
+    )
+
+
+_plain_guest = cache(astuple)
 
 
 def work_from(plain: Plain) -> Work:
     match plain:
-        case "pair", script, repair:
-            return Pair(_job_from(script), _job_from(repair))
-        case "replay", repair, rounds:
-            return Replay(_job_from(repair), rounds)
+        case "pair", lead, partner:
+            return Pair(_job_from(lead), _job_from(partner))
+        case "replay", partner, rounds:
+            return Replay(_job_from(partner), rounds)
     return _job_from(plain)
 
 
 def _job_from(plain: Plain) -> Job:
-    _, source, runner, seed, side, timeouts, companion, orders = plain
-    return Job(source, Runner(runner), seed, Side(side), timeouts, companion, orders)
+    _, source, runner, seed, guest, timeouts, companion, payload = plain
+    return Job(source, Runner(runner), seed, guest and GuestProgram(*guest), timeouts, companion, payload)
 
 
 def plain_execution(run: Execution) -> Plain:
-    repair = run.repair and plain_execution(run.repair)
-    return run.ending.value, run.exit_code, run.stdout, run.stderr, run.cause, run.doubt, repair
+    partner = run.partner and plain_execution(run.partner)
+    return run.ending.value, run.exit_code, run.stdout, run.stderr, run.cause, run.doubt, partner
 
 
 def execution_from(plain: Plain, source: Source) -> Execution:
-    ending, exit_code, stdout, stderr, cause, doubt, repair = plain
-    repair = repair and execution_from(repair, source)
-    return Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source, repair)
+    ending, exit_code, stdout, stderr, cause, doubt, partner = plain
+    partner = partner and execution_from(partner, source)
+    return Execution(Ending(ending), exit_code, stdout, stderr, cause, doubt, source, partner)
 
 
 def size_of(plain: object) -> int:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from failuremap.sandbox.jobs import Ending, Execution, Side
+from failuremap.sandbox.jobs import Ending, Execution, GuestProgram
 from failuremap.sandbox.options import (
-    MAX_LOGBOOK_BYTES,
+    MAX_LARGE_STREAM_BYTES,
     MAX_SCRATCH_BYTES,
     MAX_SCRATCH_ENTRIES,
     MAX_STREAM_BYTES,
@@ -33,21 +33,21 @@ def too_much_memory(memory: int) -> str:
     return f"needs more than {size_text(memory)} (--memory)"
 
 
-def too_much_output(side: Side, stream: str) -> str:
-    return f"wrote more than {size_text(most_output(side))} to {stream}"
+def too_much_output(guest: GuestProgram | None, stream: str) -> str:
+    return f"wrote more than {size_text(most_output(guest))} to {stream}"
 
 
-def most_output(side: Side) -> int:
-    return MAX_LOGBOOK_BYTES if side in (Side.SCRIPT, Side.LAB) else MAX_STREAM_BYTES
+def most_output(guest: GuestProgram | None) -> int:
+    return MAX_LARGE_STREAM_BYTES if guest and guest.has_large_output else MAX_STREAM_BYTES
 
 
-def what_ran_out(side: Side, stderr: bytes) -> tuple[bytes, bytes]:
+def what_ran_out(guest: GuestProgram | None, stderr: bytes) -> tuple[bytes, bytes]:
     """The resource that a run says it has run out of, if any, and its stderr without that.
 
-    In grading, a repair could forge this to blame the machine. So only an inside run's `memory` is believed.
+    Code under a guest program could forge this to blame the machine. So at most its `memory` is believed.
     """
-    if side:
-        stderr = (_OTHER_THAN_MEMORY if side is Side.INSIDE else _ANYTHING).sub(b"\0 ", stderr)
+    if guest:
+        stderr = (_OTHER_THAN_MEMORY if guest.may_claim_memory else _ANYTHING).sub(b"\0 ", stderr)
     before, _, rest = stderr.partition(EXHAUSTED[0])
     exhausted, _, after = rest.partition(EXHAUSTED[1])
     return exhausted, before + after

@@ -4,44 +4,48 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
-from typing import Any
+from typing import Literal
 
 from failuremap.sandbox.options import Runner
 
 
-class Side(StrEnum):
-    """The role of a run in grading. A server is used for only one of these roles."""
+@dataclass(frozen=True, slots=True)
+class GuestProgram:
+    """A program of ours that takes charge of a run, and what it needs. A server is kept for one only.
 
-    ALONE = ""
-    INSIDE = "inside"
-    SCRIPT = "script"
-    REPAIR = "repair"
-    LAB = "lab"  # a part of an audit
+    `entry` names a subclass of `server.child.Child` in `failuremap.guest`, as "module:Class".
+    """
+
+    entry: str
+    is_long_running: bool = False  # its jobs may have up to `MOST_TIMEOUTS`
+    has_large_output: bool = False  # `MAX_LARGE_STREAM_BYTES` for each stream
+    may_claim_memory: bool = False  # it is believed when it says that it ran out of memory
+    unvetted: Literal["source", "companion"] | None = None  # compiled only in the sandbox, if it is large
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     """One run of a script. Its time limit is `timeouts` times `--timeout`.
 
-    A job with a `side` also has `orders`, its parameters as built-in values, and a `companion`: the repair
-    that a script runs inside it, or the helpers that run before a repair.
+    With a `guest`, that program runs instead. It is given the script, a second source as its `companion`, and
+    a `payload` of built-in values that `marshal` can write. The sandbox does not look into the payload.
     """
 
     source: bytes
     runner: Runner = Runner.FORK
     hash_seed: int = 0
-    side: Side = Side.ALONE
+    guest: GuestProgram | None = None
     timeouts: float = 1
     companion: bytes = b""
-    orders: dict[str, Any] | None = None
+    payload: object = None
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """A script, and the repair that answers its calls from another sandbox."""
+    """Two jobs, confined apart and joined by a link. The guest of each is a `LinkedChild`."""
 
-    script: Job
-    repair: Job
+    lead: Job
+    partner: Job
 
 
 Round = tuple[tuple[bytes, ...], tuple[bytes, ...]]
@@ -49,13 +53,13 @@ Round = tuple[tuple[bytes, ...], tuple[bytes, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """A repair run against stored messages instead of a script.
+    """The partner of a pair, run against stored messages instead of its lead.
 
     Each round holds the messages to send it, and the answers that it must give. Its execution has exit code 0
-    if the repair gave exactly those answers.
+    if the partner gave exactly those answers.
     """
 
-    repair: Job
+    partner: Job
     rounds: tuple[Round, ...]
 
 
@@ -82,7 +86,7 @@ class Execution:
     """One run. Only `EXITED` has an `exit_code`; every other ending has a `cause` in words.
 
     `doubt` names a limit of this machine that the script may have met and survived. Such a run can confirm a
-    recording, but not refute it. `repair` is the other side of a pair or a replay.
+    recording, but not refute it. `partner` is the other side of a pair or a replay.
     """
 
     ending: Ending
@@ -92,16 +96,16 @@ class Execution:
     cause: str = ""
     doubt: str = ""
     source: Source = Source.THIS_BUILD
-    repair: Execution | None = None
+    partner: Execution | None = None
 
     @classmethod
-    def of_a_replay(cls, repair: Execution, *, agrees: bool) -> Execution:
-        """What the repair printed is dropped, since a replay can only confirm a pass."""
-        return cls(Ending.EXITED, 0 if agrees else 1, repair=replace(repair, stdout=b"", stderr=b""))
+    def of_a_replay(cls, partner: Execution, *, agrees: bool) -> Execution:
+        """What the partner printed is dropped, since a replay tells only whether it agrees."""
+        return cls(Ending.EXITED, 0 if agrees else 1, partner=replace(partner, stdout=b"", stderr=b""))
 
     @property
     def fault(self) -> str:
-        """The fault of the machine that kept this run or its `repair` from being judged, or ""."""
+        """The fault of the machine that kept this run or its `partner` from being judged, or ""."""
         if self.ending is Ending.HARNESS_FAULT:
             return self.cause
-        return self.repair.fault if self.repair else ""
+        return self.partner.fault if self.partner else ""

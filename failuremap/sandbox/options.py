@@ -12,8 +12,8 @@ MAX_STREAM_BYTES = 4 * MIB
 MAX_SCRATCH_BYTES = 64 * MIB
 MAX_SCRATCH_ENTRIES = 10_000
 MAX_THREADS = 1_000
-MAX_LOGBOOK_BYTES = 64 * MIB  # the script of a pair reports every call, and an audit every survivor
-MOST_TIMEOUTS = 16  # no side of a pair, and no part of an audit, has a longer clock
+MAX_LARGE_STREAM_BYTES = 64 * MIB  # for a guest program that asks for it
+MOST_TIMEOUTS = 16  # the longest time limit of a job, in multiples of --timeout
 RECORDED = "recorded"  # as `python`: the version that each record names
 AUTO = "auto"  # as `runner`: fork, or wasm where the kernel cannot confine
 

@@ -11,7 +11,7 @@ SERVER, GUEST, RECORDER = "failuremap.sandbox.server", "failuremap.guest", "fail
 
 @pytest.mark.parametrize(
     ("package", "allowed"),
-    [(SERVER, (SERVER, GUEST)), (GUEST, (SERVER, GUEST)), (RECORDER, (RECORDER, GUEST))],
+    [(SERVER, (SERVER,)), (GUEST, (SERVER, GUEST)), (RECORDER, (RECORDER, GUEST))],
 )
 def test_code_for_another_python_imports_only_the_standard_library_and_its_like(package, allowed):
     absolute, relative = set(), set()

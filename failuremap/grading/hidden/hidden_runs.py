@@ -172,7 +172,7 @@ class Sitting:
 
     def _apart(self, tests: Sequence[ExtraTest], timeouts: float, *, stops: bool) -> Steps[_Run]:
         live = yield from repair_runs.live(self._rig(tests, stops), self._code, None, timeouts)
-        endings = (side.ending for side in (live.run.repair, live.run) if side)
+        endings = (side.ending for side in (live.run.partner, live.run) if side)
         limit = next((failure_of(ending) for ending in endings if ending is not Ending.EXITED), None)
         stop = live.logbook.stop
         failure = limit or (stop.failure if stop else None)

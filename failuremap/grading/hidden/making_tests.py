@@ -110,7 +110,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
             if calibration.trusted
             else (yield from repair_runs.live(rig, reference, None, REPAIR_TIMEOUTS))
         )
-        if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.repair)):
+        if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.partner)):
             # A busy machine may be the cause, and that must not leave the record with a weaker grade.
             raise SandboxError("the reference is too slow on its hidden tests; raise --timeout")
         answers = [answers_in(run, extra.tests) for run in (inside, live.run if live else inside)]

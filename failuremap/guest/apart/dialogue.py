@@ -9,7 +9,6 @@ While one side waits for an answer, the other may use an iterator or a function 
 
 from __future__ import annotations
 
-import _socket
 import os
 import sys
 from _thread import RLock
@@ -31,19 +30,7 @@ if TYPE_CHECKING:
 
 
 _LARGEST_MESSAGE = 64 << 20
-_DESCRIPTOR_SIZE = 4
 _READ_SIZE = 1 << 16
-
-
-def descriptor_from(channel: int) -> int:
-    socket = _socket.socket(fileno=channel)
-    try:
-        rights = socket.recvmsg(1, _socket.CMSG_SPACE(_DESCRIPTOR_SIZE))[1]
-    finally:
-        socket.detach()
-    if not rights:
-        raise SystemExit("fmap has gone")
-    return memoryview(rights[0][2]).cast("i")[0]
 
 
 class Link:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-import marshal
 import sys
 from os import _exit
 
-from ...sandbox.server.child import Child, program
+from ...sandbox.server.child import Parcel
+from ...sandbox.server.linked_child import LinkedChild
 from ..codec.known_names import Names
 from ..codec.nodes import text_of
 from ..codec.object_graph import Graph
 from ..inside import new_module, rebase
-from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Link, Peer, descriptor_from
+from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Link, Peer
 from .shared_globals import State
 
 TYPE_CHECKING = False
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 _DEEPEST_TRACE = 12
 
 
-class RepairSide(Child):
+class RepairSide(LinkedChild):
     def run(self) -> None:
-        orders, bytecode, helpers = marshal.loads(self._enter())
+        parcel = Parcel(self._enter())
+        orders = parcel.payload
         names = new_module(self._path)
         state = State(names, *orders["state"])
         callee = _Callee(
@@ -35,9 +36,9 @@ class RepairSide(Child):
             sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
         kind = "syntax"
         try:
-            code = self._code(bytecode)
+            code = self._code(parcel.bytecode)
             kind = "load"
-            exec(program(helpers[0], helpers[1], "<helpers>"), names)
+            exec(parcel.companion("<helpers>"), names)
             helpers_alone, before = dict(names), state.snapshot()
             exec(code, names)
             rebase(helpers_alone, names)
@@ -47,10 +48,6 @@ class RepairSide(Child):
         except BaseException as error:
             callee.fail(kind, "the repair cannot be loaded", error)
         callee.answer_all()
-
-    def _receive(self) -> bytes:
-        self._kept = descriptor_from(self._channel)
-        return super()._receive()
 
 
 class _Callee(Peer):

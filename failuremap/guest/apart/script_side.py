@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import atexit
 import json
-import marshal
 import os
 import sys
 from os import _exit
 
-from ...sandbox.server.child import Child
+from ...sandbox.server.child import Parcel
+from ...sandbox.server.linked_child import LinkedChild
 from ..codec.known_names import Names
 from ..codec.nodes import CannotCrossError, text_of
 from ..codec.object_graph import Graph
 from ..hidden_calls import checks_of
-from .dialogue import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Link, Peer, descriptor_from
+from .dialogue import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Link, Peer
 from .logbook import Logkeeper, dumps_any_result
 from .shared_globals import ANY, State
 
@@ -28,9 +28,10 @@ _STOPPED = 70
 _OWN_FAILURES = ("no-code", "syntax", "load", "raised", "memory", "crash")
 
 
-class ScriptSide(Child):
-    def _prepared(self, payload: bytes) -> list[CodeType]:
-        orders, bytecode, _ = marshal.loads(payload)
+class ScriptSide(LinkedChild):
+    def _prepared(self, received: bytes) -> list[CodeType]:
+        parcel = Parcel(received)
+        orders = parcel.payload
         names = self._new_main()
         logbook = Logkeeper(names, orders["marker"])
         state = State(names, *orders["state"])
@@ -42,15 +43,11 @@ class ScriptSide(Child):
         sys.excepthook = lambda _, error, __: caller.stop_for(error)
         caller.guarded(caller.rehearse, orders["rehearsal"])
         try:
-            exec(self._code(bytecode), names)
+            exec(self._code(parcel.bytecode), names)
         except SystemExit as end:
             caller.stop_if_the_repairs(end)
             raise
         return []
-
-    def _receive(self) -> bytes:
-        self._kept = descriptor_from(self._channel)
-        return super()._receive()
 
 
 class _Caller(Peer):

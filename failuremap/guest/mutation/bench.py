@@ -58,7 +58,7 @@ class _Impatient(list):  # type: ignore[type-arg]
 
 class Bench:
     def __init__(
-        self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]], meter: type[Meter]
+        self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]], meter: Callable[..., Meter]
     ) -> None:
         self.orders = orders
         self.target: str = orders["target"]

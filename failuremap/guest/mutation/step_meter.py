@@ -18,6 +18,7 @@ import signal
 import sys
 import time
 from itertools import repeat
+from time import monotonic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 def skip_waits(give_up: Callable[[], None]) -> None:
     """`give_up` is called for a wait that nothing could end."""
-    import selectors  # here, since WebAssembly has no event loop and need not load it
+    import selectors  # here, since a run without timers need not load it
 
     skipped = 0.0
 
@@ -169,6 +170,33 @@ class Meter:
         if type(places) is int:
             self._charge(max(0, places) // _BITS_PER_STEP)
         return number << places
+
+
+_ALARM_IS_FRESH = 0.25  # seconds; setting it for each run would take longer than most runs do
+_SPARE_SECONDS = 3  # for our own work between two runs
+
+
+class MeterWithoutTimers(Meter):
+    """Nothing can interrupt a run, so the sandbox's `alarm` ends the whole process if one takes too long."""
+
+    def __init__(
+        self, alarm: Callable[[float], None], patience: float, fatal: Container[int], announces: bool
+    ) -> None:
+        super().__init__(patience, fatal, announces)
+        self._alarm = alarm
+        self._armed_at = 0.0
+
+    def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
+        if monotonic() - self._armed_at > _ALARM_IS_FRESH:
+            self._armed_for = 0
+        return super().run(action, min(steps, sys.maxsize), seconds)
+
+    def _start_timers(self) -> None:
+        pass
+
+    def _put_off_death(self) -> None:
+        self._armed_for, self._armed_at = self._seconds, monotonic()
+        self._alarm(2 * self._seconds + _SPARE_SECONDS)
 
 
 _CHARGED: dict[type, str] = {ast.Mult: "times", ast.Pow: "power", ast.LShift: "shift"}

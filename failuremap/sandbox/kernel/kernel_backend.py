@@ -1,7 +1,4 @@
-"""Running queued work on warm servers, in the kernel's sandbox.
-
-The payload that is sent to a grading run beside its source: its orders, and any second program.
-"""
+"""Running queued work on warm servers, in the kernel's sandbox."""
 
 from __future__ import annotations
 
@@ -15,7 +12,7 @@ from functools import lru_cache, partial
 from failuremap.sandbox.backend import Deliver, Ticket
 from failuremap.sandbox.causes import fault
 from failuremap.sandbox.interpreter import Interpreter
-from failuremap.sandbox.jobs import Execution, Job, Pair, Side
+from failuremap.sandbox.jobs import Execution, Job, Pair
 from failuremap.sandbox.kernel.confinement import Sandbox
 from failuremap.sandbox.kernel.pairs import PairSession, ReplaySession, Session
 from failuremap.sandbox.kernel.precompiler import Precompiler
@@ -76,8 +73,8 @@ class KernelBackend:
             stack.callback(self._servers.close)
 
     def _launch(self, ticket: Ticket, job: Job, ended: Deliver, *, link: int | None = None) -> Run | None:
-        payload = payload_of(job, self._sandbox.interpreter) if job.side else ticket.bytecode
-        return self._loop.start(job, payload, ended, patient=ticket.second_try, link=link)
+        parcel = _parcel_of(job, self._sandbox.interpreter) if job.guest else ticket.bytecode
+        return self._loop.start(job, parcel, ended, patient=ticket.second_try, link=link)
 
     def _hear_the_bell(self) -> None:
         self._bell.recv(1 << 12)
@@ -87,26 +84,25 @@ class KernelBackend:
         self._ended.append((ticket, execution))
 
 
-_FILE = "<fmap-pair>"
-_LARGEST_REPAIR = 1 << 15  # compiling can take 400 times the size, so a larger one does it in its sandbox
+_FILE = "<fmap-guest>"
+_LARGEST_UNVETTED = 1 << 15  # compiling can take 400 times the size, so a larger one does it in its sandbox
 warnings.filterwarnings("ignore", module=_FILE)
 
 
 @lru_cache(maxsize=64)
 def _bytecode(source: bytes) -> bytes:
-    """Marshalled code, or empty bytes. It is cached, since each script and repair runs many times."""
+    """Marshalled code, or empty bytes. It is cached, since each source runs many times."""
     code = compiled(source, _FILE)
     return marshal.dumps(code) if code else b""
 
 
-def payload_of(job: Job, interpreter: Interpreter) -> bytes:
-    """The job's payload. It has bytecode only if the sandbox runs the same build of Python as `fmap`."""
-    is_same_build = interpreter.build == sys.version
-    own, companion = (
-        _bytecode(source) if is_same_build and not (is_a_repair and len(source) > _LARGEST_REPAIR) else b""
-        for source, is_a_repair in (
-            (job.source, job.side is Side.REPAIR),
-            (job.companion, job.side is Side.INSIDE),
-        )
+def _parcel_of(job: Job, interpreter: Interpreter) -> bytes:
+    """What a guest program is sent. It has bytecode only if the sandbox runs the same build as `fmap`."""
+
+    def ahead(part: str, source: bytes) -> bytes:
+        is_too_costly = job.guest and job.guest.unvetted == part and len(source) > _LARGEST_UNVETTED
+        return _bytecode(source) if interpreter.build == sys.version and not is_too_costly else b""
+
+    return wire.parcel(
+        job.payload, job.companion, ahead("source", job.source), ahead("companion", job.companion)
     )
-    return marshal.dumps((job.orders, own, (job.companion, companion)), wire.MARSHAL_VERSION)

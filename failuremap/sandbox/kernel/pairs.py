@@ -1,4 +1,4 @@
-"""A repair in a sandbox of its own, joined by a socket to a script in another, or to a replay."""
+"""Two runs that are joined by a socket, or one that is joined to a replay."""
 
 from __future__ import annotations
 
@@ -22,29 +22,29 @@ class Launch(Protocol):
 
 
 class Session:
-    """The socket pair between a script and a repair. Raises `OSError` if it cannot be made."""
+    """The socket pair between a lead and its partner. Raises `OSError` if it cannot be made."""
 
     def __init__(self, ended: Deliver) -> None:
         self._ended = ended
-        self._scripts_end, self._repairs_end = socket.socketpair()
-        self._scripts_end.setblocking(True)  # whatever the program's default timeout is
-        self._repairs_end.setblocking(True)
+        self._leads_end, self._partners_end = socket.socketpair()
+        self._leads_end.setblocking(True)  # whatever the program's default timeout is
+        self._partners_end.setblocking(True)
 
     def close(self) -> None:
-        self._scripts_end.close()
-        self._repairs_end.close()
+        self._leads_end.close()
+        self._partners_end.close()
 
 
 class PairSession(Session):
     def __init__(self, pair: Pair, ended: Deliver) -> None:
         super().__init__(ended)
-        self._sides = ((pair.script, self._scripts_end), (pair.repair, self._repairs_end))
+        self._sides = ((pair.lead, self._leads_end), (pair.partner, self._partners_end))
         self._executions: dict[socket.socket, Execution] = {}
 
     def start(self, launch: Launch) -> None:
-        script, repair = (launch(job, self._ending(end), link=end.fileno()) for job, end in self._sides)
-        if script and repair:
-            script.partner, repair.partner = repair, script
+        lead, partner = (launch(job, self._ending(end), link=end.fileno()) for job, end in self._sides)
+        if lead and partner:
+            lead.partner, partner.partner = partner, lead
 
     def _ending(self, end: socket.socket) -> Callable[[Execution], None]:
         def ended(execution: Execution) -> None:
@@ -52,33 +52,33 @@ class PairSession(Session):
             self._executions[end] = execution
             if len(self._executions) == 2:
                 self.close()
-                script, repair = self._executions[self._scripts_end], self._executions[self._repairs_end]
-                self._ended(replace(script, repair=repair))
+                lead, partner = self._executions[self._leads_end], self._executions[self._partners_end]
+                self._ended(replace(lead, partner=partner))
 
         return ended
 
 
 class ReplaySession(Session):
-    """A repair run against a transcript, with `fmap` in the place of the script.
+    """A partner run against stored messages, with `fmap` in the place of the lead.
 
     Each round is sent only after the one before has been answered as expected.
     """
 
     def __init__(self, replay: Replay, ended: Deliver, loop: Loop) -> None:
         super().__init__(ended)
-        self._repair = replay.repair
+        self._partner = replay.partner
         self._loop = loop
         self._rounds = deque(replay.rounds)
         self._unsent = self._awaited = memoryview(b"")
         self._agrees: bool | None = None
-        self._scripts_end.setblocking(False)
+        self._leads_end.setblocking(False)
 
     def start(self, launch: Launch) -> None:
         self._converse()
-        launch(self._repair, self._repair_ended, link=self._repairs_end.fileno())
+        launch(self._partner, self._partner_ended, link=self._partners_end.fileno())
 
     def _converse(self) -> None:
-        end = self._scripts_end
+        end = self._leads_end
         try:
             while self._agrees is None:
                 self._take_a_turn(end)
@@ -101,14 +101,14 @@ class ReplaySession(Session):
             with suppress(BlockingIOError):
                 self._unsent = self._unsent[end.send(self._unsent) :]
                 if not self._unsent and not self._rounds:
-                    end.shutdown(socket.SHUT_WR)  # the repair can then end without waiting for us
+                    end.shutdown(socket.SHUT_WR)  # the partner can then end without waiting for us
         received = end.recv(_READ_SIZE)
         if not received or self._awaited[: len(received)] != received:
             self._agrees = False
         self._awaited = self._awaited[len(received) :]
 
-    def _repair_ended(self, execution: Execution) -> None:
-        _hang_up(self._repairs_end)
+    def _partner_ended(self, execution: Execution) -> None:
+        _hang_up(self._partners_end)
         self._converse()  # its last answers may not have been read yet
         self.close()
         self._ended(Execution.of_a_replay(execution, agrees=bool(self._agrees)))

@@ -12,7 +12,7 @@ import time
 from collections import deque
 
 from failuremap.sandbox.backend import Ticket
-from failuremap.sandbox.jobs import Job, Side
+from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.kernel.confinement import Sandbox
 from failuremap.sandbox.kernel.servers import COMPILER, Server
 from failuremap.sandbox.options import Runner
@@ -40,7 +40,7 @@ class Precompiler:
 
     def offer(self, ticket: Ticket) -> None:
         job = ticket.work
-        if not isinstance(job, Job) or (job.runner, job.side) != (Runner.FORK, Side.ALONE):
+        if not isinstance(job, Job) or job.runner != Runner.FORK or job.guest:
             return
         if self._enabled and len(job.source) <= _LARGEST_SOURCE:
             self._offered.append((ticket, job.source))

@@ -14,7 +14,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 from failuremap.sandbox.interpreter import BOOT
-from failuremap.sandbox.jobs import Job, Side
+from failuremap.sandbox.jobs import GuestProgram, Job
 from failuremap.sandbox.kernel.confinement import Sandbox, script_environment
 from failuremap.sandbox.kernel.scratch import Scratch, fresh_path
 from failuremap.sandbox.server import wire
@@ -22,20 +22,21 @@ from failuremap.sandbox.server import wire
 COMPILER = "compile"
 DESCRIPTORS_PER_SERVER = 8
 _PATIENCE = 30
-_LONG_RUNNING = (Side.SCRIPT, Side.REPAIR, Side.LAB)
 
 
 class Server:
-    """One server process. `role` is a runner's name and a side, as in `fork:repair`, or `COMPILER`.
+    """One server process. `role` is a runner's name, or `COMPILER`.
 
     Raises `OSError` if it cannot be started. There is no wait for the server to be ready: whatever is sent
     stays in the channel until the server reads it.
     """
 
-    def __init__(self, sandbox: Sandbox, role: str, hash_seed: int = 0) -> None:
+    def __init__(
+        self, sandbox: Sandbox, role: str, guest: GuestProgram | None = None, hash_seed: int = 0
+    ) -> None:
         folder = fresh_path()
         self.scratch = Scratch(folder)
-        self.side = Side(role.partition(":")[2])
+        self.guest = guest
         with ExitStack() as ours, ExitStack() as theirs:
             self.channel, channel = _socket_pair(ours, theirs)
             self.status, status = _socket_pair(ours, theirs)
@@ -43,7 +44,7 @@ class Server:
             self.stderr, stderr = _pipe(ours)
             stdin = ours.enter_context(open(os.devnull, "rb", buffering=0)).fileno()
             self._streams = (stdin, stdout, stderr)
-            arguments = ["supervisor", role, folder, str(channel), str(status)]
+            arguments = ["supervisor", role, guest.entry if guest else "", folder, str(channel), str(status)]
             self._process = subprocess.Popen(
                 [sandbox.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
                 stdin=stdin,
@@ -58,9 +59,8 @@ class Server:
             ours.callback(self._reap)
             # The folder is made only now, so that the server can remove it if `fmap` is killed.
             os.mkdir(folder, 0o700)
-            self.send(
-                sandbox.settings(folder, long_lived=role == COMPILER, long_running=self.side in _LONG_RUNNING)
-            )
+            long_running = guest is not None and guest.is_long_running
+            self.send(sandbox.settings(folder, long_lived=role == COMPILER, long_running=long_running))
             self._resources = ours.pop_all()
 
     def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:
@@ -125,11 +125,11 @@ class Servers:
             free = max(descriptors - _SPARE_DESCRIPTORS, descriptors // 4)
             self.capacity = max(1, min(self.capacity, free // DESCRIPTORS_PER_SERVER))
         self._sandbox = sandbox
-        self._kinds: dict[Server, tuple[str, int]] = {}
+        self._kinds: dict[Server, tuple[str, GuestProgram | None, int]] = {}
         self._idle: list[Server] = []
 
     def take(self, job: Job) -> Server:
-        kind = (f"{job.runner}:{job.side}", job.hash_seed)
+        kind = (str(job.runner), job.guest, job.hash_seed)
         for server in reversed(self._idle):
             if self._kinds[server] == kind:
                 self._idle.remove(server)

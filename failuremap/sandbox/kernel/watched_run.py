@@ -38,7 +38,7 @@ class Run:
         self.server = server
         self.left_server_clean = False
         self.partner: Run | None = None  # the other side of a pair
-        self._most_output = causes.most_output(server.side)
+        self._most_output = causes.most_output(server.guest)
         self._sandbox = sandbox
         self._timeout = timeouts * sandbox.options.timeout
         self._patient = patient
@@ -65,7 +65,7 @@ class Run:
         if excess := not untouched and server.scratch.excess():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
-        exhausted, stderr = causes.what_ran_out(server.side, stderr)
+        exhausted, stderr = causes.what_ran_out(server.guest, stderr)
         execution = endings.ended(
             self._sandbox,
             server.scratch,
@@ -90,7 +90,7 @@ class Run:
                 pass
             if len(output) > self._most_output:
                 stream = "stdout" if pipe == self.server.stdout else "stderr"
-                cause = causes.too_much_output(self.server.side, stream)
+                cause = causes.too_much_output(self.server.guest, stream)
                 return Execution(Ending.OUTPUT_LIMIT, cause=cause)
         return None
 
@@ -122,8 +122,8 @@ class Run:
         return None
 
     def with_its_output(self, execution: Execution) -> Execution:
-        """Add the output to a grading run that was cut short, since it shows how far the run got."""
-        if not self.server.side or execution.ending is Ending.EXITED:
+        """A guest program that was cut short keeps its output, which shows how far it got."""
+        if not self.server.guest or execution.ending is Ending.EXITED:
             return execution
         self.drain()
         stdout, stderr = (bytes(output[: self._most_output]) for output in self._output.values())

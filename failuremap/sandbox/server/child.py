@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import CodeType, TracebackType
-    from typing import Any
+    from typing import Any, BinaryIO
 
 
 # The functions below go on working after a script has patched `builtins`.
@@ -30,7 +30,35 @@ globals()["__builtins__"] = dict(vars(builtins))
 _ModuleType = type(sys)
 
 
+def child_for(entry: str) -> type[Child]:
+    """The class of the guest program "module:Class", or with no entry the one that runs a plain script."""
+    if not entry:
+        return Child
+    module, _, name = entry.partition(":")
+    guest: type[Child] = getattr(__import__(f"_fmap.guest.{module}", fromlist=[name]), name)
+    return guest
+
+
+class Parcel:
+    """What a guest program is sent for one run: the job's `payload`, and its script's `bytecode`, if any."""
+
+    def __init__(self, received: bytes) -> None:
+        self.payload, self._companion, self.bytecode, self._companions_bytecode = marshal.loads(received)
+
+    def companion(self, name: str) -> CodeType:
+        """The job's second source, compiled as the file `name`."""
+        return _program(self._companion, self._companions_bytecode, name)
+
+
 class Child:
+    """Runs a plain script. A guest program is a subclass that overrides `_prepared`, or else `run`.
+
+    Its module is imported before the process is confined. Its `run` must call `_enter` before all else.
+    """
+
+    # Set where a run has no timers. It has the sandbox end the run after so many seconds of processor time.
+    alarm: Callable[[float], None] | None = None
+
     def __init__(
         self, scratch: str, steps: list[Callable[[], object]], channel: int, last_fd: int, forked: bool
     ) -> None:
@@ -45,10 +73,10 @@ class Child:
         self._booted_as = sys.modules["__main__"]  # kept, so that no child spends time on freeing it
 
     def run(self) -> None:
-        payload = self._enter()
+        received = self._enter()
         failure = None
         try:
-            sections, names = self._prepared(payload), vars(sys.modules["__main__"])
+            sections, names = self._prepared(received), vars(sys.modules["__main__"])
             for code in sections:
                 exec(code, names)
         except BaseException as error:
@@ -60,10 +88,10 @@ class Child:
             exiting.exit_early(status, interrupted)
         raise SystemExit(status)
 
-    def _prepared(self, payload: bytes) -> list[CodeType]:
+    def _prepared(self, received: bytes) -> list[CodeType]:
         """Set up a new `__main__`, and return the code to run in it, in sections."""
         self._new_main()
-        sections: list[CodeType] = marshal.loads(payload) if payload else []
+        sections: list[CodeType] = marshal.loads(received) if received else []
         for code in sections:
             _fix_co_filename(code, self._path)
         return sections or [self._code(b"")]
@@ -76,11 +104,18 @@ class Child:
             names["__annotations__"] = {}
         return names
 
+    def _private_stdout(self) -> BinaryIO:
+        """The run's stdout. From now on, whatever else is written there is dropped."""
+        private = os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return open(private, "wb")
+
     def _enter(self) -> bytes:
+        """Confine this process, wait for its job, and return what was sent with that."""
         try:
             for step in self._steps:
                 step()
-            payload = self._receive()
+            received = self._receive()
             # Scratch holds what scripts wrote, so only a confined process may enter it or import from it.
             os.chdir(self._scratch)
             sys.path.insert(0, self._scratch)
@@ -92,20 +127,20 @@ class Child:
         except BaseException as error:
             write(2, f"{error}\n".encode(errors="replace"))
             _exit(1)
-        return payload
+        return received
 
     def _receive(self) -> bytes:
         return wire.receive(self._channel)
 
     def _code(self, bytecode: bytes) -> CodeType:
         if bytecode:
-            return program(b"", bytecode, self._path)
+            return _program(b"", bytecode, self._path)
         with open(self._path, "rb", buffering=0) as file:
             source = file.read()
         return compile(source, self._path, "exec", dont_inherit=True)
 
 
-def program(source: bytes, bytecode: bytes, name: str) -> CodeType:
+def _program(source: bytes, bytecode: bytes, name: str) -> CodeType:
     if not bytecode:
         return compile(source, name, "exec", dont_inherit=True)
     code: CodeType = marshal.loads(bytecode)

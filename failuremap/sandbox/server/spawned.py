@@ -6,7 +6,8 @@ import marshal
 import os
 import sys
 
-from . import confine, sides
+from . import confine
+from .child import child_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,19 +17,19 @@ if TYPE_CHECKING:
 
 
 def launcher(
-    side: str, scratch: str, settings: ServerSettings, ruleset: int, channel: int, lifeline: int
+    entry: str, scratch: str, settings: ServerSettings, ruleset: int, channel: int, lifeline: int
 ) -> Callable[[], None]:
     """A function for the server's child to call, which replaces it with a fresh interpreter."""
     os.set_inheritable(lifeline, False)
     if ruleset != confine.NO_RULESET:
         os.set_inheritable(ruleset, True)
     request = ({**settings, "landlock_rules": []}, ruleset, channel, os.getpid())
-    arguments = ["spawned", side, scratch, marshal.dumps(request).hex()]
+    arguments = ["spawned", entry, scratch, marshal.dumps(request).hex()]
     command = [sys.executable, "-S", "-s", "-B", sys.argv[0], *arguments]
     return lambda: os.execv(sys.executable, command)
 
 
-def main(side: str, scratch: str, request: str) -> Callable[[], None]:
+def main(entry: str, scratch: str, request: str) -> Callable[[], None]:
     settings, ruleset, channel, server = marshal.loads(bytes.fromhex(request))
     steps = confine.prepare(scratch, settings, ruleset, server)
-    return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel), forked=False).run
+    return child_for(entry)(scratch, steps, channel, max(ruleset, channel), forked=False).run

@@ -13,7 +13,8 @@ import os
 import resource
 import sys
 
-from . import confine, scratch_removal, sides, spawned, wire
+from . import confine, scratch_removal, spawned, wire
+from .child import child_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _AWAITED = (_signal.SIGCHLD, _signal.SIGIO, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 
 
-def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], None]:
+def main(role: str, entry: str, scratch: str, channel: str, status: str) -> Callable[[], None]:
     """Run the server's loop.
 
     It returns only in a forked child, with the function that the child is to call.
@@ -36,7 +37,7 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
         _watch(lifeline)
         settings: ServerSettings = marshal.loads(wire.receive(int(channel)))
         _forget_the_caller(settings)
-        duty = _duty(role, scratch, settings, int(channel), lifeline)
+        duty = _duty(role, entry, scratch, settings, int(channel), lifeline)
         leaves_orphans = not settings["seccomp_program"]
         gc.collect()
         gc.freeze()  # a child's collections then leave the server's pages alone
@@ -49,12 +50,11 @@ def main(role: str, scratch: str, channel: str, status: str) -> Callable[[], Non
 
 
 def _duty(
-    role: str, scratch: str, settings: ServerSettings, channel: int, lifeline: int
+    role: str, entry: str, scratch: str, settings: ServerSettings, channel: int, lifeline: int
 ) -> Callable[[], None]:
     ruleset = confine.build_ruleset(settings)
-    role, _, side = role.partition(":")
     if role == "spawn":
-        return spawned.launcher(side, scratch, settings, ruleset, channel, lifeline)
+        return spawned.launcher(entry, scratch, settings, ruleset, channel, lifeline)
     steps = confine.prepare(scratch, settings, ruleset, os.getpid())
     if role == "compile":
         from .compiler import Compiler
@@ -63,7 +63,7 @@ def _duty(
     # Warm up what every run needs: each script imports json, and a first compile() builds the AST types.
     __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
     compile("0", "", "exec")
-    return sides.child_for(side)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
+    return child_for(entry)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: ServerSettings) -> None:

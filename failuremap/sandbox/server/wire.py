@@ -1,18 +1,19 @@
 """What a server and `fmap` say to each other. Both sides import this.
 
-The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. A run
-that takes part in grading gets its orders and a second program too, marshalled. The child answers with its
+The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. A
+guest program gets a parcel instead. The child answers with its
 pid once it is confined, and closes the channel before the script starts. The server writes "PID WAIT_STATUS"
 on a second socket, which no script ever holds.
 """
 
 from __future__ import annotations
 
+import marshal
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import Any, TypedDict
 
     class ServerSettings(TypedDict):
         rlimits: list[tuple[int, int, int]]
@@ -32,6 +33,11 @@ EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
 def frame(payload: bytes) -> bytes:
     return len(payload).to_bytes(HEADER_SIZE, "little") + payload
+
+
+def parcel(payload: Any, companion: bytes, bytecode: bytes = b"", companions_bytecode: bytes = b"") -> bytes:
+    """What a guest program is sent for one run. `child.Parcel` opens it."""
+    return marshal.dumps((payload, companion, bytecode, companions_bytecode), MARSHAL_VERSION)
 
 
 def payload_size(header: bytes | bytearray) -> int:

@@ -64,9 +64,9 @@ class WasmEngine:
         """
         folders = {worker_notes.BYTECODE_FOLDER: str(self._bytecode), worker_notes.ZONES_FOLDER: _ZONES}
         folders |= {worker_notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
-        side, source, _, _ = request
+        entry, source, _, _ = request
         program = _RUN.format(
-            bundle=f"{worker_notes.BYTECODE_FOLDER}/{self._whole_bundle if side else self._small_bundle}",
+            bundle=f"{worker_notes.BYTECODE_FOLDER}/{self._whole_bundle if entry else self._small_bundle}",
             request=binascii.b2a_base64(marshal.dumps(request, wire.MARSHAL_VERSION)),
         )
         try:

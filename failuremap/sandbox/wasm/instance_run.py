@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import marshal
 import time
 from dataclasses import replace
 
@@ -42,17 +41,17 @@ class WasmRun:
     ) -> None:
         job = self._job
         # No bytecode goes with it, since the engine's Python is not this one.
-        payload = marshal.dumps((job.orders, b"", (job.companion, b"")), wire.MARSHAL_VERSION)
+        parcel = wire.parcel(job.payload, job.companion) if job.guest else b""
         self.worker.start(
             {
-                "side": str(job.side),
+                "entry": job.guest.entry if job.guest else "",
                 "source": job.source,
-                "payload": payload if job.side else b"",
+                "parcel": parcel,
                 "mailbox": mailbox,
                 "partners_mailbox": partners_mailbox,
                 "rounds": rounds,
             },
-            causes.most_output(job.side),
+            causes.most_output(job.guest),
         )
 
     def look(self) -> Execution | None:
@@ -61,7 +60,7 @@ class WasmRun:
         has_ended = all("ending" in stream.news for stream in streams)
         for name, stream in (("stdout", stdout), ("stderr", stderr)):
             if stream.has_overflowed:
-                cause = causes.too_much_output(self._job.side, name)
+                cause = causes.too_much_output(self._job.guest, name)
                 return self._cut_short(Execution(Ending.OUTPUT_LIMIT, cause=cause))
         if has_ended:
             return self._as_the_worker_says()
@@ -122,13 +121,13 @@ class WasmRun:
         return self._with_its_output(execution)
 
     def _with_its_output(self, execution: Execution) -> Execution:
-        """Add the run's output. One that met a limit keeps it only in grading, to show how far it got."""
-        side = self._job.side
+        """Add the run's output. One that met a limit keeps it only under a guest program."""
+        guest = self._job.guest
         streams = self.worker.stdout, self.worker.stderr
-        stdout, stderr = (bytes(stream.output[: causes.most_output(side)]) for stream in streams)
-        exhausted, stderr = causes.what_ran_out(side, stderr)
+        stdout, stderr = (bytes(stream.output[: causes.most_output(guest)]) for stream in streams)
+        exhausted, stderr = causes.what_ran_out(guest, stderr)
         if exhausted == b"memory" and execution.ending in (Ending.EXITED, Ending.SIGNALLED):
             execution = Execution(Ending.MEMORY, cause=causes.too_much_memory(self._options.memory))
-        if not side and execution.ending not in (Ending.EXITED, Ending.SIGNALLED):
+        if not guest and execution.ending not in (Ending.EXITED, Ending.SIGNALLED):
             return execution
         return replace(execution, stdout=stdout, stderr=stderr.replace(f"{SCRATCH_FOLDER}/".encode(), b""))

@@ -1,9 +1,4 @@
-"""Workers, kept between runs. One that has run a repair apart runs nothing else.
-
-The runs of one piece of work: a lone job, the two sides of a pair, or the repair of a replay.
-
-Running queued work on WebAssembly workers.
-"""
+"""Running queued work on WebAssembly workers."""
 
 from __future__ import annotations
 
@@ -18,7 +13,7 @@ from dataclasses import replace
 from failuremap.sandbox.backend import Ticket
 from failuremap.sandbox.causes import fault
 from failuremap.sandbox.clock import LOOK_INTERVAL
-from failuremap.sandbox.jobs import Execution, Job, Pair, Replay, Side, Work
+from failuremap.sandbox.jobs import Execution, Job, Pair, Replay, Work
 from failuremap.sandbox.options import RunOptions
 from failuremap.sandbox.wasm import worker_messages
 from failuremap.sandbox.wasm.installation import WasmSandbox
@@ -27,41 +22,42 @@ from failuremap.sandbox.wasm.worker_process import Worker
 
 
 class Workers:
+    """Workers, kept between runs. One that has run the partner of a pair runs nothing but partners."""
+
     def __init__(self, sandbox: WasmSandbox, ring: Callable[[], None]) -> None:
         self._sandbox = sandbox
         self._ring = ring
-        self._is_for_repairs: dict[Worker, bool] = {}
+        self._is_for_partners: dict[Worker, bool] = {}
         self._idle: list[Worker] = []
 
-    def take(self, job: Job) -> Worker:
-        """An idle worker that may run this job, or else a new one.
+    def take(self, *, is_for_partners: bool) -> Worker:
+        """An idle worker of this kind, or else a new one.
 
         Raises `OSError` if none can be started.
         """
         for dead in [worker for worker in self._idle if not worker.is_alive]:
             self._idle.remove(dead)
             self._discard(dead)
-        is_for_repairs = job.side is Side.REPAIR
         for worker in self._idle:  # the longest idle is the least likely to be compiling
-            if self._is_for_repairs[worker] == is_for_repairs:
+            if self._is_for_partners[worker] == is_for_partners:
                 self._idle.remove(worker)
                 return worker
         worker = Worker(self._sandbox.installation, self._sandbox.options.memory, self._ring)
-        self._is_for_repairs[worker] = is_for_repairs
+        self._is_for_partners[worker] = is_for_partners
         return worker
 
     def give_back(self, worker: Worker) -> None:
         self._idle.append(worker)
 
     def close(self) -> None:
-        for worker in self._is_for_repairs:
+        for worker in self._is_for_partners:
             worker.stop()
-        for worker in list(self._is_for_repairs):
+        for worker in list(self._is_for_partners):
             self._discard(worker)
 
     def _discard(self, worker: Worker) -> None:
         worker.close()
-        del self._is_for_repairs[worker]
+        del self._is_for_partners[worker]
 
 
 class WasmSession:
@@ -75,8 +71,9 @@ class WasmSession:
         self._mailboxes: dict[WasmRun, str] = {}
         self._executions: dict[WasmRun, Execution] = {}
         try:
-            for job in _jobs_of(work):
-                self._runs.append(WasmRun(options, workers.take(job), job, patient=patient))
+            for job, is_a_partner in _jobs_of(work):
+                worker = workers.take(is_for_partners=is_a_partner)
+                self._runs.append(WasmRun(options, worker, job, patient=patient))
             if not isinstance(work, Job):
                 self._make_mailboxes()
         except BaseException:
@@ -106,7 +103,7 @@ class WasmSession:
         first, *others = (self._executions[run] for run in self._runs)
         if isinstance(self._work, Replay):
             return Execution.of_a_replay(first, agrees=self._runs[0].agrees)
-        return replace(first, repair=others[0]) if others else first
+        return replace(first, partner=others[0]) if others else first
 
     def close(self) -> None:
         if self._folder:
@@ -119,10 +116,11 @@ class WasmSession:
             worker_messages.make(self._mailboxes[run])
 
 
-def _jobs_of(work: Work) -> list[Job]:
+def _jobs_of(work: Work) -> list[tuple[Job, bool]]:
+    """Each job, and whether it is a partner."""
     if isinstance(work, Pair):
-        return [work.script, work.repair]
-    return [work.repair if isinstance(work, Replay) else work]
+        return [(work.lead, False), (work.partner, True)]
+    return [(work.partner, True) if isinstance(work, Replay) else (work, False)]
 
 
 class WasmBackend:

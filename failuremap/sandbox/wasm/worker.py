@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 
 from failuremap.sandbox import causes
 from failuremap.sandbox.jobs import Ending
-from failuremap.sandbox.options import MAX_LOGBOOK_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
+from failuremap.sandbox.options import MAX_LARGE_STREAM_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.wasm import worker_notes
 from failuremap.sandbox.wasm.engine import WasmEngine
@@ -27,7 +27,7 @@ from failuremap.sizes import MIB, size_text
 
 _PULSE = 0.05  # seconds
 _LEAST_SHARE = 0.03  # of a core; a run that gets less is taken to be waiting for something else
-_MOST_SENT = 4 * MAX_LOGBOOK_BYTES
+_MOST_SENT = 4 * MAX_LARGE_STREAM_BYTES
 _ENGINES_OWN_MEMORY = 512 * MIB  # it holds the scratch folder, whose names it does not limit
 _LONGEST_NOTE = 256
 _MOST_MODULES_TO_COMPILE = 200
@@ -86,7 +86,7 @@ class _Worker:
         run = _Run(self, request)
         self.say({"has_started": True})
         self._run = run
-        told = (request["side"], request["source"], request["payload"], bool(request["mailbox"]))
+        told = (request["entry"], request["source"], request["parcel"], bool(request["mailbox"]))
         complaint = self._engine.run(told, self._settings["memory"], request["mailbox"], run.send, run.note)
         with self._speaking:
             self._run = None
@@ -193,7 +193,7 @@ class _Run:
                 self._alarm = time.process_time() + int(argument)
             case worker_notes.UNCOMPILED if len(self.uncompiled) < _MOST_MODULES_TO_COMPILE:
                 self.uncompiled.add(argument.decode())
-            case worker_notes.SCRATCH:  # the script itself is free
+            case worker_notes.SCRATCH:  # script.py does not count toward the quota
                 size, entries = map(int, argument.split())
                 if entries - 1 > MAX_SCRATCH_ENTRIES:
                     self._excess = causes.TOO_MANY_ENTRIES

@@ -8,7 +8,7 @@ a line of JSON that sets some fields of `News`.
 How the two sides of a pair talk, each in a worker of its own.
 
 Each side has a mailbox: a folder that its instance can read and no instance can write. What one side sends,
-its worker adds to the inbox of the other. In a replay, the repair's worker plays the other side itself.
+its worker adds to the inbox of the other. In a replay, the partner's worker plays the other side itself.
 """
 
 from __future__ import annotations
@@ -38,9 +38,9 @@ class WorkerSettings(TypedDict):
 class Request(TypedDict):
     """A side of a pair has a `mailbox` and a `partners_mailbox`. A replay has a `mailbox` and `rounds`."""
 
-    side: str
+    entry: str
     source: bytes
-    payload: bytes
+    parcel: bytes
     mailbox: str | None
     partners_mailbox: str | None
     rounds: tuple[Round, ...] | None
@@ -82,11 +82,11 @@ class Sender:
 
 
 class Replayer:
-    """Plays the script in a replay. It sends a round only once the last has been answered as expected."""
+    """Plays the lead in a replay. It sends a round only once the last has been answered as expected."""
 
     def __init__(self, mailbox: str, rounds: Sequence[Sequence[Sequence[bytes]]]) -> None:
         self._mailbox = mailbox
-        self._to_the_repair = Sender(mailbox)
+        self._to_the_partner = Sender(mailbox)
         self._rounds = deque(rounds)
         self._awaited = memoryview(b"")
         self._has_differed = False
@@ -97,7 +97,7 @@ class Replayer:
         return not (self._has_differed or self._awaited or self._rounds)
 
     def send(self, data: bytes) -> None:
-        """Take what the repair has sent."""
+        """Take what the partner has sent."""
         if self._has_differed or self._awaited[: len(data)] != data:
             self._has_differed = True
             hang_up(self._mailbox)
@@ -106,12 +106,12 @@ class Replayer:
             self._go_on()
 
     def close(self) -> None:
-        self._to_the_repair.close()
+        self._to_the_partner.close()
 
     def _go_on(self) -> None:
         while self._rounds and not self._awaited:
             sent, awaited = (b"".join(map(wire.frame, messages)) for messages in self._rounds.popleft())
-            self._to_the_repair.send(sent)
+            self._to_the_partner.send(sent)
             self._awaited = memoryview(awaited)
         if not self._rounds:
-            hang_up(self._mailbox)  # the repair can then end without waiting for us
+            hang_up(self._mailbox)  # the partner can then end without waiting for us

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import gc
+import io
+import os
 import sys
 from atexit import _run_exitfuncs
+from os import write
 
 from .. import wire
 from . import engine_patches, worker_link, worker_notes
@@ -12,13 +15,14 @@ from . import engine_patches, worker_link, worker_notes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, BinaryIO
 
 
-def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callable[[], None]:
+def prepare(entry: str, source: bytes, parcel: bytes, is_linked: bool) -> Callable[[], None]:
     """Set the instance up for a job, and return the function that runs it."""
     gc.freeze()  # so that no collection touches the engine's pages
     engine_patches.apply()
+    from ..child import child_for
     from ..exiting import FLUSH_FAILED, flush
 
     link = worker_link.open_link() if is_linked else -1
@@ -30,11 +34,10 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
         child._kept = link
         sys.path.insert(0, worker_notes.SCRATCH_FOLDER)
         worker_link.note(worker_notes.BEGUN)
-        return payload
+        return parcel
 
-    child = type("Instance", (_child_for(side),), {"_enter": enter})(
-        worker_notes.SCRATCH_FOLDER, [], -1, -1, False
-    )
+    ours = {"_enter": enter, "alarm": _alarm, "_private_stdout": _private_stdout}
+    child = type("Instance", (child_for(entry),), ours)(worker_notes.SCRATCH_FOLDER, [], -1, -1, False)
 
     def run() -> None:
         try:
@@ -53,11 +56,12 @@ def prepare(side: str, source: bytes, payload: bytes, is_linked: bool) -> Callab
     return run
 
 
-def _child_for(side: str) -> type:
-    if side == "lab":
-        from ....guest.requests_in_wasm import LabInstance
+def _alarm(_: object, seconds: float) -> None:
+    worker_link.note(worker_notes.ALARM, b"%d" % seconds)
 
-        return LabInstance
-    from ..sides import child_for
 
-    return child_for(side)
+def _private_stdout(_: object) -> BinaryIO:
+    """An instance cannot duplicate a descriptor, so the other ways to stdout are closed instead."""
+    vars(sys)["__stdout__"] = io.TextIOWrapper(io.BytesIO())
+    vars(os)["write"] = lambda descriptor, data: len(data) if descriptor == 1 else write(descriptor, data)
+    return open(1, "wb", closefd=False)
