@@ -43,7 +43,6 @@ def report(
     warn_if_unconfined(environment)
     for removal in allowed if form not in ("text", "github") else ():
         warn(f"removed {removal}")
-    summary = Summary()
     with ExitStack() as stack:
         stream = stack.enter_context(report_destination(command, output, inputs))
         stack.enter_context(closing(rows))
@@ -63,12 +62,18 @@ def report(
 
             screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
             rows = stack.enter_context(closing(_with_progress(rows, count, screen)))
-        for row in rows:
-            writer.write(row)
-            summary = summary.including(row)
-        writer.finish(summary)
+        summary = write_report(rows, writer)
     if stream is not sys.stdout:
         warn(f"wrote {output}: {summary.verified:,} of {summary.records:,} verified")
+    return summary
+
+
+def write_report(rows: Iterable[Row], writer: ReportWriter) -> Summary:
+    summary = Summary()
+    for row in rows:
+        writer.write(row)
+        summary = summary.including(row)
+    writer.finish(summary)
     return summary
 
 
