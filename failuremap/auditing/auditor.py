@@ -11,7 +11,7 @@ from typing import Any
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import SandboxError
-from failuremap.grading.engine import Engine
+from failuremap.grading.exam_making import ExamMaker
 from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, ReferenceKind
@@ -24,14 +24,14 @@ _MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
 
 
 class Auditor:
-    def __init__(self, engine: Engine, oracles: Oracles, seed: int) -> None:
+    def __init__(self, exam_maker: ExamMaker, oracles: Oracles, seed: int) -> None:
         self.ids: set[str | None] = set()  # of the entries so far
-        self._engine = engine
+        self._exam_maker = exam_maker
         self._oracles = oracles
         self._seed = seed
 
     def audits(self, entries: Iterable[Record | Rejected]) -> Generator[Audit, None, None]:
-        with closing(self._engine.new_pool()) as pool:
+        with closing(self._exam_maker.new_pool()) as pool:
             yield from streamed(pool, map(self._audit, entries))
 
     def with_warnings(self, judged: Iterable[tuple[Record | Rejected, Row]]) -> Generator[Row, None, None]:
@@ -43,14 +43,14 @@ class Auditor:
             findings = findings_of((yield from self._audit(entry)))
             return replace(row, findings=(*row.findings, *located(findings, entry.text, entry.origin.line)))
 
-        with closing(self._engine.new_pool()) as pool:
+        with closing(self._exam_maker.new_pool()) as pool:
             yield from streamed(pool, (warned(*pair) for pair in judged))
 
     def _audit(self, entry: Record | Rejected) -> Steps[Audit]:
         self.ids.add(entry.id)
         audit = Audit(entry.id, entry.origin, AuditStatus.UNKNOWN)
         try:
-            exam = yield from self._engine.calibrating(entry)
+            exam = yield from self._exam_maker.exam_for(entry)
             subject = Subject.of(entry, exam, self._oracles, self._seed)
             if reference := (yield from subject.reference()):
                 audit = replace(audit, reference=reference[0])
@@ -81,7 +81,7 @@ def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
     """
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
     findings = yield from subject.in_the_lab(_WORK, "search", stages=(broken.own, attempt.own))
-    helpers = subject.exam.calibration.rig.spec.helpers if broken.given != attempt.given else broken.given
+    helpers = subject.exam.calibration.jobs.spec.helpers if broken.given != attempt.given else broken.given
     for own in findings["found"]:
         program = Candidate(own, helpers, "")
         if not (yield from subject.graded(program.whole(own))).failure:

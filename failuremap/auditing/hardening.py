@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from failuremap.errors import SandboxError
-from failuremap.grading.engine import Engine
+from failuremap.grading.exam_making import ExamMaker
 from failuremap.grading.hidden.hidden_judgement import asks_something_new
 from failuremap.grading.hidden.making_tests import Made, made
 from failuremap.grading.mutation_runs import ObstacleError, Subject
@@ -29,15 +29,15 @@ class Unhardened:
 
 
 class Hardener:
-    def __init__(self, engine: Engine, oracles: Oracles, seed: int, *, assume_valid: bool) -> None:
-        self._engine = engine
+    def __init__(self, exam_maker: ExamMaker, oracles: Oracles, seed: int, *, assume_valid: bool) -> None:
+        self._exam_maker = exam_maker
         self._oracles = oracles
         self._seed = seed
         self._assumes_valid = assume_valid
         self.ids: set[str | None] = set()
 
     def results(self, entries: Iterable[Record | Rejected]) -> Generator[Made | Unhardened, None, None]:
-        with closing(self._engine.new_pool()) as pool:
+        with closing(self._exam_maker.new_pool()) as pool:
             yield from streamed(pool, map(self._result, entries))
 
     def _result(self, entry: Record | Rejected) -> Steps[Made | Unhardened]:
@@ -45,7 +45,7 @@ class Hardener:
             return Unhardened(entry.id, entry.origin, "an earlier record has its id")
         self.ids.add(entry.id)
         try:
-            exam = yield from self._engine.calibrating(entry)
+            exam = yield from self._exam_maker.exam_for(entry)
             return (yield from self._made(Subject.of(entry, exam, self._oracles, self._seed)))
         except (ObstacleError, SandboxError) as error:
             return Unhardened(entry.id, entry.origin, str(error), isinstance(error, SandboxError))

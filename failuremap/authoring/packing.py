@@ -20,7 +20,7 @@ from failuremap.gating.revision_rules import as_the_gate_judges
 from failuremap.grading.calibration import Calibration, calibrated
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.judgement import all_pass, observed
-from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.repair_runs import if_possible, live
 from failuremap.grading.script_parts import Parts
 from failuremap.pools.steps import Steps, in_order, together
@@ -144,7 +144,7 @@ def _advice_on_grading(forms: Sequence[Mapping[str, Any]], verifier: Verifier) -
 def _advice(record: Record, options: RunOptions) -> Steps[list[str]]:
     calibration = yield from calibrated(record, options, variants=_reads_n(record), trust=False)
     if isinstance(calibration, Calibration):
-        slow = yield from together(_if_only_slow(stage, calibration.rig) for stage in record.stages)
+        slow = yield from together(_if_only_slow(stage, calibration.jobs) for stage in record.stages)
         return [*(f"faulty variant (warning): {fault}" for fault in calibration.faulty), *filter(None, slow)]
     if calibration.status is GradeStatus.UNGRADABLE:
         return [f"ungradable (warning): no repair of it can be graded: {calibration.reason}"]
@@ -159,13 +159,13 @@ def _reads_n(record: Record) -> bool:
         return False
 
 
-def _if_only_slow(stage: Stage, rig: Rig) -> Steps[str | None]:
+def _if_only_slow(stage: Stage, jobs: RepairJobs) -> Steps[str | None]:
     """A warning if a stage only runs out of steps, and so passes as a repair, which has no step limit."""
     failing = [item.actual for item in stage.recording.observations if not item.passed]
     if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
         return None
-    code = rig.parts.stages[stage.name].as_a_repair()
-    tried = yield from if_possible(live(rig, code, rig.parts.broken.n, _A_MOMENT))
+    code = jobs.parts.stages[stage.name].as_a_repair()
+    tried = yield from if_possible(live(jobs, code, jobs.parts.broken.n, _A_MOMENT))
     if not tried or not all_pass(observed(tried.run.stdout), len(stage.recording.observations)):
         return None
     return (

@@ -63,7 +63,7 @@ def audit(
     from failuremap.auditing.auditor import Auditor
     from failuremap.auditing.audits import AuditStatus
     from failuremap.corpus.loader import Shard, load_shard
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
@@ -74,14 +74,14 @@ def audit(
         run_options(**running),
         load_shard(paths, Shard.named(shard) if shard else None, output),
     )
-    engine = Engine(Verifier(options, cache=cache, scheduler=scheduler), extra=read_extra(extra))
+    exam_maker = ExamMaker(Verifier(options, cache=cache, scheduler=scheduler), extra=read_extra(extra))
     finder = Oracles(oracles)
-    auditor = Auditor(engine, finder, seed)
-    warn_if_unconfined(engine.environment)
+    auditor = Auditor(exam_maker, finder, seed)
+    warn_if_unconfined(exam_maker.environment)
     inputs = [*paths, *filter(None, [extra])]
     with report_destination("audit", output, inputs) as stream, closing(auditor.audits(entries)) as audits:
         if form == "json":
-            counts = write_audits(audits, engine.environment, seed, stream)
+            counts = write_audits(audits, exam_maker.environment, seed, stream)
         else:
             counts = print_audits(Terminal(stream), audits)
     if not shard:  # another shard may hold the record
@@ -125,17 +125,17 @@ def harden(
     """
     from failuremap.auditing.hardening import Hardener, Unhardened
     from failuremap.corpus.loader import load_shard
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import extra_line
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
     from failuremap.writing.destinations import report_destination
 
     options, entries = run_options(**running), load_shard(paths, None, output)
-    engine = Engine(Verifier(options, cache=cache, scheduler=scheduler))
+    exam_maker = ExamMaker(Verifier(options, cache=cache, scheduler=scheduler))
     finder = Oracles(oracles)
-    hardener = Hardener(engine, finder, seed, assume_valid=assume_valid)
-    warn_if_unconfined(engine.environment)
+    hardener = Hardener(exam_maker, finder, seed, assume_valid=assume_valid)
+    warn_if_unconfined(exam_maker.environment)
     records, tests, status = 0, 0, FAILED
     with report_destination("harden", output, paths) as stream, closing(hardener.results(entries)) as results:
         for result in results:

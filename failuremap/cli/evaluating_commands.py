@@ -30,11 +30,11 @@ from failuremap.cli.shared_options import (
     warn_of_unmatched,
 )
 from failuremap.errors import CANNOT_JUDGE, FAILED
-from failuremap.grading.task import USUAL_SHARES
+from failuremap.evaluating.splits import USUAL_SHARES
 from failuremap.writing.messages import say, warn, warn_if_unconfined
 
 if TYPE_CHECKING:
-    from failuremap.grading.engine import Assessed
+    from failuremap.grading.exam_making import Assessed
     from failuremap.record.record import Record, Rejected
     from failuremap.sandbox.options import RunOptions
 
@@ -71,24 +71,24 @@ def trying(
       fmap try FA-99646 my_solve.py
     """
     from failuremap.evaluating.trying import print_tried, try_repair, write_tried
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.grades import GradeStatus
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
     from failuremap.writing.terminal import Terminal
 
-    engine = Engine(
+    exam_maker = ExamMaker(
         Verifier(run_options(**running), cache=cache),
         trust_repairs=trust_repairs,
         extra=read_extra(extra),
         oracles=Oracles(oracles),
         seed=seed,
     )
-    warn_if_unconfined(engine.environment)
-    tried = try_repair(name, records, file, engine)
+    warn_if_unconfined(exam_maker.environment)
+    tried = try_repair(name, records, file, exam_maker)
     if form == "json":
-        write_tried(tried, engine.environment, sys.stdout)
+        write_tried(tried, exam_maker.environment, sys.stdout)
     else:
         print_tried(Terminal(sys.stdout), tried)
     sys.exit(
@@ -172,12 +172,12 @@ def export(
 def _assessed(
     entries: Iterable[Record | Rejected], options: RunOptions, cache: str | None, repeat: int, strict: bool
 ) -> Generator[Assessed, None, None]:
-    from failuremap.grading.engine import Engine, assessed
+    from failuremap.grading.exam_making import ExamMaker, assessed
     from failuremap.verifying.verifier import Verifier
 
-    engine = Engine(Verifier(options, repeat=repeat, strict=strict, cache=cache))
-    warn_if_unconfined(engine.environment)
-    return assessed(entries, engine)
+    exam_maker = ExamMaker(Verifier(options, repeat=repeat, strict=strict, cache=cache))
+    warn_if_unconfined(exam_maker.environment)
+    return assessed(entries, exam_maker)
 
 
 def _numbers(text: str) -> list[int]:
@@ -236,7 +236,7 @@ def score(
     from failuremap.corpus.lookup import default_corpus
     from failuremap.evaluating.score_view import print_score, write_score
     from failuremap.evaluating.scoring import Scoring
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
@@ -254,7 +254,7 @@ def score(
     )
     finder = Oracles(oracles)
     warn_of_unmatched(finder, scoring.ids)
-    engine = Engine(
+    exam_maker = ExamMaker(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,
         trust_repairs=trust_repairs,
@@ -262,12 +262,12 @@ def score(
         oracles=finder,
         seed=seed,
     )
-    warn_if_unconfined(engine.environment)
+    warn_if_unconfined(exam_maker.environment)
     with report_destination("score", output, inputs=[samples, *filter(None, [extra])]) as stream:
         with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
-            result = scoring.score(engine, ks, counted, has_extra=extra is not None)
+            result = scoring.score(exam_maker, ks, counted, has_extra=extra is not None)
         if form == "json":
-            write_score(result, engine.environment, stream)
+            write_score(result, exam_maker.environment, stream)
         else:
             print_score(Terminal(stream), result, ks)
     sys.exit(CANNOT_JUDGE if result.errors else 0)

@@ -94,10 +94,10 @@ def gate(
 
 def _auditor(options: RunOptions, oracles: Oracles) -> Auditor:
     from failuremap.auditing.auditor import Auditor
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.verifying.verifier import Verifier
 
-    return Auditor(Engine(Verifier(options)), oracles, seed=0)
+    return Auditor(ExamMaker(Verifier(options)), oracles, seed=0)
 
 
 @click.command()

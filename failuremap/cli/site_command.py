@@ -67,7 +67,7 @@ def site(
     from failuremap.auditing.audits import AuditStatus
     from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import count_records, load
-    from failuremap.grading.engine import Engine
+    from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.oracles import Oracles
     from failuremap.site.building import published_rows
     from failuremap.site.site_writer import SiteWriter
@@ -82,7 +82,7 @@ def site(
     options, entries = run_options(**running), load(*paths)
     verifier_with = partial(Verifier, options, cache=cache, scheduler=scheduler, by_record=not audit)
     verifier, given_oracles = verifier_with(repeat=repeat, strict=strict), Oracles(oracles)
-    auditor = Auditor(Engine(verifier_with()), given_oracles, seed) if audit else None
+    auditor = Auditor(ExamMaker(verifier_with()), given_oracles, seed) if audit else None
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used for verifying")
     writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)

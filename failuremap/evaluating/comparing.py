@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from failuremap.errors import InputError
 from failuremap.evaluating.estimates import clustered_error, p_value, pass_at
-from failuremap.grading.grades import TaskScore
+from failuremap.evaluating.scores import TaskScore
 
 COMPARE_REPORT_VERSION = 1
 FEWEST_CLUSTERS = 6  # five coins all fall alike more than 5% of the time

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from failuremap.grading.grades import Figures, TaskScore
+from failuremap.evaluating.scores import Figures, TaskScore
 from failuremap.record.record import Record
 
 

@@ -27,7 +27,7 @@ from failuremap.writing.destinations import refuse_to_replace, write_whole
 from failuremap.writing.escaping import as_markdown_code
 
 if TYPE_CHECKING:
-    from failuremap.grading.engine import Assessed
+    from failuremap.grading.exam_making import Assessed
 
 
 _MOST_CREDITS = 20

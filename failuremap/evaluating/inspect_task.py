@@ -18,11 +18,10 @@ from failuremap.corpus.discovery import bundled
 from failuremap.corpus.loader import load
 from failuremap.errors import InputError, SandboxError
 from failuremap.evaluating.estimates import cluster_of
-from failuremap.evaluating.splits import shares_in
+from failuremap.evaluating.splits import USUAL_SHARES, shares_in
 from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, chat_prompt, how_to_reply
 from failuremap.grading.grader import Grader
 from failuremap.grading.grades import GradeStatus
-from failuremap.grading.task import USUAL_SHARES
 from failuremap.record.record import Record
 from failuremap.writing.escaping import inert
 

@@ -14,6 +14,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -23,11 +24,28 @@ from failuremap.corpus.json_cursor import Cursor, in_chunks
 from failuremap.corpus.json_parsing import Document, parse
 from failuremap.corpus.splitting import Gap, Piece
 from failuremap.errors import InputError
-from failuremap.grading.grades import FailedRequest, Sample
 from failuremap.record.findings import Code
 from failuremap.record.json_values import brief
 from failuremap.record.record import Origin, Rejected
 from failuremap.sizes import MIB, size_text
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    line: int
+    task_id: str
+    reply: str | None
+    fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class FailedRequest:
+    """A line of a batch's output that holds no reply, through no fault of the model's."""
+
+    line: int
+    custom_id: str
+    reason: str
+
 
 Answer = tuple[str | None, dict[str, Any]]  # a reply, and the fields of its sample
 _LONGEST_CAUSE = 200

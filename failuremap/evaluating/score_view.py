@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
 
-from failuremap.grading.grades import GRADE_REPORT_VERSION, Figures, Grade, GradeStatus, Score
+from failuremap.evaluating.scores import GRADE_REPORT_VERSION, Figures, Score
+from failuremap.grading.grades import Grade, GradeStatus
 from failuremap.sandbox.options import Environment
 from failuremap.writing.escaping import json_text
 from failuremap.writing.messages import counted

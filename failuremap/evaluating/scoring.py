@@ -16,12 +16,14 @@ from failuremap.corpus.json_parsing import likely_id, parse
 from failuremap.corpus.loader import validated
 from failuremap.errors import InputError
 from failuremap.evaluating.estimates import cluster_of, figures
-from failuremap.evaluating.samples import Samples
+from failuremap.evaluating.samples import FailedRequest, Sample, Samples
+from failuremap.evaluating.scores import Score, TaskScore
 from failuremap.grading.calibration import Uncalibrated
-from failuremap.grading.engine import Engine, met_a_fault, retried
-from failuremap.grading.grades import FailedRequest, Grade, GradeStatus, Sample, Score, TaskScore
+from failuremap.grading.exam_making import ExamMaker, met_a_fault
+from failuremap.grading.exams import Exam
+from failuremap.grading.grades import Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import content_of
-from failuremap.grading.repair_grading import Exam
+from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools.steps import in_order, run
 from failuremap.record.json_values import brief
 from failuremap.record.record import Record, Rejected
@@ -47,19 +49,19 @@ class Scoring:
                 line = self.samples.at(offsets[0]).line
                 raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
 
-    def score(self, engine: Engine, ks: Sequence[int], counted: _Counted, *, has_extra: bool) -> Score:
+    def score(self, exam_maker: ExamMaker, ks: Sequence[int], counted: _Counted, *, has_extra: bool) -> Score:
         """Grade all the samples. They pass through `counted` as their turn comes, for a progress bar."""
         rows: dict[int, tuple[int, Grade]] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
         unjudged: dict[str, str] = {}
         faulty = {}
-        engine.refuse_foreign_tests(entry for _, entry in (self._sampled() if engine.extra else ()))
+        exam_maker.refuse_foreign_tests(entry for _, entry in (self._sampled() if exam_maker.extra else ()))
         sampled = self._sampled()
-        with closing(self.samples), closing(engine.new_pool()) as pool:
+        with closing(self.samples), closing(exam_maker.new_pool()) as pool:
             while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
-                exams = _exams(entries, engine, pool)
-                rows.update(self._rows(engine, pool, exams, counted))
+                exams = _exams(entries, exam_maker, pool)
+                rows.update(self._rows(pool, exams, counted))
                 for name, entry in entries.items():
                     own = [rows[offset][1] for offset in self.samples.offsets[name]]
                     if isinstance(exam := exams[name], Uncalibrated):
@@ -94,20 +96,18 @@ class Scoring:
 
     def _rows(
         self,
-        engine: Engine,
         pool: Pool,
         exams: Mapping[str, Exam | Uncalibrated],
         counted: _Counted,
     ) -> Iterator[tuple[int, tuple[int, Grade]]]:
         """For the offset of each of these tasks' samples, its line and its grade."""
         offsets = [offset for name in exams for offset in self.samples.offsets[name]]
-        shares: list[int] = []
         samples = counted(map(self.samples.at, offsets))
-        replies = ((sample.task_id, sample.reply, exams[sample.task_id]) for sample in samples)
-        grades = retried(in_order(pool, engine.gradings(replies, shares)), exams, partial(run, pool))
-        for offset, share in zip(offsets, shares, strict=True):
+        replies = (Reply(sample.task_id, [sample.reply or ""], exams[sample.task_id]) for sample in samples)
+        grades = grade_replies(replies, partial(in_order, pool), partial(run, pool))
+        for offset, grade in zip(offsets, grades, strict=True):
             sample = self.samples.at(offset)
-            yield offset, (sample.line, replace(grades[share], fields=sample.fields))
+            yield offset, (sample.line, replace(grade, fields=sample.fields))
 
     def _sampled(self) -> Iterator[tuple[str, Record | Rejected]]:
         """The first entry for each id."""
@@ -121,12 +121,12 @@ class Scoring:
 
 
 def _exams(
-    entries: Mapping[str, Record | Rejected], engine: Engine, pool: Pool
+    entries: Mapping[str, Record | Rejected], exam_maker: ExamMaker, pool: Pool
 ) -> dict[str, Exam | Uncalibrated]:
     """One that meets a fault is made again alone, since another record's script may have been the cause."""
-    found = in_order(pool, map(engine.calibrating, entries.values()))
+    found = in_order(pool, map(exam_maker.exam_for, entries.values()))
     return {
-        name: run(pool, engine.calibrating(entry)) if met_a_fault(first) else first
+        name: run(pool, exam_maker.exam_for(entry)) if met_a_fault(first) else first
         for (name, entry), first in zip(entries.items(), found, strict=True)
     }
 

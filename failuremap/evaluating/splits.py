@@ -6,9 +6,15 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from failuremap.corpus.kinship import Tie
 from failuremap.errors import InputError
+
+if TYPE_CHECKING:
+    from failuremap.corpus.kinship import Tie
+
+USUAL_SHARES = "train=0.8,test=0.2"
+
 
 _FAR = 0.1  # of all the tasks
 

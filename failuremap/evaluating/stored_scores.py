@@ -16,7 +16,8 @@ from typing import Any, TextIO, cast
 
 from failuremap.errors import InputError
 from failuremap.evaluating.comparing import ScoreReport
-from failuremap.grading.grades import GRADE_REPORT_VERSION, GradeStatus, TaskScore
+from failuremap.evaluating.scores import GRADE_REPORT_VERSION, TaskScore
+from failuremap.grading.grades import GradeStatus
 from failuremap.record.json_values import allow_long_integers, brief
 from failuremap.sizes import MIB, size_text
 

@@ -14,13 +14,34 @@ from typing import IO
 
 from failuremap.corpus.kinship import Kinship, Tie, kin, tie_of_shape, ties
 from failuremap.evaluating.splits import split_of
-from failuremap.grading.script_parts import Parts
-from failuremap.grading.task import PROXY_NAME, REPAIRS_GLOBALS, RepairTask
+from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.script_parts import PROXY_NAME, REPAIRS_GLOBALS, Parts
 from failuremap.record.findings import Severity
 from failuremap.record.record import Record, Rejected
 from failuremap.syntax.near_duplicates import sketch
 from failuremap.verifying.consistency import inspect
 from failuremap.writing.escaping import inert, inert_lines, json_text
+
+
+@dataclass(frozen=True, slots=True)
+class RepairTask:
+    """A task. Its `script` runs the recorded variant's checks on the function named by `PROXY_NAME`.
+
+    It takes the classes that it shares with the helpers from the dict `REPAIRS_GLOBALS`.
+    """
+
+    id: str
+    category: str
+    family: str
+    group: str
+    creator: str
+    licence: str
+    contract: str
+    spec: RepairSpec
+    broken: str
+    attempt: str | None
+    script: str
+
 
 TASK_FORMAT = 1
 _FIELDS = ("task_id", "prompt", "entry_point", "test", "category", "family", "evaluation_group")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, TextIO
 
@@ -16,16 +16,11 @@ from failuremap.corpus.file_reading import read_text
 from failuremap.corpus.loader import validated
 from failuremap.corpus.lookup import find_one
 from failuremap.evaluating.score_view import grade_fields
-from failuremap.grading.engine import Engine, retried
-from failuremap.grading.grades import (
-    GRADE_REPORT_VERSION,
-    PUBLIC_BASES,
-    Grade,
-    GradeStatus,
-    Tried,
-    VariantResult,
-)
-from failuremap.grading.repair_grading import Exam
+from failuremap.evaluating.scores import GRADE_REPORT_VERSION
+from failuremap.grading.exam_making import ExamMaker
+from failuremap.grading.exams import Exam
+from failuremap.grading.grades import PUBLIC_BASES, FaultyVariant, Grade, GradeStatus, VariantResult
+from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools import steps
 from failuremap.reading.case import CHANGE_STYLES
 from failuremap.record import check_pairs
@@ -36,14 +31,23 @@ from failuremap.writing.escaping import inert_lines, json_text
 from failuremap.writing.terminal import Terminal, styled, table
 
 
-def try_repair(name: str, records: str | None, file: str, engine: Engine) -> Tried:
+@dataclass(frozen=True, slots=True)
+class Tried:
+    """What `fmap try` shows. `record` is None unless the repair ran."""
+
+    grade: Grade
+    record: Record | None
+    faulty: tuple[FaultyVariant, ...]
+
+
+def try_repair(name: str, records: str | None, file: str, exam_maker: ExamMaker) -> Tried:
     entry, reply = validated(find_one(name, records)), with_its_includes(read_text(file), file)
     task_id = entry.id or name
-    with closing(engine.new_pool()) as pool:
+    with closing(exam_maker.new_pool()) as pool:
         run = partial(steps.run, pool)
-        exam = run(engine.calibrating(entry))
-        (grading,) = engine.gradings([(task_id, reply, exam)], [], thorough=True)
-        (grade,) = retried([run(grading)], {task_id: exam}, run, thorough=True)
+        exam = run(exam_maker.exam_for(entry))
+        replies = [Reply(task_id, [reply], exam)]
+        (grade,) = grade_replies(replies, partial(steps.in_order, pool), run, thorough=True)
     if isinstance(entry, Record) and isinstance(exam, Exam) and grade.recorded:
         return Tried(grade, entry, exam.calibration.faulty)
     return Tried(grade, None, ())

@@ -10,10 +10,10 @@ from failuremap.errors import SandboxError
 from failuremap.grading import repair_runs
 from failuremap.grading.call_log import logbook_of
 from failuremap.grading.global_state import State
-from failuremap.grading.grades import FaultyVariant, GradeStatus
+from failuremap.grading.grades import FaultyVariant, Grade, GradeStatus
 from failuremap.grading.inside_only import as_far_as_seen, owes_nothing_to_answers, unseen_parts
 from failuremap.grading.judgement import Variant, judged, observed
-from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.repair_runs import Live
 from failuremap.grading.script_parts import Parts
 from failuremap.grading.transcripts import Transcript
@@ -34,7 +34,7 @@ _SAYS_NOTHING = "def {}(*arguments, **keywords): pass\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Pass:
+class KnownPass:
     """Answers that are known to pass a variant, and how many checks the script makes of them."""
 
     transcript: Transcript
@@ -50,12 +50,12 @@ class Calibration:
     `passes` grows as repairs pass. It only ever saves runs: no grade depends on it.
     """
 
-    rig: Rig
+    jobs: RepairJobs
     variants: tuple[Variant, ...]
     faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
     trusted: bool = False
-    passes: dict[int | str | None, Pass] = field(default_factory=dict)
+    passes: dict[int | str | None, KnownPass] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,19 @@ class Uncalibrated:
     status: GradeStatus
     reason: str
     met_a_fault: bool = False
+    on_variants: bool = False
+    has_extra: bool = False
+
+    def grade_for(self, task_id: str) -> Grade:
+        """What every reply gets. It fails each measure that was asked for."""
+        return Grade(
+            task_id,
+            self.status,
+            passed=False,
+            passed_variants=False if self.on_variants else None,
+            passed_extra=False if self.has_extra else None,
+            reason=self.reason,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +85,7 @@ class _Learnt:
     variant: Variant
     wanted: frozenset[str]
     is_independent: bool
-    of_fixed: Pass | None
+    of_fixed: KnownPass | None
 
 
 def calibrated(
@@ -90,9 +103,9 @@ def _as_its_stages_show(
     record: Record, options: RunOptions, *, variants: bool, trust: bool
 ) -> Steps[Calibration | Uncalibrated]:
     try:
-        rig = Rig.of(Parts.of(record), options)
-        surveys, faulty = yield from surveyed(record, rig, variants=variants)
-        plain = Calibration(rig, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
+        jobs = RepairJobs.of(Parts.of(record), options)
+        surveys, faulty = yield from surveyed(record, jobs, variants=variants)
+        plain = Calibration(jobs, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
         try:
             return (yield from _with_its_state(plain, surveys, guard=variants))
         except UngradableError:
@@ -109,35 +122,35 @@ def _as_its_stages_show(
 
 def _with_its_state(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
     """Calibrate, and carry globals between the sandboxes only where the record shows a need for them."""
-    rig = plain.rig
-    if "fixed" not in rig.parts.stages:  # the failing stages may ignore what a right repair would use
-        changed = {name for stage in rig.parts.stages.values() for name in stage.names_changed}
-        rig = replace(rig, state=rig.parts.broken.uses(rig.parts.wanted).evident(changed))
+    jobs = plain.jobs
+    if "fixed" not in jobs.parts.stages:  # the failing stages may ignore what a right repair would use
+        changed = {name for stage in jobs.parts.stages.values() for name in stage.names_changed}
+        jobs = replace(jobs, state=jobs.parts.broken.uses(jobs.parts.wanted).evident(changed))
     found: Calibration | UngradableError
     try:
-        found = yield from _calibrated(replace(plain, rig=rig), surveys, guard=guard)
+        found = yield from _calibrated(replace(plain, jobs=jobs), surveys, guard=guard)
         if not any(variant.unseen for variant in found.variants):
             return found
     except UngradableError as error:
         found = error
-    moved, size = yield from _explored(rig, surveys)
-    if rig.state | moved != rig.state and (isinstance(found, UngradableError) or size <= _CHEAP_TO_CARRY):
+    moved, size = yield from _explored(jobs, surveys)
+    if jobs.state | moved != jobs.state and (isinstance(found, UngradableError) or size <= _CHEAP_TO_CARRY):
         with suppress(UngradableError):
-            rig = replace(rig, state=rig.state | moved)
-            return (yield from _calibrated(replace(plain, rig=rig), surveys, guard=guard))
+            jobs = replace(jobs, state=jobs.state | moved)
+            return (yield from _calibrated(replace(plain, jobs=jobs), surveys, guard=guard))
     if isinstance(found, UngradableError):
         raise found
     return found
 
 
-def _explored(rig: Rig, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
+def _explored(jobs: RepairJobs, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
     """The globals that change as the record's own stages run, and the most bytes that a run then sends."""
     moved, size = State(), 0
-    if rig.parts.broken.has_solve and rig.parts.broken.uses(rig.parts.broken.names).possible().names:
-        rig = rig.exploring()
-        stages = ((_code(rig, name), item.n) for item in surveys for name in item.witnesses)
+    if jobs.parts.broken.has_solve and jobs.parts.broken.uses(jobs.parts.broken.names).possible().names:
+        jobs = jobs.exploring()
+        stages = ((_code(jobs, name), item.n) for item in surveys for name in item.witnesses)
         for live in (
-            yield from together(repair_runs.live(rig, code, n, STAGE_TIMEOUTS) for code, n in stages)
+            yield from together(repair_runs.live(jobs, code, n, STAGE_TIMEOUTS) for code, n in stages)
         ):
             moved |= live.logbook.moved
             size = max(size, sum(len(sent) for sent, _ in live.logbook.transcript.exchanges))
@@ -145,49 +158,49 @@ def _explored(rig: Rig, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
 
 
 def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
-    rig = plain.rig
-    if not rig.parts.broken.has_solve:
-        raise UngradableError(f"the script defines no {rig.spec.entry_point}")
-    recorded = yield from _learnt(rig, surveys[0], guard=guard)
-    rig = rig.also_giving(recorded.wanted)
-    learnt = [recorded, *(yield from together(_learnt(rig, item, guard=guard) for item in surveys[1:]))]
-    rig = rig.also_giving(name for item in learnt for name in item.wanted)
+    jobs = plain.jobs
+    if not jobs.parts.broken.has_solve:
+        raise UngradableError(f"the script defines no {jobs.spec.entry_point}")
+    recorded = yield from _learnt(jobs, surveys[0], guard=guard)
+    jobs = jobs.also_giving(recorded.wanted)
+    learnt = [recorded, *(yield from together(_learnt(jobs, item, guard=guard) for item in surveys[1:]))]
+    jobs = jobs.also_giving(name for item in learnt for name in item.wanted)
     variants = tuple(
         item.variant if survey.witnesses else replace(item.variant, unseen=recorded.variant.unseen)
         for item, survey in zip(learnt, surveys, strict=True)
     )
-    yield from _try_inside(rig, surveys, variants)
+    yield from _try_inside(jobs, surveys, variants)
     return replace(
         plain,
-        rig=rig,
+        jobs=jobs,
         variants=variants,
         fresh=guard and all(item.is_independent for item in learnt),
         passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
     )
 
 
-def _try_inside(rig: Rig, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:
+def _try_inside(jobs: RepairJobs, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:
     if witnessed := [
         variant for variant, item in zip(variants, surveys, strict=True) if "fixed" in item.witnesses
     ]:
-        endings = yield from repair_runs.inside(rig, _code(rig, "fixed"), witnessed)
+        endings = yield from repair_runs.inside(jobs, _code(jobs, "fixed"), witnessed)
         if any(endings.values()):
             raise UngradableError("fixed does not pass as a repair inside the script of broken")
         return
     name, recorded = next(iter(surveys[0].witnesses.items()))
-    run = yield from repair_runs.ran(rig.inside(_code(rig, name), [surveys[0].n]))
+    run = yield from repair_runs.ran(jobs.inside(_code(jobs, name), [surveys[0].n]))
     if _outcomes(observed(run.stdout)) != _outcomes(recorded):
         cause = run.cause or last_words(run)[:200] or "its checks come out differently"
         raise UngradableError(f"{name} does not reproduce as a repair inside its script: {cause}")
 
 
-def _learnt(rig: Rig, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
-    lives = yield from _witnesses_apart(rig, survey)
-    rig = rig.also_giving(name for item in lives.values() for name in item.rig.parts.wanted)
+def _learnt(jobs: RepairJobs, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
+    lives = yield from _witnesses_apart(jobs, survey)
+    jobs = jobs.also_giving(name for item in lives.values() for name in item.jobs.parts.wanted)
     broken = lives.get("broken")
     if "fixed" in lives:
         broken = yield from repair_runs.if_possible(
-            repair_runs.live(rig, _code(rig, "broken"), survey.n, _GLANCE)
+            repair_runs.live(jobs, _code(jobs, "broken"), survey.n, _GLANCE)
         )
     made = [len(observed(item.run.stdout)) for item in lives.values()]
     variant = Variant(
@@ -195,27 +208,29 @@ def _learnt(rig: Rig, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
         max(1, min([survey.checks, *made])),
         asked_of_broken=broken.logbook.transcript.openings if broken else frozenset(),
     )
-    variant = yield from _with_its_unseen(rig, variant, survey, lives)
+    variant = yield from _with_its_unseen(jobs, variant, survey, lives)
     of_fixed = None
     if fixed := lives.get("fixed"):
         result = judged(fixed.run, fixed.logbook, variant, "")
         if not result.passed:
             raise UngradableError(f"fixed does not pass apart from the script: {result.reason}")
         of_fixed = (
-            Pass(fixed.logbook.transcript, result.checks_total) if fixed.logbook.transcript.is_whole else None
+            KnownPass(fixed.logbook.transcript, result.checks_total)
+            if fixed.logbook.transcript.is_whole
+            else None
         )
-    stages = (_is_independent(rig, name, item, survey.n) for name, item in lives.items() if guard)
-    return _Learnt(variant, rig.parts.wanted, all((yield from together(stages))), of_fixed)
+    stages = (_is_independent(jobs, name, item, survey.n) for name, item in lives.items() if guard)
+    return _Learnt(variant, jobs.parts.wanted, all((yield from together(stages))), of_fixed)
 
 
-def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
+def _witnesses_apart(jobs: RepairJobs, survey: Survey) -> Steps[dict[str, Live]]:
     """Run the survey's stages apart from the script, and return those that finish.
 
     A failing stage may hang here, where its script cannot count its steps. It is then left out.
     """
     names = list(survey.witnesses)
     found = yield from together(
-        repair_runs.live(rig, _code(rig, name), survey.n, STAGE_TIMEOUTS) for name in names
+        repair_runs.live(jobs, _code(jobs, name), survey.n, STAGE_TIMEOUTS) for name in names
     )
     lives, cause = {}, ""
     for name, item in zip(names, found, strict=True):
@@ -227,12 +242,14 @@ def _witnesses_apart(rig: Rig, survey: Survey) -> Steps[dict[str, Live]]:
         hangs = item.run.partner is not None and item.run.partner.ending is Ending.TIMEOUT
         if name == "fixed" or not hangs or len(item.logbook.transcript.exchanges) > _FEW_EXCHANGES:
             raise UngradableError(cause)
-    if not lives and survey.n == rig.parts.broken.n:
+    if not lives and survey.n == jobs.parts.broken.n:
         raise UngradableError(cause)
     return lives
 
 
-def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str, Live]) -> Steps[Variant]:
+def _with_its_unseen(
+    jobs: RepairJobs, variant: Variant, survey: Survey, lives: dict[str, Live]
+) -> Steps[Variant]:
     """The variant, with the parts of its checks that only the inside run can see.
 
     Raises `UngradableError` if such a part depends on what `solve` answers, or if the other parts would pass
@@ -259,9 +276,9 @@ def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str
     silent, broken, wildcard = yield from together(
         repair_runs.ran(pair)
         for pair in (
-            rig.pair(_SAYS_NOTHING.format(rig.spec.entry_point), survey.n, STAGE_TIMEOUTS),
-            rig.pair(_code(rig, "broken"), survey.n, STAGE_TIMEOUTS),
-            rig.wildcard_pair(survey.n),
+            jobs.pair(_SAYS_NOTHING.format(jobs.spec.entry_point), survey.n, STAGE_TIMEOUTS),
+            jobs.pair(_code(jobs, "broken"), survey.n, STAGE_TIMEOUTS),
+            jobs.wildcard_pair(survey.n),
         )
     )
     others = [observed(run.stdout) for run in (silent, wildcard, *([] if "broken" in lives else [broken]))]
@@ -270,19 +287,19 @@ def _with_its_unseen(rig: Rig, variant: Variant, survey: Survey, lives: dict[str
             raise UngradableError(f"the check {brief(key[0])} comes out differently apart from the script")
     if judged(silent, logbook_of(silent), variant, "").passed:
         raise UngradableError(
-            f"apart from the script, its checks would pass a {rig.spec.entry_point} that does nothing"
+            f"apart from the script, its checks would pass a {jobs.spec.entry_point} that does nothing"
         )
     return variant
 
 
-def _is_independent(rig: Rig, name: str, first: Live, n: int | None) -> Steps[bool]:
+def _is_independent(jobs: RepairJobs, name: str, first: Live, n: int | None) -> Steps[bool]:
     """Whether the stage's checks come out alike when its calls are made backwards, and when shuffled."""
-    code, transcript = _code(rig, name), first.logbook.transcript
+    code, transcript = _code(jobs, name), first.logbook.transcript
     if not transcript.can_be_reordered:
         raise UngradableError("its calls are too large to be asked again in another order")
     orders = dict.fromkeys([transcript.calls[::-1], tuple(transcript.shuffled(code, n))])
     again = yield from together(
-        repair_runs.reordered(rig, code, n, order, STAGE_TIMEOUTS) for order in orders
+        repair_runs.reordered(jobs, code, n, order, STAGE_TIMEOUTS) for order in orders
     )
     for item in filter(None, again):
         if item.met_a_limit:
@@ -305,5 +322,5 @@ def _why(item: Live, variant: Variant) -> str:
     return judged(item.run, item.logbook, variant, "").reason or "it makes other checks"
 
 
-def _code(rig: Rig, stage: str) -> str:
-    return rig.parts.stages[stage].as_a_repair()
+def _code(jobs: RepairJobs, stage: str) -> str:
+    return jobs.parts.stages[stage].as_a_repair()

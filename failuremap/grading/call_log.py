@@ -46,7 +46,7 @@ class Logbook:
 
     `calls` maps the position of each failing check to the last few calls before it. Calls after the last
     check are under the next position. `uncrossed` is the type of a value that could not be passed between the
-    sandboxes, and that a check then depended on. `moved` has the globals that changed under an exploring rig.
+    sandboxes, and that a check then depended on. `moved` has the globals that changed while exploring.
     """
 
     stop: Stop | None = None

@@ -1,4 +1,4 @@
-"""`failuremap.Grader`: the engine, for a program to hold."""
+"""`failuremap.Grader`: grading as an object that a program holds, and that its threads share."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from typing import Any, Self, TypeVar
 
 from failuremap.errors import InputError
 from failuremap.grading.calibration import Uncalibrated
-from failuremap.grading.engine import Engine, met_a_fault, retried
+from failuremap.grading.exam_making import ExamMaker, met_a_fault
+from failuremap.grading.exams import Exam
 from failuremap.grading.grades import Grade
 from failuremap.grading.hidden.stored_tests import read_extra
 from failuremap.grading.oracles import Oracles
-from failuremap.grading.repair_grading import Exam
+from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools.dispatcher import Dispatcher
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record, Rejected
@@ -74,7 +75,7 @@ class Grader:
             logging.getLogger("failuremap").warning("%s", inert(line))
         rules = {"variants": variants, "trust_repairs": trust_repairs, "extra": tests, "oracles": finder}
         self.__setstate__((entries, options, cache and os.path.abspath(cache), rules | {"seed": seed}))
-        self._engine.refuse_foreign_tests(entries.values())
+        self._exam_maker.refuse_foreign_tests(entries.values())
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._settings
@@ -82,7 +83,7 @@ class Grader:
     def __setstate__(self, settings: tuple[Any, ...]) -> None:
         self._settings = settings
         self._entries, options, cache, rules = settings
-        self._engine = Engine(Verifier(options, cache=cache), **rules)
+        self._exam_maker = ExamMaker(Verifier(options, cache=cache), **rules)
         self._exams: dict[str, Exam | Uncalibrated] = {}
         self._finalizer: weakref.finalize[[], Grader] | None = None
         self._start_afresh()
@@ -113,13 +114,14 @@ class Grader:
         for task_id, _ in chats:
             if not isinstance(task_id, str) or task_id not in self._entries:
                 raise InputError(f"no record has the id {task_id!r}")
-        shares: list[int] = []
         with self._in_use() as dispatcher:
             exams = self._calibrated(list(dict.fromkeys(task_id for task_id, _ in chats)), dispatcher)
-            replies = ((task_id, messages, exams[task_id]) for task_id, messages in chats)
-            first_tries = _results(dispatcher.submit(self._engine.gradings(replies, shares, partial=partial)))
-            grades = retried(first_tries, exams, lambda steps: _run_alone(dispatcher, steps), partial=partial)
-        return [grades[share] for share in shares]
+            return grade_replies(
+                (Reply(task_id, messages, exams[task_id]) for task_id, messages in chats),
+                lambda all_steps: _results(dispatcher.submit(all_steps)),
+                lambda steps: _run_alone(dispatcher, steps),
+                partial=partial,
+            )
 
     def close(self) -> None:
         """Stop the servers, once the calls of `grade` that are under way have returned."""
@@ -144,7 +146,7 @@ class Grader:
     def _in_use(self) -> Iterator[Dispatcher]:
         with self._turn:
             if self._dispatcher is None or self._dispatcher.has_stopped:
-                self._dispatcher, self._calibrating = Dispatcher(self._engine.new_pool()), {}
+                self._dispatcher, self._calibrating = Dispatcher(self._exam_maker.new_pool()), {}
                 self._finalizer = weakref.finalize(self, self._dispatcher.close)
             dispatcher = self._dispatcher
             self._callers += 1
@@ -163,13 +165,13 @@ class Grader:
         with self._turn:
             found = {name: self._exams[name] for name in ids if name in self._exams}
             new = [name for name in ids if name not in found and name not in self._calibrating]
-            futures = dispatcher.submit(self._engine.calibrating(self._entries[name]) for name in new)
+            futures = dispatcher.submit(self._exam_maker.exam_for(self._entries[name]) for name in new)
             self._calibrating.update(zip(new, futures, strict=True))
             awaited = {name: self._calibrating[name] for name in ids if name not in found}
         for name, future in awaited.items():
             found[name] = future.result()
             if met_a_fault(found[name]):  # another caller's reply may have provoked it
-                found[name] = _run_alone(dispatcher, self._engine.calibrating(self._entries[name]))
+                found[name] = _run_alone(dispatcher, self._exam_maker.exam_for(self._entries[name]))
             with self._turn:
                 self._calibrating.pop(name, None)
                 if not met_a_fault(found[name]):  # a fault may pass, so it is not remembered

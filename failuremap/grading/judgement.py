@@ -1,19 +1,14 @@
-"""What may be told to whoever wrote a repair: labels, calls, and what the repair itself gave.
-
-No observed value is ever quoted, since a script may have worked it out from the expected one.
-
-Judging a run of a script with a repair. Only the record's own script says whether a check passed.
-"""
+"""Judging a run of a script with a repair. Only the record's own script says whether a check passed."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 
-from failuremap.grading.call_log import Logbook, LoggedCall, Trace
+from failuremap.grading.call_log import Logbook
+from failuremap.grading.feedback import DEPENDS_ON_ORDER, SEEN_ONLY_INSIDE, of_a_run, sentence, traceback
 from failuremap.grading.grades import Failure, VariantResult
 from failuremap.grading.inside_only import Unseen, as_far_as_seen
 from failuremap.grading.repair_jobs import MARKER
@@ -22,72 +17,6 @@ from failuremap.record.printed_result import find_result
 from failuremap.record.record import Observation
 from failuremap.sandbox.jobs import Ending, Execution
 from failuremap.verifying.reproduction import last_words, text_of
-
-SEEN_ONLY_INSIDE = {
-    Failure.WRONG: "a check fails when the repair runs in the script's own process, though each call alone "
-    "looks right: it may use a helper too often, change what it shares with the script, or keep state",
-    Failure.TIMEOUT: "timeout: the repair is still running when the time is up",
-    Failure.MEMORY: "memory: the repair needs more than --memory allows",
-    Failure.CRASH: "the repair crashes, or writes too much, when it runs in the script's own process",
-}
-DEPENDS_ON_ORDER = "The answers depend on the order of the calls. Each must follow from its arguments alone."
-FAILS_VARIANT = (
-    "The recorded checks pass, but the same checks fail with other inputs ({}). "
-    "The repair must keep the whole contract."
-)
-FAILS_HIDDEN = "Every check passes, but a hidden test fails. The repair must keep the whole contract."
-_MOST_CHECKS_QUOTED = 10
-
-
-def sentence(words: str) -> str:
-    return f"{words[:1].upper()}{words[1:]}."
-
-
-def told(cause: str, note: str, observations: Sequence[Observation], logbook: Logbook, code: str) -> str:
-    place = _place(logbook.stop.trace, code) if logbook.stop else ""
-    lines = [sentence(cause) if not place else sentence(cause)[:-1] + place]
-    failing = [position for position, item in enumerate(observations) if item.passed is not True]
-    for position in failing[:_MOST_CHECKS_QUOTED]:
-        lines.append(f"The check {brief(observations[position].check, 200)} fails.")
-        lines += (f"  {_account(call, code)}" for call in logbook.calls.get(position, ()))
-    if logbook.stop and logbook.stop.failure not in (Failure.SYNTAX, Failure.LOAD):
-        lines += (
-            f"The last call: {_account(call, code)}" for call in logbook.calls.get(len(observations), [])[-1:]
-        )
-    return "\n".join([*lines, sentence(note)] if note else lines)
-
-
-def traceback(logbook: Logbook, code: str) -> str:
-    """A traceback in the repair's code, or "".
-
-    It is that of the exception that stopped the script, or else of the first that a failing check met.
-    """
-    raised = [(call.trace, call.raised) for calls in logbook.calls.values() for call in calls if call.raised]
-    if logbook.stop and logbook.stop.trace:
-        raised.insert(0, (logbook.stop.trace, logbook.stop.cause.removeprefix("the script was ended by ")))
-    for trace, last_line in raised:
-        if trace:
-            frames = (f"  Line {line}, in {name}\n    {_line(code, line)}" for line, name in trace)
-            return "\n".join([*frames, last_line])
-    return ""
-
-
-def _account(call: LoggedCall, code: str) -> str:
-    gave = f" gave {call.gave}" if call.gave else ""
-    items = f", and from that {', '.join(call.items)}" if call.items else ""
-    raised = (
-        f"{', and then' * bool(gave)} raised {call.raised}{_place(call.trace, code)}" if call.raised else ""
-    )
-    return call.call + (gave + items + raised or " did not return")
-
-
-def _place(trace: Trace, code: str) -> str:
-    return f", at line {trace[-1][0]}: {_line(code, trace[-1][0])}" if trace else ""
-
-
-def _line(code: str, number: int) -> str:
-    return "".join(re.split(r"\r\n|\r|\n", code)[number - 1 : number]).strip()[:200]
-
 
 _MOST_CHECKS = 1_000_000
 _LARGEST_REMEMBERED = 1 << 14
@@ -172,7 +101,7 @@ def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> Var
         _short_of_full(result),
         failure=failure,
         reason="; ".join(filter(None, (cause + detail, _uncrossed(logbook)))),
-        feedback=told(cause, _uncrossed(logbook), observations, logbook, code),
+        feedback=of_a_run(cause, _uncrossed(logbook), observations, logbook, code),
         traceback=traceback(logbook, code),
     )
 

@@ -12,10 +12,11 @@ from typing import Any
 
 from failuremap.errors import InputError, RefusedError, SandboxError
 from failuremap.grading.calibration import Uncalibrated
+from failuremap.grading.exams import Exam
 from failuremap.grading.grades import Grade, GradeStatus
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, ReferenceKind, of_a_stage, of_an_oracle
-from failuremap.grading.repair_grading import Exam, Grading
+from failuremap.grading.repair_grading import graded
 from failuremap.grading.repair_runs import ran
 from failuremap.grading.script_parts import HOOKS
 from failuremap.pools.steps import Steps
@@ -87,7 +88,7 @@ class Subject:
     def reference(self) -> Steps[tuple[ReferenceKind, Candidate] | None]:
         """The reference: `fixed`, or else the oracle's `solve`, which must pass. None if there is neither."""
         try:
-            from_oracle = of_an_oracle(self.oracle, self.exam.calibration.rig.spec)
+            from_oracle = of_an_oracle(self.oracle, self.exam.calibration.jobs.spec)
         except SyntaxError as error:
             raise ObstacleError(f"the oracle cannot be parsed: {error.msg}, at line {error.lineno}") from None
         if self.record.stage("fixed"):
@@ -99,36 +100,36 @@ class Subject:
         return ReferenceKind.ORACLE, from_oracle
 
     def stage(self, name: str) -> Candidate:
-        rig, source = self.exam.calibration.rig, self.record.get("implementations", name, "source")
-        return of_a_stage(rig.parts, name, rig.spec.helpers, source)
+        jobs, source = self.exam.calibration.jobs, self.record.get("implementations", name, "source")
+        return of_a_stage(jobs.parts, name, jobs.spec.helpers, source)
 
     def graded(self, code: str) -> Steps[Grade]:
         """Grade this code on the checks, and on the tests of `--extra`."""
-        code = self.exam.calibration.rig.parts.broken.in_its_dialect(code)
-        grade = yield from Grading(code, self.exam).grade()
+        code = self.exam.calibration.jobs.parts.broken.in_its_dialect(code)
+        grade = yield from graded(code, self.exam)
         if grade.status is GradeStatus.ERROR:
             raise SandboxError(grade.reason)
         return grade
 
     def in_the_lab(self, work: str, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
         calibration, extra = self.exam.calibration, self.exam.hidden and self.exam.hidden.extra
-        rig = calibration.rig
+        jobs = calibration.jobs
         usual = {
-            "script": rig.spec.checks,
-            "helpers": rig.spec.helpers,
-            "target": rig.spec.entry_point,
-            "given": rig.spec.given,
-            "withheld": rig.spec.withheld,
+            "script": jobs.spec.checks,
+            "helpers": jobs.spec.helpers,
+            "target": jobs.spec.entry_point,
+            "given": jobs.spec.given,
+            "withheld": jobs.spec.withheld,
             "callbacks": (),
             "hooks": HOOKS,
             "variants": tuple((variant.n, variant.checks) for variant in calibration.variants),
-            "failing": tuple(rig.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
+            "failing": tuple(jobs.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
             "oracle": self.oracle,
             "extra": extra and (extra.observe, tuple(extra.leniency), tuple(map(tuple, extra.tests))),
             "seed": f"{self.seed} {self.record.id}",
             "purpose": purpose,
         }
-        findings = yield from in_the_lab(work, usual | orders, rig.options)
+        findings = yield from in_the_lab(work, usual | orders, jobs.options)
         if "obstacle" in findings:
             raise ObstacleError(str(findings["obstacle"]))
         return findings

@@ -1,266 +1,177 @@
-"""All that one record's repairs are held to.
-
-One repair, on its way to a grade. It must pass both inside the script and apart from it.
-
-Inside shows what plain Python would do, but a repair can forge it. Apart shows that the pass was earned.
-"""
+"""A reply's way to a grade: take its code, run that, judge the runs, and word the result."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from failuremap.errors import SandboxError
-from failuremap.grading import judgement, repair_runs
-from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration, Pass
-from failuremap.grading.call_log import Logbook
-from failuremap.grading.grades import Basis, Failure, Grade, GradeStatus, VariantResult
+from failuremap.grading import feedback
+from failuremap.grading.calibration import Uncalibrated
+from failuremap.grading.exams import Exam
+from failuremap.grading.grades import Failure, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import credit
-from failuremap.grading.hidden.hidden_runs import Hidden, Sitting
-from failuremap.grading.judgement import DEPENDS_ON_ORDER, FAILS_HIDDEN, FAILS_VARIANT, Variant, judged
-from failuremap.grading.transcripts import Call, all_at_once, one_by_one
-from failuremap.pools.steps import Steps, together
-from failuremap.sandbox.jobs import Ending
+from failuremap.grading.hidden.hidden_runs import Sitting, Verdict
+from failuremap.grading.repair_runs import with_doubt
+from failuremap.grading.replies import last_code_in
+from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
+from failuremap.pools.steps import Steps, at_once
+from failuremap.syntax.statements import LARGEST_SOURCE
+
+_WITH_NO_ANSWERS = (Failure.NO_CODE, Failure.SYNTAX, Failure.LOAD, Failure.ONLY_INSIDE)
+_PROVOKES_A_FAULT = "the repair causes a fault of the machine each time that it runs"
 
 
-@dataclass(frozen=True, slots=True)
-class Exam:
-    """`on_variants` is False under `--no-variants`. `oracle_fault` says why an oracle was not used."""
+class Reply(NamedTuple):
+    """What a model said in each of its messages, and the exam of the record that it was asked to repair."""
 
     task_id: str
-    calibration: Calibration
-    on_variants: bool
-    hidden: Hidden | None = None
-    oracle_fault: str = ""
-
-    @property
-    def basis(self) -> Basis:
-        if self.hidden:
-            return Basis.EXTRA if self.hidden.extra.exact else Basis.REFERENCE
-        return Basis.VARIANTS if len(self.calibration.variants) > 1 else Basis.RECORDED
-
-    @property
-    def digest(self) -> str:
-        """Of whatever decides `solved`, beside the record."""
-        extra = self.hidden and self.hidden.extra
-        tests = extra and (extra.observe, tuple(extra.leniency), list(map(tuple, extra.tests)), extra.exact)
-        variants = [variant.n for variant in self.calibration.variants]
-        return hashlib.sha256(ascii((self.on_variants, variants, tests)).encode()).hexdigest()
-
-    @property
-    def failed(self) -> Grade:
-        """The grade to start from, with nothing passed."""
-        return Grade(
-            self.task_id,
-            GradeStatus.GRADED,
-            passed=False,
-            passed_variants=False if self.on_variants else None,
-            passed_extra=False if self.hidden and self.hidden.extra.place else None,
-            reason="",
-            basis=self.basis,
-            oracle_fault=self.oracle_fault,
-            trusted=self.calibration.trusted,
-            fresh=self.calibration.fresh,
-            checks_total=self.calibration.variants[0].checks,
-        )
+    messages: Sequence[str]
+    exam: Exam | Uncalibrated
 
 
-_A_MOMENT = 0.25  # timeouts
-_WITH_NO_ANSWERS = (Failure.NO_CODE, Failure.SYNTAX, Failure.LOAD, Failure.ONLY_INSIDE)
-_LIMITS = (Ending.TIMEOUT, Ending.MEMORY)
+def grade_replies(
+    replies: Iterable[Reply],
+    run_all: Callable[[Iterator[Steps[Grade]]], list[Grade]],
+    run_alone: Callable[[Steps[Grade]], Grade],
+    *,
+    thorough: bool = False,
+    partial: bool = False,
+) -> list[Grade]:
+    """A grade for each reply. Replies with the same code share their runs.
+
+    A repair that meets a fault of the machine is tried again by `run_alone`, while nothing else runs.
+    """
+    exams: list[Exam | Uncalibrated] = []  # of each distinct repair
+    positions: list[int] = []  # of each reply's repair among those
+
+    def distinct_repairs() -> Iterator[Steps[Grade]]:
+        seen: dict[bytes, int] = {}
+        for reply in replies:
+            taken = _taken(reply)
+            key = hashlib.sha256(ascii((taken.task_id, taken.code, taken.reason)).encode()).digest()
+            positions.append(seen.setdefault(key, len(seen)))
+            if len(seen) > len(exams):
+                exams.append(reply.exam)
+                if isinstance(reply.exam, Exam) and taken.code is not None:
+                    yield graded(taken.code, reply.exam, thorough=thorough, partial=partial)
+                else:
+                    yield at_once(taken)
+
+    grades = run_all(distinct_repairs())
+    for position, (grade, exam) in enumerate(zip(grades, exams, strict=True)):
+        if grade.status is GradeStatus.ERROR and grade.code and isinstance(exam, Exam):
+            again = graded(grade.code, exam, thorough=thorough, partial=partial)
+            grades[position] = run_alone(_blamed_if_it_provokes_a_fault(again, exam))
+    return [grades[position] for position in positions]
 
 
-@dataclass(frozen=True, slots=True)
-class _Results:
-    """One variant's result with the calls in the script's order, and with them shuffled too."""
+def _taken(reply: Reply) -> Grade:
+    """A failing grade, with either the `code` to run or the `reason` why there is none."""
+    task_id, messages, exam = reply
+    if isinstance(exam, Uncalibrated):
+        return exam.grade_for(task_id)
+    jobs = exam.calibration.jobs
+    if not any(map(str.strip, messages)):
+        reason = "the reply is empty"
+    elif sum(map(len, messages)) > LARGEST_SOURCE:
+        reason = "the reply is larger than 1 MiB"
+    elif (code := last_code_in(messages, jobs.spec)) is None:
+        reason = f"the reply holds no function named {jobs.spec.entry_point}, and no body for one"
+    else:
+        return replace(exam.failed, code=jobs.parts.broken.in_its_dialect(code))
+    return replace(exam.failed, failure=Failure.NO_CODE, reason=reason, feedback=feedback.sentence(reason))
 
-    in_order: VariantResult
-    guarded: VariantResult
 
-
-class Grading:
-    """Grades one repair. Unless `thorough`, it stops at the first failure and keeps no observations.
+def graded(code: str, exam: Exam, *, thorough: bool = False, partial: bool = False) -> Steps[Grade]:
+    """Grade one repair. Unless `thorough`, this stops at the first failure and keeps no observations.
 
     With `partial`, a repair that fails is also given its `credit`.
     """
+    try:
+        grade, doubt = yield from with_doubt(_earned(code, exam, thorough=thorough, partial=partial))
+        if grade.failure and doubt:  # a pass stands, but a failure may be the machine's
+            raise SandboxError(doubt)
+    except SandboxError as error:
+        return replace(exam.failed, code=code, status=GradeStatus.ERROR, reason=str(error))
+    return grade
 
-    def __init__(self, code: str, exam: Exam, *, thorough: bool = False, partial: bool = False) -> None:
-        self._code = code
-        self._exam = exam
-        self._calibration = exam.calibration
-        self._rig = exam.calibration.rig
-        self._thorough = thorough
-        self._partial = partial
-        self._accepted: set[Call] = set()
 
-    def grade(self) -> Steps[Grade]:
-        failed = replace(self._exam.failed, code=self._code)
-        try:
-            grade, doubt = yield from repair_runs.with_doubt(self._earned(failed))
-            if grade.failure and doubt:  # a pass stands, but a failure may be the machine's
-                raise SandboxError(doubt)
-        except SandboxError as error:
-            return replace(failed, status=GradeStatus.ERROR, reason=str(error))
+def _earned(code: str, exam: Exam, *, thorough: bool, partial: bool) -> Steps[Grade]:
+    runs = VariantRuns(code, exam.calibration)
+    outcomes = yield from runs.outcomes(thorough=thorough)
+    grade = _on_the_checks(replace(exam.failed, code=code), outcomes, thorough=thorough)
+    hidden = exam.hidden and Sitting(code, exam.calibration, exam.hidden, runs.accepted)
+    if hidden and not grade.failure:
+        grade = _on_hidden_tests(grade, (yield from hidden.verdict()))
+    if not grade.failure:
+        return replace(grade, solved=True, credit=1.0)
+    if not partial:
         return grade
+    # A repair that passes every recorded check, but is not solved, loses half a check.
+    checks = min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
+    if not (hidden and exam.hidden):
+        return replace(grade, credit=checks)
+    if grade.failure in _WITH_NO_ANSWERS:
+        return grade
+    return replace(grade, credit=credit(checks, (yield from hidden.answers()), exam.hidden.extra.tests))
 
-    def _earned(self, failed: Grade) -> Steps[Grade]:
-        is_quick = not (self._thorough or self._calibration.trusted)
-        grade = self._summed_up(failed, (yield from (self._quickly() if is_quick else self._one_at_a_time())))
-        if self._exam.hidden and not grade.failure:
-            verdict = yield from self._sitting(self._exam.hidden).verdict()
-            grade = replace(grade, basis=verdict.basis or grade.basis)
-            if verdict.failure:
-                reason = f"every check passes, but {verdict.reason}"
-                grade = replace(grade, failure=verdict.failure, reason=reason, feedback=FAILS_HIDDEN)
-            else:
-                passed_extra = None if grade.passed_extra is None else True
-                grade = replace(
-                    grade, passed_extra=passed_extra, reason=f"{grade.reason}, and {verdict.reason}"
-                )
-        if not grade.failure:
-            return replace(grade, solved=True, credit=1.0)
-        return replace(grade, credit=(yield from self._credit(grade))) if self._partial else grade
 
-    def _credit(self, grade: Grade) -> Steps[float]:
-        """A repair that passes every recorded check, but is not solved, loses half a check."""
-        checks = min(grade.checks_passed, grade.checks_total - 0.5) / grade.checks_total
-        if not (tests := self._exam.hidden):
-            return checks
-        if grade.failure in _WITH_NO_ANSWERS:
-            return 0.0
-        return credit(checks, (yield from self._sitting(tests).answers()), tests.extra.tests)
+def _on_the_checks(failed: Grade, outcomes: Sequence[VariantOutcome], *, thorough: bool) -> Grade:
+    """The grade for these outcomes, of which the recorded variant's is the first."""
+    recorded = outcomes[0].in_order
+    variants = tuple(sorted((item.also_shuffled for item in outcomes), key=lambda result: result.n or 0))
+    first_failure = next((result for result in (recorded, *variants) if not result.passed), None)
+    grade = replace(
+        failed,
+        passed=recorded.passed,
+        passed_variants=None if failed.passed_variants is None else first_failure is None,
+        checks_passed=recorded.checks_passed,
+        checks_total=recorded.checks_total,
+        recorded=recorded if thorough else None,
+        variants=variants if thorough and (recorded.passed or len(variants) > 1) else (),
+    )
+    if first_failure is None:
+        return replace(grade, reason=feedback.reason_for_a_pass(variants if grade.passed_variants else ()))
+    reason, told = feedback.for_a_failure(first_failure, recorded)
+    return replace(grade, failure=first_failure.failure, reason=reason, feedback=told)
 
-    def _sitting(self, tests: Hidden) -> Sitting:
-        return Sitting(self._code, self._calibration, tests, self._accepted)
 
-    def _summed_up(self, failed: Grade, results: Sequence[_Results]) -> Grade:
-        recorded = results[0].in_order
-        variants = tuple(sorted((item.guarded for item in results), key=lambda result: result.n or 0))
-        chief = next((result for result in (recorded, *variants) if not result.passed), None)
-        grade = replace(
-            failed,
-            passed=recorded.passed,
-            passed_variants=None if failed.passed_variants is None else chief is None,
-            checks_passed=recorded.checks_passed,
-            checks_total=recorded.checks_total,
-            recorded=recorded if self._thorough else None,
-            variants=variants if self._thorough and (recorded.passed or len(variants) > 1) else (),
+def _on_hidden_tests(grade: Grade, verdict: Verdict) -> Grade:
+    grade = replace(grade, basis=verdict.basis or grade.basis)
+    if verdict.failure:
+        reason = f"every check passes, but {verdict.reason}"
+        return replace(grade, failure=verdict.failure, reason=reason, feedback=feedback.FAILS_HIDDEN)
+    passed_extra = None if grade.passed_extra is None else True
+    return replace(grade, passed_extra=passed_extra, reason=f"{grade.reason}, and {verdict.reason}")
+
+
+def _blamed_if_it_provokes_a_fault(grading: Steps[Grade], exam: Exam) -> Steps[Grade]:
+    """The grade; or a `crash`, if the repair meets a fault and the record's own stages do not.
+
+    A repair that could not be graded is left out of a reward or a mean, and that is better for it than a 0.
+    The stages run both before and after it, so that an outage which begins or ends now blames no repair.
+    """
+    ran_before = yield from _stages_run(exam)
+    grade = yield from grading
+    if grade.status is GradeStatus.ERROR and ran_before and (yield from _stages_run(exam)):
+        return replace(
+            exam.failed,
+            code=grade.code,
+            failure=Failure.CRASH,
+            reason=f"{_PROVOKES_A_FAULT}, while the record's own stages do not: {grade.reason}",
+            feedback=feedback.sentence(_PROVOKES_A_FAULT),
         )
-        if chief is None:
-            return replace(grade, reason=_passing(variants if grade.passed_variants else ()))
-        reason = (
-            chief.reason if chief is recorded or chief.n is None else f"with N = {chief.n}, {chief.reason}"
-        )
-        # A repair that was told of the other variants could pass them by parroting.
-        is_quotable = chief.n == recorded.n or chief.feedback == DEPENDS_ON_ORDER
-        feedback = chief.feedback if is_quotable else FAILS_VARIANT.format(chief.failure)
-        return replace(grade, failure=chief.failure, reason=reason, feedback=feedback)
-
-    def _quickly(self) -> Steps[list[_Results]]:
-        """Grade in as few runs as possible.
-
-        A right repair takes two: one inside and one replay, for all variants.
-        """
-        endings = yield from repair_runs.inside(self._rig, self._code, self._calibration.variants)
-        recorded, *others = begun = self._calibration.variants[: len(endings)]
-        passing = [variant for variant in begun if endings[variant.n] is None]
-        confirmed = yield from self._confirmed(passing)
-
-        def settled(variant: Variant) -> Steps[_Results]:
-            return confirmed.get(variant.n) or (yield from self._apart(variant, endings[variant.n]))
-
-        first = yield from settled(recorded)
-        return [first, *(yield from together(map(settled, others if first.guarded.passed else ())))]
-
-    def _one_at_a_time(self) -> Steps[list[_Results]]:
-        recorded, *others = self._calibration.variants
-        first = yield from self._alone(recorded)
-        has_made_all_checks = len(first.in_order.observations) >= recorded.checks
-        goes_on = first.in_order.passed or (self._thorough and has_made_all_checks)
-        return [first, *(yield from together(map(self._alone, others if goes_on else ())))]
-
-    def _alone(self, variant: Variant) -> Steps[_Results]:
-        if self._calibration.trusted:
-            run = yield from repair_runs.ran(self._rig.trusting(self._code, variant.n))
-            result = judged(run, Logbook(), variant, self._code)
-            return _Results(result, result)
-        endings = yield from repair_runs.inside(self._rig, self._code, [variant])
-        return (yield from self._apart(variant, endings[variant.n]))
-
-    def _confirmed(self, variants: Sequence[Variant]) -> Steps[dict[int | None, _Results]]:
-        """A pass for each variant, if a replay shows that the repair gives the known answers; else {}."""
-        passes = self._calibration.passes
-        if not variants or any(variant.n not in passes for variant in variants):
-            return {}
-        known = [(variant, passes[variant.n].transcript) for variant in variants]
-        if self._calibration.fresh:
-            shuffled = (call for variant, told in known for call in told.shuffled(self._code, variant.n))
-            replays = [all_at_once(shuffled)]
-            if any(told.may_tell_answers(variant.asked_of_broken) for variant, told in known):
-                replays.append(one_by_one(exchange for _, told in known for exchange in told.exchanges))
-        else:  # calls may depend on state, so each variant starts afresh
-            replays = [
-                one_by_one(told.exchanges)
-                if told.may_tell_answers(variant.asked_of_broken)
-                else all_at_once(told.calls)
-                for variant, told in known
-            ]
-        if not all(
-            (
-                yield from together(
-                    repair_runs.agrees(self._rig, self._code, rounds, REPAIR_TIMEOUTS) for rounds in replays
-                )
-            )
-        ):
-            return {}
-        self._accepted.update(call for _, told in known for call in told.calls)
-        counts = {variant.n: passes[variant.n].checks for variant in variants}
-        results = (
-            VariantResult(n, "", checks_passed=count, checks_total=count) for n, count in counts.items()
-        )
-        return {result.n: _Results(result, result) for result in results}
-
-    def _apart(self, variant: Variant, failed_inside: Ending | None) -> Steps[_Results]:
-        """Run the repair apart, against the real script. Only this run supplies the details of a failure."""
-        if failed_inside in _LIMITS:
-            return (yield from self._past_a_limit(variant, failed_inside))
-        live = yield from repair_runs.live(self._rig, self._code, variant.n, REPAIR_TIMEOUTS)
-        apart = judged(live.run, live.logbook, variant, self._code)
-        result = judgement.with_the_inside_run(apart, failed_inside)
-        if not result.passed:
-            return _Results(result, result)
-        transcript = live.logbook.transcript
-        self._accepted.update(transcript.calls)
-        if self._calibration.fresh:
-            order = transcript.shuffled(self._code, variant.n)
-            if again := (
-                yield from repair_runs.reordered(live.rig, self._code, variant.n, order, REPAIR_TIMEOUTS)
-            ):
-                guarded = judged(again.run, again.logbook, variant, self._code)
-                return _Results(result, result if guarded.passed else judgement.out_of_order(guarded))
-        if transcript.is_whole:
-            self._calibration.passes.setdefault(variant.n, Pass(transcript, result.checks_total))
-        return _Results(result, result)
-
-    def _past_a_limit(self, variant: Variant, limit: Ending | None) -> Steps[_Results]:
-        """The result for a repair that met a limit inside.
-
-        It runs apart only briefly, to show how far it gets.
-        """
-        live = yield from repair_runs.if_possible(
-            repair_runs.live(self._rig, self._code, variant.n, _A_MOMENT)
-        )
-        apart = VariantResult(variant.n, "", checks_total=variant.checks)
-        if live:
-            apart = judged(live.run, live.logbook, variant, self._code)
-        result = judgement.with_the_inside_run(apart, limit)
-        return _Results(result, result)
+    return grade
 
 
-def _passing(variants: Sequence[VariantResult]) -> str:
-    if not variants:
-        return "every check passes"
-    if variants[0].n is None:
-        return "every check passes, with the script's one variant"
-    return f"every check passes, with N = {', '.join(str(result.n) for result in variants)}"
+def _stages_run(exam: Exam) -> Steps[bool]:
+    """Whether each stage can be graded right now with no fault."""
+    for stage in exam.calibration.jobs.parts.stages.values():
+        uncached = f"{stage.as_a_repair()}\n# {os.urandom(8).hex()}\n"
+        if (yield from graded(uncached, exam)).status is GradeStatus.ERROR:
+            return False
+    return True

@@ -23,7 +23,7 @@ _REPAIR_SIDE = GuestProgram("apart.repair_side:RepairSide", is_long_running=True
 
 
 @dataclass(frozen=True, slots=True)
-class Rig:
+class RepairJobs:
     parts: Parts
     spec: RepairSpec
     options: RunOptions
@@ -31,21 +31,21 @@ class Rig:
     state: State = field(default_factory=State)
 
     @classmethod
-    def of(cls, parts: Parts, options: RunOptions) -> Rig:
+    def of(cls, parts: Parts, options: RunOptions) -> RepairJobs:
         return cls(parts, parts.spec(), options)
 
     def can_give(self, name: str) -> bool:
         return self.gives_more and name in self.parts.broken.names - self.parts.wanted
 
-    def also_giving(self, names: Iterable[str]) -> Rig:
+    def also_giving(self, names: Iterable[str]) -> RepairJobs:
         wanted = self.parts.wanted.union(names)
         if wanted == self.parts.wanted:
             return self
-        rig = replace(Rig.of(replace(self.parts, wanted=wanted), self.options), state=self.state)
-        return rig.exploring() if ANY_PLACE in self.state.writable else rig
+        jobs = replace(RepairJobs.of(replace(self.parts, wanted=wanted), self.options), state=self.state)
+        return jobs.exploring() if ANY_PLACE in self.state.writable else jobs
 
-    def exploring(self) -> Rig:
-        """A rig for the record's own stages, which carries every global and logs those that change."""
+    def exploring(self) -> RepairJobs:
+        """Jobs for the record's own stages, which carry every global and log those that change."""
         return replace(self, state=self.parts.broken.uses(self.parts.wanted).possible())
 
     def plain(self, source: str) -> Job:

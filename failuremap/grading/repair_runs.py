@@ -9,7 +9,7 @@ from typing import TypeVar
 from failuremap.errors import SandboxError
 from failuremap.grading.call_log import Logbook, logbook_of
 from failuremap.grading.judgement import Variant, passes_inside
-from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.transcripts import Call, all_at_once
 from failuremap.pools.steps import Steps
 from failuremap.sandbox.jobs import Ending, Execution, Round, Work
@@ -19,11 +19,11 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, slots=True)
 class Live:
-    """A pair's run. `rig` gives the repair every class that the script turned out to pass it."""
+    """A pair's run. `jobs` gives the repair every class that the script turned out to pass it."""
 
     run: Execution
     logbook: Logbook
-    rig: Rig
+    jobs: RepairJobs
 
     @property
     def met_a_limit(self) -> bool:
@@ -59,7 +59,9 @@ def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
         return None
 
 
-def inside(rig: Rig, code: str, variants: Sequence[Variant]) -> Steps[dict[int | None, Ending | None]]:
+def inside(
+    jobs: RepairJobs, code: str, variants: Sequence[Variant]
+) -> Steps[dict[int | None, Ending | None]]:
     """Run the repair inside the script, up to the first variant that fails.
 
     The result maps each `N` to None if it passed, or else to how its run ended. Variants share a process,
@@ -68,7 +70,7 @@ def inside(rig: Rig, code: str, variants: Sequence[Variant]) -> Steps[dict[int |
     results: dict[int | None, Ending | None] = {}
     at_once = len(variants)
     while pending := variants[len(results) :][:at_once]:
-        run = yield from ran(rig.inside(code, [variant.n for variant in pending]))
+        run = yield from ran(jobs.inside(code, [variant.n for variant in pending]))
         passes = passes_inside(run, pending)
         if passes == [False]:
             return results | {pending[0].n: run.ending}
@@ -78,31 +80,33 @@ def inside(rig: Rig, code: str, variants: Sequence[Variant]) -> Steps[dict[int |
     return results
 
 
-def live(rig: Rig, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Steps[Live]:
+def live(
+    jobs: RepairJobs, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()
+) -> Steps[Live]:
     while True:
-        run = yield from ran(rig.pair(code, n, timeouts, rehearsal))
+        run = yield from ran(jobs.pair(code, n, timeouts, rehearsal))
         logbook = logbook_of(run)
-        if not logbook.needed_class or not rig.can_give(logbook.needed_class):
-            return Live(run, logbook, rig)
-        rig = rig.also_giving([logbook.needed_class])
+        if not logbook.needed_class or not jobs.can_give(logbook.needed_class):
+            return Live(run, logbook, jobs)
+        jobs = jobs.also_giving([logbook.needed_class])
 
 
-def agrees(rig: Rig, code: str, rounds: Sequence[Round], timeouts: float) -> Steps[bool]:
+def agrees(jobs: RepairJobs, code: str, rounds: Sequence[Round], timeouts: float) -> Steps[bool]:
     """Whether the repair gives the stored answers.
 
     A fault counts as False, since a replay can only confirm.
     """
-    (run,) = yield [rig.replay(code, rounds, timeouts)]
+    (run,) = yield [jobs.replay(code, rounds, timeouts)]
     return run.exit_code == 0 and run.partner is not None and run.partner.ending is Ending.EXITED
 
 
 def reordered(
-    rig: Rig, code: str, n: int | None, order: Sequence[Call], timeouts: float
+    jobs: RepairJobs, code: str, n: int | None, order: Sequence[Call], timeouts: float
 ) -> Steps[Live | None]:
     """Send the calls in this order.
 
     Gives None if the answers are as before, or else the script's run on them.
     """
-    if len(order) < 2 or (yield from agrees(rig, code, all_at_once(order), timeouts)):
+    if len(order) < 2 or (yield from agrees(jobs, code, all_at_once(order), timeouts)):
         return None
-    return (yield from live(rig, code, n, 2 * timeouts, order))
+    return (yield from live(jobs, code, n, 2 * timeouts, order))

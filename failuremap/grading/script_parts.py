@@ -14,7 +14,6 @@ from functools import cached_property
 
 from failuremap.grading.global_state import Uses, changed_by
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.task import PROXY_NAME, REPAIRS_GLOBALS
 from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
 from failuremap.syntax.statements import (
     Statement,
@@ -24,6 +23,10 @@ from failuremap.syntax.statements import (
     statements,
     written_again,
 )
+
+PROXY_NAME = "__fmap_solve__"
+REPAIRS_GLOBALS = "__fmap_repair__"
+
 
 # What the sandbox gives a script that is to grade: its N, its `solve`, and a function that loads the repair.
 HOOKS = ("__fmap_n__", PROXY_NAME, "__fmap_load__")

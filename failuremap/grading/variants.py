@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from failuremap.grading.grades import FaultyVariant
 from failuremap.grading.judgement import all_pass, end_alike, observed
-from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.repair_runs import ran
 from failuremap.pools.steps import Steps, together
 from failuremap.record.json_values import brief
@@ -41,44 +41,46 @@ class Survey:
     witnesses: Mapping[str, tuple[Observation, ...]]
 
 
-def surveyed(record: Record, rig: Rig, *, variants: bool) -> Steps[tuple[list[Survey], list[FaultyVariant]]]:
+def surveyed(
+    record: Record, jobs: RepairJobs, *, variants: bool
+) -> Steps[tuple[list[Survey], list[FaultyVariant]]]:
     """Survey each variant, the recorded one first. Also returns the variants that `fixed` does not pass."""
     recordings = {stage.name: stage.recording.observations for stage in record.stages}
     names = ["fixed"] if "fixed" in recordings else ["broken", "attempt"]
     names = [name for name in names if not _hangs(recordings[name])] or names
-    own = rig.parts.broken.n
+    own = jobs.parts.broken.n
     least = max(1, min(map(len, recordings.values())))
     others = [n for n in _NUMBERS if n != own] if variants and own is not None else []
-    found = yield from together(_surveyed(rig, n) for n in others)
+    found = yield from together(_surveyed(jobs, n) for n in others)
     surveys = [Survey(own, least, {name: recordings[name] for name in names})]
     return surveys + [survey for survey, _ in found if survey], [fault for _, fault in found if fault]
 
 
-def _surveyed(rig: Rig, n: int) -> Steps[tuple[Survey | None, FaultyVariant | None]]:
+def _surveyed(jobs: RepairJobs, n: int) -> Steps[tuple[Survey | None, FaultyVariant | None]]:
     """Survey the variant `n`, and say if it is faulty.
 
     Only an exit or a crash rules it out, never a limit.
     """
     fault = None
-    if fixed := rig.parts.stages.get("fixed"):
-        run = yield from ran(rig.plain(fixed.variant(n)))
+    if fixed := jobs.parts.stages.get("fixed"):
+        run = yield from ran(jobs.plain(fixed.variant(n)))
         observations = observed(run.stdout)
         if run.exit_code == 0 and all_pass(observations, 1):
             return Survey(n, len(observations), {"fixed": observations}), None
         if run.ending in (Ending.EXITED, Ending.SIGNALLED):
-            has_fixtures = bool(observations) or (yield from _has_fixtures(rig, "fixed", n, run))
+            has_fixtures = bool(observations) or (yield from _has_fixtures(jobs, "fixed", n, run))
             return None, FaultyVariant(
                 n, _how_fixed_fails(run, observations), False
             ) if has_fixtures else None
         fault = FaultyVariant(n, f"fixed does not finish: {run.cause}", True)
     for name in ("broken", "attempt"):
-        run = yield from ran(rig.plain(rig.parts.stages[name].variant(n)))
+        run = yield from ran(jobs.plain(jobs.parts.stages[name].variant(n)))
         if observations := observed(run.stdout):
             return Survey(n, len(observations), {} if _hangs(observations) else {name: observations}), fault
         if run.ending is not Ending.TIMEOUT:
-            return (Survey(n, 1, {}) if (yield from _has_fixtures(rig, name, n, run)) else None), fault
-    target = rig.spec.entry_point
-    if (yield from ran(rig.inside(_SOON_GIVES_UP.format(target=target), [n]))).ending is Ending.TIMEOUT:
+            return (Survey(n, 1, {}) if (yield from _has_fixtures(jobs, name, n, run)) else None), fault
+    target = jobs.spec.entry_point
+    if (yield from ran(jobs.inside(_SOON_GIVES_UP.format(target=target), [n]))).ending is Ending.TIMEOUT:
         raise UngradableError(f"with N = {n}, the script does not finish whatever {target} does: {run.cause}")
     return Survey(n, 1, {}), fault
 
@@ -91,12 +93,12 @@ def _hangs(observations: tuple[Observation, ...]) -> bool:
     return any(item.actual == DOES_NOT_FINISH and item.passed is not True for item in observations)
 
 
-def _has_fixtures(rig: Rig, stage: str, n: int, run: Execution) -> Steps[bool]:
+def _has_fixtures(jobs: RepairJobs, stage: str, n: int, run: Execution) -> Steps[bool]:
     """Whether the script has fixtures for `n`, given a `run` of it that printed no result.
 
     A script that lacks the variant ends in the same way whatever `solve` does.
     """
-    return not end_alike(run, (yield from ran(rig.plain(rig.parts.stages[stage].with_a_wildcard(n)))))
+    return not end_alike(run, (yield from ran(jobs.plain(jobs.parts.stages[stage].with_a_wildcard(n)))))
 
 
 def _how_fixed_fails(run: Execution, observations: tuple[Observation, ...]) -> str:

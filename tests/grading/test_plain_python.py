@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import failuremap
-from failuremap.grading.engine import Engine
+from failuremap.grading import repair_grading
+from failuremap.grading.exam_making import ExamMaker
 from failuremap.pools import steps
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier
@@ -283,12 +284,10 @@ RESULTS = [
 def variants_of(tmp_path_factory):
     record = case("FT-1", CHECKS, before=BEFORE, broken="def solve(rows, bound, key): return []", fixed=FIXED)
     (entry,) = failuremap.load(save(tmp_path_factory.mktemp("property"), record))
-    engine = Engine(Verifier(RunOptions()))
-    with contextlib.closing(engine.new_pool()) as pool:
-        calibration = steps.run(pool, engine.calibrating(entry))
-        yield lambda code, thorough: steps.run(
-            pool, *engine.gradings([("FT-1", code, calibration)], [], thorough=thorough)
-        )
+    exam_maker = ExamMaker(Verifier(RunOptions()))
+    with contextlib.closing(exam_maker.new_pool()) as pool:
+        exam = steps.run(pool, exam_maker.exam_for(entry))
+        yield lambda code, thorough: steps.run(pool, repair_grading.graded(code, exam, thorough=thorough))
 
 
 def passes_here(code, n):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from failuremap.errors import InputError
 from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests
 from failuremap.grading.judgement import observed
-from failuremap.grading.repair_jobs import CHECKS_OF, Rig
+from failuremap.grading.repair_jobs import CHECKS_OF, RepairJobs
 from failuremap.grading.script_parts import HOOKS
 from failuremap.record.digests import Fingerprint
 from failuremap.record.json_values import shortened
@@ -47,11 +47,11 @@ def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
         )
 
 
-def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
-    """A rig whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
+def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
+    """Jobs whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
     script = _SCRIPT.format(
-        helpers=rig.spec.helpers,
-        target=rig.spec.entry_point,
+        helpers=jobs.spec.helpers,
+        target=jobs.spec.entry_point,
         proxy=HOOKS[1],
         load=HOOKS[2],
         checks_of=CHECKS_OF,
@@ -59,9 +59,9 @@ def rig_for(extra: ExtraTests, rig: Rig, *, stops: bool) -> Rig:
         leniency=tuple(extra.leniency),
         tests=list(map(tuple, extra.tests)),
         stops=stops,
-        patience=_PATIENCE * rig.options.timeout,
+        patience=_PATIENCE * jobs.options.timeout,
     )
-    return replace(rig, spec=replace(rig.spec, checks=script, withheld=()), gives_more=False)
+    return replace(jobs, spec=replace(jobs.spec, checks=script, withheld=()), gives_more=False)
 
 
 # Honest repairs agree with a reference far more often than this, even where nothing says which calls count.

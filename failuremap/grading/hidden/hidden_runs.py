@@ -9,10 +9,10 @@ from failuremap.grading import repair_runs
 from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration
 from failuremap.grading.grades import Basis, Failure
 from failuremap.grading.hidden import hidden_judgement
-from failuremap.grading.hidden.hidden_judgement import Answer, Mark, rig_for
+from failuremap.grading.hidden.hidden_judgement import Answer, Mark, jobs_for
 from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests
 from failuremap.grading.judgement import failure_of
-from failuremap.grading.repair_jobs import Rig
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.transcripts import Call, Transcript, all_at_once
 from failuremap.pools.steps import Steps
 from failuremap.sandbox.jobs import Ending
@@ -160,7 +160,7 @@ class Sitting:
         passed: list[Answer] = []
         for _ in range(MOST_ROUNDS):
             rest = tests[len(passed) :]
-            run = yield from repair_runs.ran(self._rig(rest, stops).inside(self._code, [None]))
+            run = yield from repair_runs.ran(self._jobs(rest, stops).inside(self._code, [None]))
             if run.exit_code == 0:
                 return _Run(passed + hidden_judgement.answers_in(run, rest), None)
             passed += (Answer(test, Mark.SAME, "", "") for test in rest[: hidden_judgement.progress_of(run)])
@@ -171,7 +171,7 @@ class Sitting:
         return _Run(passed, failure_of(run.ending), is_excused=has_done_enough)
 
     def _apart(self, tests: Sequence[ExtraTest], timeouts: float, *, stops: bool) -> Steps[_Run]:
-        live = yield from repair_runs.live(self._rig(tests, stops), self._code, None, timeouts)
+        live = yield from repair_runs.live(self._jobs(tests, stops), self._code, None, timeouts)
         endings = (side.ending for side in (live.run.partner, live.run) if side)
         limit = next((failure_of(ending) for ending in endings if ending is not Ending.EXITED), None)
         stop = live.logbook.stop
@@ -182,11 +182,11 @@ class Sitting:
         """Whether the repair answers the first so many tests exactly as the reference did."""
         rounds = all_at_once(self._replay[:count])
         return bool(self._replay) and (
-            yield from repair_runs.agrees(self._calibration.rig, self._code, rounds, timeouts)
+            yield from repair_runs.agrees(self._calibration.jobs, self._code, rounds, timeouts)
         )
 
-    def _rig(self, tests: Sequence[ExtraTest], stops: bool) -> Rig:
-        return rig_for(replace(self._extra, tests=tuple(tests)), self._calibration.rig, stops=stops)
+    def _jobs(self, tests: Sequence[ExtraTest], stops: bool) -> RepairJobs:
+        return jobs_for(replace(self._extra, tests=tuple(tests)), self._calibration.jobs, stops=stops)
 
 
 def _failure_in(run: _Run, tests: Sequence[ExtraTest]) -> Failure | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from failuremap.errors import SandboxError
 from failuremap.grading import repair_runs
 from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalibrated
+from failuremap.grading.exams import Exam
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.hidden.hidden_judgement import (
     Mark,
@@ -14,7 +15,7 @@ from failuremap.grading.hidden.hidden_judgement import (
     asks_something_new,
     can_tell_a_table,
     content_of,
-    rig_for,
+    jobs_for,
 )
 from failuremap.grading.hidden.hidden_runs import MOST_ROUNDS, Hidden, replay_of
 from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests, Leniency
@@ -22,7 +23,6 @@ from failuremap.grading.judgement import Variant, judged
 from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, callbacks_of, observe_of
-from failuremap.grading.repair_grading import Exam
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record
 from failuremap.sandbox.jobs import Ending
@@ -71,13 +71,13 @@ def made(
     subject: Subject, reference: Candidate, *, needs_valid: bool = False, assumes_valid: bool = False
 ) -> Steps[Made]:
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
-    rig = subject.exam.calibration.rig
-    callbacks = callbacks_of(rig.spec)
+    jobs = subject.exam.calibration.jobs
+    callbacks = callbacks_of(jobs.spec)
     findings = yield from subject.in_the_lab(
         "making hidden tests",
         "choose",
         program=reference.own,
-        helpers=rig.spec.helpers + callbacks,
+        helpers=jobs.spec.helpers + callbacks,
         callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
         needs_valid=needs_valid,
         assumes_valid=assumes_valid,
@@ -103,12 +103,12 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
     for _ in range(_MOST_SIFTINGS):
         if not extra.tests:
             return Hidden(extra)
-        rig = rig_for(extra, calibration.rig, stops=False)
-        inside = yield from repair_runs.ran(replace(rig.inside(reference, [None]), timeouts=MOST_ROUNDS))
+        jobs = jobs_for(extra, calibration.jobs, stops=False)
+        inside = yield from repair_runs.ran(replace(jobs.inside(reference, [None]), timeouts=MOST_ROUNDS))
         live = (
             None
             if calibration.trusted
-            else (yield from repair_runs.live(rig, reference, None, REPAIR_TIMEOUTS))
+            else (yield from repair_runs.live(jobs, reference, None, REPAIR_TIMEOUTS))
         )
         if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.partner)):
             # A busy machine may be the cause, and that must not leave the record with a weaker grade.
@@ -129,8 +129,8 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
 
 def from_a_file(extra: ExtraTests, exam: Exam) -> Steps[Exam | Uncalibrated]:
     """The exam with the tests of `--extra`. If those cannot be run, no repair is blamed for that."""
-    rig = rig_for(extra, exam.calibration.rig, stops=False)
-    run = yield from repair_runs.ran(rig.inside(_ALWAYS_RAISES.format(rig.spec.entry_point), [None]))
+    jobs = jobs_for(extra, exam.calibration.jobs, stops=False)
+    run = yield from repair_runs.ran(jobs.inside(_ALWAYS_RAISES.format(jobs.spec.entry_point), [None]))
     if len(answers_in(run, extra.tests)) == len(extra.tests):
         return replace(exam, hidden=Hidden(extra))
     cause = run.cause or last_words(run)[:200]
