@@ -35,7 +35,7 @@ def printed_by(program, prefix=()):
 
 def test_a_reply_that_provokes_a_fault_scores_0():
     program = f"""
-        from failuremap.workflows.grading import grader
+        from failuremap.grading import grader
         with failuremap.Reward(RECORD, partial=True, variants=False) as reward:
             for grader.retried in (lambda grades, *_, **__: grades, grader.retried):
                 print(json.dumps(reward(completions=[{PROVOKING!r}, RIGHT], task_id=[TASK] * 2)))
