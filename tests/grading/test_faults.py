@@ -35,9 +35,10 @@ def printed_by(program, prefix=()):
 
 def test_a_reply_that_provokes_a_fault_scores_0():
     program = f"""
-        from failuremap.grading import grader
+        from failuremap.grading import repair_grading
+        the_rule = repair_grading._blamed_if_it_provokes_a_fault
         with failuremap.Reward(RECORD, partial=True, variants=False) as reward:
-            for grader.retried in (lambda grades, *_, **__: grades, grader.retried):
+            for repair_grading._blamed_if_it_provokes_a_fault in (lambda grading, _: grading, the_rule):
                 print(json.dumps(reward(completions=[{PROVOKING!r}, RIGHT], task_id=[TASK] * 2)))
     """
     without_the_rule, with_it = printed_by(program, SMALL_STACK)
