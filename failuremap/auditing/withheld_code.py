@@ -10,7 +10,8 @@ from failuremap.auditing.audits import Audit
 from failuremap.grading.reference import ReferenceKind
 from failuremap.record.findings import Code
 from failuremap.record.record import ORACLE_FIELD, Record, as_oracle
-from failuremap.syntax.statements import bound_by, parsed, statements
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statements import bound_by, statements
 from failuremap.verifying.rows import Row
 
 _PRIVATE_CAUSE = "the cause may quote a private oracle, so only fmap audit gives it"

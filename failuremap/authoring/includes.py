@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from failuremap.record.record import DEFAULT_TARGETS, KNOWN_STAGES
+from failuremap.syntax.parsing import tree_or_none
+from failuremap.syntax.splitting import line_span, source_lines
 from failuremap.syntax.statements import is_a_future
 
 _BOM = "\ufeff"
@@ -57,11 +58,8 @@ def _statements(source: str) -> list[ast.stmt]:
     """
     if "__future__" not in source or re.search("\r(?!\n)", source):
         return []
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source.removeprefix(_BOM)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+    module = tree_or_none(source.removeprefix(_BOM))
+    return module.body if module else []
 
 
 INCLUDE_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
@@ -122,16 +120,10 @@ def factored(scripts: Mapping[str, str]) -> dict[str, str]:
 
 def _around_solve(source: str) -> list[str]:
     """Split a source into the text before `solve`, `solve` with its blank lines, and the text after."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(source.encode()).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        statements = []
-    lines = [line.decode() for line in source.encode().splitlines(keepends=True)]
-    for node in statements:
+    module, lines = tree_or_none(source.removeprefix(_BOM)), source_lines(source)
+    for node in module.body if module else ():
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name in DEFAULT_TARGETS:
-            start = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)]) - 1
-            end = node.end_lineno or node.lineno
+            start, end = line_span(node).start, line_span(node).stop
             while start and not lines[start - 1].strip():
                 start -= 1
             while end < len(lines) and not lines[end].strip():

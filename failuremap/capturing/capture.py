@@ -29,7 +29,7 @@ from failuremap.capturing.recorder.credentials import Secrets, label_of
 from failuremap.capturing.recorder.journal import EXPECTED_TO_FAIL
 from failuremap.corpus.splitting import MAX_RECORD_BYTES
 from failuremap.errors import InputError, RefusedError, SandboxError
-from failuremap.syntax.statements import parsed
+from failuremap.syntax.parsing import parsed
 
 _ROOM = MAX_RECORD_BYTES - (2 << 20)  # the rest is for the definitions
 _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made again

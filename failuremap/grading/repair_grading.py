@@ -19,7 +19,7 @@ from failuremap.grading.repair_runs import with_doubt
 from failuremap.grading.replies import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
 from failuremap.pools.steps import Steps, at_once
-from failuremap.syntax.statements import LARGEST_SOURCE
+from failuremap.syntax.parsing import LARGEST_SOURCE
 
 _WITH_NO_ANSWERS = (Failure.NO_CODE, Failure.SYNTAX, Failure.LOAD, Failure.ONLY_INSIDE)
 _PROVOKES_A_FAULT = "the repair causes a fault of the machine each time that it runs"

@@ -15,14 +15,8 @@ from functools import cached_property
 from failuremap.grading.global_state import Uses, changed_by
 from failuremap.grading.repair_spec import RepairSpec
 from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
-from failuremap.syntax.statements import (
-    Statement,
-    bound_by,
-    outside_expressions,
-    parsed,
-    statements,
-    written_again,
-)
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statements import Statement, bound_by, outside_expressions, statements, written_again
 
 PROXY_NAME = "__fmap_solve__"
 REPAIRS_GLOBALS = "__fmap_repair__"

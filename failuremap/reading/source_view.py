@@ -6,7 +6,6 @@ A script, and the difference between two, on a terminal.
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -14,6 +13,8 @@ from typing import NamedTuple
 from rich.text import Text
 
 from failuremap.reading.case import diff_lines
+from failuremap.syntax.parsing import tree_or_none
+from failuremap.syntax.splitting import line_span
 from failuremap.writing.escaping import inert_lines
 from failuremap.writing.terminal import Terminal
 
@@ -36,12 +37,7 @@ class Fold(NamedTuple):
 
 
 def folds(source: str) -> list[Fold]:
-    if len(source) > _LARGEST_PARSED:
-        return []
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source.encode())
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if len(source) > _LARGEST_PARSED or not (module := tree_or_none(source.removeprefix("\ufeff"))):
         return []
     found = []
     for lines in _tables(module):
@@ -85,7 +81,7 @@ def _is_table(value: ast.expr | None) -> bool:
 
 
 def _lines(first: ast.stmt | ast.expr, last: ast.stmt | ast.expr) -> range:
-    return range(first.lineno - 1, last.end_lineno or last.lineno)
+    return range(line_span(first).start, line_span(last).stop)
 
 
 _SHOWN_OF_A_LONG_LINE = 120

@@ -9,11 +9,11 @@ from __future__ import annotations
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 
-from failuremap.syntax.statements import DEFINITIONS, parsed
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.scopes import DEFINITIONS, Kind, Names, Role, Scope, bound_name
+from failuremap.syntax.splitting import rough_pieces
 
 # Atomic groups, since possessive ones match wrongly before Python 3.11.5.
 _STRING = r"QQQ[^Q\\]*+(?>(?:(?:\\.|Q(?!QQ))[^Q\\]*+)*)(?:QQQ)?|Q[^Q\\\n]*+(?>(?:\\.[^Q\\\n]*+)*)Q?"
@@ -23,11 +23,8 @@ _NOT_SKETCHED = re.compile(rf"{_STRINGS}|#[^\r\n]*+|{_N}|{_EXPONENT}".encode(), 
 _WORDS_APART = re.sub(rb"[^\w.\x80-\xff]", b" ", bytes(range(256)))
 _ALL_BUT_OPERATORS = bytes(set(range(256)).difference(b"*/%&|^<>[]{}:"))
 _SPANNING_LINES = (b'"""', b"'''", b"\\\n", b"\\\r")
-_BEFORE_A_STATEMENT = re.compile(rb"\n(?=\w)")
 _LARGEST_CACHED = 1 << 16
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _NAMING_FIELDS = ("name", "rest", "arg", "id")
 
 
@@ -37,7 +34,7 @@ def sketch(source: str) -> int:
     # Stages and variants share most statements, so each is cached. Splitting is safe only past `cut`, where
     # no string spans lines.
     cut = max(map(content.rfind, _SPANNING_LINES)) + 3
-    first, *others = _BEFORE_A_STATEMENT.split(content[cut:])
+    first, *others = rough_pieces(content[cut:])
     pieces = [content[:cut] + first, *others]
     parts = map(_cached_marks, pieces) if len(content) < _LARGEST_CACHED else [_marks(content)]
     operators, numbers = zip(*parts, strict=True)
@@ -67,98 +64,64 @@ def shape(source: str) -> str:
     """A digest of the script's outline. If this Python cannot parse it, a digest of its exact text."""
     content = source.encode("utf-8", "surrogatepass")
     try:
-        content = ascii(list(_Outline(parsed(content)).words())).encode()
+        content = ascii(_Outline(parsed(content)).words).encode()
     except (SyntaxError, RecursionError, ValueError):
         content = b"unparsed " + content
     return hashlib.sha256(content).hexdigest()[:24]
 
 
-@dataclass(slots=True, eq=False)
-class _Scope:
-    outer: _Scope | None = None
-    bound: set[str] = field(default_factory=set)
-    declared: set[str] = field(default_factory=set)  # global or nonlocal
-
-    def home_of(self, name: str) -> _Scope | None:
-        if name in self.bound and not (self.outer and name in self.declared):
-            return self
-        return self.outer.home_of(name) if self.outer else None
-
-
 class _Outline:
-    """A syntax tree as a list of words, with a number in place of each name that the script defines."""
+    """A syntax tree as a list of `words`, with a number in place of each name that the script defines."""
 
     def __init__(self, module: ast.Module) -> None:
-        self._parts: list[str | tuple[_Scope, str]] = []
-        self._top = _Scope()
-        # Shared by all classes, since `x.name` does not say which class `x` has.
-        self._members = _Scope(self._top)
-        self._functions = {node.name for node in ast.walk(module) if isinstance(node, DEFINITIONS)}
+        names = Names(module)
+        # All classes share their members, as `None`, since `x.name` does not say which class `x` has.
+        self._homes = {
+            item.node: None if (home := item.home).kind is Kind.CLASS else home for item in names.mentions
+        }
+        bindings = (item for item in names.mentions if item.role not in (Role.READS, Role.DECLARES))
+        self._defined = {(self._homes[item.node], item.name) for item in bindings}
+        self._defined |= {(None, node.attr) for node in names.attributes if isinstance(node.ctx, ast.Store)}
+        self._functions = {item.name for item in names.mentions if isinstance(item.node, DEFINITIONS)}
+        self._numbers: dict[tuple[Scope | None, str], int] = {}
         for statement in module.body:
             match statement:
                 case ast.Assign([ast.Name("N")], ast.Constant(int()) as n):
                     n.value = 1
-        self._add(module.body, self._top)
+        self.words: list[str | int] = []
+        self._add(module.body)
 
-    def words(self) -> Iterator[str | int]:
-        numbers: dict[tuple[_Scope, str], int] = {}
-        for part in self._parts:
-            if isinstance(part, str):
-                yield part
-            elif home := part[0].home_of(part[1]):
-                yield numbers.setdefault((home, part[1]), len(numbers))
-            else:
-                yield part[1]
-
-    def _name(self, name: str, scope: _Scope, *, binds: bool) -> None:
-        if binds:
-            scope.bound.add(name)
-        self._parts.append((scope, name))
-
-    def _add(self, node: object, scope: _Scope) -> None:
+    def _add(self, node: object) -> None:
         match node:
-            case ast.Expr(ast.Constant(str())):
-                pass  # docstrings are ignored, like comments
+            case ast.Expr(ast.Constant(str())) | ast.Global() | ast.Nonlocal():
+                pass  # a docstring is like a comment, and a declaration shows in the numbers
             case ast.Constant(value):
-                self._parts.append(ascii(value))
+                self.words.append(ascii(value))
             case list():
                 for item in node:
-                    self._add(item, scope)
-                self._parts.append(";")
-            case ast.Attribute(value, name, context):
-                self._add([value], scope)
-                self._name(f".{name}", self._members, binds=isinstance(context, ast.Store))
-            case ast.Global(names) | ast.Nonlocal(names):
-                scope.declared.update(names)
-            case ast.alias(name, own_name):
-                self._parts.append(name)
-                self._name(own_name or name.partition(".")[0], scope, binds=True)
+                    self._add(item)
+                self.words.append(";")
+            case ast.Attribute(value, name):
+                self.words.append("Attribute")
+                self._add(value)
+                self._add_name(None, name)
+            case ast.alias(name):
+                self.words.append(name)
+                self._add_name(self._homes.get(node), bound_name(node))
             case ast.Call(function, arguments, keywords):
                 is_own = isinstance(function, ast.Name) and function.id in self._functions
-                self._parts += ["Call", *("=" if is_own else f"{item.arg}=" for item in keywords)]
-                self._add([function, arguments, [item.value for item in keywords]], scope)
+                self.words += ["Call", *("=" if is_own else f"{item.arg}=" for item in keywords)]
+                self._add([function, arguments, [item.value for item in keywords]])
             case ast.AST():
-                self._add_fields(node, scope)
+                self.words.append(type(node).__name__)
+                for key, value in ast.iter_fields(node):
+                    if key in _NAMING_FIELDS and isinstance(value, str):
+                        self._add_name(self._homes.get(node), value)
+                    else:
+                        self._add(value)
             case _:
-                self._parts.append(ascii(node))
+                self.words.append(ascii(node))
 
-    def _add_fields(self, node: ast.AST, scope: _Scope) -> None:
-        self._parts.append(type(node).__name__)
-        inner = scope
-        if isinstance(node, _FUNCTIONS):
-            self._add([node.args.defaults, node.args.kw_defaults], scope)
-            node.args.defaults, node.args.kw_defaults = [], []
-        elif isinstance(node, _COMPREHENSIONS):
-            self._add(node.generators[0].iter, scope)
-            node.generators[0].iter = ast.Constant(None)
-        if isinstance(node, _FUNCTIONS + _COMPREHENSIONS):
-            inner = _Scope(scope.outer if scope is self._members else scope)
-        elif isinstance(node, ast.ClassDef):
-            inner = self._members
-        for key, value in ast.iter_fields(node):
-            if key in _NAMING_FIELDS and isinstance(value, str):
-                binds = not isinstance(getattr(node, "ctx", None), ast.Load)
-                is_member = scope is self._members and (binds or f".{value}" in scope.bound)
-                self._name(f".{value}" if is_member else value, scope, binds=binds)
-            else:
-                self._add(value, scope if key in ("decorator_list", "bases", "returns") else inner)
+    def _add_name(self, home: Scope | None, name: str) -> None:
+        is_own = (home, name) in self._defined
+        self.words.append(self._numbers.setdefault((home, name), len(self._numbers)) if is_own else name)

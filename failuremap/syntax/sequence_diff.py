@@ -1,6 +1,7 @@
-"""What two sequences have in common, found in time that grows only with their length.
+"""Compares two sequences, of lines or of words, in time that grows only with their length.
 
-Finding the edits that turn one list of lines into another, and writing them as a diff.
+`shared_stretches` does the comparing. `LineMatcher` gives its result as difflib's opcodes, and `edits` as
+values that `written` makes a diff of.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ from typing import NamedTuple
 from failuremap.record.json_values import common_start, shortened
 
 _MOST_LINES_SEARCHED = 300  # difflib finds a better match than a scan, but may take cubic time
+_CONTEXT = 2
+_LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` on each side of a change
 
 
 class LineMatcher(SequenceMatcher[str]):
@@ -31,8 +34,7 @@ def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: i
 
     The first is their common start and the last their common end, so those two may be empty.
     """
-    start = common_start(old, new)
-    end = common_start(old[start:][::-1], new[start:][::-1])
+    start, end = _common_ends(old, new)
     left, right = old[start : len(old) - end], new[start : len(new) - end]
     is_short = max(len(left), len(right)) <= most_searched
     between = SequenceMatcher(None, left, right).get_matching_blocks() if is_short else _scan(left, right)
@@ -41,6 +43,12 @@ def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: i
         *(Match(start + block.a, start + block.b, block.size) for block in between if block.size),
         Match(len(old) - end, len(new) - end, end),
     ]
+
+
+def _common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items are the same at the start of both, and how many of the others at the end."""
+    start = common_start(old, new)
+    return start, common_start(old[start:][::-1], new[start:][::-1])
 
 
 def _scan(old: Sequence[str], new: Sequence[str]) -> Iterator[Match]:
@@ -70,11 +78,6 @@ def _nearest_in_common(
     return None
 
 
-_CONTEXT = 2
-_MOST_COMPARISONS = 4_000_000
-_LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` on each side of a change
-
-
 class Edit(NamedTuple):
     """Lines that were replaced. It has no position, so the same edit in two scripts compares equal.
 
@@ -87,18 +90,12 @@ class Edit(NamedTuple):
 
 
 def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
-    """Each edit, mapped to where it starts in `new`. A stretch that is too long to compare is one edit."""
-    start = common_start(old, new)
-    end = common_start(old[start:][::-1], new[start:][::-1])
-    left, right = old[start : len(old) - end], new[start : len(new) - end]
-    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(left), 0, len(right))]
-    if len(left) * len(right) <= _MOST_COMPARISONS:
-        steps = SequenceMatcher(None, left, right).get_opcodes()
+    """Each edit, mapped to where it starts in `new`."""
     found, seen = {}, Counter[object]()
-    for kind, old_start, old_end, new_start, new_end in steps:
+    for kind, old_start, old_end, new_start, new_end in LineMatcher(old, new).get_opcodes():
         if kind != "equal":
-            lines = tuple(left[old_start:old_end]), tuple(right[new_start:new_end])
-            found[Edit(*lines, seen[lines])] = start + new_start
+            lines = tuple(old[old_start:old_end]), tuple(new[new_start:new_end])
+            found[Edit(*lines, seen[lines])] = new_start
             seen[lines] += 1
     return found
 
@@ -129,8 +126,7 @@ def narrowed(old: str, new: str) -> tuple[str, str]:
     """Shorten two long lines to the part where they differ, by cutting their common start and end."""
     if max(len(old), len(new)) <= _LONG:
         return old, new
-    start = common_start(old, new)
-    end = common_start(old[start:][::-1], new[start:][::-1])
+    start, end = _common_ends(old, new)
 
     def cut(line: str) -> str:
         if end > _AROUND + 3:

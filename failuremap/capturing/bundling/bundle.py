@@ -1,23 +1,18 @@
-"""Following names from file to file, and writing what they lead to as one module.
-
-A statement's text, with other names in it and without its imports of the project's own code.
-"""
+"""Follows names from file to file, and writes all that they lead to as one module."""
 
 from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import re
 from collections.abc import Iterable, Iterator, Set
-from contextlib import suppress
-from itertools import accumulate, count
+from itertools import count
 from typing import NamedTuple
 
+from failuremap.capturing.bundling.renaming import renamed
 from failuremap.capturing.bundling.source_modules import Files, Imported, Module, ModulePiece, path_of
 from failuremap.errors import RefusedError
-from failuremap.syntax.scopes import Import, Mention, bound_name
-from failuremap.syntax.statements import parsed
+from failuremap.syntax.scopes import Mention, bound_name
 
 LAZY_ANNOTATIONS = "from __future__ import annotations"
 # Settings of the interpreter, on which a function may rely without naming them.
@@ -145,7 +140,8 @@ class Bundle:
         for alias, name in piece.foreign.items():
             raise _outside(module, piece.line + alias.lineno - 1, name)
         for mention in piece.mentions:
-            is_unread = mention.is_never_run or (mention.is_in_an_annotation and module.has_lazy_annotations)
+            is_lazy = mention.place.is_in_an_annotation and module.has_lazy_annotations
+            is_unread = is_lazy or piece.never_runs(mention)
             if is_unread and not _library_import(module, mention.name):
                 continue
             if found := self._meaning(mention, piece, module):
@@ -174,14 +170,14 @@ class Bundle:
         local = next((item for alias, item in piece.own.items() if bound_name(alias) == mention.name), None)
         is_local = local and mention.name not in module.setters
         found = self._imported(local, module) if local and is_local else self._resolved(module, mention.name)
-        node, attributes = mention.node, list(mention.attributes)
+        node = mention.node
         while isinstance(found, Imported):
-            if not attributes:
+            if node not in piece.attributes:
                 raise RefusedError(
                     f"{module.title}:{piece.line}: {mention.name} is a module that is used as a value, "
                     "which one script cannot hold"
                 )
-            node = attributes.pop(0)
+            node = piece.attributes[node]
             found = self._imported(Imported(found.stem, node.attr), module)
         return found and (node, found)
 
@@ -295,80 +291,3 @@ def _outside(module: Module, line: int, name: str) -> RefusedError:
         f"{module.title}:{line}: this needs {name}, which is outside the standard library and the project. "
         "A record cannot use it: give a copy of the file that does without it"
     )
-
-
-Renaming = tuple[ast.AST, str, str]  # where a name is mentioned, that name, and the new one
-_Edit = tuple[int, int, str]
-
-
-def renamed(piece: ModulePiece, renamings: Iterable[Renaming]) -> str:
-    """The statement's text with its names changed.
-
-    Comments and layout are kept, unless editing the text would give other code than editing the tree.
-    """
-    changes = [
-        (node, old, new) for node, old, new in renamings if old != new or isinstance(node, ast.Attribute)
-    ]
-    if not changes and not piece.own:
-        return piece.text
-    twins: dict[int, ast.AST] = {}
-    tree = copy.deepcopy(piece.node, twins)
-    stand_ins: dict[ast.AST, ast.AST] = {}
-    for node, old, new in changes:
-        _rename(twins[id(node)], old, new, stand_ins)
-    imports = [node for node in ast.walk(piece.node) if isinstance(node, Import)]
-    for node in imports:
-        twin = twins[id(node)]
-        assert isinstance(twin, Import)
-        twin.names = [
-            kept for alias, kept in zip(node.names, twin.names, strict=True) if alias not in piece.own
-        ]
-        if not twin.names:
-            stand_ins[twin] = ast.Pass()
-    wanted = ast.unparse(_Replacer(stand_ins).visit(tree))
-    rewritten: dict[ast.stmt | ast.expr, str] = {
-        node: ast.unparse(stand_ins.get(twins[id(node)], twins[id(node)]))
-        for node in (*imports, *(node for node, _, _ in changes if not isinstance(node, ast.alias)))
-        if isinstance(node, Import | ast.expr | ast.Global)
-    }
-    text = _edited(piece.text, rewritten, [change for change in changes if isinstance(change[0], ast.stmt)])
-    with suppress(SyntaxError):
-        if ast.unparse(parsed(text)) == wanted:
-            return text
-    return wanted
-
-
-def _rename(node: ast.AST, old: str, new: str, stand_ins: dict[ast.AST, ast.AST]) -> None:
-    if isinstance(node, ast.Name | ast.Attribute):
-        stand_ins[node] = ast.Name(new, node.ctx)
-    elif isinstance(node, ast.Global):
-        node.names = [new if name == old else name for name in node.names]
-    else:
-        setattr(node, "asname" if isinstance(node, ast.alias) else "name", new)
-
-
-class _Replacer(ast.NodeTransformer):
-    def __init__(self, stand_ins: dict[ast.AST, ast.AST]) -> None:
-        self._stand_ins = stand_ins
-
-    def visit(self, node: ast.AST) -> ast.AST:
-        return self._stand_ins.get(node) or self.generic_visit(node)
-
-
-def _edited(text: str, rewritten: dict[ast.stmt | ast.expr, str], definitions: list[Renaming]) -> str:
-    content = text.encode()
-    starts = [0, *accumulate(len(line) + 1 for line in content.split(b"\n"))]
-
-    def span(node: ast.stmt | ast.expr) -> tuple[int, int]:
-        end = starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
-        return starts[node.lineno - 1] + node.col_offset, end
-
-    edits: list[_Edit] = [(*span(node), new) for node, new in rewritten.items()]
-    for node, old, new in definitions:
-        assert isinstance(node, ast.stmt)
-        head = re.compile(rb"(?:async\s+)?(?:def|class)\s+(%s)" % re.escape(old.encode()))
-        if match := head.match(content, span(node)[0]):
-            edits.append((*match.span(1), new))
-    for start, end, new in sorted(edits, reverse=True):
-        content = content[:start] + new.encode() + content[end:]
-    return content.decode(errors="replace")

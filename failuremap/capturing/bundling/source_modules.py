@@ -1,7 +1,4 @@
-"""The branches of a module that are there only for a type checker, or for running it as a script.
-
-One source file, as top-level statements that can each be taken alone.
-"""
+"""Reads one source file as top-level statements that can each be taken alone."""
 
 from __future__ import annotations
 
@@ -16,45 +13,16 @@ from functools import cached_property
 from typing import Protocol
 
 from failuremap.errors import RefusedError
-from failuremap.syntax.scopes import Import, Mention, bindings, bound_name, mentions
-from failuremap.syntax.statements import DEFINITIONS, changed_in, is_a_future, parsed
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.scopes import DEFINITIONS, Mention, Names, Role, bound_name
+from failuremap.syntax.splitting import line_span, source_lines
+from failuremap.syntax.statements import changed_in, is_a_future
 
-_FLAG = "TYPE_CHECKING"
-_IS_THE_SCRIPT = ("__name__ == '__main__'", "'__main__' == __name__")
-
-
-class Branches:
-    def __init__(self, tree: ast.Module) -> None:
-        aliases = (node for node in ast.walk(tree) if isinstance(node, ast.alias) and node.name == _FLAG)
-        self._flags = {_FLAG, *(alias.asname or _FLAG for alias in aliases)}
-
-    def on_import(self, test: ast.expr) -> bool | None:
-        """The value of a condition at the top level, or None if it cannot be told."""
-        return False if ast.unparse(test) in _IS_THE_SCRIPT else self._value_of(test)
-
-    def never_run_in(self, statement: ast.stmt) -> set[ast.AST]:
-        """Every node of each branch that cannot be taken."""
-        found: set[ast.AST] = set()
-        for node in ast.walk(statement):
-            if isinstance(node, ast.If) and (is_true := self._value_of(node.test)) is not None:
-                found.update(*map(ast.walk, node.orelse if is_true else node.body))
-        return found
-
-    def _value_of(self, test: ast.expr) -> bool | None:
-        match test:
-            case ast.Name(id=name) | ast.Attribute(attr=name) if name in self._flags:
-                return False
-            case ast.Constant(value=False):  # the guard of the days before `typing`
-                return False
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return None if (value := self._value_of(operand)) is None else not value
-            case ast.BoolOp(op=op, values=operands):
-                values, decisive = set(map(self._value_of, operands)), isinstance(op, ast.Or)
-                return decisive if decisive in values else None if None in values else not decisive
-        return None
-
+Import = ast.Import | ast.ImportFrom
 
 _CATCHES_A_MISSING_MODULE = re.compile(r"\b(Import|ModuleNotFound)Error\b|Exception\b")
+_FLAG = "TYPE_CHECKING"
+_IS_THE_SCRIPT = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
 class Files(Protocol):
@@ -96,17 +64,26 @@ class ModulePiece:
 
     @cached_property
     def mentions(self) -> list[Mention]:
-        return mentions(self.node, self.own, self.never_run)
+        """Where it mentions a global, once its imports of the project's code are gone."""
+        return [item for item in Names(self.node, ignored=self.own).mentions if item.is_global]
 
     @cached_property
     def binds(self) -> set[str]:
-        return {name for name, _ in bindings(self.node, {*self.own, *self.never_run})}
+        return {item.name for item in _bindings(self.mentions) if item.node not in self.never_run}
 
     @cached_property
     def changes(self) -> set[str]:
         """The globals that it alters or binds again: as it runs, or, for a function, when called."""
-        written = {m.name for m in self.mentions if isinstance(m.node, ast.Global)}
-        return written | {m.name for m in self.mentions}.intersection(changed_in(self.node))
+        written = {item.name for item in self.mentions if isinstance(item.node, ast.Global)}
+        return written | {item.name for item in self.mentions}.intersection(changed_in(self.node))
+
+    @cached_property
+    def attributes(self) -> dict[ast.AST, ast.Attribute]:
+        """For each `a.b` in it, the node of `a.b` by that of `a`."""
+        return {node.value: node for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+
+    def never_runs(self, mention: Mention) -> bool:
+        return mention.place.is_never_run or mention.node in self.never_run
 
     @property
     def is_definition(self) -> bool:
@@ -125,14 +102,14 @@ class Module:
             self.tree = parsed(source)
         except SyntaxError as error:
             raise RefusedError(f"{self.title}:{error.lineno or 1}: cannot be parsed: {error.msg}") from None
-        self._branches = Branches(self.tree)
+        self._branches = _Branches(self.tree)
         self.pieces = [self.piece(text, line) for text, line in self._texts(self.tree.body)]
         self.imports: dict[str, Imported] = {}
         self.setters: dict[str, list[ModulePiece]] = {}
         for piece in self.pieces:
-            for name, binder in bindings(piece.node):
-                if isinstance(binder, ast.alias) and binder in piece.own:
-                    self.imports.setdefault(name, piece.own[binder])
+            for item in _bindings(Names(piece.node).mentions) if piece.own else ():
+                if isinstance(item.node, ast.alias) and item.node in piece.own:
+                    self.imports.setdefault(item.name, piece.own[item.node])
             for name in piece.binds:
                 self.setters.setdefault(name, []).append(piece)
         self.stars = [piece for piece in self.pieces if piece.is_import and piece.text.endswith("*")]
@@ -140,13 +117,14 @@ class Module:
     @cached_property
     def has_lazy_annotations(self) -> bool:
         """One that names what only a type checker imports was written for Python 3.14, where all are lazy."""
-        bound = {name for name, _ in bindings(self.tree)}
+        if any(is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body):
+            return True
+        bound = {item.name for item in _bindings(Names(self.tree).mentions)}
         unbound = bound.difference(self.setters, self.imports, dir(builtins))
-        every = (mention for piece in self.pieces for mention in piece.mentions) if unbound else ()
         return any(
-            is_a_future(node) and "annotations" in ast.unparse(node) for node in self.tree.body
-        ) or any(
-            item.is_in_an_annotation and not item.is_never_run and item.name in unbound for item in every
+            item.name in unbound and item.place.is_in_an_annotation and not piece.never_runs(item)
+            for piece in self.pieces
+            for item in piece.mentions
         )
 
     @property
@@ -176,9 +154,10 @@ class Module:
 
         Any other statement keeps its comments, unless it shares a line.
         """
-        lines = self.source.split("\n")
+        lines = source_lines(self.source)
         for node in nodes:
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            span = line_span(node)
+            first = span.start + 1
             if isinstance(node, ast.If) and (is_true := self._branches.on_import(node.test)) is not None:
                 yield from self._texts(node.body if is_true else node.orelse)
             elif isinstance(node, Import):
@@ -186,9 +165,8 @@ class Module:
                     one = ast.Import([alias]) if isinstance(node, ast.Import) else _from(node, [alias])
                     yield ast.unparse(one), first
             else:
-                last = node.end_lineno or first
-                is_alone = not node.col_offset and b";" not in lines[last - 1].encode()[node.end_col_offset :]
-                yield "\n".join(lines[first - 1 : last]) if is_alone else ast.unparse(node), first
+                is_alone = not node.col_offset and b";" not in lines[span][-1].encode()[node.end_col_offset :]
+                yield "".join(lines[span]).removesuffix("\n") if is_alone else ast.unparse(node), first
 
     def _stem(self, dotted: str, level: int) -> str | None:
         here, steps = posixpath.dirname(self.path), list(filter(None, dotted.split(".")))
@@ -213,6 +191,44 @@ def path_of(stem: str, files: Files) -> str | None:
     return next(
         (path for path in (f"{stem}/__init__.py", f"{stem}.py") if files.read(path) is not None), None
     )
+
+
+class _Branches:
+    """Tells the branches that are there only for a type checker, or for running the file as a script."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        aliases = (node for node in ast.walk(tree) if isinstance(node, ast.alias) and node.name == _FLAG)
+        self._flags = {_FLAG, *(alias.asname or _FLAG for alias in aliases)}
+
+    def on_import(self, test: ast.expr) -> bool | None:
+        """The value of a condition at the top level, or None if it cannot be told."""
+        return False if ast.unparse(test) in _IS_THE_SCRIPT else self._value_of(test)
+
+    def never_run_in(self, statement: ast.stmt) -> set[ast.AST]:
+        """Every node of each branch that cannot be taken."""
+        found: set[ast.AST] = set()
+        for node in ast.walk(statement):
+            if isinstance(node, ast.If) and (is_true := self._value_of(node.test)) is not None:
+                found.update(*map(ast.walk, node.orelse if is_true else node.body))
+        return found
+
+    def _value_of(self, test: ast.expr) -> bool | None:
+        match test:
+            case ast.Name(id=name) | ast.Attribute(attr=name) if name in self._flags:
+                return False
+            case ast.Constant(value=False):  # the guard of the days before `typing`
+                return False
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return None if (value := self._value_of(operand)) is None else not value
+            case ast.BoolOp(op=op, values=operands):
+                values, decisive = set(map(self._value_of, operands)), isinstance(op, ast.Or)
+                return decisive if decisive in values else None if None in values else not decisive
+        return None
+
+
+def _bindings(mentions: list[Mention]) -> Iterator[Mention]:
+    """Those that make or remove a global as their statement runs."""
+    return (item for item in mentions if item.is_at_the_top and item.role not in (Role.READS, Role.DECLARES))
 
 
 def _from(node: ast.ImportFrom, names: list[ast.alias]) -> ast.ImportFrom:

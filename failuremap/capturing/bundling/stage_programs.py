@@ -18,7 +18,10 @@ from failuremap.capturing.bundling.source_modules import Files, Module
 from failuremap.capturing.captured_calls import Definitions
 from failuremap.errors import RefusedError
 from failuremap.record.record import DEFAULT_TARGETS
-from failuremap.syntax.statements import DEFINITIONS, bound_by, parsed, statements
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.scopes import DEFINITIONS
+from failuremap.syntax.splitting import line_span
+from failuremap.syntax.statements import bound_by, statements
 
 # It has `file` and `name`. What a test defines inside itself also has `is_local`, `at` and `free`.
 Reference = Mapping[str, Any]
@@ -109,7 +112,7 @@ def _is_called(node: ast.AST, name: str) -> bool:
 
 
 def _is_at(node: Any, at: list[int]) -> bool:
-    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    first = line_span(node).start + 1
     is_around = [node.lineno, node.col_offset] <= at[1:] <= [node.end_lineno, node.end_col_offset]
     return bool(first == at[0] and (is_around or not at[1:] or not isinstance(node, ast.Lambda)))
 

@@ -26,7 +26,8 @@ from failuremap.grading.reference import Candidate, callbacks_of, observe_of
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record
 from failuremap.sandbox.jobs import Ending
-from failuremap.syntax.statements import bound_by, parsed, statements
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statements import bound_by, statements
 from failuremap.verifying.reproduction import last_words
 
 _MOST_SIFTINGS = 4

@@ -6,7 +6,6 @@ Drops the demonstration after an answer, and adds what the answer needs from the
 import builtins
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Set
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -17,12 +16,12 @@ from failuremap.grading.replies.mended_helpers import Helpers, helpers_in
 from failuremap.grading.replies.reply_source import (
     MOST_CHARACTERS,
     Chunk,
-    indent_of,
     is_hollow,
     joined,
     outline_of,
-    with_each_line,
 )
+from failuremap.syntax.dependence import needed, set_by
+from failuremap.syntax.masking import indent_of, with_each_line
 
 _ACTS = re.compile(r"(?m)^\s*(?:raise|pass|while)\b")
 _MOST_ANSWERS = 200
@@ -218,7 +217,7 @@ def _without_demonstration(answer: Answer, given: Chunk, targets: Set[str]) -> l
             kept.append(chunk)
     # `memo[n] = solve(n)` may fill in a table that the answer needs, but `print(solve(n))` cannot.
     offered = [chunk for chunk in answer.tail if chunk.is_definition or chunk.is_opaque or not shows(chunk)]
-    wanted = {*kept, *needed([*kept, given], offered, also=targets)}
+    wanted = {*kept, *needed_by([*kept, given], offered, also=targets)}
     chunks = answer.head + answer.tail
     return [chunk if chunk in wanted else Chunk("\n" * chunk.text.count("\n")) for chunk in chunks]
 
@@ -266,11 +265,11 @@ def _borrowed(
     others = [chunk for block in earlier + later for chunk in block.chunks if chunk.may_parse]
     offered = (chunk for chunk in others if _is_a_helper(chunk, targets) or not chunk.reads & targets)
     defined = set(vars(builtins)).union(*(chunk.binds for chunk in (*own, *whole, given)))
-    taken = {*whole, *needed(own + whole, offered, defined, also=targets)}
+    taken = {*whole, *needed_by(own + whole, offered, defined, also=targets)}
     return [chunk for chunk in others if chunk in taken]
 
 
-def needed(
+def needed_by(
     users: Iterable[Chunk],
     offered: Iterable[Chunk],
     defined: Set[str] = frozenset(),
@@ -280,14 +279,5 @@ def needed(
 
     A chunk is needed if it binds or changes a name that is read or in `also`, unless that is `defined`.
     """
-    pending = [*set(also).union(*(chunk.reads for chunk in users)) - defined]
-    setters = defaultdict(list)
-    for chunk in offered if pending else ():
-        for name in (chunk.binds | chunk.changes) - defined:
-            setters[name].append(chunk)
-    found: set[Chunk] = set()
-    while pending:
-        for chunk in set(setters.pop(pending.pop(), [])) - found:
-            found.add(chunk)
-            pending += chunk.reads
-    return found
+    names = set(also).union(*(chunk.reads for chunk in users)) - defined
+    return needed(names, offered, lambda chunk: set_by(chunk) - defined)

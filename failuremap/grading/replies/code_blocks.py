@@ -6,11 +6,9 @@ Finding the blocks of code in a reply. A line of prose separates two blocks, jus
 import keyword
 import re
 import textwrap
-from array import array
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -19,15 +17,11 @@ from failuremap.grading.replies.reply_source import (
     MOST_TOKENS,
     Chunk,
     ends_of,
-    indent_of,
-    lines_of,
-    masked,
-    masked_for,
-    split,
     tokens_in,
     tree_of,
-    with_each_line,
 )
+from failuremap.syntax.masking import indent_of, masked, masked_for, split, with_each_line
+from failuremap.syntax.splitting import Stretch, stretches_of_code
 
 # As in <think>, [THINK] and <|begin_of_thought|>, or a Harmony channel with or without its special tokens.
 _THOUGHT = "(?:(?:seed:)?think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad)"
@@ -134,7 +128,6 @@ _STATEMENT = re.compile(
 )
 # Python never has two names or values side by side, and a sentence nearly always has.
 _TWO_WORDS = re.compile(rf"""(?:\b(?!{_KEYWORD})\w++|[)\]\0]) ++(?!{_KEYWORD})\w++(?![\0"'])""")
-_GOES_ON = re.compile(r"[ \t)\]}]|(?:else|elif|except|finally)\b")
 _COMPOUND = re.compile(r"(?:if|for|while|try|with|match)\b")
 _MOST_BLOCKS, _MOST_OPAQUE_CHUNKS = 200, 6
 _TOKENS_FOR_A_CHUNK = 8  # what it costs besides its own
@@ -149,29 +142,21 @@ class Block:
     is_fenced: bool
 
 
-class _Stretch(NamedTuple):
-    """Lines of code in a text. `cuts` has the offset where each chunk starts, and where the last ends."""
-
-    text: str
-    cuts: Sequence[int]
-    is_fenced: bool
-
-
 def blocks_in(passages: Iterable[Passage], reply: str, target: str) -> list[Block]:
     """The blocks of code in the passages. A fence in another language counts only if it defines `solve`."""
     found = (
-        stretch
+        (stretch, language is not None)
         for text, language in passages
         if _PYTHON.fullmatch(language or "") or f"def {target}(" in text
-        for stretch in _stretches_of_code(text, is_fenced=language is not None)
+        for stretch in stretches_of_code(text, _is_code if language is None else _is_code_in_a_fence)
     )
     kept, reply = ends_of(found, 1, _MOST_BLOCKS), reply.strip()
-    is_crowded = sum(len(stretch.cuts) for stretch in kept) > MOST_CHUNKS
-    texts = [_texts(stretch, MOST_CHUNKS // (len(kept) if is_crowded else 1), target) for stretch in kept]
+    is_crowded = sum(len(stretch.cuts) for stretch, _ in kept) > MOST_CHUNKS
+    texts = [_texts(stretch, MOST_CHUNKS // (len(kept) if is_crowded else 1), target) for stretch, _ in kept]
     chunks = iter(_within_the_budget([text for own in texts for text in own], target))
     return [
-        _block([*islice(chunks, len(own))], reply, target, is_fenced=stretch.is_fenced)
-        for own, stretch in zip(texts, kept, strict=True)
+        _block([*islice(chunks, len(own))], reply, target, is_fenced=is_fenced)
+        for own, (_, is_fenced) in zip(texts, kept, strict=True)
     ]
 
 
@@ -187,9 +172,9 @@ def _landmark(target: str) -> re.Pattern[str]:
     return re.compile(rf"(?m)^(?:(?:async +)?def +{target}\b|{target} *=|return\b)")
 
 
-def _texts(stretch: _Stretch, most: int, target: str) -> list[str]:
+def _texts(stretch: Stretch, most: int, target: str) -> list[str]:
     """The text of each chunk. If there are too many, only those that may start an answer stay apart."""
-    text, cuts, _ = stretch
+    text, cuts = stretch
     if len(cuts) > most:
         marks = _landmark(target).finditer(masked(text), cuts[0], cuts[-1])
         places = [1, len(cuts) - 1, *(bisect(cuts, mark.start()) for mark in ends_of(marks, 1, most // 3))]
@@ -208,55 +193,17 @@ def _within_the_budget(texts: list[str], target: str) -> list[Chunk]:
     return chunks
 
 
-def _stretches_of_code(text: str, *, is_fenced: bool) -> Iterator[_Stretch]:
-    text = text.removesuffix("\n") + "\n"
-    cuts = array("l")
-    at = end = depth = 0  # from `end` to `at` lie comments and empty lines, which go with the code below them
-    is_continued = False
-    for line in lines_of(masked(text)):
-        start, at = at, at + len(line)
-        if not (kind := _kind_of(line, is_fenced)):
-            if not cuts and end == start and line.isspace():
-                end = at
-            continue
-        is_code, goes_on, continues, brackets = kind
-        # After an empty line, an open bracket is taken never to close.
-        if cuts and (is_continued or goes_on or (depth > 0 and end == start)):
-            depth += brackets
-        elif is_code:
-            cuts.append(end)
-            depth = brackets
-        elif cuts:
-            cuts.append(end)
-            yield _Stretch(text, cuts, is_fenced)
-            cuts = array("l")
-        end, is_continued = at, continues
-    if cuts:
-        cuts.append(at)
-        yield _Stretch(text, cuts, is_fenced)
+def _is_code_in_a_fence(shape: str) -> bool:
+    return shape.lstrip()[0].islower() or _is_code(shape)
 
 
-@lru_cache(maxsize=16)
-def _kind_of(line: str, is_fenced: bool) -> tuple[bool, bool, bool, int] | None:
-    """For a masked line: whether it is code, belongs to the line above, and goes on below; its open brackets.
-
-    It is None for a comment or an empty line.
-    """
-    if not (shape := line.partition("#")[0].rstrip()):
-        return None
-    count = shape.count
-    brackets = count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
-    continues = shape[0] == "@" or shape[-1] == "\\"
-    return _is_code(shape, is_fenced=is_fenced), bool(_GOES_ON.match(shape)), continues, brackets
-
-
-def _is_code(shape: str, *, is_fenced: bool) -> bool:
+def _is_code(shape: str) -> bool:
     """Whether a line is code rather than prose.
 
-    In a fence or an indent, even a line such as `retrun x` counts, so that its syntax error is reported.
+    In an indent, as in a fence, even a line such as `retrun x` counts, so that its syntax error is reported.
     """
     words = shape.lstrip()
-    if _DEFINITION.match(words) or (words[0].islower() and (is_fenced or shape.startswith((INDENT, "\t")))):
+    if _DEFINITION.match(words) or (words[0].islower() and shape.startswith((INDENT, "\t"))):
         return True
     return bool(_STATEMENT.match(words)) and not (" " in words and _TWO_WORDS.search(words))
 
@@ -274,7 +221,7 @@ def _realigned(first: Chunk, target: str) -> list[Chunk]:
     if margin and not first.returns and (margin == " " or "def " in first.shape):
         text = with_each_line(lambda line: line.removeprefix(margin), first.text)
         most = _MOST_OPAQUE_CHUNKS if first.is_opaque else MOST_CHUNKS
-        stretches = ends_of(_stretches_of_code(text, is_fenced=True), 1, most)
+        stretches = ends_of(stretches_of_code(text, _is_code_in_a_fence), 1, most)
         return [replace(first, text=own) for item in stretches for own in _texts(item, most, target)] or [
             first
         ]

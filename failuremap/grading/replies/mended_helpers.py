@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies.reply_source import Chunk, chunks_of, is_hollow, outline_of, shape_of, tree_of
+from failuremap.grading.replies.reply_source import Chunk, chunks_of, is_hollow, outline_of, tree_of
+from failuremap.syntax.masking import shape_of
 
 _SETS_A_PART = re.compile(r"\w+[\[.].*?[^=!<>]=(?!=)")  # as `RATES["a"] = 2` does
 

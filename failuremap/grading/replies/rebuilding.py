@@ -7,13 +7,14 @@ The helpers have run before the repair does, so a table made with the old helper
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Sequence
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies.answer_choice import Answer, mends_in, needed, shows, with_what_it_needs
+from failuremap.grading.replies.answer_choice import Answer, mends_in, needed_by, shows, with_what_it_needs
 from failuremap.grading.replies.code_blocks import Block
 from failuremap.grading.replies.mended_helpers import Helpers, helpers_in
 from failuremap.grading.replies.reply_source import Chunk, outline_of
+from failuremap.syntax.dependence import set_by
 
 
 def mended_helpers(blocks: list[Block], spec: RepairSpec) -> list[Chunk] | None:
@@ -29,7 +30,7 @@ def mended_helpers(blocks: list[Block], spec: RepairSpec) -> list[Chunk] | None:
     else:
         return None
     offered = [chunk for chunk in block.chunks if not shows(chunk) or chunk.is_definition]
-    kept = {*mends, *needed(mends, offered, {*spec.targets, *helpers.names})}
+    kept = {*mends, *needed_by(mends, offered, {*spec.targets, *helpers.names})}
     head = [chunk for chunk in block.chunks if chunk in kept or _imports_all(chunk)]
     chunks = with_what_it_needs(Answer(block, [*head, Chunk(f"\n{spec.broken}")], []), blocks, spec)
     return None if _renames_solve(blocks, chunks, spec) else chunks
@@ -69,15 +70,15 @@ def with_tables_rebuilt(own: list[Chunk], helpers: Helpers, *, is_whole: bool) -
         return own
     rest = _left_out(own, helpers, is_whole=is_whole)
     stale = _stale(own, rest, helpers)
-    built = [chunk for chunk in rest if _read_at_once(chunk) & stale]
+    built = [chunk for chunk in rest if chunk.reads_at_once & stale]
     if is_whole:
         used = _reached(own, rest, helpers)
-        built = [chunk for chunk in built if chunk in used or helpers.names.isdisjoint(_sets(chunk))]
+        built = [chunk for chunk in built if chunk in used or helpers.names.isdisjoint(set_by(chunk))]
     wanted = {
         *built,
-        *_reached([*built, *(chunk for chunk in own if _read_at_once(chunk) & stale)], own + rest, helpers),
+        *_reached([*built, *(chunk for chunk in own if chunk.reads_at_once & stale)], own + rest, helpers),
     }
-    again = [chunk for chunk in rest if chunk in wanted and (chunk in built or _sets(chunk) & stale)]
+    again = [chunk for chunk in rest if chunk in wanted and (chunk in built or set_by(chunk) & stale)]
     return _merged(own, again, helpers)
 
 
@@ -88,8 +89,8 @@ def _left_out(own: Sequence[Chunk], helpers: Helpers, *, is_whole: bool) -> list
     repeated = {outline_of(chunk.text) for chunk in own if helpers.is_quoted_by(chunk)}
 
     def is_replaced(chunk: Chunk) -> bool:
-        goes_on_from = _sets(chunk) & _read_at_once(chunk)  # as `RATES["a"] = 2` and `f = cache(f)` do
-        if _sets(chunk) & changed or (repeated and outline_of(chunk.text) in repeated):
+        goes_on_from = set_by(chunk) & chunk.reads_at_once  # as `RATES["a"] = 2` and `f = cache(f)` do
+        if set_by(chunk) & changed or (repeated and outline_of(chunk.text) in repeated):
             return True
         return bool(defined & (chunk.defines | chunk.changes)) and (is_whole or not goes_on_from)
 
@@ -105,7 +106,7 @@ def _stale(own: Sequence[Chunk], rest: Sequence[Chunk], helpers: Helpers) -> set
         size = len(stale)
         for chunk in helpers.chunks:
             if (chunk.reads | chunk.defines) & stale:
-                stale |= _sets(chunk) | (data & _may_fill(chunk))
+                stale |= set_by(chunk) | (data & _may_fill(chunk))
     return stale
 
 
@@ -129,25 +130,4 @@ def _merged(own: list[Chunk], again: Sequence[Chunk], helpers: Helpers) -> list[
 
 
 def _reached(users: Iterable[Chunk], offered: Iterable[Chunk], helpers: Helpers) -> set[Chunk]:
-    return needed(users, offered, defined=helpers.targets)
-
-
-def _sets(chunk: Chunk) -> Set[str]:
-    return chunk.binds | chunk.changes
-
-
-def _read_at_once(chunk: Chunk) -> Set[str]:
-    """The names that a chunk reads as it runs, rather than when a function of it is called."""
-    if not (chunk.is_definition and chunk.tree):
-        return set() if chunk.is_definition else chunk.reads
-    return chunk.reads & {node.id for node in _run_at_once(chunk.tree) if isinstance(node, ast.Name)}
-
-
-def _run_at_once(tree: ast.AST) -> Iterator[ast.AST]:
-    pending = [tree]
-    while pending:
-        yield (node := pending.pop())
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            pending += [*node.decorator_list, node.args]
-        else:
-            pending += ast.iter_child_nodes(node)
+    return needed_by(users, offered, defined=helpers.targets)

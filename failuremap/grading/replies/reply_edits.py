@@ -18,21 +18,19 @@ from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.code_blocks import Passage
 from failuremap.grading.replies.reply_source import (
     MOST_CHARACTERS,
-    TOO_ODD,
     chunks_of,
     ends_of,
-    indent_of,
-    masked,
-    split,
     tree_of,
 )
+from failuremap.syntax.masking import indent_of, masked, split
+from failuremap.syntax.parsing import SOURCE_ERRORS
 
 
 @lru_cache(maxsize=8)
 def spellings_of(spec: RepairSpec) -> tuple[str, ...]:
     """`solve` as its author wrote it and as prompts show it, and then likewise with the helpers."""
     functions, scripts = [spec.broken], []
-    with suppress(*TOO_ODD):
+    with suppress(*SOURCE_ERRORS):
         functions += [ast.unparse(module)] if (module := tree_of(spec.broken)) else []
         scripts += [_as_written(spec)] if spec.source else []
     scripts += [f"{spec.helpers}\n{text}" for text in functions]

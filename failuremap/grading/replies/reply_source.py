@@ -7,15 +7,17 @@ Comparing pieces of code by what they do, whatever their layout.
 
 import ast
 import re
-import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, islice, pairwise
+from itertools import islice
 from typing import TypeVar
 
+from failuremap.syntax.masking import shape_of
+from failuremap.syntax.parsing import SOURCE_ERRORS, tree_or_none
+from failuremap.syntax.splitting import cut_at_statements
 from failuremap.syntax.statements import Statement, bound_by, statements
 
 MOST_TOKENS = 30_000  # in all that is parsed of one reply; a token takes up to 1 KB in a tree
@@ -36,22 +38,7 @@ def ends_of(items: Iterable[_Item], first: int, last: int) -> list[_Item]:
     return [*islice(rest, first), *deque(rest, last)]
 
 
-TOO_ODD = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
-_FILE = "<fmap-reply>"
-# Python's tokenizer cannot find these: the text is part prose, where a quote may never be closed.
-_LONG_STRING = r"""(?<!\\)("{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1(?!\w)"""
-_DOUBLE_QUOTED = r'(?<!\\)"(?!"")(?:\\.|[^"\\\n])*+"'
-_SINGLE_QUOTED = r"(?:(?<![\w\\])|(?<=\b[bfr])|(?<=\b[bfr]{2}))'(?!'')(?:\\.|[^'\\\n])*+'(?!\w)"  # not "it's"
-_INLINE_CODE = r"(?<!`)`[^`\n]++`(?!`)"
-# An end token or fence that touches a comment's last word, as in `# fixed<|endoftext|>`, ends the comment.
-_COMMENT = r"#(?:(?!(?<=[\w.)!])(?:<[|\uff5c]|<eos>|<end_|</s>|</answer>|```$))[^\n])*+"
-_QUOTED = re.compile(
-    f"(?ms)(?=[\"'`#])(?:{_LONG_STRING}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_INLINE_CODE}|{_COMMENT})"
-)
-_LINE, _PAGE = re.compile(r".*+\n|.+"), re.compile(r"(?s:.{1,10000}).*\n?")
 _BINDING = re.compile(r"(?m)^(?:[ \t]*+(?:async +)?(?:def|class) +|(?=\w++ *+[:=]))(\w+)")
-
-warnings.filterwarnings("ignore", module=re.escape(_FILE))  # a model's style is not our user's concern
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +81,7 @@ class Chunk:
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        with suppress(*TOO_ODD):
-            return statements(self.tree) if self.tree else []
-        return []
+        return statements(self.tree) if self.tree and not self.returns else []
 
     @cached_property
     def reads(self) -> set[str]:
@@ -119,71 +104,23 @@ class Chunk:
         return self.binds if assigns else set()
 
     @property
+    def reads_at_once(self) -> set[str]:
+        """What it reads as it runs, rather than when a function of it is called."""
+        if self.is_definition:
+            return {name for item in self._statements for name in item.reads_at_once}
+        return self.reads
+
+    @property
     def changes(self) -> set[str]:
         return {name for item in self._statements for name in item.changes}
 
 
 def chunks_of(code: str, module: ast.Module) -> list[Chunk]:
-    """Code that parses, in chunks. Each has the comments above it, and any other statement on its lines."""
-    lines = _LINE.findall(code)
-    ends = [node.end_lineno for node, after in pairwise(module.body) if node.end_lineno != after.lineno]
-    return [Chunk("".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)])]
+    return [Chunk(text) for text in cut_at_statements(code, module)]
 
 
 def joined(chunks: list[Chunk]) -> str:
     return "".join(chunk.text for chunk in chunks).rstrip() + "\n"
-
-
-@lru_cache(maxsize=2)  # most steps leave the text as it was
-def masked(text: str) -> str:
-    """The text with the inside of each string and comment, even its newlines, turned into NULs.
-
-    Offsets stay the same, so a match in the copy can be used on the original.
-    """
-    return _QUOTED.sub(lambda found: found[0][0].ljust(len(found[0]), "\0"), text)
-
-
-def masked_for(pattern: str, text: str) -> str:
-    """The masked text, or nothing if the pattern is not even in its strings, which is quicker to find out."""
-    return masked(text) if re.search(pattern, text, re.MULTILINE) else ""
-
-
-def shape_of(code: str) -> str:
-    """The code without comments, empty lines and the insides of strings."""
-    lines = re.sub(r"#.*", "", masked(code)).rstrip()
-    return re.sub(r"(?<!\s)\s+\n", "\n", lines).lstrip("\n")
-
-
-def split(pattern: str, text: str) -> Iterator[str]:
-    """Like `re.split`, with the matches at the odd places. It never matches in a string or a comment."""
-    start = 0
-    for found in re.finditer(pattern, masked_for(pattern, text), re.MULTILINE):
-        yield text[start : found.start()]
-        yield text[found.start() : (start := found.end())]
-    yield text[start:]
-
-
-def with_each_line(change: Callable[[str], str], text: str) -> str:
-    """The text with each line changed. A string that spans lines is kept within one of them."""
-    done, pages = 0, []
-    for lines in _pages(masked(text)):
-        cuts = [*accumulate(map(len, lines), initial=done)]
-        pages.append("".join(change(text[start:end]) for start, end in pairwise(cuts)))
-        done = cuts[-1]
-    return "".join(pages)
-
-
-def lines_of(text: str) -> Iterator[str]:
-    return chain.from_iterable(_pages(text))
-
-
-def _pages(text: str) -> Iterator[list[str]]:
-    """The lines, some at a time: all the lines of a text can take thirty times its memory."""
-    return (_LINE.findall(page[0]) for page in _PAGE.finditer(text))
-
-
-def indent_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def tree_of(code: str) -> ast.Module | None:
@@ -191,9 +128,7 @@ def tree_of(code: str) -> ast.Module | None:
     # Python 3.11 reads an f-string again for each of its fields, which takes minutes for a long one.
     if code.count("{") * len(code) > 10**9 and re.search(r"""(?i)fr?["']""", code):
         return None
-    with suppress(*TOO_ODD):
-        return ast.parse(code, _FILE)
-    return None
+    return tree_or_none(code)
 
 
 _PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
@@ -203,7 +138,7 @@ _PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
 def outline_of(code: str) -> str:
     """The code without comments, docstrings, annotations or placeholders, evenly spaced. Empty if faulty."""
     module = tree_of(code) or ast.Module([], [])
-    with suppress(*TOO_ODD):
+    with suppress(*SOURCE_ERRORS):
         for node in ast.walk(module):
             if isinstance(node, ast.arg):
                 node.annotation = None
