@@ -56,7 +56,7 @@ def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Executi
             )
     runs = dict(zip(sources, verifier.execute(list(sources.values())), strict=True))
     lacks = filter(None, (lack_of_a_result(name, run) for name, run in runs.items()))
-    findings = [as_far_as_it_proves(finding, verifier.procedure.runner) for finding in lacks]
+    findings = [as_far_as_it_proves(finding, verifier.sandbox.capabilities) for finding in lacks]
     return Attestation.refused(findings) if findings else runs
 
 

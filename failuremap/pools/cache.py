@@ -1,7 +1,4 @@
-"""The cache's file. Whatever goes wrong with it costs only speed.
-
-A pool that answers from the cache where it can, and runs the rest.
-"""
+"""A pool that answers from an SQLite file where it can. A fault of the file costs only speed."""
 
 from __future__ import annotations
 
@@ -32,6 +29,8 @@ _HEADER = struct.Struct("<iI")  # the exit code and the length of stdout; stdout
 _PATIENCE = 5  # seconds, for another process's lock
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
+_SIDES = (b"own", b"partner")
 
 
 def make_folder(folder: str) -> None:
@@ -39,6 +38,42 @@ def make_folder(folder: str) -> None:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot keep a cache in {folder}: {error.strerror}") from None
+
+
+class CachingPool(WrappedPool):
+    def __init__(self, inner: Pool, store: Store, fingerprint: str) -> None:
+        super().__init__(inner)
+        self._store = store
+        self._fingerprint = fingerprint
+
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        """Deliver the cached execution, or else run the work. Each side of a pair has a key of its own."""
+        named = marshal.dumps((self._fingerprint, plain_work(work)), _NO_SHARING)
+        keys = [hashlib.sha256(named + side).digest() for side in _SIDES[: 1 if isinstance(work, Job) else 2]]
+        own, *partner = found = list(map(self._store.get, keys))
+        if own and all(found):
+            deliver(replace(own, partner=partner[0]) if partner else own)
+        else:
+            super().submit(work, partial(self._keep, keys, deliver))
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            self._store.close()
+
+    def _keep(self, keys: list[bytes], deliver: Deliver, execution: Execution) -> None:
+        """Deliver an execution, and cache it if it exited.
+
+        A timeout, signal or limit may be the machine's doing.
+        """
+        runs = [execution, execution.partner] if execution.partner else [execution]
+        if all(
+            run.ending is Ending.EXITED and not run.doubt and run.source is Source.THIS_BUILD for run in runs
+        ):
+            for key, run in zip(keys, runs, strict=True):
+                self._store.put(key, run)
+        deliver(execution)
 
 
 class Store:
@@ -122,43 +157,3 @@ class Store:
 
 def _checksum(key: bytes, value: bytes) -> bytes:
     return hashlib.sha256(key + value).digest()[:16]
-
-
-_NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
-_SIDES = (b"own", b"partner")
-
-
-class CachingPool(WrappedPool):
-    def __init__(self, inner: Pool, store: Store, fingerprint: str) -> None:
-        super().__init__(inner)
-        self._store = store
-        self._fingerprint = fingerprint
-
-    def submit(self, work: Work, deliver: Deliver) -> None:
-        """Deliver the cached execution, or else run the work. Each side of a pair has a key of its own."""
-        named = marshal.dumps((self._fingerprint, plain_work(work)), _NO_SHARING)
-        keys = [hashlib.sha256(named + side).digest() for side in _SIDES[: 1 if isinstance(work, Job) else 2]]
-        own, *partner = found = list(map(self._store.get, keys))
-        if own and all(found):
-            deliver(replace(own, partner=partner[0]) if partner else own)
-        else:
-            super().submit(work, partial(self._keep, keys, deliver))
-
-    def close(self) -> None:
-        try:
-            super().close()
-        finally:
-            self._store.close()
-
-    def _keep(self, keys: list[bytes], deliver: Deliver, execution: Execution) -> None:
-        """Deliver an execution, and cache it if it exited.
-
-        A timeout, signal or limit may be the machine's doing.
-        """
-        runs = [execution, execution.partner] if execution.partner else [execution]
-        if all(
-            run.ending is Ending.EXITED and not run.doubt and run.source is Source.THIS_BUILD for run in runs
-        ):
-            for key, run in zip(keys, runs, strict=True):
-                self._store.put(key, run)
-        deliver(execution)

@@ -1,9 +1,4 @@
-"""The connection to a Dask scheduler.
-
-It lives in a thread of its own, so that the caller never blocks on a scheduler that has stopped answering.
-
-Sending jobs to a cluster in batches. Each comes back as an execution, if only as a fault.
-"""
+"""A pool that sends work to a Dask cluster in batches. Each job comes back, if only as a fault."""
 
 from __future__ import annotations
 
@@ -21,16 +16,32 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from failuremap.errors import InputError
-from failuremap.pools.plain_values import execution_from, plain_work, size_of
-from failuremap.sandbox import choice
-from failuremap.sandbox.backend import Deliver, Ticket
-from failuremap.sandbox.causes import fault
+from failuremap.pools.plain_values import (
+    Batch,
+    Refusal,
+    Results,
+    SharedOptions,
+    execution_from,
+    plain_work,
+    size_of,
+)
+from failuremap.sandbox.backend import Deliver, Sandbox, Ticket
 from failuremap.sandbox.jobs import Source, Work
+from failuremap.sandbox.limits import fault
 from failuremap.sizes import MIB
 
 _CONNECT_SECONDS = 20
 _CLOSE_SECONDS = 3
 _CENSUS_INTERVAL = 0.5
+_USUAL_BATCH, _LARGEST_BATCH = 8, 128
+_LARGEST_REQUEST = 2 * MIB
+_BATCHES_PER_THREAD = 2  # one runs while the other travels
+_NO_WORKER_SECONDS = 60
+_SILENT_SECONDS = 360  # by then Dask has dropped a frozen worker
+_TIMEOUTS_PER_BATCH = 25  # two runs can be left in a batch, each with a patient second try
+_TICK = 0.1
+
+_Reply = Results | Refusal | Exception
 
 
 class WorkersKilledError(Exception):
@@ -48,135 +59,20 @@ def check_address(address: str) -> None:
         raise InputError(f"{address!r} is no scheduler's address, such as tcp://host:8786: {error}") from None
 
 
-class Connection:
-    """Sends requests. `answers` gets each one's receipt, with the worker's reply or an exception."""
-
-    def __init__(self, address: str) -> None:
-        self.answers: queue.SimpleQueue[tuple[object, dict[str, Any] | Exception]] = queue.SimpleQueue()
-        self.threads = 0
-        self.last_staffed = time.monotonic()
-        self.failure = ""
-        self._address = address
-        self._requests: asyncio.Queue[tuple[object, dict[str, Any]]] = asyncio.Queue()
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_exception_handler(lambda *_: None)
-        self._session = self._loop.create_task(self._converse())
-        self._thread = threading.Thread(target=self._turn_the_loop, name="fmap-dask", daemon=True)
-        self._thread.start()
-
-    def send(self, receipt: object, request: dict[str, Any]) -> None:
-        with suppress(RuntimeError):  # the loop has closed, and `failure` says why
-            self._loop.call_soon_threadsafe(self._requests.put_nowait, (receipt, request))
-
-    def close(self) -> None:
-        with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(self._session.cancel)
-        self._thread.join(_CLOSE_SECONDS + 1)
-
-    def _turn_the_loop(self) -> None:
-        with _quiet(), asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            try:
-                runner.get_loop().run_until_complete(self._session)
-            except (Exception, asyncio.CancelledError) as error:
-                self.failure = self.failure or f"the scheduler at {self._address} cannot be used: {error}"
-
-    async def _converse(self) -> None:
-        from distributed import Client
-
-        client = Client(self._address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS)
-        tasks: set[asyncio.Task[None]] = set()
-        try:
-            await client
-            tasks.add(asyncio.create_task(self._count_threads(client)))
-            while True:
-                task = asyncio.create_task(self._ask(client, *await self._requests.get()))
-                tasks.add(task)
-                task.add_done_callback(tasks.discard)
-        finally:
-            for task in tasks:
-                task.cancel()
-            with suppress(Exception):
-                await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
-
-    async def _count_threads(self, client: Any) -> None:
-        while client.status == "running":
-            with suppress(Exception):
-                self.threads = sum((await client.nthreads()).values())
-                if self.threads:
-                    self.last_staffed = time.monotonic()
-            await asyncio.sleep(_CENSUS_INTERVAL)
-        self.failure = f"the connection to the scheduler at {self._address} was lost"
-
-    async def _ask(self, client: Any, receipt: object, request: dict[str, Any]) -> None:
-        from distributed import KilledWorker
-
-        try:
-            reply = await client.submit(_remote_function(request), key=f"fmap-{uuid.uuid4().hex}")
-        except KilledWorker:
-            reply = WorkersKilledError()
-        except Exception as error:
-            reply = error
-        except asyncio.CancelledError:
-            reply = ConnectionError("the scheduler dropped the task")
-        self.answers.put((receipt, reply))
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Silence Dask's logging, which prints tracebacks for faults that we report as findings."""
-    warnings.filterwarnings("ignore", "Sending large graph")
-    names = ("distributed", "distributed.client", "tornado.application")
-    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)
-
-
-def _remote_function(request: dict[str, Any]) -> Callable[[], Any]:
-    """The function that a worker runs for a request.
-
-    It is a closure, which is pickled by value, so the scheduler needs no fmap and a worker without it can say
-    so.
-    """
-
-    def run() -> object:
-        from distributed import get_worker
-
-        try:
-            from failuremap.pools.cluster_worker import serve
-
-            reply = serve(request)
-        except Exception as error:
-            reply = {"refusal": f"it cannot run this version of fmap's jobs: {error!r}"}
-        return reply | {"worker": get_worker().address}
-
-    return run
-
-
-_USUAL_BATCH, _LARGEST_BATCH = 8, 128
-_LARGEST_REQUEST = 2 * MIB
-_BATCHES_PER_THREAD = 2  # one runs while the other travels
-_NO_WORKER_SECONDS = 60
-_SILENT_SECONDS = 360  # by then Dask has dropped a frozen worker
-_TIMEOUTS_PER_BATCH = 25  # two runs can be left in a batch, each with a patient second try
-_TICK = 0.1
-
-
 class ClusterPool:
     """A pool of Dask workers. Nothing runs in the local `sandbox`: it is what the workers must match."""
 
-    def __init__(self, sandbox: choice.AnySandbox, address: str) -> None:
+    def __init__(self, sandbox: Sandbox, address: str) -> None:
         options = sandbox.options
-        shared = ("python", "timeout", "memory", "allow_unconfined")
-        self._heading = {
-            "terms": choice.terms(sandbox),
-            "options": {name: getattr(options, name) for name in shared} | {"runner": str(options.runner)},
-        }
-        self._fingerprint = choice.fingerprint(sandbox)
+        self._options = SharedOptions(
+            python=options.python,
+            timeout=options.timeout,
+            memory=options.memory,
+            runner=str(options.runner),
+            allow_unconfined=options.allow_unconfined,
+        )
+        self._terms = sandbox.terms()
+        self._fingerprint = sandbox.fingerprint()
         self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * options.timeout
         self._address = address
         self._connection: Connection | None = None
@@ -246,9 +142,9 @@ class ClusterPool:
                 size += size_of(plain_work(batch[-1].work))
             self._sent[receipt := object()] = batch
             jobs = [plain_work(ticket.work) for ticket in batch]
-            connection.send(receipt, self._heading | {"jobs": jobs})
+            connection.send(receipt, Batch(terms=self._terms, options=self._options, jobs=jobs))
 
-    def _receive(self, batch: list[Ticket], reply: dict[str, Any] | Exception) -> None:
+    def _receive(self, batch: list[Ticket], reply: _Reply) -> None:
         if isinstance(reply, WorkersKilledError) and not batch[0].second_try:
             for ticket in reversed(batch):
                 ticket.second_try = True
@@ -287,3 +183,115 @@ class ClusterPool:
 def _fail(tickets: list[Ticket], cause: str) -> None:
     for ticket in tickets:
         ticket.deliver(fault(cause))
+
+
+class Connection:
+    """Sends requests. `answers` gets each one's receipt, with the worker's reply or an exception.
+
+    It lives in a thread of its own, so that the caller never blocks on a scheduler that has fallen silent.
+    """
+
+    def __init__(self, address: str) -> None:
+        self.answers: queue.SimpleQueue[tuple[object, _Reply]] = queue.SimpleQueue()
+        self.threads = 0
+        self.last_staffed = time.monotonic()
+        self.failure = ""
+        self._address = address
+        self._requests: asyncio.Queue[tuple[object, Batch]] = asyncio.Queue()
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(lambda *_: None)
+        self._session = self._loop.create_task(self._converse())
+        self._thread = threading.Thread(target=self._turn_the_loop, name="fmap-dask", daemon=True)
+        self._thread.start()
+
+    def send(self, receipt: object, request: Batch) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and `failure` says why
+            self._loop.call_soon_threadsafe(self._requests.put_nowait, (receipt, request))
+
+    def close(self) -> None:
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._session.cancel)
+        self._thread.join(_CLOSE_SECONDS + 1)
+
+    def _turn_the_loop(self) -> None:
+        with _quiet(), asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            try:
+                runner.get_loop().run_until_complete(self._session)
+            except (Exception, asyncio.CancelledError) as error:
+                self.failure = self.failure or f"the scheduler at {self._address} cannot be used: {error}"
+
+    async def _converse(self) -> None:
+        from distributed import Client
+
+        client = Client(self._address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS)
+        tasks: set[asyncio.Task[None]] = set()
+        try:
+            await client
+            tasks.add(asyncio.create_task(self._count_threads(client)))
+            while True:
+                task = asyncio.create_task(self._ask(client, *await self._requests.get()))
+                tasks.add(task)
+                task.add_done_callback(tasks.discard)
+        finally:
+            for task in tasks:
+                task.cancel()
+            with suppress(Exception):
+                await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
+
+    async def _count_threads(self, client: Any) -> None:
+        while client.status == "running":
+            with suppress(Exception):
+                self.threads = sum((await client.nthreads()).values())
+                if self.threads:
+                    self.last_staffed = time.monotonic()
+            await asyncio.sleep(_CENSUS_INTERVAL)
+        self.failure = f"the connection to the scheduler at {self._address} was lost"
+
+    async def _ask(self, client: Any, receipt: object, request: Batch) -> None:
+        from distributed import KilledWorker
+
+        try:
+            reply = await client.submit(_remote_function(request), key=f"fmap-{uuid.uuid4().hex}")
+        except KilledWorker:
+            reply = WorkersKilledError()
+        except Exception as error:
+            reply = error
+        except asyncio.CancelledError:
+            reply = ConnectionError("the scheduler dropped the task")
+        self.answers.put((receipt, reply))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Silence Dask's logging, which prints tracebacks for faults that we report as findings."""
+    warnings.filterwarnings("ignore", "Sending large graph")
+    names = ("distributed", "distributed.client", "tornado.application")
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _remote_function(request: Batch) -> Callable[[], Results | Refusal]:
+    """The function that a worker runs for a request.
+
+    It is a closure, which is pickled by value, so the scheduler needs no fmap and a worker without it can say
+    so.
+    """
+
+    def run() -> Results | Refusal:
+        from distributed import get_worker
+
+        try:
+            from failuremap.pools.cluster_worker import serve
+
+            reply = serve(request)
+        except Exception as error:
+            reply = f"it cannot run this version of fmap's jobs: {error!r}"
+        return {"worker": get_worker().address, "refusal": reply} if isinstance(reply, str) else reply
+
+    return run

@@ -7,11 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from failuremap.errors import FailureMapError
 from failuremap.pools.local_pool import LocalPool
-from failuremap.pools.plain_values import Plain, plain_execution, size_of, work_from
+from failuremap.pools.plain_values import Batch, Plain, Results, plain_execution, size_of, work_from
 from failuremap.sandbox import choice
 from failuremap.sandbox.jobs import Execution, Work
 from failuremap.sandbox.options import RunOptions
@@ -29,8 +28,8 @@ class _Station:
     def __init__(self, options: RunOptions) -> None:
         sandbox = choice.prepare(options)
         self.options = options
-        self.terms = choice.terms(sandbox)
-        self.fingerprint = choice.fingerprint(sandbox)
+        self.terms = sandbox.terms()
+        self.fingerprint = sandbox.fingerprint()
         self.pool = LocalPool(sandbox)
         self.retirement: threading.Timer | None = None
 
@@ -39,20 +38,17 @@ _lock = threading.Lock()
 _idle: list[_Station] = []
 
 
-def serve(request: dict[str, Any]) -> dict[str, Any]:
-    """Run a batch.
-
-    The reply has a `refusal`, or else an execution for each job, or None if it never started.
-    """
+def serve(request: Batch) -> Results | str:
+    """Run a batch, or say why this worker refuses it."""
     try:
         with _station(RunOptions(**request["options"], jobs=1)) as station:
             for name, theirs in request["terms"].items():
                 if (ours := station.terms.get(name)) != theirs:
-                    return {"refusal": f"its {name} is {ours}, but the client's is {theirs}"}
+                    return f"its {name} is {ours}, but the client's is {theirs}"
             jobs = list(map(work_from, request["jobs"]))
             return {"fingerprint": station.fingerprint, "executions": _run(station.pool, jobs)}
     except FailureMapError as error:
-        return {"refusal": str(error)}
+        return str(error)
 
 
 def _run(pool: LocalPool, jobs: list[Work]) -> list[Plain | None]:

@@ -1,7 +1,4 @@
-"""Running work on this machine's cores.
-
-How many cores this process may use, which in a container is not how many the host has.
-"""
+"""Running work on this machine's cores."""
 
 from __future__ import annotations
 
@@ -16,10 +13,9 @@ from pathlib import Path, PurePosixPath
 from types import TracebackType
 from typing import Self
 
-from failuremap.sandbox.backend import Deliver, Ticket
-from failuremap.sandbox.choice import AnySandbox, backend_for
-from failuremap.sandbox.clock import LOOK_INTERVAL
+from failuremap.sandbox.backend import Deliver, Sandbox, Ticket
 from failuremap.sandbox.jobs import Execution, Work
+from failuremap.sandbox.limits import LOOK_INTERVAL
 
 _RUNS_AHEAD = 96  # time enough for a back end to prepare them
 
@@ -32,8 +28,8 @@ class LocalPool:
     delivered only in the caller's thread.
     """
 
-    def __init__(self, sandbox: AnySandbox) -> None:
-        self._backend = backend_for(sandbox, sandbox.options.jobs or usable_cores())
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._backend = sandbox.new_backend(sandbox.options.jobs or usable_cores())
         self.width = self._backend.slots
         self.appetite = 2 * self.width + _RUNS_AHEAD
         self._queue: deque[Ticket] = deque()
@@ -113,6 +109,7 @@ class LocalPool:
 
 
 def usable_cores(root: Path = Path("/")) -> int:
+    """How many cores this process may use, which in a container is not how many the host has."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min([allowed, *map(math.ceil, _quotas(root))]))
 

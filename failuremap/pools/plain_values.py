@@ -1,15 +1,43 @@
-"""Work and executions as built-in values, which can travel to a worker and be hashed."""
+"""Work, executions and a cluster's messages as built-in values, which can travel and be hashed."""
 
 from __future__ import annotations
 
 from dataclasses import astuple
 from functools import cache
-from typing import Any
+from typing import Any, TypedDict, final
 
 from failuremap.sandbox.jobs import Ending, Execution, GuestProgram, Job, Pair, Replay, Source, Work
 from failuremap.sandbox.options import Runner
 
 Plain = tuple[Any, ...]
+
+
+class SharedOptions(TypedDict):
+    """The `RunOptions` that a worker takes from its client."""
+
+    python: str | None
+    timeout: float
+    memory: int
+    runner: str
+    allow_unconfined: bool
+
+
+class Batch(TypedDict):
+    terms: dict[str, str]
+    options: SharedOptions
+    jobs: list[Plain]
+
+
+@final
+class Results(TypedDict):
+    fingerprint: str
+    executions: list[Plain | None]  # None for a job that was not started
+
+
+@final
+class Refusal(TypedDict):
+    worker: str
+    refusal: str
 
 
 def plain_work(work: Work) -> Plain:

@@ -1,7 +1,4 @@
-"""What every way of running work offers.
-
-A pool that says how much of its work is done.
-"""
+"""What every way of running work offers, and pools that wrap another."""
 
 from __future__ import annotations
 
@@ -62,7 +59,7 @@ class WrappedPool:
 
 
 class CountingPool(WrappedPool):
-    """`tell` is given how many runs have ended, and how many have been asked for so far."""
+    """Reports progress: `tell` is given how many runs have ended, and how many have been asked for so far."""
 
     def __init__(self, inner: Pool, tell: Callable[[int, int], None]) -> None:
         super().__init__(inner)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from failuremap.pools.pool import Pool
-from failuremap.sandbox.choice import AnySandbox, fingerprint
+from failuremap.sandbox.backend import Sandbox
 
 
-def pool_maker(sandbox: AnySandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
+def pool_maker(sandbox: Sandbox, cache: str | None, scheduler: str | None) -> Callable[[], Pool]:
     """Return a function that makes the pool. Bad options are refused now, before a report has begun.
 
     Dask and the cache are imported only if they are asked for.
@@ -25,7 +25,7 @@ def pool_maker(sandbox: AnySandbox, cache: str | None, scheduler: str | None) ->
     return lambda: _uncached(sandbox, scheduler)
 
 
-def _uncached(sandbox: AnySandbox, scheduler: str | None) -> Pool:
+def _uncached(sandbox: Sandbox, scheduler: str | None) -> Pool:
     if scheduler is not None:
         from failuremap.pools.cluster import ClusterPool
 
@@ -35,8 +35,8 @@ def _uncached(sandbox: AnySandbox, scheduler: str | None) -> Pool:
     return LocalPool(sandbox)
 
 
-def _cached(sandbox: AnySandbox, folder: str, scheduler: str | None) -> Pool:
+def _cached(sandbox: Sandbox, folder: str, scheduler: str | None) -> Pool:
     from failuremap.pools.cache import CachingPool, Store
 
-    context = fingerprint(sandbox)
-    return CachingPool(_uncached(sandbox, scheduler), Store(folder), context)
+    fingerprint = sandbox.fingerprint()
+    return CachingPool(_uncached(sandbox, scheduler), Store(folder), fingerprint)

@@ -1,21 +1,45 @@
-"""Work on its way through a pool.
-
-What `LocalPool` needs of a way to run scripts. The queue and the second tries are the pool's own.
-"""
+"""The interface of every sandbox: a `Sandbox` describes itself, and makes the `Backend` that runs work."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from failuremap.sandbox.jobs import Execution, Work
+from failuremap.sandbox.options import Capabilities, Environment, RunOptions
 
 Deliver = Callable[[Execution], None]
 
 
+class Sandbox(Protocol):
+    """A way to confine scripts that this machine has. It holds no process."""
+
+    @property
+    def options(self) -> RunOptions:
+        """The options that it was prepared for, with `auto` resolved to a runner."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    @property
+    def environment(self) -> Environment: ...
+
+    def terms(self) -> dict[str, str]:
+        """The facts that a report states about its runs, which every machine of a cluster must share."""
+
+    def fingerprint(self) -> str:
+        """A digest of all that a run depends on, besides its job. It has no path, so a cache can be moved."""
+
+    def new_backend(self, jobs: int) -> Backend: ...
+
+
 @dataclass(slots=True, eq=False)
 class Ticket:
+    """Work on its way through a pool."""
+
     work: Work
     deliver: Deliver
     bytecode: bytes = b""  # of a lone job, if it was compiled while it waited
@@ -24,7 +48,7 @@ class Ticket:
 
 
 class Backend(Protocol):
-    """A way to run scripts.
+    """The processes of a sandbox. The queue and the second tries are the pool's own.
 
     One thread calls it at a time. A fault of the machine is an execution, never an exception.
     """
@@ -49,3 +73,10 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """End whatever is running."""
+
+
+def code_digest() -> str:
+    """A digest of all our code that confines a run or takes part in one."""
+    package = Path(__file__).parents[1]
+    files = [*package.glob("sandbox/**/*.py"), *package.glob("guest/**/*.py")]
+    return hashlib.sha256(b"\0".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]

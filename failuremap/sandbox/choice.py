@@ -1,4 +1,4 @@
-"""Choosing between the kernel's sandbox and WebAssembly, and using either in the same way.
+"""Choosing between the kernel's sandbox and WebAssembly. No other code knows that there are two.
 
 Each is imported only when it is used: the kernel's cannot be imported on Windows.
 """
@@ -6,26 +6,23 @@ Each is imported only when it is used: the kernel's cannot be imported on Window
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from failuremap.errors import InputError, SandboxError
-from failuremap.sandbox.backend import Backend
+from failuremap.sandbox.backend import Sandbox
 from failuremap.sandbox.options import AUTO, Runner, RunOptions
 
 if TYPE_CHECKING:
-    from typing_extensions import TypeIs
+    from failuremap.sandbox.kernel.kernel_sandbox import KernelSandbox
+    from failuremap.sandbox.wasm.wasm_sandbox import WasmSandbox
 
-    from failuremap.sandbox.kernel.confinement import Sandbox
-    from failuremap.sandbox.wasm.installation import WasmSandbox
-
-AnySandbox: TypeAlias = "Sandbox | WasmSandbox"
-HAS_A_KERNEL_SANDBOX = os.name == "posix"
-NO_KERNEL_SANDBOX = "the fork and spawn runners need Linux, and this is Windows"
+_HAS_A_KERNEL_SANDBOX = os.name == "posix"
+_NO_KERNEL_SANDBOX = "the fork and spawn runners need Linux, and this is Windows"
 
 
-def prepare(options: RunOptions) -> AnySandbox:
+def prepare(options: RunOptions) -> Sandbox:
     """The sandbox for these options, with `auto` resolved to a runner.
 
     Raises `SandboxError` if there is none.
@@ -33,32 +30,48 @@ def prepare(options: RunOptions) -> AnySandbox:
     if options.runner == Runner.WASM:
         if options.python:
             raise InputError("--python cannot go with --runner wasm, whose engine has a Python of its own")
-        return in_webassembly(options)
+        return _in_webassembly(options)
     try:
-        return in_the_kernel(options)
+        return _in_the_kernel(options)
     except SandboxError as refusal:
         if options.runner != AUTO or options.python:
             raise
         try:
-            sandbox = in_webassembly(options)
+            sandbox = _in_webassembly(options)
         except SandboxError as second_refusal:
             raise SandboxError(f"{refusal}. --runner wasm would confine them, but {second_refusal}") from None
     tell_once("the kernel cannot confine scripts here, so they run in WebAssembly, as with --runner wasm")
     return sandbox
 
 
-def in_the_kernel(options: RunOptions) -> Sandbox:
-    if not HAS_A_KERNEL_SANDBOX:
-        raise SandboxError(f"no script was run: {NO_KERNEL_SANDBOX}")
-    from failuremap.sandbox.kernel.confinement import prepare
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """The sandboxes of this machine."""
 
-    return prepare(replace(options, runner=Runner.FORK) if options.runner == AUTO else options)
+    confining: list[Sandbox]
+    chosen: Sandbox  # the one that `auto` would use, or else the kernel's with whatever it has
+    executable: str  # where the Python of `chosen` is
+    missing: tuple[str, ...]  # what the kernel lacks
+    engine: str  # the WebAssembly engine, or why there is none
 
 
-def in_webassembly(options: RunOptions) -> WasmSandbox:
-    from failuremap.sandbox.wasm.installation import prepare
-
-    return prepare(options)
+def inventory(options: RunOptions) -> Inventory:
+    """Raises `SandboxError` if scripts cannot be run here at all, even unconfined."""
+    kernel = _in_the_kernel(replace(options, allow_unconfined=True)) if _HAS_A_KERNEL_SANDBOX else None
+    missing = kernel.confinement.support.missing if kernel else (_NO_KERNEL_SANDBOX,)
+    confining: list[Sandbox] = [kernel] if kernel and not missing else []
+    try:
+        wasm = _in_webassembly(options)
+    except SandboxError as error:
+        if kernel is None:
+            raise SandboxError(f"{_NO_KERNEL_SANDBOX}; and {error}") from None
+        engine = str(error)
+    else:
+        confining.append(wasm)
+        engine = f"{wasm.installation.engine}, with Python {wasm.environment.python}"
+        if kernel is None or (missing and not options.python):
+            return Inventory(confining, wasm, "in WebAssembly", missing, engine)
+    return Inventory(confining, kernel, kernel.confinement.interpreter.executable, missing, engine)
 
 
 @cache
@@ -69,33 +82,15 @@ def tell_once(message: str) -> None:
     logging.getLogger("failuremap").warning("fmap: %s", message)
 
 
-def backend_for(sandbox: AnySandbox, jobs: int) -> Backend:
-    if _is_wasm(sandbox):
-        from failuremap.sandbox.wasm.wasm_backend import WasmBackend
+def _in_the_kernel(options: RunOptions) -> KernelSandbox:
+    if not _HAS_A_KERNEL_SANDBOX:
+        raise SandboxError(f"no script was run: {_NO_KERNEL_SANDBOX}")
+    from failuremap.sandbox.kernel.kernel_sandbox import KernelSandbox
 
-        return WasmBackend(sandbox, jobs)
-    from failuremap.sandbox.kernel.kernel_backend import KernelBackend
-
-    return KernelBackend(sandbox, jobs)
+    return KernelSandbox(replace(options, runner=Runner.FORK) if options.runner == AUTO else options)
 
 
-def terms(sandbox: AnySandbox) -> dict[str, str]:
-    """What every machine that runs for one report must share."""
-    if _is_wasm(sandbox):
-        return sandbox.terms()
-    from failuremap.sandbox.kernel import confinement
+def _in_webassembly(options: RunOptions) -> WasmSandbox:
+    from failuremap.sandbox.wasm.wasm_sandbox import WasmSandbox
 
-    return confinement.terms(sandbox)
-
-
-def fingerprint(sandbox: AnySandbox) -> str:
-    """All that an execution depends on, besides its job."""
-    if _is_wasm(sandbox):
-        return sandbox.fingerprint()
-    from failuremap.sandbox.kernel import confinement
-
-    return confinement.fingerprint(sandbox)
-
-
-def _is_wasm(sandbox: AnySandbox) -> TypeIs[WasmSandbox]:
-    return sandbox.options.runner == Runner.WASM
+    return WasmSandbox(replace(options, runner=Runner.WASM))

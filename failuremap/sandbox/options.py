@@ -1,4 +1,4 @@
-"""How scripts are to be run."""
+"""How scripts are to be run, and what a sandbox says of itself."""
 
 from __future__ import annotations
 
@@ -64,3 +64,18 @@ class Environment:
     isolation: tuple[str, ...]
     landlock_abi: int
     confined: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capabilities:
+    """What a kind of sandbox can do. Other code asks this, and never which kind it is."""
+
+    name: str  # for messages
+    python: str  # for messages, before a version
+    runners: tuple[Runner, ...]
+    reference_runner: Runner  # it makes recordings, and decides where another runner finds a mismatch
+    can_refute: bool  # what goes wrong in a run would go wrong under plain Python too
+    can_set_hash_seed: bool
+    can_choose_python: bool
+    uses_the_kernel: bool  # so its `Environment` says what the kernel has
+    refusals: tuple[str, ...]  # the exceptions that a forbidden act raises

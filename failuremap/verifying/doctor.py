@@ -8,18 +8,18 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
 from typing import TextIO
 
-from failuremap.errors import SandboxError
 from failuremap.pools import steps
 from failuremap.pools.local_pool import LocalPool, usable_cores
 from failuremap.sandbox import choice
+from failuremap.sandbox.backend import Sandbox
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.options import Environment, Runner, RunOptions
+from failuremap.sandbox.options import Capabilities, Environment, RunOptions
 from failuremap.writing.escaping import json_text
 
 
@@ -38,6 +38,7 @@ class Checkup:
     """`missing` is what the kernel lacks. `engine` names the wasm engine, or says why there is none."""
 
     environment: Environment
+    capabilities: Capabilities
     executable: str
     kernel: str
     engine: str
@@ -57,13 +58,11 @@ sys.modules.pop("_socket", None)  # the engine puts a stand-in there
 import _socket
 try:
     {act}
-except {refusals}:
+except ({refusals}):
     print("refused")
 else:
     print("done")
 """
-# In WebAssembly, the host's files and the calls for processes are not there at all.
-_REFUSALS_IN_WASM = "(PermissionError, FileNotFoundError, AttributeError)"
 # Each act is harmless if it succeeds: the canary is a file made for the purpose.
 _PROBES = (
     ("can write to its scratch folder", "open('note', 'w').close()", b"done\n"),
@@ -80,31 +79,16 @@ def check_up(options: RunOptions) -> Checkup:
 
     The result's `environment` is the one that `verify` would use.
     """
-    chosen: choice.AnySandbox | None = None
-    executable, missing, probes = "", [choice.NO_KERNEL_SANDBOX], list[SandboxProbe]()
-    if choice.HAS_A_KERNEL_SANDBOX:
-        chosen = kernel = choice.in_the_kernel(replace(options, allow_unconfined=True))
-        executable, missing = kernel.interpreter.executable, list(kernel.support.missing)
-        probes += () if missing else _probe(kernel, (Runner.FORK, Runner.SPAWN), "PermissionError")
-    try:
-        wasm = choice.in_webassembly(options)
-    except SandboxError as error:
-        if chosen is None:
-            raise SandboxError(f"{choice.NO_KERNEL_SANDBOX}; and {error}") from None
-        engine = str(error)
-    else:
-        engine = f"{wasm.installation.engine}, with Python {wasm.python}"
-        probes += _probe(wasm, (Runner.WASM,), _REFUSALS_IN_WASM)
-        if chosen is None or (missing and not options.python):
-            chosen, executable = wasm, "in WebAssembly"
+    found = choice.inventory(options)
     return Checkup(
-        environment=chosen.environment,
-        executable=executable,
+        environment=found.chosen.environment,
+        capabilities=found.chosen.capabilities,
+        executable=found.executable,
         kernel=_system(),
-        engine=engine,
+        engine=found.engine,
         jobs=usable_cores(),
-        missing=tuple(missing),
-        probes=tuple(probes),
+        missing=found.missing,
+        probes=tuple(probe for sandbox in found.confining for probe in _probe(sandbox)),
     )
 
 
@@ -115,8 +99,9 @@ def _system() -> str:
     return f"{system.sysname} {system.release} {system.machine}"
 
 
-def _probe(sandbox: choice.AnySandbox, runners: Sequence[Runner], refusals: str) -> Iterator[SandboxProbe]:
-    probes = list(product(runners, _PROBES))
+def _probe(sandbox: Sandbox) -> Iterator[SandboxProbe]:
+    refusals = ", ".join(sandbox.capabilities.refusals)
+    probes = list(product(sandbox.capabilities.runners, _PROBES))
     with tempfile.TemporaryDirectory(prefix="fmap-canary-") as folder, LocalPool(sandbox) as pool:
         (canary := Path(folder, "canary")).touch()
         jobs = [
@@ -131,6 +116,7 @@ def _probe(sandbox: choice.AnySandbox, runners: Sequence[Runner], refusals: str)
 
 def write_checkup(checkup: Checkup, stream: TextIO) -> None:
     fields = asdict(checkup)
+    del fields["capabilities"]
     stream.write(
         json_text({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from failuremap.sandbox.options import Runner
 from failuremap.verifying.doctor import Checkup
 from failuremap.writing.terminal import Terminal, styled
 
@@ -22,7 +21,7 @@ def print_checkup(terminal: Terminal, checkup: Checkup) -> None:
         "wasm": checkup.engine,
         "Jobs": str(checkup.jobs),
     }
-    if environment.runner == Runner.WASM:  # the environment says nothing of the kernel then
+    if not checkup.capabilities.uses_the_kernel:
         del facts["Landlock"], facts["seccomp"]
     for name, value in facts.items():
         terminal.whole((f"{name:10}", "bold"), value)
@@ -37,7 +36,8 @@ def print_checkup(terminal: Terminal, checkup: Checkup) -> None:
     terminal.line()
     if checkup.healthy and checkup.missing:
         terminal.whole(
-            ("Scripts are confined here by WebAssembly.", "bold green"), " The kernel cannot do it:"
+            (f"Scripts are confined here by {checkup.capabilities.name}.", "bold green"),
+            " The kernel cannot do it:",
         )
     elif checkup.healthy:
         terminal.whole(("Scripts are confined here.", "bold green"))

@@ -14,7 +14,7 @@ from failuremap.record.json_values import brief, contrast, pointer
 from failuremap.record.printed_result import find_result
 from failuremap.record.record import Record, Stage
 from failuremap.sandbox.jobs import Ending, Execution
-from failuremap.sandbox.options import Runner
+from failuremap.sandbox.options import Capabilities
 from failuremap.verifying.observations import differences
 
 DOES_NOT_FINISH = "does not finish"  # what the template's `check` records for a hang
@@ -34,28 +34,25 @@ _SAME_UNDER_ANY_RUNNER = (Ending.TIMEOUT, Ending.OUTPUT_LIMIT, Ending.HARNESS_FA
 
 
 def reproduction(
-    stage: Stage, runs: Sequence[Execution], runner: Runner, *, stdout_agrees: bool
+    stage: Stage, runs: Sequence[Execution], sandbox: Capabilities, *, stdout_agrees: bool
 ) -> Iterator[Finding]:
-    """The findings from comparing a stage's runs with its recording. Run k had hash seed k, except in wasm.
+    """The findings from comparing a stage's runs with its recording. Run k was given hash seed k.
 
     `stdout_agrees` says that the recorded stdout holds the recorded observations. Equal bytes then prove
     equal observations, and are not parsed again.
     """
-    return (as_far_as_it_proves(item, runner) for item in _departures(stage, runs, runner, stdout_agrees))
+    return (as_far_as_it_proves(item, sandbox) for item in _departures(stage, runs, sandbox, stdout_agrees))
 
 
-def as_far_as_it_proves(finding: Finding, runner: Runner) -> Finding:
-    """The finding, made `inconclusive` if it comes from a run in WebAssembly.
-
-    That is another Python on a 32-bit machine, so what goes wrong there may go right elsewhere.
-    """
-    if runner != Runner.WASM or finding.code is Code.SANDBOX:
+def as_far_as_it_proves(finding: Finding, sandbox: Capabilities) -> Finding:
+    """The finding, made `inconclusive` if it comes from a sandbox that cannot refute a record."""
+    if sandbox.can_refute or finding.code is Code.SANDBOX:
         return finding
-    return replace(finding, code=Code.INCONCLUSIVE, message=f"in WebAssembly, {finding.message}")
+    return replace(finding, code=Code.INCONCLUSIVE, message=f"in {sandbox.name}, {finding.message}")
 
 
 def _departures(
-    stage: Stage, runs: Sequence[Execution], runner: Runner, stdout_agrees: bool
+    stage: Stage, runs: Sequence[Execution], sandbox: Capabilities, stdout_agrees: bool
 ) -> Iterator[Finding]:
     sound = _sound(stage, runs)
     if spoilt := next((run for seed, run in enumerate(runs) if seed not in sound), None):
@@ -64,7 +61,7 @@ def _departures(
         return
     first = runs[min(sound)]
     if (seed := _first_to_differ(sound)) is not None:
-        yield _flaky(stage, runs, (min(sound), seed), runner)
+        yield _flaky(stage, runs, (min(sound), seed), sandbox)
         if any(_prints_and_exits_as_recorded(stage, run) for run in sound.values()):
             return
     if not (stdout_agrees and _prints_and_exits_as_recorded(stage, first)):
@@ -187,10 +184,10 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
     return Finding(code, message, place, stage.name, recorded=left, observed=right, grids=grids)
 
 
-def _flaky(stage: Stage, runs: Sequence[Execution], seeds: tuple[int, int], runner: Runner) -> Finding:
+def _flaky(stage: Stage, runs: Sequence[Execution], seeds: tuple[int, int], sandbox: Capabilities) -> Finding:
     what, left, right = _first_disagreement(*(runs[seed] for seed in seeds))
     one, other = (
-        f"in run {seed + 1}" if runner == Runner.WASM else f"with PYTHONHASHSEED={seed}" for seed in seeds
+        f"with PYTHONHASHSEED={seed}" if sandbox.can_set_hash_seed else f"in run {seed + 1}" for seed in seeds
     )
     message = f"runs differ: {what} {left} {one} and {right} {other}"
     return _about_the_script(Code.FLAKY, stage.name, message)

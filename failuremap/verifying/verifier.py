@@ -31,7 +31,7 @@ from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Record, Rejected, Stage
 from failuremap.sandbox import choice
 from failuremap.sandbox.jobs import Execution, Job, Source
-from failuremap.sandbox.options import RECORDED, Runner, RunOptions
+from failuremap.sandbox.options import RECORDED, Capabilities, Runner, RunOptions
 from failuremap.sizes import MIB
 from failuremap.verifying.consistency import inspect, status
 from failuremap.verifying.reproduction import needs_the_reference, python_version, reproduction
@@ -46,6 +46,7 @@ class Procedure:
     """How the records of one batch are judged."""
 
     runner: Runner
+    capabilities: Capabilities
     repeat: int
     strict: bool
     python: str
@@ -63,7 +64,7 @@ class Procedure:
         findings = [*earlier, *inspection.findings]
         stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
         for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
-            findings += reproduction(stage, deciding, self.runner, stdout_agrees=stdout_agrees)
+            findings += reproduction(stage, deciding, self.capabilities, stdout_agrees=stdout_agrees)
         findings += python_version(entry, findings, self.python)
         sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
         return Row(
@@ -78,12 +79,13 @@ class Procedure:
     def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
         """Run a stage once for each seed.
 
-        If `spawn` must decide a mismatch, a second round by `spawn` follows.
+        If the reference runner must decide a mismatch, a second round by that runner follows.
         """
         source, seeds = stage.source.encode(), range(self.repeat)
         runs = yield [Job(source, self.runner, seed) for seed in seeds]
-        if self.runner == Runner.FORK and needs_the_reference(stage, runs):
-            return [runs, (yield [Job(source, Runner.SPAWN, seed) for seed in seeds])]
+        reference = self.capabilities.reference_runner
+        if self.runner != reference and needs_the_reference(stage, runs):
+            return [runs, (yield [Job(source, reference, seed) for seed in seeds])]
         return [runs]
 
 
@@ -92,11 +94,11 @@ _TEXT_AHEAD = 32 * MIB
 _ROWS_AHEAD = 10_000
 _MINOR_VERSION = re.compile(r"3\.(9|[1-9][0-9])(?![0-9])")
 _ONE_SEED = (
-    "WebAssembly has one fixed hash seed, so repeated runs could not check "
+    "{} has one fixed hash seed, so repeated runs could not check "
     "whether a script depends on the order of a set"
 )
-_RECORDED_IN_WASM = (
-    "scripts are recorded in WebAssembly, by a 32-bit Python {}, so it could not be checked that they "
+_RECORDED_ELSEWHERE = (
+    "scripts are recorded in {}, by {} {}, so it could not be checked that they "
     "print the same elsewhere; verify the record on Linux before you publish it"
 )
 
@@ -134,16 +136,18 @@ class Verifier:
         self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
         self.strict = strict
         self.environment = self.sandbox.environment
-        self.procedure = Procedure(Runner(self.environment.runner), repeat, strict, self.environment.python)
-        self._is_wasm = self.procedure.runner == Runner.WASM
-        if self._is_wasm and repeat > 1:
-            choice.tell_once(_ONE_SEED)
+        self._capabilities = capabilities = self.sandbox.capabilities
+        runner = Runner(self.environment.runner)
+        self.procedure = Procedure(runner, capabilities, repeat, strict, self.environment.python)
+        if repeat > 1 and not capabilities.can_set_hash_seed:
+            choice.tell_once(_ONE_SEED.format(capabilities.name))
 
     def execute(self, sources: Sequence[bytes]) -> list[Execution]:
         """One run of each by the reference runner, for a recording to be made of it."""
-        if self._is_wasm:
-            choice.tell_once(_RECORDED_IN_WASM.format(self.environment.python))
-        runner = Runner.WASM if self._is_wasm else Runner.SPAWN
+        capabilities, version = self._capabilities, self.environment.python
+        if not capabilities.can_refute:
+            choice.tell_once(_RECORDED_ELSEWHERE.format(capabilities.name, capabilities.python, version))
+        runner = capabilities.reference_runner
         with closing(self.new_pool()) as pool:
             return steps.run(pool, steps.executions_of([Job(source, runner) for source in sources]))
 
@@ -154,7 +158,7 @@ class Verifier:
     def for_the_version_of(self, record: Record, further: tuple[str, ...] = ()) -> Verifier:
         """The verifier for the record's `python3.N`, on PATH or in the `further` folders, or this one."""
         version = _MINOR_VERSION.match(record.get("provenance", "python") or "")
-        if not version or self._is_wasm:
+        if not version or not self._capabilities.can_choose_python:
             return self
         if (key := (f"python3.{version[1]}", further)) not in self._by_program:
             self._by_program[key] = self._running(*key)

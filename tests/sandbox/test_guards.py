@@ -17,8 +17,8 @@ from pathlib import Path
 import pytest
 
 from failuremap.pools.local_pool import LocalPool
+from failuremap.sandbox.choice import prepare
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.kernel.confinement import prepare
 from failuremap.sandbox.options import RunOptions
 from tests.support.records import ROOT, plain
 from tests.support.running import eventually, execute

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from failuremap.pools.local_pool import LocalPool
+from failuremap.sandbox.choice import prepare
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.kernel.confinement import prepare
 from failuremap.sandbox.options import RunOptions
 from tests.support.running import commands_using, eventually, parent_of, processes_using
 

@@ -1,7 +1,6 @@
-"""The parts of `--runner wasm` that need no engine. `test_with_the_engine.py` has the rest."""
+"""The parts of `--runner wasm` that need no engine. `test_wasm.py` has the rest."""
 
 import io
-import json
 import os
 import subprocess
 import sys
@@ -14,8 +13,10 @@ from packaging.requirements import Requirement
 
 from failuremap.record.findings import Code, Finding, Severity
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.wasm import worker_messages
-from failuremap.sandbox.wasm.worker_process import Stream, engine_folder
+from failuremap.sandbox.wasm import mailboxes
+from failuremap.sandbox.wasm.installation import engine_folder
+from failuremap.sandbox.wasm.worker_messages import Ended, Pulse, Started, line_of
+from failuremap.sandbox.wasm.worker_process import Stream
 from failuremap.verifying.consistency import status
 from tests.support.records import PUBLISHED_FILES, ROOT
 from tests.support.running import fmap, fmap_after
@@ -88,16 +89,16 @@ class Trickle(io.BytesIO):
         return super().read(self.step)
 
 
-@given(st.lists(st.sampled_from([b"x", b"\n", b"SECRE", b'{"ending": "exited"}\n'])), st.integers(1, 40))
+@given(st.lists(st.sampled_from([b"x", b"\n", b"SECRE", line_of(Ended("exited"))])), st.integers(1, 40))
 def test_a_scripts_output_is_told_from_the_workers_news_wherever_it_is_cut(parts, step):
-    def said(**news):
-        return b"SECRET" + json.dumps(news).encode() + b"\n"
+    def said(news):
+        return b"SECRET" + line_of(news)
 
-    during = b"".join(part + said(cpu_seconds=1) for part in parts) + b"".join(parts)
-    content = b"before" + said(has_started=True) + during + said(ending="timeout") + b"after"
+    during = b"".join(part + said(Pulse(1)) for part in parts) + b"".join(parts)
+    content = b"before" + said(Started()) + during + said(Ended("timeout")) + b"after"
     stream = Stream(Trickle(content, step), b"SECRET", lambda: None)
     stream.thread.join()
-    assert (stream.output, stream.news["ending"]) == (2 * b"".join(parts), "timeout")
+    assert (stream.output, stream.end.ending) == (2 * b"".join(parts), "timeout")
 
 
 @pytest.mark.parametrize(
@@ -105,8 +106,8 @@ def test_a_scripts_output_is_told_from_the_workers_news_wherever_it_is_cut(parts
     [([b"a", b"b"], True, 2), ([b"a"], False, 2), ([b"x", b"b"], False, 1), ([b"a", b"b", b"c"], False, 2)],
 )
 def test_a_replay_tells_the_next_round_only_to_a_repair_that_has_answered(tmp_path, answers, agrees, asked):
-    worker_messages.make(mailbox := tmp_path / "mailbox")
-    replayer = worker_messages.Replayer(mailbox, [([b"1"], [b"a"]), ([b"2"], [b"b"])])
+    mailboxes.make(mailbox := tmp_path / "mailbox")
+    replayer = mailboxes.Replayer(mailbox, [([b"1"], [b"a"]), ([b"2"], [b"b"])])
     for byte in b"".join(map(wire.frame, answers)):
         replayer.send(bytes([byte]))
     replayer.close()

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import failuremap
 from failuremap.pools.local_pool import LocalPool
+from failuremap.sandbox.choice import prepare
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.kernel.confinement import prepare
 from failuremap.sandbox.options import RunOptions
 from tests.support import forked
 from tests.support.records import ROOT, save

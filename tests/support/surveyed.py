@@ -1,5 +1,5 @@
 """Importing this surveys the interpreter, so that no command that is forked afterwards has to."""
 
-from failuremap.sandbox.interpreter import survey
+from failuremap.sandbox.kernel.interpreter import survey
 
 survey(None)

@@ -1,40 +1,24 @@
-"""What confinement this machine gives, and how to get what it lacks.
-
-Combining the options with what the interpreter and kernel offer, into the settings that servers get.
-
-Telling whether two sandboxes are equivalent, for the cache and for a cluster's workers.
-"""
+"""What confinement this machine gives, and the settings by which a server applies it to each run."""
 
 from __future__ import annotations
 
 import errno
-import hashlib
-import json
 import marshal
 import os
 import re
 import resource
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from failuremap.errors import InputError, SandboxError
-from failuremap.sandbox import procfs
-from failuremap.sandbox.interpreter import THRIFTY_ALLOCATORS, Interpreter, code_digest, survey
-from failuremap.sandbox.kernel import filesystem_policy, rlimits, seccomp, syscall_policy
+from failuremap.sandbox.kernel import filesystem_policy, procfs, rlimits, seccomp, syscall_policy
+from failuremap.sandbox.kernel.interpreter import THRIFTY_ALLOCATORS, Interpreter, survey
 from failuremap.sandbox.kernel.syscall_numbers import ARCHITECTURES
 from failuremap.sandbox.options import (
-    MAX_SCRATCH_BYTES,
-    MAX_SCRATCH_ENTRIES,
-    MAX_STREAM_BYTES,
-    MAX_THREADS,
     MOST_TIMEOUTS,
-    Environment,
     RunOptions,
 )
 from failuremap.sandbox.server import wire
-from failuremap.version import __version__
 
 if TYPE_CHECKING:
     from failuremap.sandbox.server.wire import ServerSettings
@@ -50,6 +34,8 @@ _BLOCKED = "Landlock's system calls are blocked: use Docker 23 or later, or allo
 
 @dataclass(frozen=True, slots=True)
 class Support:
+    """What the kernel has. `missing` says what it lacks, and how to get that."""
+
     landlock_abi: int
     seccomp: bool
     missing: tuple[str, ...]
@@ -60,7 +46,7 @@ class Support:
         return tuple(name for name, is_present in present.items() if is_present)
 
 
-def support(interpreter: Interpreter) -> Support:
+def _support(interpreter: Interpreter) -> Support:
     if (system := os.uname().sysname) != "Linux":
         return Support(
             0, False, (f"confinement needs Linux, and this is {system}: use a Linux machine or VM",)
@@ -85,7 +71,9 @@ def _capped(abi: int) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Sandbox:
+class Confinement:
+    """The options, and each policy as it applies to this interpreter and kernel."""
+
     options: RunOptions
     interpreter: Interpreter
     support: Support
@@ -93,17 +81,6 @@ class Sandbox:
     grants: list[tuple[str, int]]
     program: seccomp.BpfProgram
     oom_kills_at_start: int
-
-    @property
-    def environment(self) -> Environment:
-        return Environment(
-            fmap=__version__,
-            python=self.interpreter.version,
-            runner=str(self.options.runner),
-            isolation=self.support.isolation,
-            landlock_abi=self.support.landlock_abi,
-            confined=not self.support.missing,
-        )
 
     def settings(self, scratch: str, *, long_lived: bool, long_running: bool) -> bytes:
         limits = rlimits.plan(self.options, MOST_TIMEOUTS) if long_running else self.rlimits
@@ -143,13 +120,10 @@ def script_environment(scratch: str, hash_seed: int) -> dict[str, str]:
     return variables
 
 
-def prepare(options: RunOptions) -> Sandbox:
-    """The sandbox for these options.
-
-    Raises `SandboxError` if scripts cannot be confined here, unless the options allow unconfined runs.
-    """
+def confinement_for(options: RunOptions) -> Confinement:
+    """Raises `SandboxError` if scripts cannot be confined here, unless the options allow unconfined runs."""
     interpreter = survey(options.python)
-    available = support(interpreter)
+    available = _support(interpreter)
     if available.missing and not options.allow_unconfined:
         raise SandboxError(
             f"scripts cannot be confined here, so none was run: {'; '.join(available.missing)}. "
@@ -159,39 +133,6 @@ def prepare(options: RunOptions) -> Sandbox:
     if available.seccomp:
         program = seccomp.assemble(syscall_policy.verdicts(available.landlock_abi), interpreter.machine)
     grants = [(path, int(rights)) for path, rights in filesystem_policy.grants(interpreter)]
-    return Sandbox(
+    return Confinement(
         options, interpreter, available, rlimits.plan(options), grants, program, procfs.oom_kills()
     )
-
-
-def terms(sandbox: Sandbox) -> dict[str, str]:
-    """The facts that a report states about its runs, which every worker must therefore share."""
-    environment = sandbox.environment
-    return {
-        "fmap": f"{environment.fmap} (sandbox {code_digest()})",
-        "Python": environment.python,
-        "confinement": f"{', '.join(environment.isolation)} (Landlock ABI {environment.landlock_abi})",
-    }
-
-
-def fingerprint(sandbox: Sandbox) -> str:
-    """A digest of all that a run depends on, besides its job. It has no path, so a cache can be moved."""
-    interpreter, options = sandbox.interpreter, sandbox.options
-    shared_objects = [path for path in interpreter.libraries if ".so" in os.path.basename(path)]
-    facts = {
-        "terms": terms(sandbox),
-        "build": [interpreter.build, interpreter.machine],
-        "binaries": _digest_of(map(Path, [interpreter.executable, *shared_objects])),
-        "limits": [float(options.timeout), options.memory],
-        "fixed limits": [MAX_STREAM_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES, MAX_THREADS],
-        "lowered limits": [limit for limit in sandbox.rlimits.values if limit[0] in sandbox.rlimits.lowered],
-    }
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-
-
-def _digest_of(files: Iterable[Path]) -> str:
-    digests = []
-    for path in files:
-        with open(path, "rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
-    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()

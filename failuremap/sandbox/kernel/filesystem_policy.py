@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from enum import IntFlag
 
-from failuremap.sandbox.interpreter import Interpreter
+from failuremap.sandbox.kernel.interpreter import Interpreter
 
 
 class Right(IntFlag):

@@ -13,7 +13,7 @@ from collections import deque
 
 from failuremap.sandbox.backend import Ticket
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.kernel.confinement import Sandbox
+from failuremap.sandbox.kernel.confinement import Confinement
 from failuremap.sandbox.kernel.servers import COMPILER, Server
 from failuremap.sandbox.options import Runner
 from failuremap.sandbox.server import wire
@@ -29,9 +29,9 @@ _LARGEST_ANSWER = 1 << 22
 
 
 class Precompiler:
-    def __init__(self, sandbox: Sandbox) -> None:
-        self._sandbox = sandbox
-        self._enabled = not sandbox.support.missing
+    def __init__(self, confinement: Confinement) -> None:
+        self._confinement = confinement
+        self._enabled = not confinement.support.missing
         self._server: Server | None = None
         self._offered: deque[tuple[Ticket, bytes]] = deque(maxlen=_WORTH_STARTING)
         self._sent: deque[tuple[Ticket, bytes]] = deque()
@@ -49,7 +49,7 @@ class Precompiler:
         """Take in what has been compiled, and ask for more."""
         try:
             if self._server is None and len(self._offered) == _WORTH_STARTING:
-                self._server = Server(self._sandbox, COMPILER)
+                self._server = Server(self._confinement, COMPILER)
             if self._server is not None and self._sent:
                 self._receive(self._server)
             if self._server is not None and not self._sent and len(self._offered) >= _BATCH:

@@ -7,7 +7,7 @@ import re
 import stat
 from contextlib import suppress
 
-from failuremap.sandbox.causes import TOO_MANY_BYTES, TOO_MANY_ENTRIES
+from failuremap.sandbox.limits import TOO_MANY_BYTES, TOO_MANY_ENTRIES
 from failuremap.sandbox.options import MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
 from failuremap.sandbox.server import scratch_removal
 from failuremap.sandbox.server.wire import SCRIPT_NAME
@@ -66,7 +66,7 @@ class Scratch:
 
         It descends by descriptor, so no link or rename can lead it out of the folder.
         """
-        size, entries = unnamed_bytes - len(self._source), -1  # the script itself is free
+        size, entries = unnamed_bytes - len(self._source), -1  # script.py does not count toward the quota
         counted: set[int] = set()
         levels: list[tuple[int, list[str]]] = []  # open folders, and their subfolders that are left
         folder: int | None = os.open(self.path, scratch_removal.OPEN_FOLDER)

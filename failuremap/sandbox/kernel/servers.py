@@ -1,7 +1,4 @@
-"""Starting, feeding and stopping one server process. The server's own code is in `server/`.
-
-Warm servers, kept between runs. A hash seed is fixed as Python starts, so each server has just one.
-"""
+"""Starting, feeding, keeping and stopping server processes. A server's own code is in `sandbox/server/`."""
 
 from __future__ import annotations
 
@@ -13,15 +10,17 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
-from failuremap.sandbox.interpreter import BOOT
 from failuremap.sandbox.jobs import GuestProgram, Job
-from failuremap.sandbox.kernel.confinement import Sandbox, script_environment
+from failuremap.sandbox.kernel.confinement import Confinement, script_environment
+from failuremap.sandbox.kernel.interpreter import BOOT
 from failuremap.sandbox.kernel.scratch import Scratch, fresh_path
 from failuremap.sandbox.server import wire
 
 COMPILER = "compile"
-DESCRIPTORS_PER_SERVER = 8
+_DESCRIPTORS_PER_SERVER = 8
 _PATIENCE = 30
+_KINDS_PER_JOB = 6  # enough for five seeds and the reference runner
+_SPARE_DESCRIPTORS = 256  # for the rest of the program, and for measuring a scratch folder
 
 
 class Server:
@@ -32,7 +31,7 @@ class Server:
     """
 
     def __init__(
-        self, sandbox: Sandbox, role: str, guest: GuestProgram | None = None, hash_seed: int = 0
+        self, confinement: Confinement, role: str, guest: GuestProgram | None = None, hash_seed: int = 0
     ) -> None:
         folder = fresh_path()
         self.scratch = Scratch(folder)
@@ -46,7 +45,7 @@ class Server:
             self._streams = (stdin, stdout, stderr)
             arguments = ["supervisor", role, guest.entry if guest else "", folder, str(channel), str(status)]
             self._process = subprocess.Popen(
-                [sandbox.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
+                [confinement.interpreter.executable, "-S", "-s", "-B", BOOT, *arguments],
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -60,10 +59,10 @@ class Server:
             # The folder is made only now, so that the server can remove it if `fmap` is killed.
             os.mkdir(folder, 0o700)
             long_running = guest is not None and guest.is_long_running
-            self.send(sandbox.settings(folder, long_lived=role == COMPILER, long_running=long_running))
+            self.send(confinement.settings(folder, long_lived=role == COMPILER, long_running=long_running))
             self._resources = ours.pop_all()
 
-    def start_script(self, source: bytes, payload: bytes, link: int | None) -> None:
+    def start_script(self, source: bytes, content: bytes, link: int | None) -> None:
         for stream in self._streams:  # these outlive a run, so undo what the last one did to them
             fcntl.fcntl(stream, fcntl.F_SETFL, 0)
             if sys.platform == "linux":  # elsewhere a pipe cannot be locked
@@ -72,11 +71,11 @@ class Server:
         if link is not None:
             with suppress(ConnectionError):
                 socket.send_fds(self.channel, [b"."], [link])
-        self.send(payload)
+        self.send(content)
 
-    def send(self, payload: bytes) -> None:
+    def send(self, content: bytes) -> None:
         with suppress(ConnectionError):  # a dead server is noticed on the status socket instead
-            self.channel.sendall(wire.frame(payload))
+            self.channel.sendall(wire.frame(content))
 
     def stop(self) -> None:
         """Tell the server to kill its child, remove its folder and exit."""
@@ -113,18 +112,16 @@ def _pipe(ours: ExitStack) -> tuple[int, int]:
     return reader, writer
 
 
-_KINDS_PER_JOB = 6  # enough for five seeds and the reference runner
-_SPARE_DESCRIPTORS = 256  # for the rest of the program, and for measuring a scratch folder
-
-
 class Servers:
-    def __init__(self, sandbox: Sandbox, jobs: int) -> None:
+    """Warm servers, kept between runs. Each has one runner, one guest program and one hash seed."""
+
+    def __init__(self, confinement: Confinement, jobs: int) -> None:
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self.capacity = jobs * _KINDS_PER_JOB
         if descriptors != resource.RLIM_INFINITY:
             free = max(descriptors - _SPARE_DESCRIPTORS, descriptors // 4)
-            self.capacity = max(1, min(self.capacity, free // DESCRIPTORS_PER_SERVER))
-        self._sandbox = sandbox
+            self.capacity = max(1, min(self.capacity, free // _DESCRIPTORS_PER_SERVER))
+        self._confinement = confinement
         self._kinds: dict[Server, tuple[str, GuestProgram | None, int]] = {}
         self._idle: list[Server] = []
 
@@ -137,7 +134,7 @@ class Servers:
         if len(self._kinds) >= self.capacity and self._idle:
             # Seeds are used in rotation, so the one used last will be needed last.
             self.discard(self._idle.pop())
-        server = Server(self._sandbox, *kind)
+        server = Server(self._confinement, *kind)
         self._kinds[server] = kind
         return server
 

@@ -1,7 +1,4 @@
-"""A script that a server has been given, watched from outside. No method here waits for the script.
-
-One event loop that watches every run.
-"""
+"""Watching runs from outside, and holding them to the limits that the kernel does not keep."""
 
 from __future__ import annotations
 
@@ -12,15 +9,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from failuremap.sandbox import causes, procfs
+from failuremap.sandbox import limits
 from failuremap.sandbox.backend import Deliver
-from failuremap.sandbox.causes import fault
-from failuremap.sandbox.clock import LOOK_INTERVAL, Clock, Reading
-from failuremap.sandbox.interpreter import last_line
 from failuremap.sandbox.jobs import Ending, Execution, Job
-from failuremap.sandbox.kernel import endings
-from failuremap.sandbox.kernel.confinement import Sandbox
+from failuremap.sandbox.kernel import endings, procfs
+from failuremap.sandbox.kernel.confinement import Confinement
 from failuremap.sandbox.kernel.servers import Server, Servers
+from failuremap.sandbox.limits import LOOK_INTERVAL, Clock, Reading, fault, last_line
 from failuremap.sandbox.options import MAX_THREADS
 
 _START_PATIENCE = 60
@@ -29,18 +24,19 @@ _READ_SIZE = 1 << 16
 
 
 class Run:
-    """`finish`, `drain` and `look` each return the execution once there is one.
+    """A script that a server has been given. No method waits for the script.
 
-    The server can take another script only if `left_server_clean` is then true.
+    `finish`, `drain` and `look` each return the execution once there is one. The server can take another
+    script only if `left_server_clean` is then true.
     """
 
-    def __init__(self, sandbox: Sandbox, server: Server, *, timeouts: float, patient: bool) -> None:
+    def __init__(self, confinement: Confinement, server: Server, *, timeouts: float, patient: bool) -> None:
         self.server = server
         self.left_server_clean = False
         self.partner: Run | None = None  # the other side of a pair
-        self._most_output = causes.most_output(server.guest)
-        self._sandbox = sandbox
-        self._timeout = timeouts * sandbox.options.timeout
+        self._most_output = limits.most_output(server.guest)
+        self._confinement = confinement
+        self._timeout = timeouts * confinement.options.timeout
         self._patient = patient
         self._output = {server.stdout: bytearray(), server.stderr: bytearray()}
         self._pid = 0
@@ -56,18 +52,18 @@ class Run:
         overflow = self.drain()
         if pid != self._confined_pid():
             if self._pid:
-                return causes.fault("the sandbox's server died during the run")
+                return fault("the sandbox's server died during the run")
             cause = last_line(self._output[server.stderr]) or "it gave no reason"
-            return causes.fault(f"the sandbox could not start: {cause}")
+            return fault(f"the sandbox could not start: {cause}")
         if overflow:
             return overflow
         untouched = server.scratch.is_untouched()
         if excess := not untouched and server.scratch.excess():
             return Execution(Ending.OUTPUT_LIMIT, cause=excess)
         stdout, stderr = map(bytes, self._output.values())
-        exhausted, stderr = causes.what_ran_out(server.guest, stderr)
+        exhausted, stderr = limits.what_ran_out(server.guest, stderr)
         execution = endings.ended(
-            self._sandbox,
+            self._confinement,
             server.scratch,
             wait_status,
             stdout,
@@ -90,7 +86,7 @@ class Run:
                 pass
             if len(output) > self._most_output:
                 stream = "stdout" if pipe == self.server.stdout else "stderr"
-                cause = causes.too_much_output(self.server.guest, stream)
+                cause = limits.too_much_output(self.server.guest, stream)
                 return Execution(Ending.OUTPUT_LIMIT, cause=cause)
         return None
 
@@ -98,20 +94,20 @@ class Run:
         """Call at `next_look`, to hold the run to the limits that the kernel does not keep."""
         now = time.monotonic()
         if self._clock is None and self._confined_pid():
-            self._clock = Clock(self._timeout, now, patient=self._patient)
+            self._clock = Clock(self._timeout, now, patient=self._patient, processes=procfs)
             self.next_look = now
         if self._clock is None:
             self._looks_before_start += 1  # counted, not timed, so that a suspension is no fault
             self.next_look = now + LOOK_INTERVAL
             if self._looks_before_start * LOOK_INTERVAL > _START_PATIENCE:
-                return causes.fault(f"the sandbox did not start within {_START_PATIENCE} s")
+                return fault(f"the sandbox did not start within {_START_PATIENCE} s")
             return None
         pids = [self._pid, self.partner._pid] if self.partner else [self._pid]
         match self._clock.read(pids, now, overdue=now - self.next_look):
             case Reading.OUT_OF_TIME:
-                return endings.timed_out(self._sandbox, self._most_threads - 1)
+                return endings.timed_out(self._confinement, self._most_threads - 1)
             case Reading.STARVED:
-                return causes.fault(causes.TOO_BUSY)
+                return fault(limits.TOO_BUSY)
         self._most_threads = max(self._most_threads, len(procfs.threads(self._pid)))
         if self._most_threads > MAX_THREADS:
             return Execution(Ending.MEMORY, cause=f"started more than {MAX_THREADS:,} threads")
@@ -151,27 +147,29 @@ def _receive(connection: socket.socket) -> bytes:
 
 
 class Loop:
-    def __init__(self, sandbox: Sandbox, servers: Servers) -> None:
-        self._sandbox = sandbox
+    """One event loop that watches every run."""
+
+    def __init__(self, confinement: Confinement, servers: Servers) -> None:
+        self._confinement = confinement
         self._servers = servers
         self._running: dict[Run, Deliver] = {}
         self._poll = select.poll()
         self._watched: dict[int, Callable[[], None]] = {}
 
     def start(
-        self, job: Job, payload: bytes, ended: Deliver, *, patient: bool, link: int | None = None
+        self, job: Job, content: bytes, ended: Deliver, *, patient: bool, link: int | None = None
     ) -> Run | None:
         """Start a job on a server. If that fails, call `ended` with the fault at once, and return None."""
         server = None
         try:
             server = self._servers.take(job)
-            server.start_script(job.source, payload, link)
+            server.start_script(job.source, content, link)
         except OSError as error:
             if server is not None:
                 self._servers.discard(server)
             ended(fault(f"the sandbox could not start: {error}"))
             return None
-        run = Run(self._sandbox, server, timeouts=job.timeouts, patient=patient)
+        run = Run(self._confinement, server, timeouts=job.timeouts, patient=patient)
         self._running[run] = ended
         self.watch(server.status.fileno(), lambda: self._attend(run, Run.finish))
         return run

@@ -1,7 +1,4 @@
-"""The child process of one run: it confines itself, waits for the script, and runs it as `__main__`.
-
-Making the interpreter look as it does under `python script.py`.
-"""
+"""The child process of one run: it confines itself, waits for the script, and runs it as Python would."""
 
 from __future__ import annotations
 
@@ -28,6 +25,7 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(vars(builtins))
 
 _ModuleType = type(sys)
+_TIDY_MODULES = ("shutil", "pathlib._os", "dbm.dumb", "mailbox")
 
 
 def child_for(entry: str) -> type[Child]:
@@ -69,7 +67,7 @@ class Child:
         self._kept = last_fd + 1  # a descriptor that stays open for the script, if it has one
         self._forked = forked
         self._path = os.path.join(scratch, wire.SCRIPT_NAME)
-        self._globals = arrange(self._path)
+        self._globals = _arrange(self._path)
         self._booted_as = sys.modules["__main__"]  # kept, so that no child spends time on freeing it
 
     def run(self) -> None:
@@ -154,10 +152,7 @@ def _without_our_frames(frames: TracebackType | None) -> TracebackType | None:
     return frames
 
 
-_TIDY_MODULES = ("shutil", "pathlib._os", "dbm.dumb", "mailbox")
-
-
-def arrange(path: str) -> dict[str, Any]:
+def _arrange(path: str) -> dict[str, Any]:
     """Set up this interpreter for the script at `path`, and return the globals that it starts with."""
     site.setquit()
     site.setcopyright()

@@ -1,13 +1,8 @@
-"""Code that is compiled in one process and run in another.
-
-Compiling a script in sections, so that the text it shares with other scripts is compiled once.
-
-A record's stages differ only in `solve`, and a family's variants only in `N`. Where each section is a whole
-module, running them in turn with the same globals does what running the script does.
-
-A confined process that compiles sources and never runs one.
+"""Compiling scripts ahead of their runs, in a confined process that never runs one.
 
 Compiling costs a freshly forked child three times what it costs here, where the parser's pages are warm.
+Scripts often differ in one definition only, so each is compiled in sections, which are kept. Where each
+section is a whole module, running them in turn with the same globals does what running the script does.
 """
 
 from __future__ import annotations
@@ -25,6 +20,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+_START_OF_A_SECTION = re.compile(rb"^(?:@.*\n)*(?:def|class) |^\w+ = ", re.MULTILINE)
+# A script with any of these is compiled whole: they affect other sections, or how lines are counted.
+_BINDS_THE_WHOLE = re.compile(rb"__future__|global\b|coding[:=]|\r")
+_MOST_KEPT = 2000
 
 
 def compiled(source: bytes, name: str = SCRIPT_NAME) -> CodeType | None:
@@ -45,12 +45,6 @@ def _has_constant_set(code: CodeType) -> bool:
         type(constant) is frozenset or (type(constant) is type(code) and _has_constant_set(constant))
         for constant in code.co_consts
     )
-
-
-_START_OF_A_SECTION = re.compile(rb"^(?:@.*\n)*(?:def|class) |^\w+ = ", re.MULTILINE)
-# A script with any of these is compiled whole: they affect other sections, or how lines are counted.
-_BINDS_THE_WHOLE = re.compile(rb"__future__|global\b|coding[:=]|\r")
-_MOST_KEPT = 2000
 
 
 class Sections:

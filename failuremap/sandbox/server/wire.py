@@ -1,9 +1,9 @@
 """What a server and `fmap` say to each other. Both sides import this.
 
 The channel carries frames: the settings, once, and then for each run its bytecode, which may be empty. A
-guest program gets a parcel instead. The child answers with its
-pid once it is confined, and closes the channel before the script starts. The server writes "PID WAIT_STATUS"
-on a second socket, which no script ever holds.
+guest program gets a parcel instead. The child answers with its pid once it is confined, and closes the
+channel before the script starts. The server writes "PID WAIT_STATUS" on a second socket, which no script ever
+holds.
 """
 
 from __future__ import annotations
@@ -31,8 +31,8 @@ HEADER_SIZE = 4
 EXHAUSTED = (b"\0fmap-exhausted:", b"\0")
 
 
-def frame(payload: bytes) -> bytes:
-    return len(payload).to_bytes(HEADER_SIZE, "little") + payload
+def frame(content: bytes) -> bytes:
+    return len(content).to_bytes(HEADER_SIZE, "little") + content
 
 
 def parcel(payload: Any, companion: bytes, bytecode: bytes = b"", companions_bytecode: bytes = b"") -> bytes:

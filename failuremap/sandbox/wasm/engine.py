@@ -21,6 +21,7 @@ import tzdata
 from failuremap.sandbox.options import MAX_SCRATCH_BYTES
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.wasm import worker_notes
+from failuremap.sandbox.wasm.worker_messages import EngineFacts, Request, WorkerSettings
 from failuremap.sizes import MIB
 
 _SERVER = Path(wire.__file__).parent
@@ -39,43 +40,46 @@ _BYTECODE = "marshal.dumps(compile({source}, {name}, 'exec', dont_inherit=True))
 
 
 class WasmEngine:
-    """The engine unpacks itself into the temporary directory, which for a worker is `folder`."""
+    """The engine unpacks itself into the temporary directory, which is the worker's own folder."""
 
-    def __init__(self, folder: str, server_digest: str) -> None:
+    def __init__(self, settings: WorkerSettings) -> None:
+        folder, digest = settings.folder, settings.code_digest
+        self._memory = settings.memory
         self._new_instance = _maker_of_instances(folder)
         self._bytecode = Path(folder, "bytecode")
         self._bytecode.mkdir(exist_ok=True)
         # Each instance reads a whole bundle, and a lone script needs little of the server.
-        self._small_bundle, self._whole_bundle = f"script-{server_digest}", f"server-{server_digest}"
+        self._small_bundle, self._whole_bundle = f"script-{digest}", f"server-{digest}"
         self._bundle(self._small_bundle, [*_SERVER.glob("*.py"), *_SERVER.glob("wasm/*.py")])
         self._bundle(self._whole_bundle, [*_SERVER.rglob("*.py"), *_PACKAGE.glob("guest/**/*.py")])
 
     def run(
-        self,
-        request: tuple[str, bytes, bytes, bool],
-        memory: int,
-        mailbox: str | None,
-        on_link: Callable[[bytes], None],
-        on_note: Callable[[bytes], None],
+        self, request: Request, on_link: Callable[[bytes], None], on_note: Callable[[bytes], None]
     ) -> str:
         """Run a job in a new instance, and return the engine's error or "".
 
         It shares this process's output.
         """
         folders = {worker_notes.BYTECODE_FOLDER: str(self._bytecode), worker_notes.ZONES_FOLDER: _ZONES}
-        folders |= {worker_notes.MAILBOX_FOLDER: mailbox} if mailbox else {}
-        entry, source, _, _ = request
+        folders |= {worker_notes.MAILBOX_FOLDER: request.mailbox} if request.mailbox else {}
+        arguments = (
+            request.entry,
+            request.source,
+            request.parcel,
+            bool(request.mailbox),
+        )  # of `instance.prepare`
+        bundle = self._whole_bundle if request.entry else self._small_bundle
         program = _RUN.format(
-            bundle=f"{worker_notes.BYTECODE_FOLDER}/{self._whole_bundle if entry else self._small_bundle}",
-            request=binascii.b2a_base64(marshal.dumps(request, wire.MARSHAL_VERSION)),
+            bundle=f"{worker_notes.BYTECODE_FOLDER}/{bundle}",
+            request=binascii.b2a_base64(marshal.dumps(arguments, wire.MARSHAL_VERSION)),
         )
         try:
             self._new_instance(
                 resource_limits=eryx.ResourceLimits(
                     execution_timeout_ms=None,
-                    max_memory_bytes=min(memory, _ADDRESS_SPACE),
+                    max_memory_bytes=min(self._memory, _ADDRESS_SPACE),
                     # With a little to spare, so that an excess can be seen.
-                    max_vfs_bytes=MAX_SCRATCH_BYTES + len(source) + MIB,
+                    max_vfs_bytes=MAX_SCRATCH_BYTES + len(request.source) + MIB,
                 ),
                 volumes=[(ours, theirs, True) for theirs, ours in folders.items()],  # True is read-only
                 on_stdout=on_link,
@@ -96,9 +100,8 @@ class WasmEngine:
                     bytecode = _BYTECODE.format(source=f"open({path!r}, 'rb').read()", name=repr(path))
                     self._keep(worker_notes.bytecode_name(path), self._value_of(bytecode))
 
-    def survey(self) -> Any:
-        """The version of its Python, and what tells one build from another, such as the hash seed."""
-        return self._value_of("[sys.version.split()[0], f'{sys.version} {hash(sys.version)}']")
+    def survey(self) -> EngineFacts:
+        return EngineFacts(*self._value_of("[sys.version.split()[0], f'{sys.version} {hash(sys.version)}']"))
 
     def _bundle(self, name: str, files: Iterable[Path]) -> None:
         if (self._bytecode / name).exists():

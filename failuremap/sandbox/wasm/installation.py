@@ -1,22 +1,31 @@
-"""Finding the engine, and trying whether it starts."""
+"""Finding the engine, and a folder into which it can unpack itself.
+
+The engine loads native code from that folder, so nobody but the user may be able to write to it. Left to
+itself, it would use a folder with a known name in the shared temporary directory.
+"""
 
 from __future__ import annotations
 
-import hashlib
-import json
-import subprocess
+import atexit
+import os
+import shutil
+import stat
 import sys
-from dataclasses import dataclass, replace
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from importlib import metadata, util
 from pathlib import Path
+from typing import NamedTuple
 
 from failuremap.errors import SandboxError
-from failuremap.sandbox.interpreter import code_digest, last_line
-from failuremap.sandbox.options import Environment, Runner, RunOptions
-from failuremap.sandbox.wasm.worker_process import engine_folder, framed, launch
-from failuremap.version import __version__
+from failuremap.sandbox.backend import code_digest
+from failuremap.sandbox.wasm.worker_messages import EngineFacts
 
-_PATIENCE = 300
+_FORMAT = 1
+_FACTS = "facts.txt"
+_LIBRARY = "eryx-embedded/python-stdlib"
 _HOW_TO_INSTALL = 'it is the extra wasm, which pip install ".[wasm]" adds from a checkout'
 
 
@@ -29,57 +38,8 @@ class Installation:
     digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class WasmSandbox:
-    options: RunOptions
-    installation: Installation
-    python: str
-    build: str
-
-    @property
-    def environment(self) -> Environment:
-        return Environment(__version__, self.python, str(Runner.WASM), ("wasm",), 0, confined=True)
-
-    def terms(self) -> dict[str, str]:
-        """What every machine that runs for one report must share."""
-        return {
-            "fmap": f"{__version__} (sandbox {self.installation.digest})",
-            "Python": self.python,
-            "confinement": f"wasm ({self.installation.engine})",
-        }
-
-    def fingerprint(self) -> str:
-        """All that an execution depends on, besides its job."""
-        facts = [self.terms(), self.build, float(self.options.timeout), self.options.memory]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-
-
-def prepare(options: RunOptions) -> WasmSandbox:
-    """Raises `SandboxError` unless the engine is installed, and has been seen to start."""
-    installation = _installation()
-    folder = engine_folder(installation.engine)
-    if not (facts := folder.facts_of_the_engine()):
-        folder.keep_facts(facts := _surveyed(installation, options))
-    return WasmSandbox(replace(options, runner=Runner.WASM), installation, *facts)
-
-
-def _surveyed(installation: Installation, options: RunOptions) -> list[str]:
-    try:
-        process, settings = launch(installation, options.memory, "survey")
-        with process:
-            try:
-                answer, complaint = process.communicate(framed(settings), _PATIENCE)
-            finally:
-                process.kill()
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise SandboxError(f"the WebAssembly engine cannot start: {error}") from None
-    if process.returncode:
-        cause = last_line(complaint)[:300].strip() or f"it exited with status {process.returncode}"
-        raise SandboxError(f"the WebAssembly engine cannot start in {settings['folder']}: {cause}")
-    return list(json.loads(answer))
-
-
-def _installation() -> Installation:
+def find_installation() -> Installation:
+    """Raises `SandboxError` if the engine is not installed."""
     packages = [util.find_spec(name) for name in ("failuremap", "eryx", "tzdata", "platformdirs")]
     origins = [package.origin for package in packages if package and package.origin]
     version = next((found.version for found in metadata.distributions(name="pyeryx")), None)
@@ -91,3 +51,72 @@ def _installation() -> Installation:
         tuple(dict.fromkeys(str(Path(origin).absolute().parents[1]) for origin in origins)),
         code_digest(),
     )
+
+
+class EngineFolder(NamedTuple):
+    path: str
+    is_temporary: bool
+
+    def facts_of_the_engine(self) -> EngineFacts | None:
+        """What `keep_facts` last stored, or None if there is nothing or the unpacked library is incomplete.
+
+        A program that tidies caches may have removed some of it. The engine would not notice, but it unpacks
+        the library again if all of it has gone.
+        """
+        try:
+            files, *facts = Path(self.path, _FACTS).read_text("utf-8").split("\n")
+        except (OSError, ValueError):
+            return None
+        if len(facts) != 2:  # another process is writing it
+            return None
+        if files == self._files_in_the_library():
+            return EngineFacts(*facts)
+        shutil.rmtree(Path(self.path, _LIBRARY), ignore_errors=True)
+        return None
+
+    def keep_facts(self, facts: EngineFacts) -> None:
+        with suppress(OSError):  # it costs only speed
+            Path(self.path, _FACTS).write_text("\n".join([self._files_in_the_library(), *facts]), "utf-8")
+
+    def _files_in_the_library(self) -> str:
+        return str(sum(len(files) for _, _, files in os.walk(Path(self.path, _LIBRARY))))
+
+
+def engine_folder(engine: str) -> EngineFolder:
+    """A folder in the user's cache if that is safe, or else one that lasts as long as this process."""
+    from platformdirs import user_cache_path
+
+    with suppress(OSError, RuntimeError):
+        if (ours := user_cache_path("failuremap", appauthor=False)).is_absolute():
+            folder = ours.resolve() / f"wasm-{_FORMAT}-{engine}"
+            if _is_safe(folder):
+                folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+                folder.mkdir(0o700, exist_ok=True)
+                if _is_safe(folder) and os.access(folder, os.W_OK):
+                    return EngineFolder(str(folder), False)
+    return EngineFolder(_temporary(os.getpid()), True)
+
+
+def _is_safe(folder: Path) -> bool:
+    """Whether only the user and root could change or replace it, so far as it exists."""
+    if sys.platform == "win32":  # there, the user's local application data is the user's alone
+        return True
+    for path in filter(os.path.lexists, (folder, *folder.parents)):
+        status = path.lstat()
+        guards_its_entries = status.st_mode & stat.S_ISVTX and path != folder
+        if status.st_uid not in (0, os.geteuid()) or (status.st_mode & 0o022 and not guards_its_entries):
+            return False
+    return True
+
+
+@cache
+def _temporary(owner: int) -> str:
+    """A temporary folder that the process `owner` removes as it exits. A forked child gets its own."""
+    folder = tempfile.mkdtemp(prefix="fmap-engine-")
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder

@@ -1,7 +1,4 @@
-"""A worker's program: run each request in a new instance, one at a time, until `fmap` goes.
-
-Keeping a worker from burdening the machine, so far as each system lets a process see to that itself.
-"""
+"""A worker's program: run each request in a new instance, one at a time, until `fmap` goes."""
 
 from __future__ import annotations
 
@@ -16,13 +13,22 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from failuremap.sandbox import causes
+from failuremap.sandbox import limits
 from failuremap.sandbox.jobs import Ending
 from failuremap.sandbox.options import MAX_LARGE_STREAM_BYTES, MAX_SCRATCH_BYTES, MAX_SCRATCH_ENTRIES
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.wasm import worker_notes
 from failuremap.sandbox.wasm.engine import WasmEngine
-from failuremap.sandbox.wasm.worker_messages import News, Replayer, Request, Sender, WorkerSettings
+from failuremap.sandbox.wasm.mailboxes import Replayer, Sender
+from failuremap.sandbox.wasm.worker_messages import (
+    Ended,
+    News,
+    Pulse,
+    Request,
+    Started,
+    WorkerSettings,
+    line_of,
+)
 from failuremap.sizes import MIB, size_text
 
 _PULSE = 0.05  # seconds
@@ -34,10 +40,10 @@ _MOST_MODULES_TO_COMPILE = 200
 
 
 def main() -> None:
-    abort_quietly()
-    settings: WorkerSettings = _received()
+    _abort_quietly()
+    settings = WorkerSettings(*_received())
     if sys.argv[1] == "survey":
-        print(json.dumps(WasmEngine(settings["folder"], settings["server_digest"]).survey()))
+        print(json.dumps(WasmEngine(settings).survey()))
     else:
         _Worker(settings).serve()
 
@@ -50,8 +56,8 @@ def _received() -> Any:
 class _Worker:
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
-        self._engine = WasmEngine(settings["folder"], settings["server_digest"])
-        self._most_memory = peak_memory() + settings["memory"] + _ENGINES_OWN_MEMORY
+        self._engine = WasmEngine(settings)
+        self._most_memory = _peak_memory() + settings.memory + _ENGINES_OWN_MEMORY
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         self._mailbox: str | None = None
         self._run: _Run | None = None
@@ -67,7 +73,7 @@ class _Worker:
             self.give_up(Ending.HARNESS_FAULT, f"the engine's worker failed: {error}")
 
     def say(self, news: News) -> None:
-        line = self._settings["secret"] + json.dumps(news).encode() + b"\n"
+        line = self._settings.secret + line_of(news)
         with self._speaking:
             for stream in (sys.stdout.buffer, sys.stderr.buffer):
                 stream.write(line)
@@ -77,17 +83,16 @@ class _Worker:
         """Report this ending and exit, which is the only way to stop an instance."""
         with self._speaking:
             try:
-                self.say({"ending": ending, "cause": cause[:300]})
+                self.say(Ended(ending, cause[:300]))
             except OSError:
                 self._leave()
             os._exit(1)
 
     def _carry_out(self, request: Request) -> None:
         run = _Run(self, request)
-        self.say({"has_started": True})
+        self.say(Started())
         self._run = run
-        told = (request["entry"], request["source"], request["parcel"], bool(request["mailbox"]))
-        complaint = self._engine.run(told, self._settings["memory"], request["mailbox"], run.send, run.note)
+        complaint = self._engine.run(request, run.send, run.note)
         with self._speaking:
             self._run = None
             self.say(run.finish(complaint))
@@ -97,8 +102,8 @@ class _Worker:
         """Queue requests from stdin. Exit when it closes, which means that `fmap` has gone."""
         try:
             while True:
-                request: Request = _received()
-                self._mailbox = request["mailbox"]
+                request = Request(*_received())
+                self._mailbox = request.mailbox
                 self._requests.put(request)
         finally:
             self._leave()
@@ -106,16 +111,16 @@ class _Worker:
     def _leave(self) -> NoReturn:
         if self._mailbox:
             shutil.rmtree(os.path.dirname(self._mailbox), ignore_errors=True)
-        if self._settings["folder_is_temporary"]:
-            shutil.rmtree(self._settings["folder"], ignore_errors=True)
+        if self._settings.folder_is_temporary:
+            shutil.rmtree(self._settings.folder, ignore_errors=True)
         os._exit(0)
 
     def _watch(self) -> None:
         while True:
             time.sleep(_PULSE)
             with self._speaking, suppress(OSError):
-                if self._run and peak_memory() > self._most_memory:
-                    self.give_up(Ending.MEMORY, causes.too_much_memory(self._settings["memory"]))
+                if self._run and _peak_memory() > self._most_memory:
+                    self.give_up(Ending.MEMORY, limits.too_much_memory(self._settings.memory))
                 if self._run:
                     self.say(self._run.pulse())
 
@@ -126,12 +131,12 @@ class _Run:
     def __init__(self, worker: _Worker, request: Request) -> None:
         self.uncompiled: set[str] = set()
         self._worker = worker
-        self._source_size = len(request["source"])
+        self._source_size = len(request.source)
         self._other_side: Sender | Replayer | None = None
-        if request["partners_mailbox"]:
-            self._other_side = Sender(request["partners_mailbox"])
-        elif request["mailbox"]:
-            self._other_side = Replayer(request["mailbox"], request["rounds"] or ())
+        if request.partners_mailbox:
+            self._other_side = Sender(request.partners_mailbox)
+        elif request.mailbox:
+            self._other_side = Replayer(request.mailbox, request.rounds)
         self._room_to_send = _MOST_SENT if self._other_side else 0
         self._has_begun = self._has_slept = False
         self._exit_code: int | None = None
@@ -158,28 +163,29 @@ class _Run:
         with suppress(ValueError, OverflowError):
             self._heed(note[:1], note[1:])
 
-    def pulse(self) -> News:
+    def pulse(self) -> Pulse:
         now, cpu = time.monotonic(), time.process_time()
         if cpu > self._alarm:
             self._worker.give_up(Ending.SIGNALLED, "ended by its own alarm")
         (then, cpu_then), self._last_pulse = self._last_pulse, (now, cpu)
         wants_to_run = not self._has_slept and cpu - cpu_then > _LEAST_SHARE * (now - then)
         self._has_slept = False
-        return {"cpu_seconds": cpu - self._cpu_at_start, "wants_to_run": wants_to_run}
+        return Pulse(cpu - self._cpu_at_start, wants_to_run)
 
-    def finish(self, complaint: str) -> News:
+    def finish(self, complaint: str) -> Ended:
         if self._other_side:
             self._other_side.close()
         agrees = isinstance(self._other_side, Replayer) and self._other_side.agrees
         if not self._has_begun:
             said = complaint.strip().rpartition("\n")[2][:300]
-            return {"ending": Ending.HARNESS_FAULT, "cause": f"the engine could not start the run: {said}"}
-        news: News = {"agrees": agrees, "can_go_on": True}
+            return Ended(Ending.HARNESS_FAULT, f"the engine could not start the run: {said}")
         if self._excess:
-            return news | {"ending": Ending.OUTPUT_LIMIT, "cause": self._excess}
-        if self._exit_code is None:
-            return news | {"ending": Ending.SIGNALLED, "cause": "stopped by the engine, as by abort()"}
-        return news | {"ending": Ending.EXITED, "exit_code": self._exit_code}
+            end = Ended(Ending.OUTPUT_LIMIT, self._excess)
+        elif self._exit_code is None:
+            end = Ended(Ending.SIGNALLED, "stopped by the engine, as by abort()")
+        else:
+            end = Ended(Ending.EXITED, exit_code=self._exit_code)
+        return end._replace(agrees=agrees, can_go_on=True)
 
     def _heed(self, kind: bytes, argument: bytes) -> None:
         match kind:
@@ -196,9 +202,9 @@ class _Run:
             case worker_notes.SCRATCH:  # script.py does not count toward the quota
                 size, entries = map(int, argument.split())
                 if entries - 1 > MAX_SCRATCH_ENTRIES:
-                    self._excess = causes.TOO_MANY_ENTRIES
+                    self._excess = limits.TOO_MANY_ENTRIES
                 elif size - self._source_size > MAX_SCRATCH_BYTES:
-                    self._excess = causes.TOO_MANY_BYTES
+                    self._excess = limits.TOO_MANY_BYTES
 
 
 if sys.platform == "win32":
@@ -208,24 +214,24 @@ if sys.platform == "win32":
     _THIS_PROCESS = ctypes.c_void_p(-1)
     _NO_DIALOGS = 0x8003  # SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX and SEM_NOOPENFILEERRORBOX
 
-    def abort_quietly() -> None:
+    def _abort_quietly() -> None:
         _kernel.SetErrorMode(_NO_DIALOGS)
 
-    def peak_memory() -> int:
+    def _peak_memory() -> int:
         counters = (ctypes.c_size_t * 9)()  # PROCESS_MEMORY_COUNTERS: the peak working set is its second word
         _kernel.K32GetProcessMemoryInfo(_THIS_PROCESS, counters, ctypes.sizeof(counters))
         return int(counters[1])
 
 else:
 
-    def abort_quietly() -> None:
+    def _abort_quietly() -> None:
         """Make an abort leave no core file."""
         with suppress(ImportError):
             import resource
 
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    def peak_memory() -> int:
+    def _peak_memory() -> int:
         with suppress(ImportError):
             import resource
 

@@ -1,117 +1,77 @@
 """What `fmap` and a worker say to each other.
 
 `fmap` writes frames to the worker's stdin: the settings, once, and then a request for each run. The worker's
-stdout and stderr are its instance's too, so that no engine holds a script's output. The worker marks what it
-says there with a secret from the settings, which no instance can see. It says everything on both streams, as
-a line of JSON that sets some fields of `News`.
-
-How the two sides of a pair talk, each in a worker of its own.
-
-Each side has a mailbox: a folder that its instance can read and no instance can write. What one side sends,
-its worker adds to the inbox of the other. In a replay, the partner's worker plays the other side itself.
+stdout and stderr are its instance's too, so that no engine holds a script's output. The worker marks its own
+news there with a secret from the settings, which no instance can see. It says everything on both streams.
 """
 
 from __future__ import annotations
 
-import os
-from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import TypedDict
+import json
+import marshal
+from typing import NamedTuple
 
 from failuremap.sandbox.jobs import Round
 from failuremap.sandbox.server import wire
-from failuremap.sandbox.server.wasm.worker_notes import HUNG_UP, INBOX
 
-LONGEST_MESSAGE = 4096
+LONGEST_NEWS = 4096
 
 
-class WorkerSettings(TypedDict):
+class WorkerSettings(NamedTuple):
     secret: bytes
     folder: str
     folder_is_temporary: bool
-    server_digest: str
+    code_digest: str
     memory: int
 
 
-class Request(TypedDict):
+class Request(NamedTuple):
     """A side of a pair has a `mailbox` and a `partners_mailbox`. A replay has a `mailbox` and `rounds`."""
 
-    entry: str
+    entry: str  # of the guest program, if there is one
     source: bytes
     parcel: bytes
     mailbox: str | None
     partners_mailbox: str | None
-    rounds: tuple[Round, ...] | None
+    rounds: tuple[Round, ...]
 
 
-class News(TypedDict, total=False):
-    has_started: bool
-    # From time to time:
-    cpu_seconds: float
-    wants_to_run: bool
-    # At the end:
+class EngineFacts(NamedTuple):
+    """A worker's answer to a survey."""
+
+    python: str
+    build: str  # what tells one build from another, such as the hash seed
+
+
+class Started(NamedTuple):
+    """The output that follows is a new run's."""
+
+
+class Pulse(NamedTuple):
+    cpu_seconds: float = 0
+    wants_to_run: bool = False
+
+
+class Ended(NamedTuple):
     ending: str
-    exit_code: int | None
-    cause: str
-    agrees: bool
-    can_go_on: bool
+    cause: str = ""
+    exit_code: int | None = None
+    agrees: bool = False  # whether a replay was answered as expected
+    can_go_on: bool = False  # whether the worker can take another request
 
 
-def make(mailbox: str) -> None:
-    os.mkdir(mailbox)
-    Path(mailbox, INBOX).touch()
+News = Started | Pulse | Ended
+_NEWS: dict[str, type[News]] = {"Started": Started, "Pulse": Pulse, "Ended": Ended}
 
 
-def hang_up(mailbox: str) -> None:
-    with suppress(OSError):  # its reader then waits until its time is up
-        Path(mailbox, HUNG_UP).touch()
+def framed(message: WorkerSettings | Request) -> bytes:
+    return wire.frame(marshal.dumps(tuple(message), wire.MARSHAL_VERSION))
 
 
-class Sender:
-    def __init__(self, mailbox: str) -> None:
-        self._inbox = open(Path(mailbox, INBOX), "ab")  # noqa: SIM115
-
-    def send(self, data: bytes) -> None:
-        self._inbox.write(data)
-        self._inbox.flush()
-
-    def close(self) -> None:
-        self._inbox.close()
+def line_of(news: News) -> bytes:
+    return json.dumps([type(news).__name__, *news]).encode() + b"\n"
 
 
-class Replayer:
-    """Plays the lead in a replay. It sends a round only once the last has been answered as expected."""
-
-    def __init__(self, mailbox: str, rounds: Sequence[Sequence[Sequence[bytes]]]) -> None:
-        self._mailbox = mailbox
-        self._to_the_partner = Sender(mailbox)
-        self._rounds = deque(rounds)
-        self._awaited = memoryview(b"")
-        self._has_differed = False
-        self._go_on()
-
-    @property
-    def agrees(self) -> bool:
-        return not (self._has_differed or self._awaited or self._rounds)
-
-    def send(self, data: bytes) -> None:
-        """Take what the partner has sent."""
-        if self._has_differed or self._awaited[: len(data)] != data:
-            self._has_differed = True
-            hang_up(self._mailbox)
-        else:
-            self._awaited = self._awaited[len(data) :]
-            self._go_on()
-
-    def close(self) -> None:
-        self._to_the_partner.close()
-
-    def _go_on(self) -> None:
-        while self._rounds and not self._awaited:
-            sent, awaited = (b"".join(map(wire.frame, messages)) for messages in self._rounds.popleft())
-            self._to_the_partner.send(sent)
-            self._awaited = memoryview(awaited)
-        if not self._rounds:
-            hang_up(self._mailbox)  # the partner can then end without waiting for us
+def news_in(line: bytes) -> News:
+    kind, *fields = json.loads(line)
+    return _NEWS[kind](*fields)

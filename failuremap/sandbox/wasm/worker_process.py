@@ -1,122 +1,45 @@
-"""The folder into which the engine unpacks itself.
-
-The engine loads native code from there, so nobody but the user may be able to write to it. Left to itself, it
-would use a folder with a known name in the shared temporary directory.
-
-A worker process, from outside. Threads serve its pipes, since Windows cannot wait on several at once.
-"""
+"""A worker process, from outside. Threads serve its pipes, since Windows cannot wait on several at once."""
 
 from __future__ import annotations
 
-import atexit
 import json
-import marshal
 import os
 import queue
-import shutil
-import stat
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, Any
 
-from failuremap.sandbox.server import wire
-from failuremap.sandbox.wasm.worker_messages import LONGEST_MESSAGE, News, Request, WorkerSettings
-
-if TYPE_CHECKING:
-    from failuremap.sandbox.wasm.installation import Installation
-
-
-_FORMAT = 1
-_FACTS = "facts.txt"
-_LIBRARY = "eryx-embedded/python-stdlib"
-
-
-class EngineFolder(NamedTuple):
-    path: str
-    is_temporary: bool
-
-    def facts_of_the_engine(self) -> list[str] | None:
-        """What `keep_facts` last stored, or None if there is nothing or the unpacked library is incomplete.
-
-        A program that tidies caches may have removed some of it. The engine would not notice, but it unpacks
-        the library again if all of it has gone.
-        """
-        try:
-            files, *facts = Path(self.path, _FACTS).read_text("utf-8").split("\n")
-        except (OSError, ValueError):
-            return None
-        if len(facts) != 2:  # another process is writing it
-            return None
-        if files == self._files_in_the_library():
-            return facts
-        shutil.rmtree(Path(self.path, _LIBRARY), ignore_errors=True)
-        return None
-
-    def keep_facts(self, facts: list[str]) -> None:
-        with suppress(OSError):  # it costs only speed
-            Path(self.path, _FACTS).write_text("\n".join([self._files_in_the_library(), *facts]), "utf-8")
-
-    def _files_in_the_library(self) -> str:
-        return str(sum(len(files) for _, _, files in os.walk(Path(self.path, _LIBRARY))))
-
-
-def engine_folder(engine: str) -> EngineFolder:
-    """A folder in the user's cache if that is safe, or else one that lasts as long as this process."""
-    from platformdirs import user_cache_path
-
-    with suppress(OSError, RuntimeError):
-        if (ours := user_cache_path("failuremap", appauthor=False)).is_absolute():
-            folder = ours.resolve() / f"wasm-{_FORMAT}-{engine}"
-            if _is_safe(folder):
-                folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-                folder.mkdir(0o700, exist_ok=True)
-                if _is_safe(folder) and os.access(folder, os.W_OK):
-                    return EngineFolder(str(folder), False)
-    return EngineFolder(_temporary(os.getpid()), True)
-
-
-def _is_safe(folder: Path) -> bool:
-    """Whether only the user and root could change or replace it, so far as it exists."""
-    if sys.platform == "win32":  # there, the user's local application data is the user's alone
-        return True
-    for path in filter(os.path.lexists, (folder, *folder.parents)):
-        status = path.lstat()
-        guards_its_entries = status.st_mode & stat.S_ISVTX and path != folder
-        if status.st_uid not in (0, os.geteuid()) or (status.st_mode & 0o022 and not guards_its_entries):
-            return False
-    return True
-
-
-@cache
-def _temporary(owner: int) -> str:
-    """A temporary folder that the process `owner` removes as it exits. A forked child gets its own."""
-    folder = tempfile.mkdtemp(prefix="fmap-engine-")
-
-    @atexit.register
-    def remove() -> None:
-        if os.getpid() == owner:
-            shutil.rmtree(folder, ignore_errors=True)
-
-    return folder
-
+from failuremap.errors import SandboxError
+from failuremap.sandbox.limits import last_line
+from failuremap.sandbox.wasm.installation import Installation, engine_folder
+from failuremap.sandbox.wasm.worker_messages import (
+    LONGEST_NEWS,
+    Ended,
+    EngineFacts,
+    News,
+    Pulse,
+    Request,
+    Started,
+    WorkerSettings,
+    framed,
+    news_in,
+)
 
 _PROGRAM = "import sys; sys.path += sys.argv[2:]; from failuremap.sandbox.wasm.worker import main; main()"
 _READ_SIZE = 1 << 16
 _PATIENCE = 30
+_SURVEY_PATIENCE = 300
 
 
 class Stream:
-    """A worker's stdout or stderr: the `output` of its current run, and the worker's `news` of that run."""
+    """A worker's stdout or stderr: the `output` of its current run, and the worker's news of that run."""
 
     def __init__(self, pipe: IO[bytes], secret: bytes, ring: Callable[[], None]) -> None:
         self.is_closed = self.has_overflowed = False
-        self.expect(LONGEST_MESSAGE)
+        self.expect(LONGEST_NEWS)
         self._pipe = pipe
         self._secret = secret
         self._ring = ring
@@ -125,7 +48,9 @@ class Stream:
 
     def expect(self, most_output: int) -> None:
         self.output = bytearray()
-        self.news: News = {}
+        self.has_started = False
+        self.pulse = Pulse()
+        self.end: Ended | None = None
         self._most_output = most_output
 
     def _listen(self) -> None:
@@ -146,22 +71,25 @@ class Stream:
             if not newline:
                 break
             self._add(output)
-            self._hear(json.loads(message))
+            self._hear(news_in(message))
         if not secret:
             output, rest = output[: -len(self._secret)], output[-len(self._secret) :]
         self._add(output)
         return secret + rest
 
     def _add(self, output: bytes) -> None:
-        if output and "ending" not in self.news:
+        if output and self.end is None:
             self.output += output
             self.has_overflowed = len(self.output) > self._most_output
 
     def _hear(self, news: News) -> None:
-        if "has_started" in news:
+        if isinstance(news, Started):
             self.output.clear()
-        self.news = self.news | news
-        if "ending" in news:
+            self.has_started = True
+        elif isinstance(news, Pulse):
+            self.pulse = news
+        else:
+            self.end = news
             self._ring()
 
 
@@ -169,11 +97,11 @@ class Worker:
     """Raises `OSError` if it cannot be started. `ring` is called, from any thread, when a run may be over."""
 
     def __init__(self, installation: Installation, memory: int, ring: Callable[[], None]) -> None:
-        self._process, settings = launch(installation, memory, "serve")
+        self._process, settings = _launch(installation, memory, "serve")
         assert self._process.stdout and self._process.stderr
         self.pid = self._process.pid
-        self.stdout = Stream(self._process.stdout, settings["secret"], ring)
-        self.stderr = Stream(self._process.stderr, settings["secret"], ring)
+        self.stdout = Stream(self._process.stdout, settings.secret, ring)
+        self.stderr = Stream(self._process.stderr, settings.secret, ring)
         self._unsent: queue.SimpleQueue[WorkerSettings | Request | None] = queue.SimpleQueue()
         self._unsent.put(settings)
         self._sender = threading.Thread(target=self._send_all, name="fmap-worker-input", daemon=True)
@@ -215,22 +143,30 @@ class Worker:
                     unsent = unsent[stdin.write(unsent) :]
 
 
-def framed(item: Any) -> bytes:
-    return wire.frame(marshal.dumps(item, wire.MARSHAL_VERSION))
+def survey(installation: Installation, memory: int) -> EngineFacts:
+    """Raises `SandboxError` if the engine does not start."""
+    try:
+        process, settings = _launch(installation, memory, "survey")
+        with process:
+            try:
+                answer, complaint = process.communicate(framed(settings), _SURVEY_PATIENCE)
+            finally:
+                process.kill()
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SandboxError(f"the WebAssembly engine cannot start: {error}") from None
+    if process.returncode:
+        cause = last_line(complaint)[:300].strip() or f"it exited with status {process.returncode}"
+        raise SandboxError(f"the WebAssembly engine cannot start in {settings.folder}: {cause}")
+    return EngineFacts(*json.loads(answer))
 
 
-def launch(
+def _launch(
     installation: Installation, memory: int, duty: str
 ) -> tuple[subprocess.Popen[bytes], WorkerSettings]:
     """A new worker, and the settings that it waits for."""
     folder = engine_folder(installation.engine)
-    settings: WorkerSettings = {
-        "secret": os.urandom(16).hex().encode(),
-        "folder": folder.path,
-        "folder_is_temporary": folder.is_temporary,
-        "server_digest": installation.digest,
-        "memory": memory,
-    }
+    secret = os.urandom(16).hex().encode()
+    settings = WorkerSettings(secret, folder.path, folder.is_temporary, installation.digest, memory)
     # Ctrl-C is for fmap, and no worker gets the terminal.
     detached: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":

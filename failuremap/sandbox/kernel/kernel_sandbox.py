@@ -1,34 +1,100 @@
-"""Running queued work on warm servers, in the kernel's sandbox."""
+"""The kernel's sandbox, and its back end, which runs work on warm servers."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import marshal
+import os
 import socket
 import sys
 import warnings
 from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 
-from failuremap.sandbox.backend import Deliver, Ticket
-from failuremap.sandbox.causes import fault
-from failuremap.sandbox.interpreter import Interpreter
+from failuremap.sandbox.backend import Backend, Deliver, Ticket, code_digest
 from failuremap.sandbox.jobs import Execution, Job, Pair
-from failuremap.sandbox.kernel.confinement import Sandbox
+from failuremap.sandbox.kernel.confinement import Confinement, confinement_for
+from failuremap.sandbox.kernel.interpreter import Interpreter
 from failuremap.sandbox.kernel.pairs import PairSession, ReplaySession, Session
 from failuremap.sandbox.kernel.precompiler import Precompiler
 from failuremap.sandbox.kernel.servers import Servers
 from failuremap.sandbox.kernel.watched_run import Loop, Run
+from failuremap.sandbox.limits import fault
+from failuremap.sandbox.options import Capabilities, Environment, Runner, RunOptions
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.server.compiler import compiled
+from failuremap.version import __version__
+
+_FILE = "<fmap-guest>"
+_LARGEST_UNVETTED = 1 << 15  # compiling can take 400 times the size, so a larger one does it in its sandbox
+warnings.filterwarnings("ignore", module=_FILE)
 
 
-class KernelBackend:
-    def __init__(self, sandbox: Sandbox, jobs: int) -> None:
-        self._sandbox = sandbox
-        self._servers = Servers(sandbox, jobs)
+class KernelSandbox:
+    """Raises `SandboxError` if scripts cannot be confined here, unless the options allow unconfined runs."""
+
+    capabilities = Capabilities(
+        name="the kernel",
+        python="Python",
+        runners=(Runner.FORK, Runner.SPAWN),
+        reference_runner=Runner.SPAWN,
+        can_refute=True,
+        can_set_hash_seed=True,
+        can_choose_python=True,
+        uses_the_kernel=True,
+        refusals=("PermissionError",),
+    )
+
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        self.confinement = confinement_for(options)
+        support = self.confinement.support
+        self.environment = Environment(
+            fmap=__version__,
+            python=self.confinement.interpreter.version,
+            runner=str(options.runner),
+            isolation=support.isolation,
+            landlock_abi=support.landlock_abi,
+            confined=not support.missing,
+        )
+
+    def terms(self) -> dict[str, str]:
+        environment = self.environment
+        return {
+            "fmap": f"{environment.fmap} (sandbox {code_digest()})",
+            "Python": environment.python,
+            "confinement": f"{', '.join(environment.isolation)} (Landlock ABI {environment.landlock_abi})",
+        }
+
+    def fingerprint(self) -> str:
+        interpreter, rlimits = self.confinement.interpreter, self.confinement.rlimits
+        shared_objects = [path for path in interpreter.libraries if ".so" in os.path.basename(path)]
+        facts = {
+            "terms": self.terms(),  # the fixed limits are in the code, whose digest is here
+            "build": [interpreter.build, interpreter.machine],
+            "binaries": sorted(map(_digest_of, [interpreter.executable, *shared_objects])),
+            "limits": [float(self.options.timeout), self.options.memory],
+            "lowered limits": [limit for limit in rlimits.values if limit[0] in rlimits.lowered],
+        }
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def new_backend(self, jobs: int) -> Backend:
+        return _KernelBackend(self.confinement, jobs)
+
+
+def _digest_of(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class _KernelBackend:
+    def __init__(self, confinement: Confinement, jobs: int) -> None:
+        self._confinement = confinement
+        self._servers = Servers(confinement, jobs)
         self.slots = max(1, min(jobs, self._servers.capacity // 2))
-        self._loop = Loop(sandbox, self._servers)
-        self._precompiler = Precompiler(sandbox)
+        self._loop = Loop(confinement, self._servers)
+        self._precompiler = Precompiler(confinement)
         self._sessions: dict[Ticket, Session] = {}
         self._ended: list[tuple[Ticket, Execution]] = []
         self._bell, self._rope = socket.socketpair()
@@ -73,7 +139,7 @@ class KernelBackend:
             stack.callback(self._servers.close)
 
     def _launch(self, ticket: Ticket, job: Job, ended: Deliver, *, link: int | None = None) -> Run | None:
-        parcel = _parcel_of(job, self._sandbox.interpreter) if job.guest else ticket.bytecode
+        parcel = _parcel_of(job, self._confinement.interpreter) if job.guest else ticket.bytecode
         return self._loop.start(job, parcel, ended, patient=ticket.second_try, link=link)
 
     def _hear_the_bell(self) -> None:
@@ -82,11 +148,6 @@ class KernelBackend:
     def _end(self, ticket: Ticket, execution: Execution) -> None:
         self._sessions.pop(ticket, None)
         self._ended.append((ticket, execution))
-
-
-_FILE = "<fmap-guest>"
-_LARGEST_UNVETTED = 1 << 15  # compiling can take 400 times the size, so a larger one does it in its sandbox
-warnings.filterwarnings("ignore", module=_FILE)
 
 
 @lru_cache(maxsize=64)

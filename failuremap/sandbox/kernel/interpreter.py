@@ -1,20 +1,19 @@
-"""The interpreter that runs the scripts."""
+"""Asking the interpreter that is to run the scripts about itself and its kernel."""
 
 from __future__ import annotations
 
 import ast
-import hashlib
 import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
-from pathlib import Path
 
 from failuremap.errors import InputError, SandboxError
+from failuremap.sandbox.limits import last_line
 
-BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "server", "boot.py")
+BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "server", "boot.py")
 # By default malloc reserves an arena for each thread, and a free-threaded Python's mimalloc reserves 1 GiB.
 # Either would fill the address space of a run.
 THRIFTY_ALLOCATORS = {"MALLOC_ARENA_MAX": "1", "MIMALLOC_ARENA_RESERVE": "0"}
@@ -72,22 +71,13 @@ def _surveyed(program: str) -> Interpreter:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SandboxError(f"{program} cannot run scripts: {error}") from None
     try:
-        interpreter = Interpreter(**ast.literal_eval(answer.stdout.decode()))
-    except (SyntaxError, ValueError, TypeError):
+        facts = ast.literal_eval(answer.stdout.decode())
+    except (SyntaxError, ValueError):
+        facts = None
+    if not isinstance(facts, dict) or facts.keys() != {field.name for field in fields(Interpreter)}:
         cause = last_line(answer.stderr) or "it does not answer as a Python interpreter does"
-        raise SandboxError(f"{program} cannot run scripts: {cause}") from None
+        raise SandboxError(f"{program} cannot run scripts: {cause}")
+    interpreter = Interpreter(**facts)
     if interpreter.implementation != "cpython":
         raise SandboxError(f"{program} cannot run scripts: it is {interpreter.implementation}, not CPython")
     return interpreter
-
-
-def code_digest() -> str:
-    """A digest of all our code that confines a run or takes part in one."""
-    package = Path(__file__).parents[1]
-    files = [*package.glob("sandbox/**/*.py"), *package.glob("guest/**/*.py")]
-    return hashlib.sha256(b"\0".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
-
-
-def last_line(output: bytes | bytearray) -> str:
-    whole_lines = output[: output.rfind(b"\n") + 1] or output
-    return whole_lines.strip().rpartition(b"\n")[2].decode(errors="replace")
