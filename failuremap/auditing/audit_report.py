@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from failuremap.auditing.audits import AUDIT_REPORT_VERSION, Audit, AuditStatus, Survivor
+from failuremap.errors import CANNOT_JUDGE, FAILED
 from failuremap.grading.reference import ReferenceKind
 from failuremap.reading.case import diff_lines
 from failuremap.record.json_values import shortened
@@ -18,11 +19,20 @@ from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.json_report import origin_fields
 from failuremap.writing.escaping import inert_lines, json_text
 from failuremap.writing.messages import counted
-from failuremap.writing.terminal import Terminal, styled
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Terminal
+
 
 _STYLES = {AuditStatus.WEAK: "bold red", AuditStatus.HELD: "green"}
 _LONGEST_VALUE = 300
 _OUTSIDE = "The record has no oracle with valid(), so a call may lie outside the contract."
+
+
+def exit_status(counts: Counter[AuditStatus], *, strict: bool) -> int:
+    if counts[AuditStatus.ERROR]:
+        return CANNOT_JUDGE
+    return FAILED if strict and counts[AuditStatus.HELD] != counts.total() else 0
 
 
 def print_audits(terminal: Terminal, audits: Iterable[Audit]) -> Counter[AuditStatus]:
@@ -31,7 +41,7 @@ def print_audits(terminal: Terminal, audits: Iterable[Audit]) -> Counter[AuditSt
         counts[audit.status] += 1
         _print_audit(terminal, audit)
     tally = ", ".join(f"{counts[status]:,} {status}" for status in AuditStatus if counts[status])
-    terminal.folded(styled((counted(counts.total(), "record"), "bold"), f": {tally}" if tally else ""))
+    terminal.folded((counted(counts.total(), "record"), "bold"), f": {tally}" if tally else "")
     return counts
 
 
@@ -48,12 +58,12 @@ def _print_audit(terminal: Terminal, audit: Audit) -> None:
             if is_searched
             else "this wrong repair passes every check"
         )
-        terminal.folded(styled(*heading, f"  {claim}"))
+        terminal.folded(*heading, f"  {claim}")
         _print_survivor(terminal, survivor, is_searched=is_searched)
     if not audit.survivors:
-        terminal.folded(styled(*heading, f"  {audit.reason or _tally(audit)}"))
+        terminal.folded(*heading, f"  {audit.reason or _tally(audit)}")
     elif not audit.has_valid:
-        terminal.folded(styled((_OUTSIDE, "dim")), indent=2)
+        terminal.folded((_OUTSIDE, "dim"), indent=2)
     for line in audit.never_run:
         terminal.whole(
             (f"no check runs line {line.line} of {audit.reference}: ", "yellow"), line.text, indent=2

@@ -6,15 +6,19 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 
-from failuremap.errors import SandboxError
+from failuremap.errors import RefusedError, SandboxError, UnjudgedError
 from failuremap.grading.exam_making import ExamMaker
 from failuremap.grading.hidden.hidden_judgement import asks_something_new
 from failuremap.grading.hidden.making_tests import Made, made
+from failuremap.grading.hidden.stored_tests import extra_line
 from failuremap.grading.mutation_runs import ObstacleError, Subject
 from failuremap.grading.oracles import Oracles
 from failuremap.pools.steps import Steps, streamed
 from failuremap.record.record import Origin, Record, Rejected
+from failuremap.writing.destinations import report_destination
+from failuremap.writing.messages import counted, warn
 
+_UNUSED = "of its oracle's inputs gave no test: each must be valid, short and quick, with a steady answer"
 _NO_VALID = (
     "it has no oracle with valid(), so nothing says which inputs its contract covers (see --assume-valid)"
 )
@@ -26,6 +30,35 @@ class Unhardened:
     origin: Origin
     reason: str
     is_the_machines_fault: bool = False
+
+
+def write_extra_tests(
+    hardener: Hardener,
+    entries: Iterable[Record | Rejected],
+    oracles: Oracles,
+    output: str,
+    inputs: Iterable[str],
+) -> None:
+    """Write a line of tests for each record that can be hardened, and name the others."""
+    records, tests, met_a_fault = 0, 0, False
+    with (
+        report_destination("harden", output, inputs) as stream,
+        closing(hardener.results(entries)) as results,
+    ):
+        for result in results:
+            if isinstance(result, Unhardened):
+                warn(f"left out {result.id or 'an entry'} ({result.origin}): {result.reason}")
+                met_a_fault |= result.is_the_machines_fault
+                continue
+            stream.write(extra_line(result.hidden.extra))
+            records, tests = records + 1, tests + len(result.hidden.extra.tests)
+            if result.unused_inputs:
+                warn(f"{result.hidden.extra.task_id}: {result.unused_inputs:,} {_UNUSED}")
+        oracles.warn_of_unmatched(hardener.ids)
+        if not records:
+            fault = UnjudgedError if met_a_fault else RefusedError
+            raise fault(f"no record could be hardened, so {output} was not written")
+    warn(f"wrote {output}: {tests:,} tests for {counted(records, 'record')}")
 
 
 class Hardener:

@@ -19,7 +19,7 @@ from failuremap.authoring.drafts import Draft
 from failuremap.authoring.includes import factored, lines_of, with_includes
 from failuremap.corpus.file_reading import read_limited, read_text
 from failuremap.corpus.json_parsing import Document, parse
-from failuremap.corpus.splitting import Piece
+from failuremap.corpus.pieces import Piece
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.json_values import MAX_DEPTH, pointer, too_deep
 from failuremap.record.record import KNOWN_STAGES, ORACLE_FIELD, STAGE_SECTIONS, Origin, as_oracle

@@ -9,15 +9,13 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
 from typing import Any
 
-from failuremap.record.check_pairs import paired
 from failuremap.record.digests import SCHEME, seal, sealed_part, sha256_of
 from failuremap.record.findings import Code, Finding
 from failuremap.record.json_values import brief, pointer
 from failuremap.record.printed_result import find_result
-from failuremap.record.record import Observation, Record, stage_names
+from failuremap.record.record import Record, stage_names
 from failuremap.sandbox.jobs import Execution
 from failuremap.verifying.reproduction import text_of
 
@@ -55,16 +53,6 @@ def _printed(run: Execution) -> dict[str, str]:
     return {"stdout": text_of(run.stdout), "stderr": text_of(run.stderr)}
 
 
-def as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
-    """A page's claims, with what a page cannot show: the output, and the white space in labels."""
-    result = find_result(text_of(run.stdout))
-    rows = list(claims["observations"])
-    for index, (row, seen) in enumerate(zip(rows, result.observations() if result else (), strict=False)):
-        if isinstance(seen.check, str) and seen.check.split() == row["check"].split():
-            rows[index] = row | {"check": seen.check}
-    return {**claims, "observations": rows, **_printed(run)}
-
-
 def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str) -> dict[str, Any]:
     """The draft's data with these runs as its recordings. Each run must have printed a result.
 
@@ -87,33 +75,6 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
         "implementations": scripts,
         "verification": recordings,
     }
-
-
-def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
-    """For each stage, the first check that has changed its outcome, appeared or vanished.
-
-    Each run must have printed a result.
-    """
-    for stage in record.stages:
-        result = find_result(text_of(runs[stage.name].stdout))
-        assert result is not None
-        before = stage.recording.observations
-        now = list(islice(result.observations(), len(before) + 1))
-        # By place, since a label may quote a value; and by label, since checks may have changed places.
-        by_label = (pair for pair in paired(before, now) if all(pair))
-        for old, new in chain(zip_longest(before, now), by_label):
-            if (was := _outcome(old)) != (is_now := _outcome(new)):
-                label = next(item.check for item in (old, new) if item)
-                message = (
-                    f"the check {brief(label)} has changed its outcome, from {was} to {is_now}; "
-                    "if that is right, use fmap unpack and fmap pack"
-                )
-                yield Finding(Code.OUTCOME, message, pointer("verification", stage.name), stage.name)
-                break
-
-
-def _outcome(check: Observation | None) -> str:
-    return "absent" if check is None else "passing" if check.passed is True else "failing"
 
 
 def unsealable(data: Mapping[str, Any]) -> Iterator[Finding]:

@@ -13,19 +13,20 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from failuremap.authoring.drafts import as_draft, changed_outcomes
+from failuremap.authoring.drafts import as_draft
 from failuremap.authoring.packing import attested
 from failuremap.authoring.recording import Attestation, as_read, first_runs
-from failuremap.authoring.rewording import BY_HAND, beyond_wording, minor_version
+from failuremap.authoring.rewording import BY_HAND, beyond_wording, changed_outcomes, minor_version
 from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.loader import load
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import InputError, RefusedError
-from failuremap.gating.record_difference import difference
+from failuremap.gating.diffing import print_difference
+from failuremap.gating.record_difference import Difference, difference
 from failuremap.record.findings import Code, Severity
 from failuremap.record.record import Origin, Record, Rejected
-from failuremap.verifying.reports.text_report import print_difference, print_findings
-from failuremap.verifying.rows import Difference, Revision, Row, Status, Summary
+from failuremap.verifying.reports.text_report import print_findings
+from failuremap.verifying.rows import Revision, Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import write_whole
 from failuremap.writing.escaping import json_text

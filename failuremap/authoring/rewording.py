@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from failuremap.record.check_pairs import paired
 from failuremap.record.findings import Code, Finding
 from failuremap.record.json_values import brief, contrast, pointer, same
 from failuremap.record.printed_result import find_result
-from failuremap.record.record import Record, Recording
+from failuremap.record.record import Observation, Record, Recording
 from failuremap.sandbox.jobs import Execution
 from failuremap.verifying.reproduction import DOES_NOT_FINISH, text_of
 
@@ -111,3 +111,30 @@ def _kind(value: Any) -> type:
 
 def _is_rounding(old: Any, new: Any) -> bool:
     return type(old) is type(new) is float and math.isclose(old, new, abs_tol=1e-12)
+
+
+def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
+    """For each stage, the first check that has changed its outcome, appeared or vanished.
+
+    Each run must have printed a result.
+    """
+    for stage in record.stages:
+        result = find_result(text_of(runs[stage.name].stdout))
+        assert result is not None
+        before = stage.recording.observations
+        now = list(islice(result.observations(), len(before) + 1))
+        # By place, since a label may quote a value; and by label, since checks may have changed places.
+        by_label = (pair for pair in paired(before, now) if all(pair))
+        for old, new in chain(zip_longest(before, now), by_label):
+            if (was := _outcome(old)) != (is_now := _outcome(new)):
+                label = next(item.check for item in (old, new) if item)
+                message = (
+                    f"the check {brief(label)} has changed its outcome, from {was} to {is_now}; "
+                    "if that is right, use fmap unpack and fmap pack"
+                )
+                yield Finding(Code.OUTCOME, message, pointer("verification", stage.name), stage.name)
+                break
+
+
+def _outcome(check: Observation | None) -> str:
+    return "absent" if check is None else "passing" if check.passed is True else "failing"

@@ -23,19 +23,32 @@ from typing import Any
 from failuremap.authoring.new_case import whole_harness
 from failuremap.capturing.accepted_answers import CallSites, Usage
 from failuremap.capturing.bundling.stage_programs import Reference, definitions_of, reserved_by, source_of
-from failuremap.capturing.captured_calls import MOST_CALLS, Calls, LeftOut
+from failuremap.capturing.captured_calls import MOST_CALLS, Calls, LeftOut, calls_lines, warn_of_left_out
 from failuremap.capturing.project_sources import Disk, absolute
 from failuremap.capturing.recorder.credentials import Secrets, label_of
 from failuremap.capturing.recorder.journal import EXPECTED_TO_FAIL
-from failuremap.corpus.splitting import MAX_RECORD_BYTES
+from failuremap.corpus.pieces import MAX_RECORD_BYTES
 from failuremap.errors import InputError, RefusedError, SandboxError
 from failuremap.syntax.parsing import parsed
+from failuremap.writing.destinations import report_destination
+from failuremap.writing.messages import counted, say, warn
 
 _ROOM = MAX_RECORD_BYTES - (2 << 20)  # the rest is for the definitions
 _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made again
 _LONGEST_REASON = 500
 _KEPT = ("call", "gave", "raised", "is_lazy", "is_partial", "keywords", "iterators", "arguments", "outcome")
 _Entry = dict[str, Any]
+
+
+def capture_to_file(target: str, command: Sequence[str], output: str) -> None:
+    with report_destination("capture", output) as stream:
+        calls, left_out = capture(target, command, 2 if stream is sys.stdout else None)
+        warn_of_left_out(left_out)
+        if not calls.entries:
+            raise RefusedError(f"no call could be recorded, so {output} was not written")
+        stream.writelines(calls_lines(target, calls))
+    summary = f"wrote {output}: {counted(len(calls.entries), 'call')} of {target}"
+    (warn if stream is sys.stdout else say)(summary + (f"; {len(left_out):,} left out" if left_out else ""))
 
 
 def capture(target: str, command: Sequence[str], output: int | None) -> tuple[Calls, list[LeftOut]]:

@@ -6,7 +6,8 @@ The file of calls: what `fmap capture` writes, or plain lines of `[arguments, ex
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any
@@ -16,6 +17,7 @@ import jsonschema
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.json_values import allow_long_integers
+from failuremap.writing.messages import warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,3 +143,8 @@ def _valid(value: dict[str, Any], kind: str, place: str) -> dict[str, Any]:
 @cache
 def _validator(kind: str) -> jsonschema.Draft202012Validator:
     return jsonschema.Draft202012Validator(_SCHEMAS[kind])
+
+
+def warn_of_left_out(calls: Iterable[LeftOut]) -> None:
+    for call, times in Counter(calls).items():
+        warn(f"left out {f'{times:,} calls of ' * (times > 1)}{call.label:.200}: {call.reason}")

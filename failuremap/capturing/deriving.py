@@ -14,7 +14,7 @@ from failuremap.authoring.case_folder import FIELDS_FILE, FORMAT, FORMAT_KEY
 from failuremap.authoring.includes import with_includes
 from failuremap.authoring.new_case import CHECKS_FILE, checks_file, harness, stage_file, whole_harness
 from failuremap.capturing.bundling.stage_programs import Program, program_of, reserved_by
-from failuremap.capturing.captured_calls import Calls, LeftOut
+from failuremap.capturing.captured_calls import Calls, LeftOut, read_calls, warn_of_left_out
 from failuremap.capturing.check_choice import Check, imports_for, lines_of
 from failuremap.capturing.fitting import SEEDS, Fitting
 from failuremap.capturing.project_sources import Commit, SourceFile, message_of_the_change, public_name
@@ -27,9 +27,10 @@ from failuremap.pools.steps import Steps, run, together
 from failuremap.record.json_values import brief
 from failuremap.record.record import Observation
 from failuremap.sandbox.jobs import Job
-from failuremap.sandbox.options import Runner
+from failuremap.sandbox.options import Runner, RunOptions
 from failuremap.verifying.reproduction import lack_of_a_result
 from failuremap.verifying.verifier import Progress, Verifier, in_phase
+from failuremap.writing.messages import progress_of, warn, warn_if_unconfined
 
 _Result = TypeVar("_Result")
 _Seen = Sequence[Observation]
@@ -44,6 +45,29 @@ class Bug:
     function: str
     sources: Mapping[str, SourceFile]
     calls: Calls
+
+
+def derived_files(
+    folder: str,
+    function: str,
+    sources: dict[str, str],
+    calls: str,
+    options: RunOptions,
+    record_id: str,
+    family: str,
+) -> dict[str, str]:
+    """The files of the case. What was left out, and any notes, are told even if there is no case."""
+    found = {stage: SourceFile.named(name) for stage, name in sources.items()}
+    derivation = Derivation(Bug(function, found, read_calls(calls)))
+    verifier = Verifier(options)
+    warn_if_unconfined(verifier.environment)
+    try:
+        with progress_of(folder) as progress:
+            return derivation.files(record_id, family, verifier, progress)
+    finally:
+        warn_of_left_out(derivation.left_out)
+        for note in derivation.notes:
+            warn(note)
 
 
 class Derivation:

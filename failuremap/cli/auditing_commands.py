@@ -1,4 +1,4 @@
-"""TODO."""
+"""Audit its checks: `audit` and `harden`."""
 
 from __future__ import annotations
 
@@ -21,10 +21,8 @@ from failuremap.cli.shared_options import (
     scheduler_option,
     shard_option,
     tests_seed_option,
-    warn_of_unmatched,
 )
-from failuremap.errors import CANNOT_JUDGE, FAILED
-from failuremap.writing.messages import warn, warn_if_unconfined
+from failuremap.writing.messages import terminal_on, warn_if_unconfined
 
 
 @click.command()
@@ -59,16 +57,14 @@ def audit(
       fmap audit records/ --strict
       fmap audit archive.jsonl.gz --oracles oracles/ --format json -o audit.json
     """
-    from failuremap.auditing.audit_report import print_audits, write_audits
+    from failuremap.auditing.audit_report import exit_status, print_audits, write_audits
     from failuremap.auditing.auditor import Auditor
-    from failuremap.auditing.audits import AuditStatus
     from failuremap.corpus.loader import Shard, load_shard
     from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
     from failuremap.writing.destinations import report_destination
-    from failuremap.writing.terminal import Terminal
 
     options, entries = (
         run_options(**running),
@@ -83,14 +79,10 @@ def audit(
         if form == "json":
             counts = write_audits(audits, exam_maker.environment, seed, stream)
         else:
-            counts = print_audits(Terminal(stream), audits)
+            counts = print_audits(terminal_on(stream), audits)
     if not shard:  # another shard may hold the record
-        warn_of_unmatched(finder, auditor.ids)
-    has_held = counts[AuditStatus.HELD] == counts.total()
-    sys.exit(CANNOT_JUDGE if counts[AuditStatus.ERROR] else FAILED if strict and not has_held else 0)
-
-
-_UNUSED = "of its oracle's inputs gave no test: each must be valid, short and quick, with a steady answer"
+        finder.warn_of_unmatched(auditor.ids)
+    sys.exit(exit_status(counts, strict=strict))
 
 
 @click.command()
@@ -123,32 +115,15 @@ def harden(
     Example:
       fmap harden records/ -o extra.jsonl --seed 58213907
     """
-    from failuremap.auditing.hardening import Hardener, Unhardened
+    from failuremap.auditing.hardening import Hardener, write_extra_tests
     from failuremap.corpus.loader import load_shard
     from failuremap.grading.exam_making import ExamMaker
-    from failuremap.grading.hidden.stored_tests import extra_line
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
-    from failuremap.writing.destinations import report_destination
 
     options, entries = run_options(**running), load_shard(paths, None, output)
     exam_maker = ExamMaker(Verifier(options, cache=cache, scheduler=scheduler))
     finder = Oracles(oracles)
     hardener = Hardener(exam_maker, finder, seed, assume_valid=assume_valid)
     warn_if_unconfined(exam_maker.environment)
-    records, tests, status = 0, 0, FAILED
-    with report_destination("harden", output, paths) as stream, closing(hardener.results(entries)) as results:
-        for result in results:
-            if not isinstance(result, Unhardened):
-                stream.write(extra_line(result.hidden.extra))
-                records, tests = records + 1, tests + len(result.hidden.extra.tests)
-                if result.unused_inputs:
-                    warn(f"{result.hidden.extra.task_id}: {result.unused_inputs:,} {_UNUSED}")
-            else:
-                warn(f"left out {result.id or 'an entry'} ({result.origin}): {result.reason}")
-                status = CANNOT_JUDGE if result.is_the_machines_fault else status
-        warn_of_unmatched(finder, hardener.ids)
-        if not records:
-            warn(f"no record could be hardened, so {output} was not written")
-            sys.exit(status)
-    warn(f"wrote {output}: {tests:,} tests for {records:,} record{'s' * (records != 1)}")
+    write_extra_tests(hardener, entries, finder, output, paths)

@@ -1,26 +1,100 @@
-"""`pack`, `unpack`, `import` and `rerecord`."""
+"""Write a record: `capture`, `new`, `pack`, `unpack`, `rerecord` and `import`."""
 
 from __future__ import annotations
 
 import os
+import shlex
 import sys
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from failuremap.cli.option_defaults import JUDGING, with_settings
 from failuremap.cli.shared_options import (
     GATE_REPEAT,
-    JUDGING,
     output_option,
     record_argument,
     records_option,
     run_options,
     running_options_with,
-    with_settings,
 )
 from failuremap.errors import FAILED
 from failuremap.writing.messages import say, warn_of
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.command()
+@click.argument("target", metavar="MODULE:FUNCTION")
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
+@output_option("Write the calls here.")
+def capture(target: str, command: tuple[str, ...], output: str) -> None:
+    """Run your tests, unconfined, and record the calls that they make of one function.
+
+    Run it on the fixed code, where the tests pass. `fmap new --calls` turns the file into checks.
+
+    \b
+    Example:
+      fmap capture pkg.sizes:natural_size -o calls.jsonl -- python -m pytest tests/test_sizes.py
+    """
+    from failuremap.capturing.capture import capture_to_file
+
+    capture_to_file(target, command, output)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
+@click.option("--id", "record_id", metavar="ID", help="The record's id.  [default: a free FX- id]")
+@records_option
+@click.option("--function", metavar="NAME", help="Make the case from this function of your own code.")
+@click.option("--broken", metavar="SOURCE", help="The file with the bug: a path, or REV:path.")
+@click.option("--fixed", metavar="SOURCE", help="The file with the repair.")
+@click.option("--attempt", metavar="SOURCE", help="A fix that falls short.  [default: a mutant of --broken]")
+@click.option(
+    "--calls",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="What fmap capture wrote, or lines of [arguments, expected].",
+)
+@running_options_with("records", "retired", "timeout", "memory")
+def new(
+    folder: str,
+    record_id: str | None,
+    records: str | None,
+    retired: dict[str, str],
+    function: str | None,
+    calls: str | None,
+    **others: Any,
+) -> None:
+    """Start a case as ordinary files: from a real bug and its tests, or a small working one to edit.
+
+    \b
+    Examples:
+      fmap new cases/size --function natural_size --calls calls.jsonl \\
+          --broken HEAD^:pkg/sizes.py --fixed HEAD:pkg/sizes.py
+      fmap new cases/page-count
+    """
+    from failuremap.authoring.new_case import new_case
+
+    sources = {
+        stage: name for stage in ("broken", "attempt", "fixed") if (name := others.pop(stage)) is not None
+    }
+    if function is None and calls is None and not sources:
+        chosen = new_case(folder, record_id, records, retired)
+    elif function and calls and {"broken", "fixed"} <= sources.keys():
+        from failuremap.capturing.deriving import derived_files
+
+        files = partial(derived_files, folder, function, sources, calls, run_options(**others))
+        chosen = new_case(folder, record_id, records, retired, files)
+    else:
+        raise click.UsageError(
+            "a case from a real bug needs all of --function, --broken, --fixed and --calls"
+        )
+    say(f"wrote the case {chosen} to {folder}. Edit it, then make its record:")
+    corpus = records if records and os.path.isdir(records) else "records"
+    say(f"  fmap pack {shlex.quote(folder)} -o {shlex.quote(os.path.join(corpus, chosen))}.json")
 
 
 @click.command()
@@ -102,8 +176,7 @@ def importing(page: str, output: str, repeat: int = 1, strict: bool = False, **r
     Example:
       fmap import FA-11651.txt -o records/FA-11651.json
     """
-    from failuremap.authoring.importing import import_page
-    from failuremap.authoring.page_reading import could_be_imported, read_page
+    from failuremap.authoring.importing import could_be_imported, import_page, read_page
     from failuremap.authoring.recording import record_to_replace, save
     from failuremap.verifying.verifier import Verifier
 

@@ -1,4 +1,4 @@
-"""TODO."""
+"""Evaluate a model: `export`, `score` and `compare`."""
 
 from __future__ import annotations
 
@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from failuremap.cli.option_defaults import JUDGING
 from failuremap.cli.shared_options import (
-    JUDGING,
     cache_option,
     extra_option,
     folder_output_option,
     format_option,
     oracles_option,
     paths_argument,
-    record_argument,
-    records_option,
     report_option,
     run_options,
     running_options,
@@ -27,73 +25,15 @@ from failuremap.cli.shared_options import (
     scheduler_option,
     tests_seed_option,
     trust_option,
-    warn_of_unmatched,
 )
-from failuremap.errors import CANNOT_JUDGE, FAILED
+from failuremap.errors import CANNOT_JUDGE
 from failuremap.evaluating.splits import USUAL_SHARES
-from failuremap.writing.messages import say, warn, warn_if_unconfined
+from failuremap.writing.messages import terminal_on, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.grading.exam_making import Assessed
     from failuremap.record.record import Record, Rejected
     from failuremap.sandbox.options import RunOptions
-
-
-@click.command("try")
-@record_argument
-@click.argument("file", type=click.Path(readable=False))
-@records_option
-@format_option("text", "json")
-@oracles_option
-@tests_seed_option
-@extra_option
-@trust_option
-@cache_option
-@running_options
-def trying(
-    name: str,
-    file: str,
-    records: str | None,
-    form: str,
-    oracles: str | None,
-    seed: int,
-    extra: str | None,
-    trust_repairs: bool,
-    cache: str | None,
-    **running: Any,
-) -> None:
-    """Grade one repair, and show each check beside broken and attempt.
-
-    FILE holds solve, its body, or a model's reply. The exit is 0 only if it is solved.
-
-    \b
-    Example:
-      fmap try FA-99646 my_solve.py
-    """
-    from failuremap.evaluating.trying import print_tried, try_repair, write_tried
-    from failuremap.grading.exam_making import ExamMaker
-    from failuremap.grading.grades import GradeStatus
-    from failuremap.grading.hidden.stored_tests import read_extra
-    from failuremap.grading.oracles import Oracles
-    from failuremap.verifying.verifier import Verifier
-    from failuremap.writing.terminal import Terminal
-
-    exam_maker = ExamMaker(
-        Verifier(run_options(**running), cache=cache),
-        trust_repairs=trust_repairs,
-        extra=read_extra(extra),
-        oracles=Oracles(oracles),
-        seed=seed,
-    )
-    warn_if_unconfined(exam_maker.environment)
-    tried = try_repair(name, records, file, exam_maker)
-    if form == "json":
-        write_tried(tried, exam_maker.environment, sys.stdout)
-    else:
-        print_tried(Terminal(sys.stdout), tried)
-    sys.exit(
-        0 if tried.grade.solved else FAILED if tried.grade.status is GradeStatus.GRADED else CANNOT_JUDGE
-    )
 
 
 @click.command()
@@ -132,41 +72,17 @@ def export(
     from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import load
     from failuremap.evaluating import exporting
-    from failuremap.evaluating.splits import are_far_from, shares_in
+    from failuremap.evaluating.splits import shares_in
 
     refuse_output_within(paths, output)
     options, shares, entries = run_options(**running), shares_in(split), load(*paths)
-    for name in (name for name in shares if name.lower() == "all"):
-        warn(f"Hugging Face datasets refuses a split named {name}; choose another name to load it there")
     with closing(
         _assessed(entries, options, cache, repeat, strict)
         if gradable
         else ((entry, None) for entry in entries)
     ) as assessed:
-        result = exporting.export(
-            assessed,
-            output,
-            shares,
-            seed,
-            with_attempt=with_attempt,
-            chat=chat,
-            name_the_left_out=lambda entry, why: warn(
-                f"left out {entry.id or 'an entry'} ({entry.origin}): {why}"
-            ),
-        )
-    for name in (name for name, count in result.counts.items() if not count):
-        warn(f"{name} is empty: whole groups are drawn, so try another --seed")
-    if are_far_from(result.counts, shares):
-        total = sum(result.counts.values())
-        outcomes = (
-            f"{name} has {count / total:.0%}, not {shares[name]:.0%}" for name, count in result.counts.items()
-        )
-        warn(
-            f"the shares are far from those asked for: {'; '.join(outcomes)}. "
-            "Whole groups are drawn, so try another --seed"
-        )
-    say(f"wrote {output}: {', '.join(f'{count:,} in {name}' for name, count in result.counts.items())}")
-    sys.exit(CANNOT_JUDGE if result.unjudged else FAILED if result.faulty else 0)
+        result = exporting.export(assessed, output, shares, seed, with_attempt=with_attempt, chat=chat)
+    sys.exit(exporting.report_export(result, shares, output))
 
 
 def _assessed(
@@ -234,26 +150,18 @@ def score(
       fmap score samples.jsonl --records records/ -k 1,10
     """
     from failuremap.corpus.lookup import default_corpus
-    from failuremap.evaluating.score_view import print_score, write_score
+    from failuremap.evaluating.score_report import print_score, write_score
     from failuremap.evaluating.scoring import Scoring
     from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import read_extra
     from failuremap.grading.oracles import Oracles
     from failuremap.verifying.verifier import Verifier
     from failuremap.writing.destinations import report_destination
-    from failuremap.writing.progress_bars import counter
-    from failuremap.writing.terminal import Terminal
 
     options = run_options(**running)
-    scoring = Scoring(
-        samples,
-        records or default_corpus(),
-        name_the_failed=lambda request: warn(
-            f"{samples}:{request.line}: the request {request.custom_id} is no sample: {request.reason}"
-        ),
-    )
+    scoring = Scoring(samples, records or default_corpus())
     finder = Oracles(oracles)
-    warn_of_unmatched(finder, scoring.ids)
+    finder.warn_of_unmatched(scoring.ids)
     exam_maker = ExamMaker(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,
@@ -264,12 +172,11 @@ def score(
     )
     warn_if_unconfined(exam_maker.environment)
     with report_destination("score", output, inputs=[samples, *filter(None, [extra])]) as stream:
-        with counter("Grading", len(scoring.samples), Terminal(sys.stderr)) as counted:
-            result = scoring.score(exam_maker, ks, counted, has_extra=extra is not None)
+        result = scoring.score(exam_maker, ks, has_extra=extra is not None)
         if form == "json":
             write_score(result, exam_maker.environment, stream)
         else:
-            print_score(Terminal(stream), result, ks)
+            print_score(terminal_on(stream), result, ks)
     sys.exit(CANNOT_JUDGE if result.errors else 0)
 
 
@@ -294,10 +201,9 @@ def compare(first: str, second: str, metric: str | None, form: str, output: str 
       fmap compare a.json b.json --metric pass_variants@1
     """
     from failuremap.evaluating.comparing import compared, metric_in
-    from failuremap.evaluating.comparison_view import print_difference, write_difference
+    from failuremap.evaluating.comparison_report import print_difference, write_difference
     from failuremap.evaluating.stored_scores import read_score_report
     from failuremap.writing.destinations import report_destination
-    from failuremap.writing.terminal import Terminal
 
     chosen = None if metric is None else metric_in(metric)
     with report_destination("compare", output, inputs=[first, second]) as stream:
@@ -305,4 +211,4 @@ def compare(first: str, second: str, metric: str | None, form: str, output: str 
         if form == "json":
             write_difference(result, stream)
         else:
-            print_difference(Terminal(stream), result)
+            print_difference(terminal_on(stream), result)

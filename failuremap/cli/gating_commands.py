@@ -1,4 +1,4 @@
-"""TODO."""
+"""Gate a change: `gate` and `diff`."""
 
 from __future__ import annotations
 
@@ -8,18 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from failuremap.cli.option_defaults import JUDGING, with_settings
 from failuremap.cli.shared_options import (
     GATE_REPEAT,
-    JUDGING,
     judging_options,
     oracles_option,
     run_options,
     running_options_with,
-    warn_of_unmatched,
-    with_settings,
 )
-from failuremap.errors import FAILED
-from failuremap.writing.messages import say, warn, warn_of
+from failuremap.writing.messages import warn
 
 if TYPE_CHECKING:
     from failuremap.auditing.auditor import Auditor
@@ -75,9 +72,8 @@ def gate(
         base, settings, output, retired=retired, allow_removals=allow_removals, usual_repeat=GATE_REPEAT
     )
     verifier = Verifier(options, repeat=repeat, strict=strict, by_record=True)
-    changed, gone = len(change.changed), len(change.gone)
-    warn(f"since the merge base {change.merge_base[:12]}: {changed:,} new or changed, {gone:,} gone")
-    warn_of_unmatched(given_oracles, change.ids())
+    warn(str(change))
+    given_oracles.warn_of_unmatched(change.ids())
     summary = report(
         "gate",
         change.rows(verifier, _auditor(options, given_oracles) if audit else None, given_oracles),
@@ -86,7 +82,7 @@ def gate(
         output=output,
         inputs=paths,
         verbose=verbose,
-        count=lambda: changed + gone - len(change.allowed),
+        count=change.count_rows,
         allowed=change.allowed,
     )
     sys.exit(summary.exit_code)
@@ -123,40 +119,17 @@ def diff(
       fmap diff old/FX-1.json records/FX-1.json
       fmap diff --base origin/main
     """
+    from failuremap.gating import diffing
+
     if textconv is not None:
         if paths or base is not None:
             raise click.UsageError("--textconv takes one FILE, and nothing else")
-        _print_as_text(textconv)
-        return
-    if base is None and len(paths) != 2:
+        if textconv != "-" and not os.path.exists(textconv):
+            raise click.UsageError(f"{textconv!r}: no such file")
+        diffing.print_as_text(textconv)
+    elif base is not None and settings is not None:
+        sys.exit(diffing.print_differences(diffing.since(base, settings.scope)))
+    elif len(paths) == 2:
+        sys.exit(diffing.print_differences(diffing.between(*paths)))
+    else:
         raise click.UsageError("name OLD and NEW, or give --base REV")
-    from failuremap.gating import diffing
-    from failuremap.record.record import Rejected
-    from failuremap.verifying.reports.text_report import print_difference
-    from failuremap.writing.terminal import Terminal
-
-    terminal, status, shown = Terminal(sys.stdout), 0, 0
-    found = (
-        diffing.between(*paths) if base is None or settings is None else diffing.since(base, settings.scope)
-    )
-    for item in found:
-        if isinstance(item, Rejected):
-            warn_of(item)
-            status = FAILED
-        else:
-            print_difference(terminal, item)
-            shown += 1
-    if not (shown or status):
-        warn("no record differs")
-    sys.exit(status)
-
-
-def _print_as_text(path: str) -> None:
-    from failuremap.gating.diffing import as_text
-    from failuremap.verifying.reports.diff_lines import lines_of
-
-    if path != "-" and not os.path.exists(path):
-        raise click.UsageError(f"{path!r}: no such file")
-    for section in as_text(path):
-        for line in lines_of([section]):
-            say(line)

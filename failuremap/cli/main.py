@@ -9,82 +9,42 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 import click
-from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from failuremap.cli.exits import HandlingGroup
 from failuremap.version import __version__
 from failuremap.writing.destinations import named
 
-_SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(list(_SHELLS)))
-@click.pass_context
-def completion(ctx: click.Context, shell: str) -> None:
-    """Print a shell's completion script.
-
-    It completes commands, options and ids.
-
-    \b
-    Examples:
-      eval "$(fmap completion bash)"
-      fmap completion fish | source
-    """
-    click.echo(_SHELLS[shell](ctx.find_root().command, {}, "fmap", "_FMAP_COMPLETE").source())
-
-
-# Under each heading of `--help`: a command's name, and the module and function that define it.
+# For each heading of `--help`: the module that defines its commands, and their names.
 _SECTIONS = {
-    "Read a case": {
-        "show": "reading_commands:show",
-        "list": "reading_commands:listing",
-        "try": "evaluating_commands:trying",
-    },
-    "Verify a corpus": {
-        "verify": "verifying_commands:verify",
-        "site": "site_command:site",
-        "doctor": "verifying_commands:doctor",
-    },
-    "Gate a change": {"gate": "gating_commands:gate", "diff": "gating_commands:diff"},
-    "Write a record": {
-        "capture": "capturing_commands:capture",
-        "new": "capturing_commands:new",
-        "pack": "authoring_commands:pack",
-        "unpack": "authoring_commands:unpack",
-        "rerecord": "authoring_commands:rerecord",
-        "import": "authoring_commands:importing",
-    },
-    "Audit its checks": {"audit": "auditing_commands:audit", "harden": "auditing_commands:harden"},
-    "Evaluate a model": {
-        "export": "evaluating_commands:export",
-        "score": "evaluating_commands:score",
-        "compare": "evaluating_commands:compare",
-    },
-    "Set up other tools": {"schema": "reading_commands:schema", "completion": "main:completion"},
+    "Read a case": ("reading_commands", ["show", "list", "try"]),
+    "Verify a corpus": ("verifying_commands", ["verify", "site", "doctor"]),
+    "Gate a change": ("gating_commands", ["gate", "diff"]),
+    "Write a record": ("authoring_commands", ["capture", "new", "pack", "unpack", "rerecord", "import"]),
+    "Audit its checks": ("auditing_commands", ["audit", "harden"]),
+    "Evaluate a model": ("evaluating_commands", ["export", "score", "compare"]),
+    "Set up other tools": ("setup_commands", ["schema", "completion"]),
 }
-_PLACES = {name: place for section in _SECTIONS.values() for name, place in section.items()}
+_MODULES = {name: module for module, names in _SECTIONS.values() for name in names}
 
 
 class _Commands(Mapping[str, click.Command]):
     """The commands by name. A command's module is imported only when that command is asked for."""
 
     def __getitem__(self, name: str) -> click.Command:
-        module, _, function = _PLACES[name].partition(":")
-        command: click.Command = getattr(import_module(f"failuremap.cli.{module}"), function)
-        return command
+        defined = vars(import_module(f"failuremap.cli.{_MODULES[name]}")).values()
+        return next(item for item in defined if isinstance(item, click.Command) and item.name == name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_PLACES)
+        return iter(_MODULES)
 
     def __len__(self) -> int:
-        return len(_PLACES)
+        return len(_MODULES)
 
 
 class _SectionedGroup(HandlingGroup):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
-        for heading, names in _SECTIONS.items():
+        for heading, (_, names) in _SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [(f"{name:{width}}", self.commands[name].get_short_help_str(200)) for name in names]

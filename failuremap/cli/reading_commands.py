@@ -1,19 +1,30 @@
-"""TODO."""
+"""Read a case: `show`, `list` and `try`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from failuremap.cli.shared_options import format_option, record_argument, records_option, with_settings
+from failuremap.cli.option_defaults import with_settings
+from failuremap.cli.shared_options import (
+    cache_option,
+    extra_option,
+    format_option,
+    oracles_option,
+    record_argument,
+    records_option,
+    run_options,
+    running_options,
+    tests_seed_option,
+    trust_option,
+)
 from failuremap.errors import FAILED
-from failuremap.writing.messages import warn, warn_of
+from failuremap.writing.messages import terminal_on, warn_if_unconfined, warn_of
 
 if TYPE_CHECKING:
-    from failuremap.record.record import Record
+    pass
 
 
 @click.command()
@@ -43,9 +54,8 @@ def show(name: str, records: str | None, full: bool, form: str) -> None:
         write_record(case.record, sys.stdout)
     else:
         from failuremap.reading.case_view import CasePage
-        from failuremap.writing.terminal import Terminal
 
-        terminal = Terminal(sys.stdout)
+        terminal = terminal_on(sys.stdout)
         with terminal:
             CasePage(terminal, case, full=full).print()
 
@@ -70,42 +80,59 @@ def listing(paths: tuple[str, ...], form: str, **query: str) -> None:
       fmap list
       fmap list archive/ --category citation --search "negative offsets"
     """
-    from failuremap.reading.search import Query, matching
-    from failuremap.record.record import Rejected
+    from failuremap.reading.search import Query, list_matching
 
-    entries, status = matching(paths, Query(**query)), 0
-
-    def readable() -> Iterator[Record]:
-        nonlocal status
-        for entry in entries:
-            if isinstance(entry, Rejected):
-                warn_of(entry)
-                status = FAILED
-            else:
-                yield entry
-
-    if form == "json":
-        from failuremap.reading.search import write_listing
-
-        write_listing(readable(), sys.stdout)
-    else:
-        from failuremap.reading.listing_view import print_listing
-        from failuremap.writing.terminal import Terminal
-
-        if not print_listing(Terminal(sys.stdout), readable()):
-            warn("no record matches")
-    sys.exit(status)
+    sys.exit(list_matching(paths, Query(**query), form))
 
 
-@click.command()
-@click.argument("name", type=click.Choice(["record", "report"]), default="record")
-def schema(name: str) -> None:
-    """Print the JSON Schema of a record, or of a report.
+@click.command("try")
+@record_argument
+@click.argument("file", type=click.Path(readable=False))
+@records_option
+@format_option("text", "json")
+@oracles_option
+@tests_seed_option
+@extra_option
+@trust_option
+@cache_option
+@running_options
+def trying(
+    name: str,
+    file: str,
+    records: str | None,
+    form: str,
+    oracles: str | None,
+    seed: int,
+    extra: str | None,
+    trust_repairs: bool,
+    cache: str | None,
+    **running: Any,
+) -> None:
+    """Grade one repair, and show each check beside broken and attempt.
+
+    FILE holds solve, its body, or a model's reply. The exit is 0 only if it is solved.
 
     \b
     Example:
-      fmap schema > record.schema.json
+      fmap try FA-99646 my_solve.py
     """
-    from failuremap.corpus.discovery import schema_text
+    from failuremap.evaluating.trying import exit_status, print_tried, try_repair, write_tried
+    from failuremap.grading.exam_making import ExamMaker
+    from failuremap.grading.hidden.stored_tests import read_extra
+    from failuremap.grading.oracles import Oracles
+    from failuremap.verifying.verifier import Verifier
 
-    click.echo(schema_text(name), nl=False)
+    exam_maker = ExamMaker(
+        Verifier(run_options(**running), cache=cache),
+        trust_repairs=trust_repairs,
+        extra=read_extra(extra),
+        oracles=Oracles(oracles),
+        seed=seed,
+    )
+    warn_if_unconfined(exam_maker.environment)
+    tried = try_repair(name, records, file, exam_maker)
+    if form == "json":
+        write_tried(tried, exam_maker.environment, sys.stdout)
+    else:
+        print_tried(terminal_on(sys.stdout), tried)
+    sys.exit(exit_status(tried.grade))

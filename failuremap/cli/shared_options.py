@@ -1,111 +1,19 @@
-"""Letting a corpus's settings stand in for the options that the user left out.
-
-Options that several commands share.
-
-Naming the files in `--oracles` that no record uses.
-"""
+"""Options that several commands share."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
+from failuremap.cli.option_defaults import RUNNING, Command, NeededPaths, with_settings
 from failuremap.errors import InputError
-from failuremap.writing.messages import warn
+from failuremap.sizes import size_in
 
 if TYPE_CHECKING:
-    from failuremap.corpus.settings import Settings
-    from failuremap.grading.oracles import Oracles
     from failuremap.sandbox.options import RunOptions
-
-
-Command = Callable[..., Any]
-RUNNING = ("paths", "records", "timeout", "memory")
-JUDGING = (*RUNNING, "repeat", "strict")
-_TABLES = ("known_failures", "retired")
-_NEEDING_NO_OPTION = (*_TABLES, "repeat", "strict")
-
-
-def _found(given: Mapping[str, Any], *, is_ignored: bool) -> tuple[Settings, dict[str, Any]]:
-    """The settings in force, and any further parameter for the command."""
-    if (base := given.get("base")) is not None:
-        from failuremap.gating.settings_change import SettingsChange
-
-        change = SettingsChange(given["paths"]) if is_ignored else SettingsChange.since(base, given["paths"])
-        return change.in_force, {"settings": change}
-    from failuremap.corpus.settings import Settings, working_settings
-
-    return Settings() if is_ignored else working_settings(), {}
-
-
-def with_settings(*names: str, when: str | None = None) -> Callable[[Command], Command]:
-    """Decorate a command so that the settings fill in those parameters in `names` that the user left out.
-
-    The tables (`known_failures`, `retired`) have no option, so they are always passed, even if empty.
-    `repeat` and `strict` need no option either, but are passed only if they are set. If `when` names an
-    option, the settings are read only when that option is given. A command that is given `--base` also gets
-    `settings`, the `SettingsChange` since that base.
-    """
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def settled(no_settings: bool, **given: Any) -> Any:
-            settings, further = _found(given, is_ignored=no_settings or bool(when and given[when] is None))
-            used = _used(settings, names, given)
-            if used:
-                warn(f"settings from {settings.place}: {', '.join(map(_described, used.items()))}")
-            values: dict[str, Any] = {name: {} for name in names if name in _TABLES} | given | used
-            context = click.get_current_context()
-            for parameter in context.command.params:
-                if isinstance(parameter, NeededPaths) and not values["paths"]:
-                    raise click.MissingParameter(ctx=context, param=parameter)
-            return command(**values, **further)
-
-        return click.option("--no-settings", is_flag=True, help="Ignore fmap.toml and [tool.fmap].")(settled)
-
-    return decorate
-
-
-class NeededPaths(click.Argument):
-    """Paths that either the user or the settings must give."""
-
-
-def _used(settings: Settings, names: tuple[str, ...], given: Mapping[str, Any]) -> dict[str, Any]:
-    used = {}
-    value: object
-    for name in names:
-        if name == "records":
-            value = next(filter(os.path.exists, settings.paths), None)
-        else:
-            value = None if name == "paths" and given.get("examples") else getattr(settings, name)
-        source = click.get_current_context().get_parameter_source(name)
-        is_left_out = (
-            source is not ParameterSource.COMMANDLINE if name in given else name in _NEEDING_NO_OPTION
-        )
-        if is_left_out and value not in (None, (), {}):
-            used[name] = value
-    return used
-
-
-def _described(setting: tuple[str, Any]) -> str:
-    from failuremap.sizes import size_text
-
-    match setting:
-        case "paths", paths:
-            return f"paths = {' '.join(paths)}"
-        case "records", path:
-            return f"paths = {path}"
-        case "memory", size:
-            return f"memory = {size_text(size)}"
-        case name, dict(table):
-            return f"{name} ({len(table):,})"
-    return "{} = {}".format(*setting).lower()
 
 
 GATE_REPEAT = 5
@@ -113,8 +21,6 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def size(text: str) -> int:
-    from failuremap.sizes import size_in
-
     try:
         return size_in(text)
     except InputError as error:
@@ -272,9 +178,3 @@ def run_options(**given: Any) -> RunOptions:
     from failuremap.sandbox.options import RunOptions
 
     return RunOptions(**{name: value for name, value in given.items() if value is not None})
-
-
-def warn_of_unmatched(oracles: Oracles, ids: Iterable[str | None]) -> None:
-    """`ids` is read only if there is a folder of oracles."""
-    for line in oracles.unmatched_in_words(ids):
-        warn(line)

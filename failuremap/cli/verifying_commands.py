@@ -1,17 +1,22 @@
-"""TODO."""
+"""Verify a corpus: `verify`, `site` and `doctor`."""
 
 from __future__ import annotations
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from failuremap.cli.option_defaults import JUDGING
 from failuremap.cli.shared_options import (
-    JUDGING,
     cache_option,
+    folder_output_option,
     format_option,
     judging_options,
+    oracles_option,
+    paths_argument,
     python_option,
     run_options,
     running_options_with,
@@ -19,7 +24,7 @@ from failuremap.cli.shared_options import (
     shard_option,
 )
 from failuremap.errors import CANNOT_JUDGE
-from failuremap.writing.messages import warn
+from failuremap.writing.messages import terminal_on, warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import KnownFailure
@@ -104,16 +109,71 @@ def doctor(python: str | None, form: str) -> None:
     Example:
       fmap doctor --python python3.12
     """
-    from failuremap.verifying.doctor import check_up
+    from failuremap.verifying.doctor import check_up, print_checkup, write_checkup
 
     checkup = check_up(run_options(python=python))
     if form == "json":
-        from failuremap.verifying.doctor import write_checkup
-
         write_checkup(checkup, sys.stdout)
     else:
-        from failuremap.verifying.doctor_view import print_checkup
-        from failuremap.writing.terminal import Terminal
-
-        print_checkup(Terminal(sys.stdout), checkup)
+        print_checkup(terminal_on(sys.stdout), checkup)
     sys.exit(0 if checkup.healthy else CANNOT_JUDGE)
+
+
+@click.command()
+@paths_argument
+@folder_output_option
+@click.option("--title", default="Failure records", show_default=True, help="The site's name.")
+@click.option("--audit", is_flag=True, help="Also audit each record that verifies, and show its holes.")
+@oracles_option
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls an audit tries.")
+@click.option(
+    "--repeat", default=1, show_default=True, metavar="K", help="Run each script K times, to find flaky ones."
+)
+@click.option("--strict/--no-strict", default=False, help="Let warnings fail a record.")
+@cache_option
+@scheduler_option
+@running_options_with(*JUDGING, "known_failures")
+def site(
+    paths: tuple[str, ...],
+    output: str,
+    title: str,
+    audit: bool,
+    oracles: str | None,
+    seed: int,
+    repeat: int,
+    strict: bool,
+    cache: str | None,
+    scheduler: str | None,
+    known_failures: dict[str, KnownFailure],
+    **running: Any,
+) -> None:
+    """Verify records, and publish them with their verdicts as a static site.
+
+    The site is written whatever the verdicts, and the exit status is verify's.
+
+    \b
+    Examples:
+      fmap site records/ -o public/ --cache .fmap-cache
+      fmap site records/ -o public/ --audit --oracles oracles/
+    """
+    from failuremap.auditing.auditor import Auditor
+    from failuremap.corpus.discovery import refuse_output_within
+    from failuremap.corpus.loader import load
+    from failuremap.grading.exam_making import ExamMaker
+    from failuremap.grading.oracles import Oracles
+    from failuremap.site.building import build_site
+    from failuremap.site.site_writer import SiteWriter
+    from failuremap.verifying.verifier import Verifier
+
+    for name in () if audit else ("oracles", "seed"):
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} needs --audit")
+    refuse_output_within(paths, output)
+    options, entries = run_options(**running), load(*paths)
+    verifier_with = partial(Verifier, options, cache=cache, scheduler=scheduler, by_record=not audit)
+    verifier, given_oracles = verifier_with(repeat=repeat, strict=strict), Oracles(oracles)
+    auditor = Auditor(ExamMaker(verifier_with()), given_oracles, seed) if audit else None
+    if cache and repeat > 1:
+        warn("--repeat makes fresh runs, so the cache is not used for verifying")
+    writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)
+    sys.exit(build_site(paths, entries, verifier, auditor, given_oracles, writer, known_failures))

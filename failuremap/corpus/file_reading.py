@@ -1,36 +1,21 @@
-"""Reading files and archives as a series of pieces, each of which should hold one record.
-
-The members of a zip that may hold records. They are read in place, never extracted.
-
-Reading one file that a person saved, within the limit on a record's size.
-"""
+"""Reading files: as a series of pieces, each of which should hold one record, or whole within a limit."""
 
 from __future__ import annotations
 
 import codecs
 import errno
-import io
 import json
 import os
-import re
 import sys
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BufferedIOBase, BufferedReader
 from itertools import chain
-from typing import IO, Any, cast
+from typing import cast
 
-from failuremap.corpus.discovery import STDIN, has_record_ending, is_hidden
-from failuremap.corpus.splitting import (
-    MAX_RECORD_BYTES,
-    BrokenStreamError,
-    Gap,
-    Piece,
-    Salvage,
-    is_one_record,
-)
+from failuremap.corpus.discovery import STDIN
+from failuremap.corpus.pieces import MAX_RECORD_BYTES, BrokenStreamError, Gap, Piece, Salvage, is_one_record
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.record import Origin
 from failuremap.sizes import size_text
@@ -64,6 +49,8 @@ def pieces_of(
     """Cut a stream into pieces. A zip or gzip is recognised by its first bytes, not by its name."""
     magic = stream.peek(4)
     if magic.startswith(_ZIP):
+        from failuremap.corpus.zip_members import members
+
         for member in members(stream, source):
             yield from [member] if isinstance(member, Gap) else pieces_of(*member, salvage)
     elif magic.startswith(_GZIP):
@@ -133,78 +120,6 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno:
         return f"cannot be read: {os.strerror(error.errno).lower()}"
     return f"the packed data is damaged: {error}"
-
-
-# zipfile unpacks the other methods with no bound on the output of one read.
-_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_ENCRYPTED = 0x1
-_DAMAGE = (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, EOFError, OSError, zlib.error)
-
-
-def members(stream: io.BufferedReader, source: Origin) -> Iterator[tuple[io.BufferedReader, Origin] | Gap]:
-    """An open stream for each zip member that may hold records, or a `Gap` for one that cannot be read.
-
-    Each stream is closed when the next one is requested.
-    """
-    if source.member is not None:
-        yield Gap.unreadable(source, "a zip inside a zip is not read; unpack the outer one")
-        return
-    if not stream.seekable():
-        yield Gap.unreadable(source, "a zip has its index at its end, so it cannot be piped; name the file")
-        return
-    try:
-        archive = zipfile.ZipFile(stream)
-    except _DAMAGE as error:
-        yield Gap.unreadable(source, f"the zip's index is missing or damaged; it may be cut off ({error})")
-        return
-    with archive:
-        for entry in filter(_is_wanted, archive.infolist()):
-            origin = Origin(source.path, entry.filename, packed=True)
-            digest = f"{entry.CRC} {entry.file_size}".encode()
-            if entry.flag_bits & _ENCRYPTED:
-                yield Gap.unreadable(origin, "this member is encrypted", digest)
-            elif entry.compress_type not in _BOUNDED_METHODS:
-                yield Gap.unreadable(
-                    origin, "only stored and deflated members are read; repack the zip", digest
-                )
-            else:
-                yield from _opened(archive, entry, origin)
-
-
-def _is_wanted(entry: zipfile.ZipInfo) -> bool:
-    steps = [step for step in re.split(r"[/\\]", entry.filename) if step not in (".", "..")]
-    return has_record_ending(entry.filename) and not any(map(is_hidden, steps))
-
-
-def _opened(
-    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, origin: Origin
-) -> Iterator[tuple[io.BufferedReader, Origin] | Gap]:
-    try:
-        member: io.BufferedReader = io.BufferedReader(_Member(archive.open(entry)))
-        member.peek()
-    except _DAMAGE as error:
-        yield Gap.unreadable(origin, f"the packed data is damaged: {error}")
-        return
-    with member:
-        yield member, origin
-
-
-class _Member(io.RawIOBase):
-    """A zip member that raises `OSError` for a bad checksum, as other streams do for their faults."""
-
-    def __init__(self, unpacked: IO[bytes]) -> None:
-        self._unpacked = unpacked
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            data = self._unpacked.read(len(buffer))
-        except zipfile.BadZipFile as error:
-            raise OSError(str(error)) from None
-        buffer[: len(data)] = data
-        return len(data)
 
 
 def read_limited(path: str) -> bytes:

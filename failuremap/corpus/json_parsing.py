@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from failuremap.corpus.pieces import Gap, Piece
 from failuremap.corpus.pointer_lines import located
-from failuremap.corpus.splitting import Gap, Piece
 from failuremap.record.findings import Code, Finding
 from failuremap.record.json_values import MAX_DEPTH, MAX_DIGITS, allow_long_integers, brief, pointer, too_deep
 from failuremap.record.record import Origin, Rejected

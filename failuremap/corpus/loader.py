@@ -17,9 +17,9 @@ from typing import Any
 from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.file_reading import HEAD, pieces_of, read_pieces
 from failuremap.corpus.json_parsing import Document, likely_id, parse
+from failuremap.corpus.pieces import MAX_RECORD_BYTES, Gap, Piece
 from failuremap.corpus.pointer_lines import line_of, located
 from failuremap.corpus.schema import accepts_quickly, schema_findings, stages_are_well_formed
-from failuremap.corpus.splitting import Gap, Piece
 from failuremap.errors import InputError
 from failuremap.record.findings import Code, Finding
 from failuremap.record.record import (
@@ -101,8 +101,6 @@ def count_records(paths: Sequence[str], shard: Shard | None, report: str | None 
 
 def lone_record(path: str) -> dict[str, Any] | None:
     """The record, even a faulty one, in a plain file that holds one and nothing else."""
-    from failuremap.corpus.splitting import MAX_RECORD_BYTES
-
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_RECORD_BYTES + 1)

@@ -1,9 +1,4 @@
-"""The parts that a file is cut into: pieces that may hold a record, and gaps that cannot be read.
-
-Telling whether a file holds one record or many. The file's name affects only how damage is reported.
-
-Cutting a stream into pieces: JSON Lines, arrays, and records one after another, in any mixture.
-"""
+"""Cutting a stream into pieces: JSON Lines, arrays, and records one after another, in any mixture."""
 
 from __future__ import annotations
 
@@ -11,79 +6,24 @@ import codecs
 import hashlib
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from failuremap.corpus.json_cursor import Cursor, in_chunks
+from failuremap.corpus.pieces import (
+    MAX_RECORD_BYTES,
+    RECORD_KEY,
+    BrokenStreamError,
+    Gap,
+    Piece,
+    Salvage,
+    ending_of,
+)
 from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Origin
 from failuremap.sizes import MIB, size_text
 
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """The UTF-8 bytes that should hold one record. They start in `column` of their origin's line."""
-
-    origin: Origin
-    raw: bytes
-    column: int = 1
-
-    @property
-    def digest(self) -> bytes:
-        return hashlib.sha256(self.raw.strip(b" \t\r\n")).digest()
-
-
-@dataclass(frozen=True, slots=True)
-class Gap:
-    """A part of the input that could not be read as a piece, with the finding that says why.
-
-    `digest` identifies its content, so that two gaps can be compared. It is None if the content is unknown.
-    """
-
-    origin: Origin
-    finding: Finding
-    digest: bytes | None = None
-
-    @classmethod
-    def unreadable(cls, origin: Origin, cause: str, digest: bytes | None = None) -> Gap:
-        return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line), digest)
-
-
-# Given the parts, origin and column of a piece that is too large for a record, it makes what it can of them.
-Salvage = Callable[[Iterable[bytes], Origin, int], Piece]
-
-
-class BrokenStreamError(Exception):
-    """The rest of the stream cannot be read. The message says why."""
-
-
-RECORD_KEY = b'"implementations"'  # every record has this key exactly once
-_OBJECTS_ON_ADJACENT_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")  # never found within one JSON value
-
-
-def ending_of(name: str) -> str:
-    ending = name.lower().removesuffix(".gz").rpartition(".")[2]
-    return {"json": "json", "jsonl": "jsonl", "ndjson": "jsonl"}.get(ending, "")
-
-
-def is_one_record(content: bytes, name: str) -> bool:
-    """Whether the content is a single record. If so, it is not split, and any damage is one finding."""
-    text, ending = content.strip(), ending_of(name)
-    if not text or (ending != "jsonl" and text.startswith(b"<")):
-        return True
-    if ending == "jsonl" or text.startswith(b"[") or text.count(RECORD_KEY) > 1:
-        return False
-    if b"\n" not in text:
-        return True
-    if _OBJECTS_ON_ADJACENT_LINES.search(text):
-        return False
-    return ending == "json" or not any(
-        line.startswith(b"{") and RECORD_KEY in line for line in text.split(b"\n")
-    )
-
-
-MAX_RECORD_BYTES = 16 * MIB
 _TOO_LARGE = f"a record may be at most {size_text(MAX_RECORD_BYTES)}"
 _SEEKING_SECONDS = 15  # of CPU time, to find the end of a record that is too large
 _MOST_STRAYS = 1_000  # give up after this many pieces in a row that are not JSON objects

@@ -17,14 +17,15 @@ from itertools import islice
 from string import Formatter
 from typing import TYPE_CHECKING, BinaryIO
 
-from failuremap.errors import InputError, RefusedError, SandboxError
+from failuremap.errors import CANNOT_JUDGE, FAILED, InputError, RefusedError, UnjudgedError
+from failuremap.evaluating.splits import are_far_from
 from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, is_a_task_line, task_line
 from failuremap.grading.grades import GradeStatus
-from failuremap.record.record import Record, Rejected
 from failuremap.sizes import MIB
 from failuremap.version import __version__
 from failuremap.writing.destinations import refuse_to_replace, write_whole
 from failuremap.writing.escaping import as_markdown_code
+from failuremap.writing.messages import say, warn
 
 if TYPE_CHECKING:
     from failuremap.grading.exam_making import Assessed
@@ -142,12 +143,13 @@ def export(
     *,
     with_attempt: bool,
     chat: bool,
-    name_the_left_out: Callable[[Record | Rejected, str], None],
 ) -> Export:
     """Write the tasks of each split, and the card.
 
     Tasks wait in a temporary file until all are read, since any later record may link two of them.
     """
+    for name in (name for name in shares if name.lower() == "all"):
+        warn(f"Hugging Face datasets refuses a split named {name}; choose another name to load it there")
     files = {name: os.path.join(folder, f"{name}.jsonl") for name in shares}
     earlier = _earlier_files(folder, files.values())
     result = Export(dict.fromkeys(shares, 0))
@@ -156,7 +158,7 @@ def export(
         for entry, obstacle in entries:
             task = maker.add(entry, f"{obstacle.status}: {obstacle.reason}" if obstacle else "")
             if isinstance(task, NoTask):
-                name_the_left_out(entry, task.reason)
+                warn(f"left out {entry.id or 'an entry'} ({entry.origin}): {task.reason}")
                 result.left_out += 1
                 result.faulty += task.is_faulty
                 result.unjudged += bool(obstacle and obstacle.status is GradeStatus.ERROR)
@@ -164,7 +166,7 @@ def export(
                 lines.write(task_line(task, chat=chat).encode())
                 result.credits[task.creator, task.licence] += 1
         if not (splits := maker.splits(shares, seed)):
-            raise (SandboxError if result.unjudged else RefusedError)(
+            raise (UnjudgedError if result.unjudged else RefusedError)(
                 "no record could be exported, so nothing was written"
             )
         result.counts.update(Counter(splits))
@@ -183,6 +185,23 @@ def export(
         contents = {path: lines_of(name) for name, path in files.items()}
         write_whole({os.path.join(folder, _CARD_NAME): [readme], **contents}, obsolete=earlier)
     return result
+
+
+def report_export(result: Export, shares: Mapping[str, float], output: str) -> int:
+    """Say what was written, and return the exit status."""
+    for name in (name for name, count in result.counts.items() if not count):
+        warn(f"{name} is empty: whole groups are drawn, so try another --seed")
+    if are_far_from(result.counts, shares):
+        total = sum(result.counts.values())
+        outcomes = (
+            f"{name} has {count / total:.0%}, not {shares[name]:.0%}" for name, count in result.counts.items()
+        )
+        warn(
+            f"the shares are far from those asked for: {'; '.join(outcomes)}. "
+            "Whole groups are drawn, so try another --seed"
+        )
+    say(f"wrote {output}: {', '.join(f'{count:,} in {name}' for name, count in result.counts.items())}")
+    return CANNOT_JUDGE if result.unjudged else FAILED if result.faulty else 0
 
 
 def _earlier_files(folder: str, to_write: Iterable[str]) -> list[str]:

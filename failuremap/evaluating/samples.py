@@ -12,7 +12,7 @@ import os
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -22,12 +22,13 @@ from failuremap.corpus.discovery import find_files
 from failuremap.corpus.file_reading import read_pieces
 from failuremap.corpus.json_cursor import Cursor, in_chunks
 from failuremap.corpus.json_parsing import Document, parse
-from failuremap.corpus.splitting import Gap, Piece
+from failuremap.corpus.pieces import Gap, Piece
 from failuremap.errors import InputError
 from failuremap.record.findings import Code
 from failuremap.record.json_values import brief
 from failuremap.record.record import Origin, Rejected
 from failuremap.sizes import MIB, size_text
+from failuremap.writing.messages import warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,7 +188,7 @@ class Samples:
     One bad line refuses the whole file, since a score from the other lines would misrepresent the model.
     """
 
-    def __init__(self, path: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
+    def __init__(self, path: str) -> None:
         if os.path.isdir(path):
             raise InputError(f"{path} is a folder; name a file of samples")
         self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
@@ -204,7 +205,7 @@ class Samples:
                     pickle.dump(sample, self._spool)
             except RequestFailedError as error:
                 self.failed_requests.append(request := FailedRequest(line, data["custom_id"], str(error)))
-                name_the_failed(request)
+                warn(f"{path}:{line}: the request {request.custom_id} is no sample: {request.reason}")
             except InputError as error:
                 raise InputError(f"{path}:{line}: {error}") from None
         if not self.offsets:

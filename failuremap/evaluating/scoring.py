@@ -16,7 +16,7 @@ from failuremap.corpus.json_parsing import likely_id, parse
 from failuremap.corpus.loader import validated
 from failuremap.errors import InputError
 from failuremap.evaluating.estimates import cluster_of, figures
-from failuremap.evaluating.samples import FailedRequest, Sample, Samples
+from failuremap.evaluating.samples import Samples
 from failuremap.evaluating.scores import Score, TaskScore
 from failuremap.grading.calibration import Uncalibrated
 from failuremap.grading.exam_making import ExamMaker, met_a_fault
@@ -27,21 +27,21 @@ from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools.steps import in_order, run
 from failuremap.record.json_values import brief
 from failuremap.record.record import Record, Rejected
+from failuremap.writing.messages import progress_through
 
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool
 
 _RECORDS_AT_ONCE = 64
-_Counted = Callable[[Iterator[Sample]], Iterator[Sample]]
 
 
 class Scoring:
     """Creating this reads the samples, and refuses any that names no record. `score` then grades them."""
 
-    def __init__(self, samples: str, corpus: str, name_the_failed: Callable[[FailedRequest], None]) -> None:
+    def __init__(self, samples: str, corpus: str) -> None:
         if corpus == "-":
             raise InputError("--records is read twice, so it cannot be standard input")
-        self.samples = Samples(samples, name_the_failed)
+        self.samples = Samples(samples)
         self._corpus = corpus
         self.ids = dict.fromkeys(filter(None, map(likely_id, read_pieces(find_files([corpus])))))
         for name, offsets in self.samples.offsets.items():
@@ -49,8 +49,7 @@ class Scoring:
                 line = self.samples.at(offsets[0]).line
                 raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
 
-    def score(self, exam_maker: ExamMaker, ks: Sequence[int], counted: _Counted, *, has_extra: bool) -> Score:
-        """Grade all the samples. They pass through `counted` as their turn comes, for a progress bar."""
+    def score(self, exam_maker: ExamMaker, ks: Sequence[int], *, has_extra: bool) -> Score:
         rows: dict[int, tuple[int, Grade]] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
@@ -58,10 +57,14 @@ class Scoring:
         faulty = {}
         exam_maker.refuse_foreign_tests(entry for _, entry in (self._sampled() if exam_maker.extra else ()))
         sampled = self._sampled()
-        with closing(self.samples), closing(exam_maker.new_pool()) as pool:
+        with (
+            closing(self.samples),
+            progress_through("Grading", len(self.samples)) as count_one,
+            closing(exam_maker.new_pool()) as pool,
+        ):
             while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
                 exams = _exams(entries, exam_maker, pool)
-                rows.update(self._rows(pool, exams, counted))
+                rows.update(self._rows(pool, exams, count_one))
                 for name, entry in entries.items():
                     own = [rows[offset][1] for offset in self.samples.offsets[name]]
                     if isinstance(exam := exams[name], Uncalibrated):
@@ -98,13 +101,17 @@ class Scoring:
         self,
         pool: Pool,
         exams: Mapping[str, Exam | Uncalibrated],
-        counted: _Counted,
+        count_one: Callable[[], None],
     ) -> Iterator[tuple[int, tuple[int, Grade]]]:
         """For the offset of each of these tasks' samples, its line and its grade."""
         offsets = [offset for name in exams for offset in self.samples.offsets[name]]
-        samples = counted(map(self.samples.at, offsets))
-        replies = (Reply(sample.task_id, [sample.reply or ""], exams[sample.task_id]) for sample in samples)
-        grades = grade_replies(replies, partial(in_order, pool), partial(run, pool))
+
+        def replies() -> Iterator[Reply]:
+            for sample in map(self.samples.at, offsets):
+                yield Reply(sample.task_id, [sample.reply or ""], exams[sample.task_id])
+                count_one()
+
+        grades = grade_replies(replies(), partial(in_order, pool), partial(run, pool))
         for offset, grade in zip(offsets, grades, strict=True):
             sample = self.samples.at(offset)
             yield offset, (sample.line, replace(grade, fields=sample.fields))

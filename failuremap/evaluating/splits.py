@@ -13,8 +13,6 @@ from failuremap.errors import InputError
 if TYPE_CHECKING:
     from failuremap.corpus.kinship import Tie
 
-USUAL_SHARES = "train=0.8,test=0.2"
-
 
 _FAR = 0.1  # of all the tasks
 
@@ -53,3 +51,6 @@ def are_far_from(counts: Mapping[str, int], shares: Mapping[str, float]) -> bool
         if abs(count - due) > max(1, min(_FAR * total, count, due)):
             return True
     return False
+
+
+USUAL_SHARES = "train=0.8,test=0.2"

@@ -6,7 +6,6 @@ Records as tasks for a model, and the split of each.
 from __future__ import annotations
 
 import json
-import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from failuremap.record.findings import Severity
 from failuremap.record.record import Record, Rejected
 from failuremap.syntax.near_duplicates import sketch
 from failuremap.verifying.consistency import inspect
-from failuremap.writing.escaping import inert, inert_lines, json_text
+from failuremap.writing.escaping import fenced, inert, inert_lines, json_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +117,7 @@ def chat_prompt(task: RepairTask) -> str:
 
 
 def _fenced(source: str) -> str:
-    """The code in a Markdown fence that is longer than any run of backticks in it."""
-    fence = max(["``", *re.findall("`+", source)], key=len) + "`"
-    return "\n".join([f"{fence}python", *inert_lines(source.strip("\n")), fence])
+    return fenced(inert_lines(source.strip("\n")), "python")
 
 
 def is_a_task_line(line: bytes) -> bool:

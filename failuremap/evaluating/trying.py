@@ -1,7 +1,4 @@
-"""One repair, beside the record's own stages.
-
-The report of `fmap try`: what one repair did on each check.
-"""
+"""`fmap try`: grading one repair, and showing what it did on each check beside the record's own stages."""
 
 from __future__ import annotations
 
@@ -9,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from failuremap.authoring.case_folder import with_its_includes
 from failuremap.corpus.file_reading import read_text
 from failuremap.corpus.loader import validated
 from failuremap.corpus.lookup import find_one
-from failuremap.evaluating.score_view import grade_fields
+from failuremap.errors import CANNOT_JUDGE, FAILED
+from failuremap.evaluating.score_report import grade_fields
 from failuremap.evaluating.scores import GRADE_REPORT_VERSION
 from failuremap.grading.exam_making import ExamMaker
 from failuremap.grading.exams import Exam
@@ -28,7 +26,9 @@ from failuremap.record.json_values import brief
 from failuremap.record.record import Observation, Record
 from failuremap.sandbox.options import Environment
 from failuremap.writing.escaping import inert_lines, json_text
-from failuremap.writing.terminal import Terminal, styled, table
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Part, Terminal
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,10 @@ def try_repair(name: str, records: str | None, file: str, exam_maker: ExamMaker)
     if isinstance(entry, Record) and isinstance(exam, Exam) and grade.recorded:
         return Tried(grade, entry, exam.calibration.faulty)
     return Tried(grade, None, ())
+
+
+def exit_status(grade: Grade) -> int:
+    return 0 if grade.solved else FAILED if grade.status is GradeStatus.GRADED else CANNOT_JUDGE
 
 
 _NOT_REACHED = "not reached"
@@ -76,46 +80,25 @@ def _subject(row: dict[str, Observation | None]) -> Observation:
 
 def print_tried(terminal: Terminal, tried: Tried) -> None:
     grade = tried.grade
-    terminal.folded(
-        styled((grade.task_id, "bold cyan"), f"  {tried.record.get('title')}" if tried.record else "")
-    )
-    if rows := list(_checks(tried)):
-        checks = table("Check", "Expected", "broken", "attempt", "Repair", "Change")
-        for row, change in rows:
-            values = (
-                styled(
-                    (brief(item.actual, _LONGEST_VALUE), "green" if item.passed is True else "red")
-                    if item
-                    else ""
-                )
-                for item in row.values()
-            )
-            subject, style = _subject(row), _STYLES.get(change, "")
-            checks.add_row(
-                styled(str(subject.check)),
-                styled(brief(subject.expected, _LONGEST_VALUE)),
-                *values,
-                styled((change, style)),
-            )
+    terminal.folded((grade.task_id, "bold cyan"), f"  {tried.record.get('title')}" if tried.record else "")
+    if rows := [_cells(row, change) for row, change in _checks(tried)]:
         terminal.line()
-        terminal.indented(checks, 2)
+        terminal.table(("Check", "Expected", "broken", "attempt", "Repair", "Change"), rows, indent=2)
         terminal.line()
     for variant in grade.variants:
         outcome = ("passes", "green") if variant.passed else (variant.reason, "red")
-        terminal.folded(
-            styled("As recorded: " if variant.n is None else f"N = {variant.n}: ", outcome), indent=2
-        )
+        terminal.folded("As recorded: " if variant.n is None else f"N = {variant.n}: ", outcome, indent=2)
     for fault in tried.faulty:
-        terminal.folded(styled(("The record's fault: ", "yellow"), str(fault)), indent=2)
+        terminal.folded(("The record's fault: ", "yellow"), str(fault), indent=2)
     if shown := _most_telling(grade):
         _print_block(terminal, "The repair printed:", shown.prints)
         _print_block(terminal, "Traceback of the repair (most recent call last):", shown.traceback)
     if grade.trusted:
-        terminal.folded(styled(("The repair was trusted: it ran in the script's own sandbox.", "yellow")))
+        terminal.folded(("The repair was trusted: it ran in the script's own sandbox.", "yellow"))
     if grade.oracle_fault:
-        terminal.folded(styled(("The oracle was not used: ", "yellow"), grade.oracle_fault))
+        terminal.folded(("The oracle was not used: ", "yellow"), grade.oracle_fault)
     if grade.solved and grade.basis in PUBLIC_BASES:
-        terminal.folded(styled(("This rests only on public checks: the record has no hidden tests.", "dim")))
+        terminal.folded(("This rests only on public checks: the record has no hidden tests.", "dim"))
     verdict = (
         "passed"
         if grade.solved
@@ -123,7 +106,17 @@ def print_tried(terminal: Terminal, tried: Tried) -> None:
         if grade.status is GradeStatus.GRADED
         else grade.status
     )
-    terminal.folded(styled((f"{verdict}: ", "bold green" if grade.solved else "bold red"), grade.reason))
+    terminal.folded((f"{verdict}: ", "bold green" if grade.solved else "bold red"), grade.reason)
+
+
+def _cells(row: dict[str, Observation | None], change: str) -> list[Part]:
+    subject = _subject(row)
+    cells: list[Part] = [str(subject.check), brief(subject.expected, _LONGEST_VALUE)]
+    for item in row.values():
+        cells.append(
+            (brief(item.actual, _LONGEST_VALUE), "green" if item.passed is True else "red") if item else ""
+        )
+    return [*cells, (change, _STYLES.get(change, ""))]
 
 
 def _most_telling(grade: Grade) -> VariantResult | None:
@@ -134,7 +127,7 @@ def _most_telling(grade: Grade) -> VariantResult | None:
 
 def _print_block(terminal: Terminal, heading: str, text: str) -> None:
     if text:
-        terminal.folded(styled((heading, "bold")))
+        terminal.folded((heading, "bold"))
         for line in inert_lines(text):
             terminal.whole(line, indent=2)
 

@@ -21,7 +21,7 @@ from failuremap.corpus.discovery import STDIN
 from failuremap.corpus.git import Objects, Repository
 from failuremap.corpus.json_parsing import Document, likely_id, likely_sources, parse
 from failuremap.corpus.loader import readable
-from failuremap.corpus.splitting import Gap, Piece, ending_of
+from failuremap.corpus.pieces import Gap, Piece, ending_of
 from failuremap.errors import InputError
 from failuremap.gating.snapshots import File, committed_files, working_files
 from failuremap.record.digests import Fingerprint

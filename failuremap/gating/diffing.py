@@ -1,21 +1,28 @@
-"""Showing what has changed. Nothing is run."""
+"""`fmap diff`: showing what has changed. Nothing is run."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from failuremap.corpus.file_reading import read_pieces
 from failuremap.corpus.json_parsing import Document, parse
 from failuremap.corpus.loader import readable
-from failuremap.corpus.splitting import Piece
-from failuremap.errors import InputError
+from failuremap.corpus.pieces import Piece
+from failuremap.errors import FAILED, InputError
 from failuremap.gating.changes import Base, Changes, Scope, reread
-from failuremap.gating.record_difference import difference, outline
+from failuremap.gating.record_difference import Difference, Section, difference, lines_of, outline
 from failuremap.gating.record_lines import lines_in, reading
 from failuremap.gating.snapshots import File, loose_files
 from failuremap.record.record import Rejected
-from failuremap.verifying.rows import Difference, Revision, Section
+from failuremap.verifying.rows import Revision
+from failuremap.writing.messages import say, terminal_on, warn, warn_of
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Terminal
+
 
 Found = Iterator[Difference | Rejected]
 
@@ -60,7 +67,13 @@ def _differences(changes: Changes) -> Found:
         yield Difference(entry.id, entry.origin, Revision.REMOVED, outline(old, "-") if old else ())
 
 
-def as_text(path: str) -> Iterator[Section]:
+def print_as_text(path: str) -> None:
+    for section in _as_text(path):
+        for line in lines_of([section]):
+            say(line)
+
+
+def _as_text(path: str) -> Iterator[Section]:
     """A file's records as readable sections, for git's textconv.
 
     Git stops if that fails, so whatever cannot be parsed is given as it is.
@@ -75,3 +88,27 @@ def as_text(path: str) -> Iterator[Section]:
             yield Section(
                 f"{document.findings[0].code}: {document.findings[0].message}", tuple(lines_in(text))
             )
+
+
+def print_differences(found: Found) -> int:
+    """Print the differences, name the entries that cannot be read, and return the exit status."""
+    terminal, status, shown = terminal_on(sys.stdout), 0, 0
+    for item in found:
+        if isinstance(item, Rejected):
+            warn_of(item)
+            status = FAILED
+        else:
+            print_difference(terminal, item)
+            shown += 1
+    if not (shown or status):
+        warn("no record differs")
+    return status
+
+
+def print_difference(terminal: Terminal, difference: Difference) -> None:
+    from failuremap.verifying.reports.text_report import print_diff_lines  # --textconv needs no rich
+
+    name = (f"{difference.id}  " if difference.id else "", "bold")
+    terminal.whole((f"{difference.change:9}", "bold cyan"), name, str(difference.origin))
+    print_diff_lines(terminal, lines_of(difference.sections))
+    terminal.line()

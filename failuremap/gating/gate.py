@@ -15,8 +15,8 @@ from failuremap.corpus.pointer_lines import located
 from failuremap.gating.changes import Base, Changes, Entry, identified, reread
 from failuremap.gating.lookalikes import near_duplicates
 from failuremap.gating.lost_variants import variant_losses
-from failuremap.gating.record_difference import difference, losses, outline
-from failuremap.gating.revision_rules import as_the_gate_judges, resealing
+from failuremap.gating.record_difference import Section, difference, lines_of, outline
+from failuremap.gating.revision_rules import as_the_gate_judges, losses, resealing
 from failuremap.gating.settings_change import SettingsChange
 from failuremap.gating.snapshots import File
 from failuremap.grading.oracles import private_oracle
@@ -24,7 +24,7 @@ from failuremap.pools import steps
 from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Record, Rejected
-from failuremap.verifying.rows import AllowedRemoval, Revision, Row, Section, Status
+from failuremap.verifying.rows import Revision, Row, Status
 from failuremap.verifying.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Gate:
                 known = {file.oid for file in before}
                 self._find_rivals(file for file in revision.files_in(revision.tip) if file.oid not in known)
             theirs = revision.removed_by_the_other_side() if self.gone else set()
-        self.allowed: list[AllowedRemoval] = []
+        self.allowed: list[str] = []
         self._refused: list[Entry] = []
         for entry in self.gone:
             if entry.id and entry.id in retired:
@@ -74,7 +74,14 @@ class Gate:
             else:
                 self._refused.append(entry)
                 continue
-            self.allowed.append(AllowedRemoval(entry.id or "", entry.origin, reason))
+            self.allowed.append(f"{entry.id or ''}  {entry.origin}  {reason}")
+
+    def __str__(self) -> str:
+        counts = f"{len(self.changed):,} new or changed, {len(self.gone):,} gone"
+        return f"since the merge base {self.merge_base[:12]}: {counts}"
+
+    def count_rows(self) -> int:
+        return len(self.changed) + len(self._refused)
 
     def ids(self) -> Iterator[str | None]:
         """The ids in the whole corpus, changed or not. Each file is read again."""
@@ -110,7 +117,9 @@ class Gate:
                 oracle, change, diff, findings = further.popleft()
                 shown = as_logged(row, oracle) if oracle else row
                 yield replace(
-                    as_the_gate_judges(shown, findings, strict=verifier.strict), change=change, diff=diff
+                    as_the_gate_judges(shown, findings, strict=verifier.strict),
+                    change=change,
+                    diff=lines_of(diff),
                 )
             yield from map(self._removed, self._refused)
 
@@ -121,7 +130,7 @@ class Gate:
         finding = Finding(Code.REMOVED, message, line=entry.origin.line)
         row = Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, (finding,))
         old = self._changes.as_it_was(entry.id)
-        return replace(row, change=Revision.REMOVED, diff=outline(old, "-") if old else ())
+        return replace(row, change=Revision.REMOVED, diff=lines_of(outline(old, "-")) if old else ())
 
     def _review(
         self, entry: Entry, document: Document | Rejected

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from failuremap.gating.record_difference import lost_variants
 from failuremap.gating.record_lines import checks
+from failuremap.gating.revision_rules import lost_variants
 from failuremap.grading.script_parts import Script
 from failuremap.pools.steps import Steps, together
 from failuremap.record.digests import source_digest

@@ -1,25 +1,45 @@
-"""Matching checks between two versions of a record, and finding what the newer one has lost.
-
-What changed in a record, in the order in which a person reads it.
-"""
+"""What changed in a record, in the order in which a person reads it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from failuremap.gating.record_lines import checks, expectation, fields, lines_in, recording_lines, tally
 from failuremap.record.check_pairs import paired
-from failuremap.record.findings import Code, Finding, Severity
-from failuremap.record.json_values import brief, literal, same
-from failuremap.record.record import ORACLE_FIELD, Observation, Record, as_oracle
+from failuremap.record.json_values import literal, same
+from failuremap.record.record import Observation, Origin, Record
 from failuremap.syntax.sequence_diff import edits, narrowed, written
-from failuremap.verifying.rows import Section
+from failuremap.verifying.rows import Revision
+from failuremap.writing.escaping import inert
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """One part of a difference. Each line starts with `-`, `+`, `~` for changed, `@` or a space."""
+
+    title: str
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    id: str | None
+    origin: Origin
+    change: Revision
+    sections: tuple[Section, ...]
+
+
+def lines_of(sections: Iterable[Section]) -> tuple[str, ...]:
+    """The sections as printable lines: each title at the margin, and its lines indented below it."""
+    lines: list[str] = []
+    for section in sections:
+        lines += (section.title, *(f"  {line}" for line in section.lines))
+    return tuple(map(inert, lines))
+
 
 OldAndNew = tuple[Observation | None, Observation | None]
-Variants = Mapping[int, Sequence[Observation]]  # the checks that a script makes with each N
-_MOST_NAMED = 5
 
 
 def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[OldAndNew]:
@@ -37,41 +57,6 @@ def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> lis
             partner = partners.pop()
             pairs[position], pairs[partner] = (before, pairs[partner][1]), (None, None)
     return [pair for pair in pairs if any(pair)]
-
-
-def losses(old: Record, new: Record) -> Iterator[Finding]:
-    """A warning for each loss that shows without a run: checks, a stage or the oracle."""
-    if lost := [
-        before.check for before, after in paired_checks(checks(old), checks(new)) if before and not after
-    ]:
-        names = ", ".join(map(brief, lost[:_MOST_NAMED])) + (", ..." if len(lost) > _MOST_NAMED else "")
-        yield _weakened(f"{len(lost):,} of its {len(checks(old)):,} checks: {names}", "/checks")
-    for stage in (stage for stage in old.stages if new.stage(stage.name) is None):
-        yield _weakened(f"its stage {brief(stage.name)}", "/implementations")
-    if as_oracle(old.get(ORACLE_FIELD)) and not as_oracle(new.get(ORACLE_FIELD)):
-        yield _weakened("its oracle", "")
-
-
-def lost_variants(old: Variants, new: Variants, *, fewer_checks: int) -> Iterator[Finding]:
-    """Warnings for variants that are gone, have become copies of another, or have fewer checks.
-
-    `fewer_checks` is how many the recorded variant lost. That is reported elsewhere, so it is discounted.
-    """
-    if gone := sorted(old.keys() - new.keys()):
-        yield _weakened(f"the variant N = {', '.join(map(str, gone))}", "/implementations")
-    elif _distinct(new) < _distinct(old):
-        what = f"variants: it had {_distinct(old)} with distinct checks, and now has {_distinct(new)}"
-        yield _weakened(what, "/implementations")
-    if thinner := [n for n in new if n in old and len(old[n]) - len(new[n]) > fewer_checks]:
-        yield _weakened(f"checks of the variant N = {', '.join(map(str, thinner))}", "/implementations")
-
-
-def _distinct(variants: Variants) -> int:
-    return len({literal([[item.check, item.expected] for item in made]) for made in variants.values()})
-
-
-def _weakened(what: str, place: str) -> Finding:
-    return Finding(Code.WEAKENED, f"this record has lost {what}", place, severity=Severity.WARNING)
 
 
 _UNSEEN = Section("form", ("~ only in how it is written, such as line ends or the layout of the result",))

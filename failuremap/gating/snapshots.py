@@ -11,7 +11,7 @@ from functools import cache
 from failuremap.corpus.discovery import STDIN, find_files, has_record_ending, is_hidden, relative
 from failuremap.corpus.file_reading import pieces_of, read_pieces
 from failuremap.corpus.git import Objects, Repository
-from failuremap.corpus.splitting import Gap, Piece
+from failuremap.corpus.pieces import Gap, Piece
 from failuremap.errors import InputError
 from failuremap.record.record import Origin
 

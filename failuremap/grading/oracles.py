@@ -9,6 +9,7 @@ from pathlib import Path
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.record import ORACLE_FIELD, Record, Rejected, as_oracle
+from failuremap.writing.messages import warn
 
 _MOST_NAMED = 20
 
@@ -34,6 +35,11 @@ class Oracles:
         lines = [f"{path} matches no record, so it is not used: {rule}" for path in paths[:_MOST_NAMED]]
         more = len(paths) - len(lines)
         return [*lines, f"nor do {more:,} more files in {self._folder}"] if more else lines
+
+    def warn_of_unmatched(self, ids: Iterable[str | None]) -> None:
+        """`ids` is read only if there is a folder of oracles."""
+        for line in self.unmatched_in_words(ids):
+            warn(line)
 
     def of(self, record: Record) -> str | None:
         """The source of the record's oracle, or None if it has none.

@@ -11,7 +11,7 @@ from failuremap.record.json_values import brief, literal
 from failuremap.record.record import Record, Stage
 from failuremap.verifying.reports.text_report import print_findings
 from failuremap.writing.escaping import inert_lines
-from failuremap.writing.terminal import Terminal, styled, table
+from failuremap.writing.terminal import Part, Terminal
 
 _LONGEST_VALUE = 400
 
@@ -42,14 +42,14 @@ class CasePage:
     def _header(self) -> None:
         terminal, record = self._terminal, self._record
         tags = _joined(" / ", record.get("category"), record.get("provenance", "split"))
-        terminal.folded(styled((record.id, "bold cyan"), f" / {tags}" if tags else ""))
+        terminal.folded((record.id, "bold cyan"), f" / {tags}" if tags else "")
         self._paragraphs(record.get("title"), style="bold", indent=0)
         self._paragraphs(record.get("abstract"), indent=0)
         terminal.line()
         variant = _labelled("Variant {}", record.get("variant"))
         checks = _labelled("{} checks per implementation", record.get("checks"))
         self._paragraphs(_joined(", ", variant, checks), indent=0)
-        terminal.folded(styled(("Values are as recorded: nothing was run. To check them:", "yellow")))
+        terminal.folded(("Values are as recorded: nothing was run. To check them:", "yellow"))
         terminal.whole(f"fmap verify {shlex.quote(record.origin.path)}", indent=2)
 
     def _stage(self, number: int, stage: Stage) -> None:
@@ -77,15 +77,15 @@ class CasePage:
             self._paragraphs("It does not match the source.", style="red")
 
     def _checks(self, stage: Stage) -> None:
-        checks = table("Check", "Actual", "Expected", "Outcome")
+        rows: list[list[Part]] = []
         for check, actual, expected, passed in stage.recording.observations:
             values = (
                 literal(item) if self._full else brief(item, _LONGEST_VALUE) for item in (actual, expected)
             )
-            outcome = ("Passed", "green") if passed else ("Failed", "red")
-            checks.add_row(styled(check), *map(styled, values), styled(outcome))
-        checks.columns[-1].no_wrap = True
-        self._terminal.indented(checks, 2)
+            rows.append([check, *values, ("Passed", "green") if passed else ("Failed", "red")])
+        self._terminal.table(
+            ("Check", "Actual", "Expected", "Outcome"), rows, indent=2, unwrapped=["Outcome"]
+        )
 
     def _changes(self, stage: Stage) -> None:
         if stage.name not in self._case.changes:
@@ -94,7 +94,7 @@ class CasePage:
         for change, style in CHANGE_STYLES.items():
             labels = [observation.check for observation, found in pairs if found is change]
             heading = (f"{change.capitalize()} ({len(labels)})", style if labels else "")
-            self._terminal.folded(styled(heading, f": {'; '.join(labels) or 'none'}"), indent=2)
+            self._terminal.folded(heading, f": {'; '.join(labels) or 'none'}", indent=2)
         self._terminal.line()
 
     def _provenance(self) -> None:
@@ -123,7 +123,7 @@ class CasePage:
 
     def _heading(self, title: str) -> None:
         self._terminal.line()
-        self._terminal.folded(styled((title, "bold cyan")))
+        self._terminal.folded((title, "bold cyan"))
 
     def _section(self, title: str, *paragraphs: object) -> None:
         if any(paragraphs):
@@ -133,7 +133,7 @@ class CasePage:
     def _paragraphs(self, *paragraphs: object, style: str = "", indent: int = 2) -> None:
         for paragraph in filter(None, paragraphs):
             for line in inert_lines(paragraph):
-                self._terminal.folded(styled((line, style)), indent)
+                self._terminal.folded((line, style), indent=indent)
 
 
 def _withheld(record: Record) -> list[object]:

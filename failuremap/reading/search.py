@@ -1,11 +1,9 @@
-"""How records are searched, by `fmap list` and on a site alike.
-
-The records of a corpus that match a query.
-"""
+"""`fmap list`, and how records are searched there and on a site alike."""
 
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +11,11 @@ from typing import TextIO
 
 from failuremap.corpus.loader import load
 from failuremap.corpus.lookup import default_corpus
+from failuremap.errors import FAILED
 from failuremap.record.record import Record, Rejected
 from failuremap.verifying.reports.json_report import origin_fields
 from failuremap.writing.escaping import json_text
+from failuremap.writing.messages import terminal_on, warn, warn_of
 
 _SEARCHED = (
     *("id", "title", "abstract", "category", "family", "evaluation_group"),
@@ -60,16 +60,36 @@ class Query:
         )
 
 
-def matching(paths: Sequence[str], query: Query) -> Iterator[Record | Rejected]:
-    """The matching records, and every entry that could not be read, since it might have matched."""
-    entries = load(*paths or [default_corpus()])
-    return (entry for entry in entries if isinstance(entry, Rejected) or query.matches(entry))
+def list_matching(paths: Sequence[str], query: Query, form: str) -> int:
+    """List the matching records, and return the exit status.
+
+    An entry that cannot be read is named, and fails the command, since it might have matched.
+    """
+    entries, status = load(*paths or [default_corpus()]), 0
+
+    def matching() -> Iterator[Record]:
+        nonlocal status
+        for entry in entries:
+            if isinstance(entry, Rejected):
+                warn_of(entry)
+                status = FAILED
+            elif query.matches(entry):
+                yield entry
+
+    if form == "json":
+        _write_listing(matching(), sys.stdout)
+    else:
+        from failuremap.reading.listing_view import print_listing
+
+        if not print_listing(terminal_on(sys.stdout), matching()):
+            warn("no record matches")
+    return status
 
 
 _LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
-def write_listing(records: Iterable[Record], stream: TextIO) -> None:
+def _write_listing(records: Iterable[Record], stream: TextIO) -> None:
     stream.write("[")
     for position, record in enumerate(records):
         fields = {

@@ -1,22 +1,24 @@
-"""Verifying and auditing a corpus for its site."""
+"""`fmap site`: verifying and auditing a corpus, and handing each record to the site."""
 
 from __future__ import annotations
 
 import os
 import zlib
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 
 from failuremap.auditing.auditor import Auditor
-from failuremap.auditing.audits import Audit
+from failuremap.auditing.audits import Audit, AuditStatus
 from failuremap.auditing.withheld_code import as_published, gives_its_repair_away
 from failuremap.corpus.json_parsing import parse
-from failuremap.corpus.loader import validated
-from failuremap.corpus.splitting import Piece
+from failuremap.corpus.loader import count_records, validated
+from failuremap.corpus.pieces import Piece
+from failuremap.corpus.settings import KnownFailure
+from failuremap.errors import CANNOT_JUDGE
 from failuremap.grading.oracles import Oracles, private_oracle
 from failuremap.grading.script_parts import Parts
 from failuremap.reading.case import as_case
@@ -24,13 +26,45 @@ from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
 from failuremap.site.pages import Judged
 from failuremap.site.site_writer import SiteWriter
+from failuremap.verifying.known_failures import beside_the_known
+from failuremap.verifying.reports.formats import report
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
+from failuremap.writing.messages import warn
 
 _Verified = tuple[Row, Record | None]
 
 
-def published_rows(
+def build_site(
+    paths: Sequence[str],
+    entries: Iterable[Record | Rejected],
+    verifier: Verifier,
+    auditor: Auditor | None,
+    oracles: Oracles,
+    site: SiteWriter,
+    known_failures: Mapping[str, KnownFailure],
+) -> int:
+    """Write the site, print the report of verifying it, and return the exit status."""
+    rows = _published_rows(paths, entries, verifier, auditor, oracles, site)
+    summary = report(
+        "site",
+        beside_the_known(rows, known_failures, strict=verifier.strict),
+        verifier.environment,
+        count=lambda: count_records(paths, None),
+    )
+    oracles.warn_of_unmatched(site.ids())
+    for name in site.kept_back:
+        warn(
+            f"{name} withholds its repair, but its oracle has solve(), so the site offers neither the oracle "
+            "nor the record's file; pack it again with --withhold-fixed"
+        )
+    if audits := site.audit_counts:
+        warn("audited: " + ", ".join(f"{audits[status]:,} {status}" for status in AuditStatus))
+    warn(f"wrote the site; open {site.index_path}")
+    return CANNOT_JUDGE if audits[AuditStatus.ERROR] else summary.exit_code
+
+
+def _published_rows(
     paths: Sequence[str],
     entries: Iterable[Record | Rejected],
     verifier: Verifier,

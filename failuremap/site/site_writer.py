@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import marshal
+import os
 import re
 import tempfile
 import zlib
@@ -39,6 +40,7 @@ class SiteWriter:
         self._spooled: list[Listing] = []
         self._files = {"index": "html"}
         self._copies = Counter[str]()
+        self.index_path = os.path.join(folder, "index.html")
         self.audit_counts = self._catalogue.by_audit
         self.kept_back: list[str] = []  # the ids of the records that are not offered
 

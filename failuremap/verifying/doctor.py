@@ -1,7 +1,4 @@
-"""What `fmap doctor` finds.
-
-What confinement this machine gives, shown by running scripts in it.
-"""
+"""`fmap doctor`: what confinement this machine gives, shown by running scripts in it."""
 
 from __future__ import annotations
 
@@ -10,9 +7,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from failuremap.pools import steps
 from failuremap.pools.local_pool import LocalPool, usable_cores
@@ -21,6 +18,9 @@ from failuremap.sandbox.backend import Sandbox
 from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import Capabilities, Environment, RunOptions
 from failuremap.writing.escaping import json_text
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Terminal
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,3 +120,43 @@ def write_checkup(checkup: Checkup, stream: TextIO) -> None:
     stream.write(
         json_text({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
     )
+
+
+_ABSENT = ("unavailable", "red")
+
+
+def print_checkup(terminal: Terminal, checkup: Checkup) -> None:
+    environment = checkup.environment
+    facts: dict[str, str | tuple[str, str]] = {
+        "fmap": environment.fmap,
+        "Python": f"{environment.python} ({checkup.executable})",
+        "Kernel": checkup.kernel,
+        "Landlock": f"ABI {environment.landlock_abi}" if environment.landlock_abi else _ABSENT,
+        "seccomp": "available" if "seccomp" in environment.isolation else _ABSENT,
+        "wasm": checkup.engine,
+        "Jobs": str(checkup.jobs),
+    }
+    if not checkup.capabilities.uses_the_kernel:
+        del facts["Landlock"], facts["seccomp"]
+    for name, value in facts.items():
+        terminal.whole((f"{name:10}", "bold"), value)
+    for runner, probes in groupby(checkup.probes, lambda probe: probe.runner):
+        terminal.line()
+        terminal.whole(f"Tried with the {runner} runner, a script")
+        for probe in probes:
+            if probe.holds:
+                terminal.whole(("ok     ", "green"), probe.claim, indent=2)
+            else:
+                terminal.folded(("WRONG  ", "bold red"), f"{probe.claim}: {probe.detail}", indent=2)
+    terminal.line()
+    if checkup.healthy and checkup.missing:
+        terminal.whole(
+            (f"Scripts are confined here by {checkup.capabilities.name}.", "bold green"),
+            " The kernel cannot do it:",
+        )
+    elif checkup.healthy:
+        terminal.whole(("Scripts are confined here.", "bold green"))
+    else:
+        terminal.whole(("Scripts cannot be run in confinement here.", "bold red"))
+    for reason in checkup.missing:
+        terminal.folded(reason, indent=2)

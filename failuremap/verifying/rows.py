@@ -1,13 +1,11 @@
-"""What became of a record between two versions of a corpus.
-
-The verdicts on records, and the report that holds them.
-"""
+"""The verdicts on records, and the report that holds them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from failuremap.errors import CANNOT_JUDGE, FAILED
 from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import UNJUDGED, Code, Finding, Severity
 from failuremap.record.record import Origin
@@ -15,35 +13,11 @@ from failuremap.sandbox.options import Environment
 
 
 class Revision(StrEnum):
+    """What became of a record between two versions of a corpus."""
+
     NEW = "new"
     CHANGED = "changed"
     REMOVED = "removed"
-
-
-@dataclass(frozen=True, slots=True)
-class Section:
-    """One part of a difference. Each line starts with `-`, `+`, `~` for changed, `@` or a space."""
-
-    title: str
-    lines: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    id: str | None
-    origin: Origin
-    change: Revision
-    sections: tuple[Section, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class AllowedRemoval:
-    id: str
-    origin: Origin
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.id}  {self.origin}  {self.reason}"
 
 
 REPORT_VERSION = 1
@@ -60,7 +34,7 @@ class Row:
     """The verdict on one record; or, from the gate, on a change that loosens the settings.
 
     `python` is the version that ran it, where each record has its own. `known_failure` is the reason that the
-    settings give for its failing so. Only the gate sets `change` and `diff`.
+    settings give for its failing so. Only the gate sets `change`, and `diff`, whose lines are ready to print.
     """
 
     id: str | None
@@ -72,7 +46,7 @@ class Row:
     python: str | None = None
     known_failure: str | None = None
     change: Revision | None = None
-    diff: tuple[Section, ...] = field(default=(), repr=False)
+    diff: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def is_of_the_settings(self) -> bool:
@@ -133,7 +107,7 @@ class Summary:
     @property
     def exit_code(self) -> int:
         """What `fmap verify` exits with: 3 for any error, else 1 for any unknown failure, else 0."""
-        return 3 if self.errors else int(self.unexcused > 0)
+        return CANNOT_JUDGE if self.errors else FAILED if self.unexcused else 0
 
 
 @dataclass(frozen=True, slots=True)

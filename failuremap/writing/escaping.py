@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 
 # Controls, line separators, marks that reorder text, lone surrogates, and what else XML forbids.
 _ACTIVE = re.compile(
@@ -28,6 +29,13 @@ def inert_lines(text: object) -> list[str]:
 
 def as_markdown_code(text: str) -> str:
     return f"<code>{_ACTIVE_IN_MARKDOWN.sub(lambda match: f'&#{ord(match[0])};', inert(text))}</code>"
+
+
+def fenced(lines: Iterable[str], language: str) -> str:
+    """The lines as a Markdown code block, with a fence longer than any run of backticks in them."""
+    text = "\n".join(lines)
+    fence = max(["``", *re.findall("`+", text)], key=len) + "`"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def no_commands(lines: str) -> str:

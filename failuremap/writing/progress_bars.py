@@ -1,13 +1,9 @@
-"""The progress bar.
-
-A line that says which phase a command is in, and how its runs are getting on.
-"""
+"""Bars and lines that show a command's progress. Each is erased at the end."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager
 
 from rich.progress import (
     BarColumn,
@@ -32,44 +28,8 @@ class _RateColumn(ProgressColumn):
         return Text("" if speed is None else f"{speed:,.{0 if speed >= 10 else 1}f}/s", style="dim")
 
 
-def progress_bar(activity: str, terminal: Terminal) -> Progress:
+def _progress(terminal: Terminal, *columns: ProgressColumn) -> Progress:
     return Progress(
-        TextColumn(activity),
-        BarColumn(),
-        MofNCompleteColumn(),
-        _RateColumn(),
-        TimeRemainingColumn(),
-        TextColumn("{task.description}", style="red"),
-        console=terminal,
-        transient=True,
-        refresh_per_second=5,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-
-
-@contextmanager
-def counter(
-    activity: str, total: int, terminal: Terminal
-) -> Iterator[Callable[[Iterator[Any]], Iterator[Any]]]:
-    """Gives a function that passes items on, and counts them on a bar if there is a terminal to show it."""
-    progress = progress_bar(activity, terminal)
-    task = progress.add_task("", total=total)
-
-    def counted(items: Iterator[Any]) -> Iterator[Any]:
-        for item in items:
-            yield item
-            progress.advance(task)
-
-    with progress if terminal.file.isatty() else nullcontext():
-        yield counted
-
-
-@contextmanager
-def phases(subject: str, terminal: Terminal) -> Iterator[Callable[[str, int, int], None]]:
-    """Yield a function that updates the line of progress. The line is erased at the end."""
-    columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    progress = Progress(
         *columns,
         console=terminal,
         transient=True,
@@ -77,6 +37,26 @@ def phases(subject: str, terminal: Terminal) -> Iterator[Callable[[str, int, int
         redirect_stdout=False,
         redirect_stderr=False,
     )
+
+
+def progress_bar(activity: str, terminal: Terminal) -> Progress:
+    counts = (BarColumn(), MofNCompleteColumn(), _RateColumn(), TimeRemainingColumn())
+    return _progress(terminal, TextColumn(activity), *counts, TextColumn("{task.description}", style="red"))
+
+
+@contextmanager
+def counter(activity: str, total: int, terminal: Terminal) -> Iterator[Callable[[], None]]:
+    progress = progress_bar(activity, terminal)
+    task = progress.add_task("", total=total)
+    with progress:
+        yield lambda: progress.advance(task)
+
+
+@contextmanager
+def phases(subject: str, terminal: Terminal) -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function that updates the line of progress."""
+    columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    progress = _progress(terminal, *columns)
     task = progress.add_task(inert(subject), total=None)
 
     def tell(phase: str, done: int, asked: int) -> None:

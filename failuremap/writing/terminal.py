@@ -1,18 +1,20 @@
-"""The console and the table that all text output shares."""
+"""The console that all text for a person is printed through. It escapes whatever it is given."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, TextIO, cast
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from failuremap.writing.escaping import inert, no_commands
 
+Part = str | tuple[str, str]  # text, or text and its style
 _UNBOUNDED = 100_000
 
 
@@ -46,29 +48,33 @@ class Terminal(Console):
         self.quiet = True
         raise BrokenPipeError
 
-    def whole(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
+    def whole(self, *parts: Part, indent: int = 0) -> None:
         """Print one line without wrapping it, so that a path or a digest in it can be copied."""
-        self.print(Text(" " * indent) + styled(*parts), soft_wrap=True)
+        self.print(Text(" " * indent) + _styled(*parts), soft_wrap=True)
 
-    def folded(self, text: Text, indent: int = 0) -> None:
-        for line in text.wrap(self, max(self.width - indent, 8), overflow="fold"):
+    def folded(self, *parts: Part, indent: int = 0) -> None:
+        for line in _styled(*parts).wrap(self, max(self.width - indent, 8), overflow="fold"):
             line.rstrip()
             self.print(Text(" " * indent) + line, soft_wrap=True)
 
-    def indented(self, renderable: RenderableType, indent: int) -> None:
-        self.print(Padding(renderable, (0, 0, 0, indent), expand=False))
+    def table(
+        self,
+        headings: Sequence[str],
+        rows: Iterable[Sequence[Part | list[Part]]],
+        *,
+        indent: int = 0,
+        unwrapped: Container[str] = (),
+    ) -> None:
+        """Print a table. Long values are wrapped and never cut, as they may differ only at the end."""
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for heading in headings:
+            table.add_column(inert(heading), overflow="fold", no_wrap=heading in unwrapped)
+        for row in rows:
+            table.add_row(*(_styled(*cell) if isinstance(cell, list) else _styled(cell) for cell in row))
+        self.print(Padding(table, (0, 0, 0, indent), expand=False))
 
 
-def styled(*parts: str | tuple[str, str]) -> Text:
-    """Join the parts into rich text, escaped by `inert`. Each is a string, or a (string, style) pair."""
+def _styled(*parts: Part) -> Text:
     return Text.assemble(
         *(inert(part) if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts)
     )
-
-
-def table(*headings: str) -> Table:
-    """An empty table that wraps long values and never cuts them, as they may differ only at the end."""
-    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        result.add_column(heading, overflow="fold")
-    return result

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from failuremap.authoring.page_reading import read_page
+from failuremap.authoring.importing import read_page
 from failuremap.errors import RefusedError
 from tests.support.records import ROOT, published, recording, script
 from tests.support.running import fmap, report

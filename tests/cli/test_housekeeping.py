@@ -14,6 +14,8 @@ from tests.support import pythons
 from tests.support.records import ROOT
 from tests.support.running import environment, fmap, fmap_after
 
+SCORE = "tests/samples/score-1.json"
+
 
 def test_doctor_tries_the_sandbox():
     done = fmap("doctor", "--format", "json")
@@ -71,14 +73,26 @@ def imported_by(*arguments):
         (
             ["verify", "records/FA-86501.json", "--format", "json"],
             "failuremap.sandbox.choice",
-            ["rich", "jsonschema"],
+            ["rich", "jsonschema", "zipfile", "failuremap.corpus.splitting"],
         ),
+        (["list", "--format", "json"], "failuremap.reading.search", ["rich"]),
+        (["diff", "--textconv", "records/FA-86501.json"], "failuremap.gating.diffing", ["rich"]),
+        (["compare", SCORE, SCORE, "--format", "json"], "failuremap.evaluating.comparing", ["rich"]),
     ],
 )
 def test_a_command_imports_only_what_it_uses(arguments, used, unused):
     imported = imported_by(*arguments)
     assert used in imported
     assert imported.isdisjoint(unused)
+
+
+@pytest.mark.parametrize(
+    "module", ["auditing.audit_report", "evaluating.score_report", "evaluating.trying", "verifying.doctor"]
+)
+def test_what_writes_a_json_report_imports_nothing_that_draws(module):
+    program = f"import sys, failuremap.{module}; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"rich", "pygments", "jinja2", "jsonschema"}.isdisjoint(imported)
 
 
 def test_verify_loads_few_of_our_modules():

@@ -107,4 +107,4 @@ def test_the_text_names_failed_requests(tmp_path):
 )
 def test_other_lines_are_refused(tmp_path, line, complaint):
     with pytest.raises(InputError, match=complaint):
-        Scoring(saved(tmp_path, [line]), str(ROOT / "records"), print)
+        Scoring(saved(tmp_path, [line]), str(ROOT / "records"))

@@ -17,7 +17,7 @@ PLAIN = {"task_id": "FX-1", "completion": "right"}
 def read(tmp_path, *lines, pack=bytes):
     texts = (line if isinstance(line, str) else json.dumps(line) for line in lines)
     (tmp_path / "samples").write_bytes(pack("\n".join(texts).encode()))
-    with closing(Samples(str(tmp_path / "samples"), print)) as samples:
+    with closing(Samples(str(tmp_path / "samples"))) as samples:
         return [samples.at(offset) for offset in samples.offsets["FX-1"]]
 
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Protocol, TextIO
 
 from failuremap.errors import InputError
 from failuremap.sandbox.options import Environment
-from failuremap.verifying.rows import AllowedRemoval, Row, Status, Summary
+from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.writing.destinations import report_destination
-from failuremap.writing.messages import warn, warn_if_unconfined
+from failuremap.writing.messages import terminal_on, warn, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal
@@ -34,11 +34,12 @@ def report(
     output: str | None = None,
     inputs: Sequence[str] = (),
     verbose: bool = False,
-    allowed: Sequence[AllowedRemoval] = (),
+    allowed: Sequence[str] = (),
 ) -> Summary:
     """Write the rows as a report in the format `form`, and return their summary.
 
     `count` returns the number of rows to expect. Only the progress bar calls it, in a separate thread.
+    `allowed` has a line for each removal that the gate lets pass.
     """
     warn_if_unconfined(environment)
     for removal in allowed if form not in ("text", "github") else ():
@@ -50,17 +51,14 @@ def report(
         terminal = None
         if form == "text":
             from failuremap.verifying.reports.text_report import TextWriter
-            from failuremap.writing.terminal import Terminal
 
-            terminal = Terminal(stream)
+            terminal = terminal_on(stream)
             writer = TextWriter(terminal, environment, verbose=verbose, allowed=allowed)
         else:
             writer = _writer_for(form, stream, environment, verbose=verbose, allowed=allowed)
         # The text report makes room for a progress bar on the same screen. Other formats do not.
         if sys.stderr.isatty() and (terminal or not stream.isatty()):
-            from failuremap.writing.terminal import Terminal
-
-            screen = terminal if terminal and stream.isatty() else Terminal(sys.stderr)
+            screen = terminal if terminal and stream.isatty() else terminal_on(sys.stderr)
             rows = stack.enter_context(closing(_with_progress(rows, count, screen)))
         summary = write_report(rows, writer)
     if stream is not sys.stdout:
@@ -78,7 +76,7 @@ def write_report(rows: Iterable[Row], writer: ReportWriter) -> Summary:
 
 
 def _writer_for(
-    form: str, stream: TextIO, environment: Environment, *, verbose: bool, allowed: Sequence[AllowedRemoval]
+    form: str, stream: TextIO, environment: Environment, *, verbose: bool, allowed: Sequence[str]
 ) -> ReportWriter:
     """The writer for any format but `text`, whose writer needs a `Terminal` in place of a stream."""
     if form == "junit":

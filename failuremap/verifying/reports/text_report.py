@@ -1,9 +1,4 @@
-"""Findings for a person: where, why, and recorded beside observed.
-
-What changed in a record, for a person.
-
-The report for a person: each record that has a finding, then one line that sums up.
-"""
+"""The report for a person: each record that has a finding, then one line that sums up."""
 
 from __future__ import annotations
 
@@ -14,76 +9,12 @@ from itertools import groupby
 from rich.text import Text
 
 from failuremap.record.findings import REMEDIES, Code, Finding, Severity
+from failuremap.record.json_values import shortened
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
-from failuremap.verifying.reports.diff_lines import DiffRoom, lines_of
-from failuremap.verifying.rows import AllowedRemoval, Difference, Revision, Row, Status, Summary
+from failuremap.verifying.rows import Revision, Row, Status, Summary
 from failuremap.writing.messages import counted
-from failuremap.writing.terminal import Terminal, styled, table
-
-
-def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Finding]) -> None:
-    for (code, _), group in groupby(findings, lambda finding: (finding.code, finding.stage)):
-        alike = list(group)
-        if code is Code.OBSERVATION or (code is Code.INCONCLUSIVE and alike[0].check is not None):
-            _heading(terminal, origin, alike[0])
-            _side_by_side(terminal, alike)
-            continue
-        for finding in alike:
-            _heading(terminal, origin, finding)
-            if finding.recorded is None:
-                stage = f"{finding.stage}: " if finding.stage else ""
-                terminal.folded(styled(stage, finding.message), indent=4)
-            else:
-                _side_by_side(terminal, [finding])
-    if any(finding.code is Code.INCONCLUSIVE for finding in findings):
-        terminal.folded(styled((REMEDIES[Code.INCONCLUSIVE], "dim")), indent=2)
-
-
-def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:
-    is_warning = finding.severity is Severity.WARNING
-    code = (f"{finding.code} (warning)", "yellow") if is_warning else (finding.code, "red")
-    place = f"  {origin.file}:{finding.line}"
-    if len(code[0] + place + finding.pointer) + 4 <= terminal.width:
-        terminal.whole(code, place, (f"  {finding.pointer}".rstrip(), "dim"), indent=2)
-        return
-    terminal.whole(code, place, indent=2)
-    if finding.pointer:
-        terminal.whole((finding.pointer, "dim"), indent=4)
-
-
-def _side_by_side(terminal: Terminal, findings: Sequence[Finding]) -> None:
-    values = table(f"In {styled(findings[0].stage or '')}", "Recorded", "Observed", "Line")
-    for finding in findings:
-        field = finding.pointer.rpartition("/")[2]
-        if finding.check is None:
-            subject = styled(field)
-        else:
-            names_another_field = field in ("check", "expected", "passed")
-            subject = styled(finding.check, (f" ({field})" if names_another_field else "", "dim"))
-        recorded, observed = styled((finding.recorded or "", "cyan")), styled((finding.observed or "", "red"))
-        values.add_row(subject, recorded, observed, styled((str(finding.line), "dim")))
-    terminal.indented(values, 4)
-
-
-_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}
-
-
-def print_difference(terminal: Terminal, difference: Difference) -> None:
-    name = (f"{difference.id}  " if difference.id else "", "bold")
-    terminal.whole((f"{difference.change:9}", "bold cyan"), name, str(difference.origin))
-    print_diff_lines(terminal, lines_of(difference.sections))
-    terminal.line()
-
-
-def print_diff_lines(terminal: Terminal, lines: Iterable[str]) -> None:
-    """Print the lines of a diff in colour. They must already be escaped, as `lines_of` does."""
-    if texts := [Text(f"  {line}", _STYLES.get(line[:3], "bold")) for line in lines]:
-        terminal.print(Text("\n").join(texts), soft_wrap=True)
-
-
-_BYTES_OF_DIFFS = 500_000
-_STYLE = {Status.VERIFIED: "green", Status.FAILED: "bold red", Status.ERROR: "bold magenta"}
+from failuremap.writing.terminal import Part, Terminal
 
 
 class TextWriter:
@@ -93,7 +24,7 @@ class TextWriter:
         environment: Environment,
         *,
         verbose: bool,
-        allowed: Sequence[AllowedRemoval] = (),
+        allowed: Sequence[str] = (),
     ) -> None:
         self._terminal = terminal
         self._environment = environment
@@ -115,7 +46,7 @@ class TextWriter:
         digest += f"  Python {row.python}" if row.python else ""
         digest += f"  {row.change}" if row.change in (Revision.NEW, Revision.CHANGED) else ""
         name = (f"{row.id}  " if row.id else "", "bold")
-        verdict = (f"{row.status:9}", _STYLE[row.status])
+        verdict = (f"{row.status:9}", _STATUS_STYLES[row.status])
         if row.is_of_the_settings and not row.fails_the_run:
             verdict = ("settings ", "yellow")
         with self._terminal:  # one write, so that the progress bar is not drawn in between
@@ -129,7 +60,7 @@ class TextWriter:
 
     def finish(self, summary: Summary) -> None:
         for removal in self._allowed:
-            self._terminal.whole((f"{Revision.REMOVED:9}", "yellow"), str(removal))
+            self._terminal.whole((f"{Revision.REMOVED:9}", "yellow"), removal)
         if self._room.note:
             self._terminal.whole(self._room.note)
         environment = self._environment
@@ -138,18 +69,73 @@ class TextWriter:
             confinement = (f"UNCONFINED: only {' and '.join(environment.isolation)}", "bold yellow")
         self._terminal.whole(
             (f"{counted(summary.records, 'record')}: ", "bold"),
-            (f"{summary.verified:,} verified", _STYLE[Status.VERIFIED] if summary.verified else ""),
+            (f"{summary.verified:,} verified", _STATUS_STYLES[Status.VERIFIED] if summary.verified else ""),
             ", ",
-            (f"{summary.failed:,} failed", _STYLE[Status.FAILED] if summary.failed else ""),
+            (f"{summary.failed:,} failed", _STATUS_STYLES[Status.FAILED] if summary.failed else ""),
             known_failures_note(summary),
             ", ",
-            (counted(summary.errors, "error"), _STYLE[Status.ERROR] if summary.errors else ""),
+            (counted(summary.errors, "error"), _STATUS_STYLES[Status.ERROR] if summary.errors else ""),
             (settings_note(summary), "bold red" if summary.settings is Status.FAILED else "yellow"),
             (f" (Python {' and '.join(sorted(self._pythons)) or environment.python}, ", "dim"),
             confinement,
             (f", {self._cached:,} cached" if self._cached else "", "dim"),
             (f", {time.monotonic() - self._started:.1f} s)", "dim"),
         )
+
+
+def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Finding]) -> None:
+    for (code, _), group in groupby(findings, lambda finding: (finding.code, finding.stage)):
+        alike = list(group)
+        if code is Code.OBSERVATION or (code is Code.INCONCLUSIVE and alike[0].check is not None):
+            _heading(terminal, origin, alike[0])
+            _side_by_side(terminal, alike)
+            continue
+        for finding in alike:
+            _heading(terminal, origin, finding)
+            if finding.recorded is None:
+                stage = f"{finding.stage}: " if finding.stage else ""
+                terminal.folded(stage, finding.message, indent=4)
+            else:
+                _side_by_side(terminal, [finding])
+    if any(finding.code is Code.INCONCLUSIVE for finding in findings):
+        terminal.folded((REMEDIES[Code.INCONCLUSIVE], "dim"), indent=2)
+
+
+def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:
+    is_warning = finding.severity is Severity.WARNING
+    code = (f"{finding.code} (warning)", "yellow") if is_warning else (finding.code, "red")
+    place = f"  {origin.file}:{finding.line}"
+    if len(code[0] + place + finding.pointer) + 4 <= terminal.width:
+        terminal.whole(code, place, (f"  {finding.pointer}".rstrip(), "dim"), indent=2)
+        return
+    terminal.whole(code, place, indent=2)
+    if finding.pointer:
+        terminal.whole((finding.pointer, "dim"), indent=4)
+
+
+def _side_by_side(terminal: Terminal, findings: Sequence[Finding]) -> None:
+    rows: list[list[Part | list[Part]]] = []
+    for finding in findings:
+        field = finding.pointer.rpartition("/")[2]
+        subject: list[Part] = [field if finding.check is None else finding.check]
+        if finding.check is not None and field in ("check", "expected", "passed"):
+            subject.append((f" ({field})", "dim"))
+        values = (finding.recorded or "", "cyan"), (finding.observed or "", "red")
+        rows.append([subject, *values, (str(finding.line), "dim")])
+    terminal.table((f"In {findings[0].stage or ''}", "Recorded", "Observed", "Line"), rows, indent=4)
+
+
+_DIFF_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}
+
+
+def print_diff_lines(terminal: Terminal, lines: Iterable[str]) -> None:
+    """Print the lines of a diff in colour. They must already be escaped."""
+    if texts := [Text(f"  {line}", _DIFF_STYLES.get(line[:3], "bold")) for line in lines]:
+        terminal.print(Text("\n").join(texts), soft_wrap=True)
+
+
+_BYTES_OF_DIFFS = 500_000
+_STATUS_STYLES = {Status.VERIFIED: "green", Status.FAILED: "bold red", Status.ERROR: "bold magenta"}
 
 
 def known_failures_note(summary: Summary) -> str:
@@ -168,3 +154,32 @@ def settings_note(summary: Summary) -> str:
     return "; the settings are loosened" + (
         ", which fails under strict" * (summary.settings is Status.FAILED)
     )
+
+
+_MOST_LINES_OF_A_RECORD = 200
+_LONGEST_LINE = 400
+
+
+class DiffRoom:
+    """A budget of bytes for the diffs in one report. It counts those that were cut short or left out."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._left = most_bytes
+        self._cut = 0
+
+    def fitted(self, lines: Sequence[str]) -> list[str]:
+        shown = []
+        for line in lines[:_MOST_LINES_OF_A_RECORD]:
+            text = shortened(line, _LONGEST_LINE)
+            self._left -= len(text.encode()) + 1
+            if self._left < 0:
+                break
+            shown.append(text)
+        self._cut += shown != list(lines)
+        return (
+            [*shown, f"... {len(lines) - len(shown):,} more lines"] if 0 < len(shown) < len(lines) else shown
+        )
+
+    @property
+    def note(self) -> str:
+        return f"Diffs cut short or left out: {self._cut:,}. fmap diff shows them whole." if self._cut else ""

@@ -1,17 +1,20 @@
-"""A model's score."""
+"""The report of `fmap score`, as JSON and for a person."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from failuremap.evaluating.scores import GRADE_REPORT_VERSION, Figures, Score
 from failuremap.grading.grades import Grade, GradeStatus
 from failuremap.sandbox.options import Environment
 from failuremap.writing.escaping import json_text
 from failuremap.writing.messages import counted
-from failuremap.writing.terminal import Terminal, styled, table
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Terminal
+
 
 _MOST_NAMED = 20
 _GRADE_FIELDS = (
@@ -67,26 +70,26 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
             f"pass_variants@{k}",
             *([f"pass_extra@{k}"] if score.has_extra else []),
         )
-        rows = table("Category", "Tasks", "Samples", *names)
+        rows = []
         for category, figures in (*score.by_category.items(), ("All", score.figures)):
             counts = (f"{figures[name]:,}" for name in ("tasks", "samples"))
             cells = (category, *counts, *(_figure(figures, name) for name in names))
-            rows.add_row(*map(styled, cells), style="bold" if figures is score.figures else "")
-        terminal.indented(rows, 0)
+            rows.append([(cell, "bold" if figures is score.figures else "") for cell in cells])
+        terminal.table(("Category", "Tasks", "Samples", *names), rows)
         terminal.line()
     if any(score.figures[f"pass@{k}_stderr"] is not None for k in ks):
-        terminal.folded(styled(("In brackets: the standard error, clustered by evaluation group.", "dim")))
+        terminal.folded(("In brackets: the standard error, clustered by evaluation group.", "dim"))
     if failures := score.failures:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in failures.items())
-        terminal.folded(styled((f"Failures, {counted(sum(failures.values()), 'sample')}: ", "bold"), kinds))
+        terminal.folded((f"Failures, {counted(sum(failures.values()), 'sample')}: ", "bold"), kinds)
     if public := len(score.on_public_checks):
         share = f"{public:,} of {counted(len(score.tasks), 'task')} rest{'s' * (public == 1)}"
-        terminal.folded(styled((f"{share} only on public checks, which a table can pass.", "yellow")))
+        terminal.folded((f"{share} only on public checks, which a table can pass.", "yellow"))
     for name, reason in score.oracle_faults.items():
-        terminal.folded(styled((f"{name} was graded without its oracle: ", "yellow"), reason))
+        terminal.folded((f"{name} was graded without its oracle: ", "yellow"), reason)
     for name, faults in score.faulty.items():
         for fault in faults:
-            terminal.folded(styled((f"{name} has a faulty variant: ", "yellow"), str(fault)))
+            terminal.folded((f"{name} has a faulty variant: ", "yellow"), str(fault))
     for k, ids in score.too_few_samples.items():
         print_ids(terminal, f"There is no figure at {k}. With fewer samples", ids)
     if score.has_extra:
@@ -98,12 +101,10 @@ def print_score(terminal: Terminal, score: Score, ks: Sequence[int]) -> None:
     print_ids(terminal, "TRUSTED, so graded where a repair can write its own verdict", score.trusted)
     for status, reasons in score.left_out.items():
         for name, reason in reasons.items():
-            terminal.folded(styled((f"{name} ({status}) is in no figure: ", "yellow"), reason))
+            terminal.folded((f"{name} ({status}) is in no figure: ", "yellow"), reason)
     for name, reason in score.unjudged.items():
         terminal.folded(
-            styled(
-                (f"{name} has a sample that could not be graded, and counts as failed: ", "yellow"), reason
-            )
+            (f"{name} has a sample that could not be graded, and counts as failed: ", "yellow"), reason
         )
 
 
@@ -116,5 +117,5 @@ def print_ids(terminal: Terminal, heading: str, ids: Sequence[str], noun: str = 
     if ids:
         more = ", and more that --format json names" if len(ids) > _MOST_NAMED else ""
         terminal.folded(
-            styled((f"{heading}, {counted(len(ids), noun)}: ", "yellow"), ", ".join(ids[:_MOST_NAMED]) + more)
+            (f"{heading}, {counted(len(ids), noun)}: ", "yellow"), ", ".join(ids[:_MOST_NAMED]) + more
         )

@@ -1,15 +1,18 @@
-"""Two scores, side by side."""
+"""The report of `fmap compare`, as JSON and for a person."""
 
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from failuremap.evaluating.comparing import COMPARE_REPORT_VERSION, FEWEST_CLUSTERS, Estimate, ScoreDifference
-from failuremap.evaluating.score_view import print_ids
+from failuremap.evaluating.score_report import print_ids
 from failuremap.writing.escaping import json_text
 from failuremap.writing.messages import counted
-from failuremap.writing.terminal import Terminal, styled, table
+
+if TYPE_CHECKING:
+    from failuremap.writing.terminal import Terminal
+
 
 _LISTS = (
     *("gained", "lost", "only_in_a", "only_in_b", "different_record", "without_metric", "different_tests"),
@@ -52,29 +55,28 @@ def print_difference(terminal: Terminal, result: ScoreDifference) -> None:
     print_ids(terminal, "Taken to be the same, as a report has no digests", result.without_digests)
     print_ids(terminal, "With a sample that could not be graded, and counts as failed", result.unjudged)
     print_ids(terminal, "TRUSTED, so graded where a repair can write its own verdict", result.trusted)
-    terminal.folded(styled(_figures(result)))
-    terminal.folded(styled((_verdict(result.overall), "bold")))
+    terminal.folded(_figures(result))
+    terminal.folded((_verdict(result.overall), "bold"))
 
 
 def _print_categories(terminal: Terminal, result: ScoreDifference) -> None:
-    rows = table("Category", "Tasks", "A", "B", "B - A")
+    rows = []
     for category, item in (*result.by_category.items(), ("All", result.overall)):
         cells = (category, f"{item.tasks:,}", f"{item.a:.3f}", f"{item.b:.3f}", f"{item.difference:+z.3f}")
-        rows.add_row(*map(styled, cells), style="bold" if item is result.overall else "")
-    terminal.indented(rows, 0)
+        rows.append([(cell, "bold" if item is result.overall else "") for cell in cells])
+    terminal.table(("Category", "Tasks", "A", "B", "B - A"), rows)
     terminal.line()
 
 
 def _print_failures(terminal: Terminal, result: ScoreDifference) -> None:
-    rows = table(
-        "Failure", *(f"Of {count:,} in {side}" for side, count in zip("AB", result.samples, strict=True))
-    )
+    headings = (f"Of {count:,} in {side}" for side, count in zip("AB", result.samples, strict=True))
+    rows = []
     for kind, counts in result.failures.items():
         cells = (
             f"{count:,} ({count / total:.0%})" for count, total in zip(counts, result.samples, strict=True)
         )
-        rows.add_row(*map(styled, (kind, *cells)))
-    terminal.indented(rows, 0)
+        rows.append([kind, *cells])
+    terminal.table(("Failure", *headings), rows)
     terminal.line()
 
 
