@@ -232,4 +232,5 @@ def test_a_script_or_a_captured_call_that_finds_no_room_names_its_file(project, 
     ):
         command = [*prefix, *FMAP, *map(str, words)]
         done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
-        assert done.returncode and f"No space left on device: '{small}/fmap-" in done.stdout + done.stderr
+        said = "".join((done.stdout + done.stderr).split())  # a long path is wrapped
+        assert done.returncode and f"Nospaceleftondevice:'{small}/fmap-" in said

@@ -31,7 +31,7 @@ def test_records_are_verified_and_an_unruly_one_costs_only_itself(wine, tmp_path
     records = [misbehaving("while True: print('x' * 9999)"), published() | {"title": "✓"}, line_ends]
     for path in save(folder, *numbered(records), indent=1).iterdir():
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    (report := tmp_path / "report.json").write_text("earlier")
+    (report := tmp_path / "report.json").touch()
     verify, shown, named = wine.fmap(
         ["verify", "my récords\\corpus", "--format", "json", "-o", "report.json", "-j", 1, *PATIENT],
         ["show", windows_path(folder / "corpus/00001.json")],

@@ -106,6 +106,7 @@ _WITH_ARGUMENTS = "(lambda *given, **named: [{}, *given, *named.values()])({{}})
 _OWN_FILES = (PROGRAM_FILE, "<helpers>")
 _NO_SHARING = 2  # a version of marshal
 _FOR_A_GIVEN_CALL = Budget(1_000_000, 8)
+_STEPS_OF_A_SECOND = 1_000_000
 _STEPS_OF_A_LOOP = 2_000  # about what it costs to start an event loop
 
 
@@ -179,6 +180,7 @@ class Prober:
         probe.steps = self._bench.meter.spent
         probe.budget = Budget.after(probe.steps)
         probe.steps += _STEPS_OF_A_LOOP * ("asyncio" in probe.form)
+        probe.steps += int(_STEPS_OF_A_SECOND * sum(self._bench.meter.skipped_waits))  # a repair really waits
         if not probe.raises:
             return probe
         error = probe.expected

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def skip_waits(give_up: Callable[[], None]) -> None:
-    """`give_up` is called for a wait that nothing could end."""
+def skip_waits(give_up: Callable[[], None], note: Callable[[float], None]) -> None:
+    """`give_up` is called for a wait that nothing could end, and `note` with the seconds of any other."""
     import selectors  # here, since a run without timers need not load it
 
     skipped = 0.0
@@ -44,6 +44,7 @@ def skip_waits(give_up: Callable[[], None]) -> None:
             if timeout is None:
                 give_up()
             skipped += timeout or 0
+            note(timeout or 0)
             return []
 
     def put_forward(clock: Callable[[], float]) -> Callable[[], float]:
@@ -75,6 +76,7 @@ class Meter:
 
     def __init__(self, patience: float, fatal: Container[int], announces: bool) -> None:
         self.spent = 0  # by the last run
+        self.skipped_waits: list[float] = []  # likewise
         self._patience = patience
         self._fatal = fatal
         self._announces = announces
@@ -91,7 +93,7 @@ class Meter:
         signal.signal(signal.SIGALRM, self._look_at_the_clock)
         signal.setitimer(signal.ITIMER_PROF, _TICK, _TICK)
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
-        skip_waits(lambda: self._charge(self._room))
+        skip_waits(lambda: self._charge(self._room), self.skipped_waits.append)
 
     def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
         """Run an action. Returns whether it raised, and its result or exception. `seconds` is CPU time."""
@@ -104,6 +106,7 @@ class Meter:
         vars(builtins)[_STEP] = counter.__next__
         self._room, self._charged, self._seconds = steps, 0, seconds
         self._busy = self._waited = 0
+        self.skipped_waits.clear()
         if not self._armed_for / 2 < seconds < 2 * self._armed_for:
             self._put_off_death()
         try:
