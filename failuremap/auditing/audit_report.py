@@ -1,7 +1,4 @@
-"""Printing audits: each hole is shown as a change to the reference, with the call that exposes it.
-
-Writing audits and extra tests as JSON.
-"""
+"""Audits as text, where each hole is a change to the reference with the call that exposes it, or as JSON."""
 
 from __future__ import annotations
 

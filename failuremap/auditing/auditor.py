@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import SandboxError
 from failuremap.grading.exam_making import ExamMaker
-from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
+from failuremap.grading.mutation_runs import Subject, unreadable
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, ReferenceKind
+from failuremap.guest.requests import Found, Hole, Kill, Killed, Mutants, ObstacleError, Prove, Proved, Search
 from failuremap.pools.steps import Steps, streamed, together
 from failuremap.record.record import Record, Rejected
 from failuremap.verifying.rows import Row, Status
 
 _WORK = "the audit"
-_MISTAKES: dict[str, Any] = {"guesses": False, "rivals": (), "constants": ()}
 
 
 class Auditor:
@@ -54,14 +52,15 @@ class Auditor:
             subject = Subject.of(entry, exam, self._oracles, self._seed)
             if reference := (yield from subject.reference()):
                 audit = replace(audit, reference=reference[0])
-                return (yield from _audited(audit, subject, reference[1], _MISTAKES))
-            program, edits = yield from _searched(subject)
+                return (yield from _audited(audit, subject, reference[1], Mutants(reference[1].own)))
+            program, mutants = yield from _searched(subject)
             audit = replace(audit, reference=ReferenceKind.SEARCH)
-            found = yield from _audited(audit, subject, program, edits)
+            found = yield from _audited(audit, subject, program, mutants)
             if found.survivors:
                 return found
             # The program may be wrong, so the more far-fetched edits that might mend it are tried too.
-            more = yield from _audited(audit, subject, program, edits | {"guesses": True, "rivals": ()})
+            far_fetched = mutants._replace(by_repair_edits=True, rivals=())
+            more = yield from _audited(audit, subject, program, far_fetched)
             totals = {
                 name: getattr(found, name) + getattr(more, name) for name in ("mutants", "killed", "unproven")
             }
@@ -70,41 +69,48 @@ class Auditor:
             return replace(audit, reason=str(error))
         except SandboxError as error:
             return replace(audit, status=AuditStatus.ERROR, reason=str(error))
-        except SPOILT as error:
-            return replace(audit, reason=f"the output of its audit cannot be read: {error!r:.200}")
 
 
-def _searched(subject: Subject) -> Steps[tuple[Candidate, dict[str, Any]]]:
+def _searched(subject: Subject) -> Steps[tuple[Candidate, Mutants]]:
     """Search for a program that passes the checks. It stands in for a reference, though it may be wrong.
 
-    Also returns the orders for mutating it, which include the other passing programs that were found.
+    Also returns its mutants, which include the other passing programs that were found.
     """
     broken, attempt = subject.stage("broken"), subject.stage("attempt")
-    findings = yield from subject.in_the_lab(_WORK, "search", stages=(broken.own, attempt.own))
+    found = yield from subject.answer(Search((broken.own, attempt.own)), Found, _WORK)
     helpers = subject.exam.calibration.jobs.spec.helpers if broken.given != attempt.given else broken.given
-    for own in findings["found"]:
+    for own in found.programs:
         program = Candidate(own, helpers, "")
-        if not (yield from subject.graded(program.whole(own))).failure:
-            rivals = tuple(other for other in findings["found"] if other != own)
-            return program, _MISTAKES | {"rivals": rivals, "constants": tuple(findings["constants"])}
+        if not (yield from subject.graded(_whole(program, own))).failure:
+            rivals = tuple(other for other in found.programs if other != own)
+            return program, Mutants(own, constants=found.constants, rivals=rivals)
     raise ObstacleError(
-        f"it has no reference, and none of {findings['tried']:,} programs near broken and attempt passes; "
+        f"it has no reference, and none of {found.tried:,} programs near broken and attempt passes; "
         "add an oracle that defines solve()"
     )
 
 
-def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str, Any]) -> Steps[Audit]:
-    killing = partial(subject.in_the_lab, _WORK, "kill", program=program.own, **edits)
-    first = yield from killing(share=None, baseline=None)
-    size, baseline = first["end"], first["baseline"]
-    others = (killing(share=(at, at + size), baseline=baseline) for at in range(size, first["all"], size))
+def _audited(audit: Audit, subject: Subject, program: Candidate, mutants: Mutants) -> Steps[Audit]:
+    hidden = subject.exam.hidden
+    kill = Kill(
+        mutants, hidden.extra.suite(subject.exam.calibration.jobs.spec.entry_point) if hidden else None
+    )
+    first = yield from subject.answer(kill, Killed, _WORK)
+    if (size := first.end) < 2:
+        raise ObstacleError(unreadable(_WORK, "its share of the mutants is too small"))
+    others = (
+        subject.answer(kill._replace(share=(at, at + size), baseline=first.baseline), Killed, _WORK)
+        for at in range(size, first.total, size)
+    )
     shares = [first, *(yield from together(others))]
-    mutants = sum(int(share["tried"]) for share in shares)
-    if not mutants:
+    tried = sum(share.tried for share in shares)
+    if not tried:
         raise ObstacleError("the reference has nothing to mutate")
-    alive = [source for share in shares for source in share["survivors"]]
+    alive = [source for share in shares for source in share.survivors]
     if audit.reference is ReferenceKind.SEARCH:
-        alive.sort(key=lambda source: len(program.whole(source)))  # the plainest is the likeliest to be right
+        alive.sort(
+            key=lambda source: len(_whole(program, source))
+        )  # the plainest is the likeliest to be right
     groups = [alive[at : at + size // 2] for at in range(0, len(alive) or 1, size // 2)]
     proofs = yield from together(_proofs(subject, program, group, audit.reference) for group in groups)
     survivors = [survivor for item in proofs for survivor in item.holes.values()]
@@ -115,11 +121,11 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, edits: dict[str
         audit,
         status=AuditStatus.WEAK if survivors else AuditStatus.HELD,
         has_valid=proofs[0].has_valid,
-        mutants=mutants,
-        killed=mutants - len(alive) + sum(item.failed for item in proofs),
+        mutants=tried,
+        killed=tried - len(alive) + sum(item.failed for item in proofs),
         unproven=sum(item.unproven for item in proofs),
         survivors=tuple(survivors),
-        never_run=program.lines_at(baseline["never_run"]),
+        never_run=program.lines_at(first.baseline.never_run),
     )
 
 
@@ -141,18 +147,27 @@ def _proofs(
 ) -> Steps[_Proofs]:
     alive = survivors
     while True:
-        findings = yield from subject.in_the_lab(_WORK, "prove", program=program.own, survivors=tuple(alive))
-        holes = {alive[hole["position"]]: _survivor(hole, program, kind) for hole in findings["holes"]}
+        proved = yield from subject.answer(Prove(program.own, tuple(alive)), Proved, _WORK)
+        holes = {hole.survivor: _survivor(hole, program, kind) for hole in proved.holes}
+        if not holes.keys() <= set(alive):
+            raise ObstacleError(unreadable(_WORK, "it names a mutant that was not sent"))
         grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
         failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}
         if not failed:
-            return _Proofs(
-                holes, len(survivors) - len(alive), int(findings["unproven"]), bool(findings["has_valid"])
-            )
+            return _Proofs(holes, len(survivors) - len(alive), proved.unproven, proved.has_valid)
         alive = [source for source in alive if source not in failed]
 
 
-def _survivor(hole: dict[str, Any], program: Candidate, kind: ReferenceKind | None) -> Survivor:
-    call, expected, got = (str(hole[name]) for name in ("call", "expected", "got"))
-    check = str(hole["check"]) if hole["check"] and kind is not ReferenceKind.SEARCH else None
-    return Survivor(program.whole(hole["program"]), call, expected, got, program.whole(program.own), check)
+def _survivor(hole: Hole, program: Candidate, kind: ReferenceKind | None) -> Survivor:
+    check = None if kind is ReferenceKind.SEARCH else hole.check
+    return Survivor(_whole(program, hole.program), *hole.difference, program.whole(program.own), check)
+
+
+def _whole(program: Candidate, mutant: str) -> str:
+    """A complete repair, from the text of a mutant that an answer gave."""
+    try:
+        return program.whole(mutant)
+    except SyntaxError as error:
+        raise ObstacleError(
+            unreadable(_WORK, f"a program in it cannot be parsed: {error.msg:.200}")
+        ) from None

@@ -1,7 +1,4 @@
-"""The result of an audit, which asks whether a record's checks tell a right repair from a wrong one.
-
-An audit as the gate reports it.
-"""
+"""The result of an audit, which asks whether a record's checks tell a right repair from a wrong one."""
 
 from __future__ import annotations
 

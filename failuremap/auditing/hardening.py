@@ -11,8 +11,9 @@ from failuremap.grading.exam_making import ExamMaker
 from failuremap.grading.hidden.hidden_judgement import asks_something_new
 from failuremap.grading.hidden.making_tests import Made, made
 from failuremap.grading.hidden.stored_tests import extra_line
-from failuremap.grading.mutation_runs import ObstacleError, Subject
+from failuremap.grading.mutation_runs import Subject
 from failuremap.grading.oracles import Oracles
+from failuremap.guest.requests import ObstacleError
 from failuremap.pools.steps import Steps, streamed
 from failuremap.record.record import Origin, Record, Rejected
 from failuremap.writing.destinations import report_destination

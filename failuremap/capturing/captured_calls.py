@@ -69,7 +69,10 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
             "arguments": _TEXT,
             "outcome": _TEXT,
             "raised": _PAIR,
+            "keywords": {"type": "array", "items": _TEXT},
+            "iterators": {"type": "array", "items": {"type": "integer"}},
             "is_lazy": _FLAG,
+            "is_partial": _FLAG,
             "usage": {
                 "type": "object",
                 "properties": {

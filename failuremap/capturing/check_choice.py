@@ -3,64 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from failuremap.capturing.captured_calls import LeftOut
-from failuremap.verifying.reproduction import DOES_NOT_FINISH
+from failuremap.guest.requests import Form, Trial
 
 USUAL_STEPS = 100_000  # the harness's own `STEPS`
 # Packing runs the checks some twenty times, and `fmap try` takes a stage apart up to 100,000 characters.
 _MOST_CHECKS, _MOST_CHARACTERS, _MOST_STEPS = 200, 60_000, 3_000_000
 _LONGEST_LABEL, _WIDTH = 120, 110
-
-
-@dataclass(frozen=True, slots=True)
-class Form:
-    """One way to write a call as a check. A strict form is used only if no other form shows the bug.
-
-    An extra one then goes beside the call's usual check, not in its place.
-    """
-
-    lines: Sequence[str]
-    actual: str
-    expected: str
-    imports: Sequence[str]
-    is_strict: bool
-    is_extra: bool
-    note: str
-
-    def text(self, label: str, limit: int = USUAL_STEPS) -> str:
-        parts = [repr(label), f"lambda: {self.actual}", self.expected]
-        parts += [f"steps={limit:_}"] * (limit != USUAL_STEPS)
-        line = f"check({', '.join(parts)})"
-        if len(line) > _WIDTH:
-            line = "".join(["check(\n", *(f"    {part},\n" for part in parts), ")"])
-        return "\n".join([*self.lines, line]) + "\n"
-
-
-class Outcome(NamedTuple):
-    """How a stage fared. `actual` is cut short. The digests are of the whole values, where known."""
-
-    passed: bool
-    is_stuck: bool
-    actual: str
-    actual_digest: int
-    expected_digest: int | None
-
-    @property
-    def hangs(self) -> bool:
-        return not self.passed and self.actual == f'"{DOES_NOT_FINISH}"'
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """One try of a check under one hash seed: the `steps` that `fixed` takes, and a `limit` well above."""
-
-    steps: int
-    limit: int
-    outcomes: Mapping[str, Outcome]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +26,7 @@ class Check:
 
     @property
     def text(self) -> str:
-        return self.forms[0].text(self.label, self.trial.limit if self.trial else USUAL_STEPS)
+        return _text_of(self.forms[0], self.label, self.trial.limit if self.trial else USUAL_STEPS)
 
     @property
     def steps(self) -> int:
@@ -159,7 +111,7 @@ def within_limits(checks: Sequence[Check]) -> tuple[list[Check], list[LeftOut]]:
 
 def imports_for(checks: Iterable[Check]) -> str:
     forms = [check.forms[0] for check in checks]
-    used = {name for form in forms for name in form.imports if f"{name}." in form.text("")}
+    used = {name for form in forms for name in form.imports if f"{name}." in _text_of(form, "")}
     return "".join(f"import {name}\n" for name in sorted(used))
 
 
@@ -167,3 +119,12 @@ def lines_of(checks: Iterable[Check]) -> str:
     """The text of the checks. One that needs lines of set-up has blank lines around it."""
     texts = (f"\n{check.text}\n" if check.forms[0].lines else check.text for check in checks)
     return "".join(texts).replace("\n\n\n", "\n\n").strip("\n") + "\n"
+
+
+def _text_of(form: Form, label: str, limit: int = USUAL_STEPS) -> str:
+    parts = [repr(label), f"lambda: {form.actual}", form.expected]
+    parts += [f"steps={limit:_}"] * (limit != USUAL_STEPS)
+    line = f"check({', '.join(parts)})"
+    if len(line) > _WIDTH:
+        line = "".join(["check(\n", *(f"    {part},\n" for part in parts), ")"])
+    return "\n".join([*form.lines, line]) + "\n"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from failuremap.authoring.new_case import harness, whole_harness
 from failuremap.capturing.bundling.stage_programs import Program, bound_otherwise, reserved_by
@@ -12,22 +12,23 @@ from failuremap.capturing.captured_calls import Calls, LeftOut
 from failuremap.capturing.check_choice import (
     USUAL_STEPS,
     Check,
-    Form,
-    Outcome,
-    Trial,
     distinct,
     fault_in,
     within_limits,
 )
 from failuremap.capturing.prose import Mutation
 from failuremap.errors import RefusedError
-from failuremap.grading.mutation_runs import in_the_lab
+from failuremap.grading.mutation_runs import answer_to, unreadable
+from failuremap.guest import requests
+from failuremap.guest.requests import CapturedCall, ObstacleError, RecordCode, Trial, Usage
 from failuremap.pools.steps import Steps, together
+from failuremap.record.record import DEFAULT_TARGETS
 from failuremap.sandbox.options import RunOptions
 
 SEEDS = range(5)  # those under which the gate runs a record
 _CALLS_AT_ONCE = 500
-_FOR_NO_RECORD = {"script": "", "helpers": "", "variants": ()}
+_WORK = "making the case"
+_A = TypeVar("_A", bound=tuple[Any, ...])
 
 
 class Fitting:
@@ -36,17 +37,14 @@ class Fitting:
     def __init__(self, programs: Mapping[str, Program], options: RunOptions) -> None:
         self.left_out: list[LeftOut] = []
         self._options = options
-        self._orders: dict[str, Any] = _FOR_NO_RECORD | {
-            "programs": {stage: program.text for stage, program in programs.items()},
-            "for_checks": {stage: program.for_checks for stage, program in programs.items()},
-            "harness": harness(),
-            "steps": USUAL_STEPS,
-        }
+        self._stages = requests.Stages(
+            programs={stage: program.text for stage, program in programs.items()},
+            for_checks={stage: program.for_checks for stage, program in programs.items()},
+            harness=harness(),
+        )
         texts = [text for program in programs.values() for text in (program.text, program.for_checks)]
-        self._names: dict[str, Any] = {
-            "taken": sorted(reserved_by(whole_harness(), *texts)),
-            "not_modules": sorted(bound_otherwise(*texts)),
-        }
+        self._taken = tuple(sorted(reserved_by(whole_harness(), *texts)))
+        self._not_modules = tuple(sorted(bound_otherwise(*texts)))
 
     def checks(self, calls: Calls) -> Steps[list[Check]]:
         """Turn calls into checks that `fixed` passes, and that come out the same in every run."""
@@ -71,11 +69,17 @@ class Fitting:
         quick = [check for check in checks if check.is_quick]
         used = quick if any(check.is_failed_by("broken") for check in quick) else checks
         failing, passing = (
-            [(_standing_alone(check), check.steps) for check in used if check.is_failed_by("broken") is fails]
+            tuple(
+                (_standing_alone(check), check.steps)
+                for check in used
+                if check.is_failed_by("broken") is fails
+            )
             for fails in (True, False)
         )
-        found = yield from self._lab("find_attempts", failing=failing, passing=passing)
-        return [(text, Mutation(old, new)) for text, old, new in found["attempts"]]
+        found = yield from self._answer(
+            requests.FindAttempts(self._stages, failing, passing), requests.Attempts
+        )
+        return [(text, Mutation(old, new)) for text, old, new in found.best_first]
 
     def _strict_and_failed(self, calls: Calls) -> Steps[list[Check]]:
         """For each call, the first of its strict forms that `broken` fails, if there is one."""
@@ -96,17 +100,20 @@ class Fitting:
 
     def _written(self, calls: Calls, *, is_strict: bool) -> Steps[tuple[list[Check], list[LeftOut]]]:
         expressions, checks, unwritable = dict(calls.definitions.expressions), [], []
-        answers = yield from together(
-            self._lab("write", calls=share, expressions=expressions, is_strict=is_strict, **self._names)
-            for share in _shares(calls.entries)
+        shares = (
+            requests.WriteForms(self._stages, share, is_strict, expressions, self._taken, self._not_modules)
+            for share in _shares(list(map(_as_a_message, calls.entries)))
         )
+        answers = yield from together(self._answer(share, requests.Written) for share in shares)
         labels = distinct(entry["label"] for entry in calls.entries)
-        every = (forms for answer in answers for forms in answer["forms"])
+        every = [forms for answer in answers for forms in answer.forms]
+        if len(every) != len(calls.entries):
+            raise RefusedError(unreadable(_WORK, "it is not of the calls that were sent"))
         for number, (label, forms) in enumerate(zip(labels, every, strict=True)):
             if isinstance(forms, str):
                 unwritable.append(LeftOut(label, forms))
             else:
-                checks.append(Check(number, label, [Form(**form) for form in forms]))
+                checks.append(Check(number, label, forms))
         return checks, unwritable
 
     def _settled(self, pending: list[Check], seeds: range, *, quietly: bool = False) -> Steps[list[Check]]:
@@ -131,30 +138,40 @@ class Fitting:
 
     def _tried(self, checks: Sequence[Check], seed: int) -> Steps[list[Trial]]:
         answers = yield from together(
-            self._lab("try_checks", seed, checks=list(map(_standing_alone, share)))
-            for share in _shares(checks)
+            self._answer(requests.TryChecks(self._stages, share, USUAL_STEPS), requests.Tried, seed)
+            for share in _shares(list(map(_standing_alone, checks)))
         )
-        return [
-            Trial(
-                item["steps"],
-                item["limit"],
-                {stage: Outcome(*own) for stage, own in item["outcomes"].items()},
-            )
-            for answer in answers
-            for item in answer["trials"]
-        ]
+        trials = [trial for answer in answers for trial in answer.trials]
+        if len(trials) != len(checks) or not all(map(self._is_whole, trials)):
+            raise RefusedError(unreadable(_WORK, "it is not of the checks that were sent"))
+        return trials
 
-    def _lab(self, purpose: str, seed: int = 0, **orders: Any) -> Steps[dict[str, Any]]:
-        told = self._orders | orders | {"purpose": purpose}
-        findings = yield from in_the_lab("making the case", told, self._options, seed)
-        if "obstacle" in findings:
-            raise RefusedError(str(findings["obstacle"]))
-        return findings
+    def _is_whole(self, trial: Trial) -> bool:
+        fixed = trial.outcomes.get("fixed")
+        return fixed is not None and (
+            not fixed.passed or trial.outcomes.keys() == self._stages.programs.keys()
+        )
+
+    def _answer(self, request: tuple[Any, ...], kind: type[_A], seed: int = 0) -> Steps[_A]:
+        record = RecordCode(DEFAULT_TARGETS[0])
+        try:
+            return (yield from answer_to(request, kind, record, _WORK, self._options, seed))
+        except ObstacleError as error:
+            raise RefusedError(str(error)) from None
+
+
+def _as_a_message(entry: Mapping[str, Any]) -> CapturedCall | str:
+    """A file of calls may have further keys, which are left out."""
+    if "plain" in entry:
+        return str(entry["plain"])
+    usage = Usage(**{key: value for key, value in entry.get("usage", {}).items() if key in Usage._fields})
+    fields = {key: value for key, value in entry.items() if key in CapturedCall._fields and key != "usage"}
+    return CapturedCall(**fields, usage=usage)
 
 
 def _standing_alone(check: Check) -> str:
     return "".join(f"import {name}\n" for name in check.forms[0].imports) + check.text
 
 
-def _shares(items: Sequence[Any]) -> list[list[Any]]:
-    return [list(items[start : start + _CALLS_AT_ONCE]) for start in range(0, len(items), _CALLS_AT_ONCE)]
+def _shares(items: Sequence[Any]) -> list[tuple[Any, ...]]:
+    return [tuple(items[start : start + _CALLS_AT_ONCE]) for start in range(0, len(items), _CALLS_AT_ONCE)]

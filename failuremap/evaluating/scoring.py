@@ -22,7 +22,7 @@ from failuremap.grading.calibration import Uncalibrated
 from failuremap.grading.exam_making import ExamMaker, met_a_fault
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import Grade, GradeStatus
-from failuremap.grading.hidden.hidden_judgement import content_of
+from failuremap.grading.hidden.stored_tests import content_of
 from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools.steps import in_order, run
 from failuremap.record.json_values import brief

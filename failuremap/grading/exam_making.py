@@ -11,9 +11,8 @@ from failuremap.grading import repair_runs
 from failuremap.grading.calibration import Uncalibrated, calibrated
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import GradeStatus
-from failuremap.grading.hidden.hidden_judgement import refuse_if_for_another
 from failuremap.grading.hidden.making_tests import from_a_file, with_hidden_tests
-from failuremap.grading.hidden.stored_tests import ExtraTests
+from failuremap.grading.hidden.stored_tests import ExtraTests, refuse_if_for_another
 from failuremap.grading.oracles import Oracles
 from failuremap.pools.steps import Steps, streamed
 from failuremap.record.findings import Code

@@ -1,6 +1,6 @@
-"""Sending orders to the lab, where many programs share one confined process.
+"""Making requests of the one confined process in which many mutants of a record's own code run.
 
-A record with its oracle, ready for the lab: to be audited, or to have hidden tests made.
+The audit, the making of hidden tests and `fmap new` all work this way. `guest/requests.py` has the messages.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from failuremap.errors import InputError, RefusedError, SandboxError
 from failuremap.grading.calibration import Uncalibrated
@@ -19,55 +19,74 @@ from failuremap.grading.reference import Candidate, ReferenceKind, of_a_stage, o
 from failuremap.grading.repair_grading import graded
 from failuremap.grading.repair_runs import ran
 from failuremap.grading.script_parts import HOOKS
+from failuremap.guest.messages import MalformedMessageError, checked, plain
+from failuremap.guest.requests import Envelope, ObstacleError, RecordCode, Report
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record, Rejected
-from failuremap.sandbox.jobs import Ending, GuestProgram, Job
+from failuremap.sandbox.jobs import Ending, Execution, GuestProgram, Job
 from failuremap.sandbox.options import MOST_TIMEOUTS, Runner, RunOptions
+from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statements import bound_by, statements
 
 _MOST_DEATHS = 30
-_LAB = GuestProgram("requests:LabRun", is_long_running=True, has_large_output=True)
+_A = TypeVar("_A", bound=tuple[Any, ...])
+_ANSWERING = GuestProgram("answering:AnsweringRun", is_long_running=True, has_large_output=True)
 
 
-def in_the_lab(
-    work: str, orders: dict[str, Any], options: RunOptions, seed: int = 0
-) -> Steps[dict[str, Any]]:
-    """Run the lab, and return its findings or an `obstacle`. `work` names the job in messages.
+def answer_to(
+    request: tuple[Any, ...],
+    kind: type[_A],
+    record: RecordCode,
+    work: str,
+    options: RunOptions,
+    seed: int = 0,
+) -> Steps[_A]:
+    """The answer, which is of this `kind`. `work` names the job in messages, and `seed` is the hash seed.
+
+    Raises `ObstacleError` if the record is at fault, and `SandboxError` if the machine is.
 
     A program that cannot be interrupted kills the run. The next run prints the number of each program as it
     starts, which shows the culprit, and later runs skip that one.
     """
-    fatal: list[int] = []
-    for attempt in range(_MOST_DEATHS):
-        told = orders | {
-            "work": work,
-            "timeout": options.timeout,
-            "fatal": tuple(fatal),
-            "announces": attempt > 0,
-        }
-        run = yield from ran(Job(b"", Runner(options.runner), seed, _LAB, MOST_TIMEOUTS, b"", told))
+    fatal: tuple[int, ...] = ()
+    for deaths in range(_MOST_DEATHS):
+        envelope = Envelope(type(request).__name__, request, record, options.timeout, fatal, deaths > 0)
+        job = Job(b"", Runner(options.runner), seed, _ANSWERING, MOST_TIMEOUTS, b"", plain(envelope))
+        run = yield from ran(job)
         if run.ending is not Ending.SIGNALLED:
             break
-        fatal += map(
-            int, re.findall(rb"^([0-9]{1,9})$", run.stderr[-100:], re.MULTILINE)[-1:] if attempt else ()
-        )
+        if envelope.announces:
+            fatal += tuple(map(int, re.findall(rb"^([0-9]{1,9})$", run.stderr[-100:], re.MULTILINE)[-1:]))
     if run.ending is Ending.TIMEOUT:
         raise SandboxError(f"a part of {work} took over {MOST_TIMEOUTS} times --timeout; raise that")
+    return _answer_in(run, kind, work)
+
+
+def unreadable(work: str, cause: object) -> str:
+    """The reason to give for an answer that the record's code has spoilt."""
+    return f"the output of {work} cannot be read: {cause}"
+
+
+def _answer_in(run: Execution, kind: type[_A], work: str) -> _A:
     try:
-        return dict(json.loads(run.stdout))
-    except (ValueError, TypeError, RecursionError):
-        return {"obstacle": f"{work} could not go on: {run.cause or 'its run gave no result'}"}
-
-
-# The errors that reading the lab's output can raise. The record's own code runs there, and can corrupt it.
-SPOILT = (LookupError, TypeError, ValueError, SyntaxError, AttributeError)
-
-
-class ObstacleError(Exception):
-    """The record, or its oracle, keeps the lab from its work. A fault of the machine is a `SandboxError`."""
+        data = json.loads(run.stdout)
+    except (ValueError, RecursionError):
+        raise ObstacleError(f"{work} could not go on: {run.cause or 'its run gave no result'}") from None
+    try:
+        report = checked(Report, data)
+        if report.obstacle is not None:
+            raise ObstacleError(report.obstacle)
+        if report.crash is not None:
+            raise ObstacleError(f"{work} could not go on: {report.crash}"[:300])
+        return checked(kind, report.answer)
+    except MalformedMessageError as error:
+        raise ObstacleError(unreadable(work, error)) from None
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    """A record with its oracle, ready to be audited or to have hidden tests made."""
+
     record: Record
     exam: Exam
     oracle: str
@@ -111,25 +130,20 @@ class Subject:
             raise SandboxError(grade.reason)
         return grade
 
-    def in_the_lab(self, work: str, purpose: str, **orders: Any) -> Steps[dict[str, Any]]:
-        calibration, extra = self.exam.calibration, self.exam.hidden and self.exam.hidden.extra
-        jobs = calibration.jobs
-        usual = {
-            "script": jobs.spec.checks,
-            "helpers": jobs.spec.helpers,
-            "target": jobs.spec.entry_point,
-            "given": jobs.spec.given,
-            "withheld": jobs.spec.withheld,
-            "callbacks": (),
-            "hooks": HOOKS,
-            "variants": tuple((variant.n, variant.checks) for variant in calibration.variants),
-            "failing": tuple(jobs.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
-            "oracle": self.oracle,
-            "extra": extra and (extra.observe, tuple(extra.leniency), tuple(map(tuple, extra.tests))),
-            "seed": f"{self.seed} {self.record.id}",
-            "purpose": purpose,
-        }
-        findings = yield from in_the_lab(work, usual | orders, jobs.options)
-        if "obstacle" in findings:
-            raise ObstacleError(str(findings["obstacle"]))
-        return findings
+    def answer(self, request: tuple[Any, ...], kind: type[_A], work: str, callbacks: str = "") -> Steps[_A]:
+        """As `answer_to`. `callbacks` is code of the script's own that calls may use, beside the helpers."""
+        jobs = self.exam.calibration.jobs
+        record = RecordCode(
+            target=jobs.spec.entry_point,
+            script=jobs.spec.checks,
+            hooks=HOOKS,
+            variants=tuple((variant.n, variant.checks) for variant in self.exam.calibration.variants),
+            helpers=jobs.spec.helpers + callbacks,
+            given=jobs.spec.given,
+            withheld=jobs.spec.withheld,
+            callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
+            failing=tuple(jobs.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
+            oracle=self.oracle,
+            seed=f"{self.seed} {self.record.id}",
+        )
+        return answer_to(request, kind, record, work, jobs.options)

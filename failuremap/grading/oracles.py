@@ -1,4 +1,4 @@
-"""Telling an oracle that only `--oracles` holds, which may be private, from one that its record shows."""
+"""Finding a record's oracle: in the folder of `--oracles`, where it may be private, or in the record."""
 
 from __future__ import annotations
 

@@ -1,7 +1,4 @@
-"""All that one call of `solve` does, as a hidden test looks at it.
-
-Running hidden tests. The lab makes each test's expected outcome with this same code.
-"""
+"""Running hidden tests. Each test's expected outcome is made with this same code."""
 
 from __future__ import annotations
 
@@ -12,7 +9,8 @@ from itertools import islice
 from time import monotonic
 
 from .codec.printable import shown
-from .sameness import GIVES, LEAVES, VALUE, Leniency, is_among, is_named
+from .hidden_test_types import AKIN, EXCUSED, GIVES, LEAVES, OTHER, PROGRESS, SAME, VALUE, ExtraTest, Leniency
+from .sameness import allows, is_among, is_named
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +18,89 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-
 # Keys of `leaves` that no keyword can have. One that starts with `FIELD` names an attribute of the exception.
 RETURNED, PRINTED, FIELD = "return", "print()", "."
 _SCALARS = frozenset([int, str, float, bool, bytes, type(None)])
 _DEEPEST, _MOST_INNER_ITEMS = 3, 5_000
+
+MOST_ITEMS = 100
+_MOST_BEFORE_AN_ERROR = 5_000  # items
+_KIN = ((list, tuple), (set, frozenset), (int, float), dict)
+
+
+def checks_of(names: dict[str, Any], suite: Sequence[Any], stops: bool, patience: float) -> None:
+    """Run a `Suite`, which a script gives in its plain form, and add to `observations` as each test ends.
+
+    If `stops`, a failure of a test that is not public ends the run. A run that is killed prints no
+    observations, so the number that have passed goes to stderr every `patience` seconds, and before the first
+    large test.
+    """
+    target, observe, leniency, tests = suite
+    scope, rules, made = dict(names), Leniency(*leniency), names["observations"]
+    exec(observe, scope)
+    told_at, all_passed, was_large = monotonic(), True, False
+    for test in map(ExtraTest._make, tests):
+        if all_passed and (test.large > was_large or monotonic() > told_at + patience):
+            os.write(2, PROGRESS % str(len(made)).encode())
+            told_at, was_large = monotonic(), test.large
+        mark, got, should = marked(test, scope, target, rules)
+        passed = mark in (SAME, EXCUSED)
+        made.append({"check": mark, "actual": got, "expected": should, "passed": passed})
+        all_passed = all_passed and passed
+        if stops and not (all_passed or test.public):
+            break
+
+
+def marked(test: ExtraTest, scope: dict[str, Any], target: str, leniency: Leniency) -> tuple[str, str, str]:
+    """Run one test. Gives its mark; what came out, if that is wrong; and what it should have left behind."""
+    expected, raises = test.expected, test.raises
+    wanted, left = None if raises else eval(expected, scope), eval(test.leaves, scope) if test.leaves else {}
+    most = max(MOST_ITEMS, len(wanted) if isinstance(wanted, (list, tuple, set, frozenset)) else 0) + 1
+    call = compile(test.call, "<test>", "eval")
+    outcome = Outcome(call, scope, target, _MOST_BEFORE_AN_ERROR if raises else most, left)
+    if (error := outcome.error) is not None:
+        if not (raises and any(is_named(error, name) for name in expected.split(" or "))):
+            is_excused = test.large and isinstance(error, (RecursionError, MemoryError))
+            return EXCUSED if is_excused else OTHER, f"raises {shown(error)}", ""
+    elif outcome.was_lazy and leniency.compares == VALUE and not is_among((GIVES,), leniency.any_sequence):
+        return OTHER, f"gives {shown(outcome.gives)} from an iterator", ""
+    elif raises or not _allows(leniency, wanted, outcome.gives, (GIVES,)):
+        return (
+            AKIN if not raises and _are_akin(wanted, outcome.gives) else OTHER,
+            f"gives {shown(outcome.gives)}",
+            "",
+        )
+    for key, value in left.items():
+        if not _allows(leniency, value, got := outcome.leaves.get(key), (LEAVES, key)):
+            does, do = _wording(key)
+            mark = AKIN if not raises and _are_akin(value, got) else OTHER
+            return mark, f"{does} {shown(got)}", f"{do} {shown(value)}"
+    return SAME, "", ""
+
+
+def _allows(leniency: Leniency, expected: Any, got: Any, place: tuple[Any, ...]) -> bool:
+    try:
+        return allows(leniency, expected, got, place)
+    except Exception:  # from a method of the repair's own
+        return False
+
+
+def _wording(key: int | str) -> tuple[str, str]:
+    if key in (RETURNED, PRINTED):
+        verb = str(key).removesuffix("()")
+        return f"{verb}s", verb
+    if str(key).startswith(FIELD):
+        return f"raises with {key} set to", "set it to"
+    return f"leaves argument {key + 1 if isinstance(key, int) else key} as", "leave it as"
+
+
+def _are_akin(expected: Any, got: Any) -> bool:
+    """Whether `got` is the same sort of value, and so might be another right answer."""
+    if isinstance(expected, bool) or isinstance(got, bool):
+        return False
+    return type(expected) is type(got) or any(
+        isinstance(expected, kin) and isinstance(got, kin) for kin in _KIN
+    )
 
 
 class Outcome:
@@ -34,13 +110,13 @@ class Outcome:
     """
 
     def __init__(
-        self, call: CodeType, scope: dict[str, Any], most_items: int, watched: Collection[Any]
+        self, call: CodeType, scope: dict[str, Any], target: str, most_items: int, watched: Collection[Any]
     ) -> None:
         self.gives: Any = None
         self.error: Exception | None = None
         self.leaves: dict[int | str, Any] = {}
         self.was_lazy = False
-        solve = scope["solve"]
+        solve = scope[target]
 
         def noting(*arguments: Any, **keywords: Any) -> Any:
             self.leaves.update([*enumerate(arguments), *keywords.items()])
@@ -50,7 +126,7 @@ class Outcome:
         sys.stdout = printed if PRINTED in watched else stdout
         try:
             self.gives = self._settled(
-                eval(call, {**scope, "solve": noting} if watched else scope), most_items
+                eval(call, {**scope, target: noting} if watched else scope), most_items
             )
         except Exception as error:
             self.error = error
@@ -102,92 +178,3 @@ def _read(value: Any, depth: int) -> Any:
     if kind is dict and depth > 0:
         return {key: _read(item, depth - 1) for key, item in value.items()}
     return value
-
-
-MOST_ITEMS = 100
-_MOST_BEFORE_AN_ERROR = 5_000  # items
-# As `rules/grading/hidden.py` reads them.
-SAME, AKIN, OTHER, EXCUSED = "same", "akin", "other", "excused"
-_PROGRESS = b"\0finished %d\0"
-_KIN = ((list, tuple), (set, frozenset), (int, float), dict)
-
-
-def marked(test: Sequence[Any], scope: dict[str, Any], leniency: Leniency) -> tuple[str, str, str]:
-    """Run one test. Gives its mark; what came out, if that is wrong; and what it should have left behind."""
-    text, expected, raises, leaves, *_, is_large = test
-    wanted, left = None if raises else eval(expected, scope), eval(leaves, scope) if leaves else {}
-    most = max(MOST_ITEMS, len(wanted) if isinstance(wanted, (list, tuple, set, frozenset)) else 0) + 1
-    outcome = Outcome(compile(text, "<test>", "eval"), scope, _MOST_BEFORE_AN_ERROR if raises else most, left)
-    if (error := outcome.error) is not None:
-        if not (raises and any(is_named(error, name) for name in expected.split(" or "))):
-            is_excused = is_large and isinstance(error, (RecursionError, MemoryError))
-            return EXCUSED if is_excused else OTHER, f"raises {shown(error)}", ""
-    elif outcome.was_lazy and leniency.compares == VALUE and not is_among((GIVES,), leniency.any_sequence):
-        return OTHER, f"gives {shown(outcome.gives)} from an iterator", ""
-    elif raises or not _allows(leniency, wanted, outcome.gives, (GIVES,)):
-        return (
-            AKIN if not raises and _are_akin(wanted, outcome.gives) else OTHER,
-            f"gives {shown(outcome.gives)}",
-            "",
-        )
-    for key, value in left.items():
-        if not _allows(leniency, value, got := outcome.leaves.get(key), (LEAVES, key)):
-            does, do = _wording(key)
-            mark = AKIN if not raises and _are_akin(value, got) else OTHER
-            return mark, f"{does} {shown(got)}", f"{do} {shown(value)}"
-    return SAME, "", ""
-
-
-def _allows(leniency: Leniency, expected: Any, got: Any, place: tuple[Any, ...]) -> bool:
-    try:
-        return leniency.allows(expected, got, place)
-    except Exception:  # from a method of the repair's own
-        return False
-
-
-def _wording(key: int | str) -> tuple[str, str]:
-    if key in (RETURNED, PRINTED):
-        verb = str(key).removesuffix("()")
-        return f"{verb}s", verb
-    if str(key).startswith(FIELD):
-        return f"raises with {key} set to", "set it to"
-    return f"leaves argument {key + 1 if isinstance(key, int) else key} as", "leave it as"
-
-
-def _are_akin(expected: Any, got: Any) -> bool:
-    """Whether `got` is the same sort of value, and so might be another right answer."""
-    if isinstance(expected, bool) or isinstance(got, bool):
-        return False
-    return type(expected) is type(got) or any(
-        isinstance(expected, kin) and isinstance(got, kin) for kin in _KIN
-    )
-
-
-def checks_of(
-    names: dict[str, Any],
-    observe: str,
-    leniency: Sequence[Any],
-    tests: Sequence[Sequence[Any]],
-    stops: bool,
-    patience: float,
-) -> None:
-    """Run the tests, and add to `observations` in `names` as each one ends.
-
-    If `stops`, a failure of a test that is not public ends the run. A run that is killed prints no
-    observations, so the number that have passed goes to stderr every `patience` seconds, and before the first
-    large test.
-    """
-    scope, rules, made = dict(names), Leniency(*leniency), names["observations"]
-    exec(observe, scope)
-    told_at, all_passed, was_large = monotonic(), True, False
-    for test in tests:
-        *_, is_public, is_large = test
-        if all_passed and (is_large > was_large or monotonic() > told_at + patience):
-            os.write(2, _PROGRESS % len(made))
-            told_at, was_large = monotonic(), is_large
-        mark, got, should = marked(test, scope, rules)
-        passed = mark in (SAME, EXCUSED)
-        made.append({"check": mark, "actual": got, "expected": should, "passed": passed})
-        all_passed = all_passed and passed
-        if stops and not (all_passed or is_public):
-            break

@@ -1,23 +1,23 @@
-"""Comparing the results of two calls. The audit and the hidden tests both start from this.
-
-Comparing an answer with the reference's, no more strictly than the record's checks do.
-
-A place is the path to a part of an outcome: `GIVES` or `LEAVES`, and then an index, a key or an attribute for
-each step down. In a pattern, None stands for any step.
-"""
+"""Whether two values are the same: exactly, or as far as a record's checks care."""
 
 from __future__ import annotations
 
 from itertools import islice
 
 from .codec import attributes, library_types
+from .hidden_test_types import GIVES, NOTHING, VALUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from .hidden_test_types import Leniency
+
     Place = tuple[Any, ...]
+
+_SETS = (set, frozenset)
+_ORDERLESS = ("set", "frozenset", "dict_keys", "dict_items")
 
 
 def alike(expected: Any, got: Any) -> bool:
@@ -49,68 +49,49 @@ def is_named(error: BaseException, name: str) -> bool:
     return any(kind.__name__ == name for kind in type(error).__mro__)
 
 
-GIVES, LEAVES = "gives", "leaves"
-VALUE, TRUTH, NOTHING = "value", "truth", "nothing"  # what the checks compare of a result
-_SETS = (set, frozenset)
-_ORDERLESS = ("set", "frozenset", "dict_keys", "dict_items")
-
-
-class Leniency:
-    """What may differ: the order or the type of a sequence at some places, floats, or the whole result."""
-
-    def __init__(
-        self,
-        any_order: Iterable[Sequence[Any]] = (),
-        any_sequence: Iterable[Sequence[Any]] = (),
-        relative: float = 0.0,
-        absolute: float = 0.0,
-        compares: str = VALUE,
-        has_weak_checks: bool = False,
-    ) -> None:
-        self.any_order, self.any_sequence = list(any_order), list(any_sequence)
-        self.relative, self.absolute, self.compares = relative, absolute, compares
-        self.has_weak_checks = has_weak_checks
-
-    def allows(self, expected: Any, got: Any, place: Place) -> bool:
-        if self.compares != VALUE and place == (GIVES,):
-            return self.compares == NOTHING or bool(expected) == bool(got)
-        if alike(expected, got):
-            return True
-        if isinstance(expected, float):
-            return isinstance(got, (int, float)) and self._is_near(expected, got)
-        if isinstance(expected, (list, tuple, *_SETS)):
-            return self._allows_items(expected, got, place)
-        if type(expected) is type(got) and fields_of(expected):
-            expected, got = fields_of(expected), fields_of(got)
-        return (
-            isinstance(expected, dict)
-            and isinstance(got, dict)
-            and expected.keys() == got.keys()
-            and all(self.allows(item, got[key], (*place, key)) for key, item in expected.items())
-        )
-
-    def _is_near(self, expected: float, got: float) -> bool:
-        room = max(self.absolute, self.relative * abs(expected))
-        return expected - room <= got <= expected + room  # never true of an infinity, whose room is NaN
-
-    def _allows_items(self, expected: Any, got: Any, place: Place) -> bool:
-        in_any_order = isinstance(expected, _SETS) or is_among(place, self.any_order)
-        if is_among(place, self.any_sequence):
-            is_a_collection = hasattr(type(got), "__iter__") and not isinstance(got, (str, bytes, dict))
-            fits = is_a_collection and (in_any_order or type(got).__name__ not in _ORDERLESS)
-        else:
-            fits = any(isinstance(expected, kind) and isinstance(got, kind) for kind in (list, tuple, _SETS))
-        items = list(islice(got, len(expected) + 1)) if fits else None
-        if items is None or len(items) != len(expected):
-            return False
-        if not in_any_order:
-            return all(self.allows(item, items[at], (*place, at)) for at, item in enumerate(expected))
-        for at, item in enumerate(expected):
-            partners = (index for index, other in enumerate(items) if self.allows(item, other, (*place, at)))
-            if (partner := next(partners, None)) is None:
-                return False
-            del items[partner]
+def allows(leniency: Leniency, expected: Any, got: Any, place: Place) -> bool:
+    """Whether `got` will do for `expected`, at this place of an outcome."""
+    if leniency.compares != VALUE and place == (GIVES,):
+        return leniency.compares == NOTHING or bool(expected) == bool(got)
+    if alike(expected, got):
         return True
+    if isinstance(expected, float):
+        return isinstance(got, (int, float)) and _is_near(leniency, expected, got)
+    if isinstance(expected, (list, tuple, *_SETS)):
+        return _allows_items(leniency, expected, got, place)
+    if type(expected) is type(got) and fields_of(expected):
+        expected, got = fields_of(expected), fields_of(got)
+    return (
+        isinstance(expected, dict)
+        and isinstance(got, dict)
+        and expected.keys() == got.keys()
+        and all(allows(leniency, item, got[key], (*place, key)) for key, item in expected.items())
+    )
+
+
+def _is_near(leniency: Leniency, expected: float, got: float) -> bool:
+    room = max(leniency.absolute, leniency.relative * abs(expected))
+    return expected - room <= got <= expected + room  # never true of an infinity, whose room is NaN
+
+
+def _allows_items(leniency: Leniency, expected: Any, got: Any, place: Place) -> bool:
+    in_any_order = isinstance(expected, _SETS) or is_among(place, leniency.any_order)
+    if is_among(place, leniency.any_sequence):
+        is_a_collection = hasattr(type(got), "__iter__") and not isinstance(got, (str, bytes, dict))
+        fits = is_a_collection and (in_any_order or type(got).__name__ not in _ORDERLESS)
+    else:
+        fits = any(isinstance(expected, kind) and isinstance(got, kind) for kind in (list, tuple, _SETS))
+    items = list(islice(got, len(expected) + 1)) if fits else None
+    if items is None or len(items) != len(expected):
+        return False
+    if not in_any_order:
+        return all(allows(leniency, item, items[at], (*place, at)) for at, item in enumerate(expected))
+    for at, item in enumerate(expected):
+        partners = (index for index, other in enumerate(items) if allows(leniency, item, other, (*place, at)))
+        if (partner := next(partners, None)) is None:
+            return False
+        del items[partner]
+    return True
 
 
 def is_among(place: Place, patterns: Iterable[Sequence[Any]]) -> bool:

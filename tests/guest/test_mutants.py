@@ -17,7 +17,7 @@ from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.script_parts import Parts, Script
 from failuremap.guest.mutation.mutants import constants_in, mutants_of
 from failuremap.guest.mutation.operators import MISTAKES
-from failuremap.guest.mutation.repair_edits import GUESSES
+from failuremap.guest.mutation.repair_edits import REPAIR_EDITS
 from failuremap.guest.mutation.step_meter import metered
 from tests.support import pythons
 from tests.support.records import ROOT, save
@@ -137,7 +137,7 @@ def test_a_mutant_passes_the_checks_and_shows_their_hole(name):
 def test_words_in_patterns_and_fields_are_known_and_can_mend_a_pattern():
     program = matching("{'to': 'yes' | -3}: return f'{x[\"to\"] * 2:>9} text'")
     assert constants_in(program) == ["to", "yes", 3, "to", 2]
-    guessed = [mutant for _, mutant in mutants_of(matching("'yes': return 1"), GUESSES, ["y"])]
+    guessed = [mutant for _, mutant in mutants_of(matching("'yes': return 1"), REPAIR_EDITS, ["y"])]
     assert matching("'yes' | 'y': return 1") in guessed
 
 
@@ -240,7 +240,7 @@ def test_the_reference_does_what_fixed_does(name):
     calls, right = [f"solve({n})" for n in range(5)], [0, 1, 1, 2, 2]
     assert outcomes(calls, fixed) == right != outcomes(calls, broken)
     whole = program.whole(program.own)
-    assert outcomes(calls, helpers, program.own) == right  # as the lab runs it
+    assert outcomes(calls, helpers, program.own) == right  # as the audit runs it
     assert outcomes(calls, helpers, whole) == outcomes(calls, whole) == right  # as a repair, and alone
 
 
@@ -278,7 +278,7 @@ def test_an_oracle_keeps_what_fills_its_tables_and_its_observe_none_of_it():
     assert observe_of(oracle, ["solve"]) == "def observe(solve, n):\n    return solve(n)\n"
 
 
-def test_the_lab_skips_an_event_loops_waits_and_ends_one_that_nothing_could():
+def test_the_meter_skips_an_event_loops_waits_and_ends_one_that_nothing_could():
     script = """if True:
         import asyncio, time
         from failuremap.guest.mutation.step_meter import Meter

@@ -1,7 +1,4 @@
-"""Hidden tests as a script, which grades a repair as a record's own script does.
-
-Judging a repair's answers to hidden tests.
-"""
+"""Judging a repair's answers to hidden tests."""
 
 from __future__ import annotations
 
@@ -9,86 +6,32 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from enum import StrEnum
 from typing import NamedTuple
 
-from failuremap.errors import InputError
-from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests
 from failuremap.grading.judgement import observed
-from failuremap.grading.repair_jobs import CHECKS_OF, RepairJobs
-from failuremap.grading.script_parts import HOOKS
-from failuremap.record.digests import Fingerprint
+from failuremap.guest.hidden_test_types import AKIN, EXCUSED, OTHER, PROGRESS, SAME, ExtraTest
 from failuremap.record.json_values import shortened
-from failuremap.record.record import Observation, Record
+from failuremap.record.record import Observation
 from failuremap.sandbox.jobs import Execution
-
-_SCRIPT = """\
-{helpers}
-{target} = {proxy}
-{load}()
-observations = []
-{checks_of}(globals(), {observe!a}, {leniency!a}, {tests!a}, {stops}, {patience})
-print(__import__("json").dumps({{"observations": observations, "passed": True}}))
-"""
-_PATIENCE = 0.1  # timeouts, between two reports of how far a run has got
-
-
-def content_of(record: Record) -> str:
-    """A digest of all that the case digest covers. It does not depend on how the file is laid out."""
-    return Fingerprint.of(record.text).sealed.hex()
-
-
-def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
-    if extra.content != content_of(record):
-        raise InputError(
-            f"{extra.place}: these tests were made for other content of {record.id} than is in "
-            f"{record.origin}; run fmap harden again"
-        )
-
-
-def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
-    """Jobs whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
-    script = _SCRIPT.format(
-        helpers=jobs.spec.helpers,
-        target=jobs.spec.entry_point,
-        proxy=HOOKS[1],
-        load=HOOKS[2],
-        checks_of=CHECKS_OF,
-        observe=extra.observe,
-        leniency=tuple(extra.leniency),
-        tests=list(map(tuple, extra.tests)),
-        stops=stops,
-        patience=_PATIENCE * jobs.options.timeout,
-    )
-    return replace(jobs, spec=replace(jobs.spec, checks=script, withheld=()), gives_more=False)
-
 
 # Honest repairs agree with a reference far more often than this, even where nothing says which calls count.
 _LEAST_AGREEMENT = 0.05
 _LEAST_DEVIATIONS = 2.5  # above what the same answers would score in a random order
 _FEWEST_CALLS, _FEWEST_UNUSUAL = 20, 8
-_PROGRESS = re.compile(rb"\0finished ([0-9]{1,9})\0")
-
-
-class Mark(StrEnum):
-    SAME = "same"
-    AKIN = "akin"  # not the expected value, but one of its sort
-    OTHER = "other"
-    EXCUSED = "excused"  # it ran out of memory or depth on a large call
+_PROGRESS = re.compile(PROGRESS % rb"([0-9]{1,9})")
 
 
 class Answer(NamedTuple):
     """`got` is a phrase such as "gives 1". `should` is one too, if the fault is not in the result."""
 
     test: ExtraTest
-    mark: Mark
+    mark: str
     got: str
     should: str
 
     @property
     def passes(self) -> bool:
-        return self.mark in (Mark.SAME, Mark.EXCUSED)
+        return self.mark in (SAME, EXCUSED)
 
     def __str__(self) -> str:
         return f"{call_of(self.test)} {self.got}, but should {self.should or should_of(self.test)}"
@@ -110,10 +53,10 @@ def answers_in(run: Execution, tests: Sequence[ExtraTest]) -> list[Answer]:
     ]
 
 
-def _mark_of(item: Observation) -> Mark:
+def _mark_of(item: Observation) -> str:
     if item.passed is True:
-        return Mark.EXCUSED if item.check == Mark.EXCUSED else Mark.SAME
-    return Mark.AKIN if item.check == Mark.AKIN else Mark.OTHER
+        return EXCUSED if item.check == EXCUSED else SAME
+    return AKIN if item.check == AKIN else OTHER
 
 
 def progress_of(run: Execution) -> int:
@@ -141,7 +84,7 @@ def is_no_table(answers: Sequence[Answer], tests: Sequence[ExtraTest]) -> bool:
     new = [answer for answer in answers if not answer.test.public]
     count = sum(not test.public for test in tests)
     for fallback, passes in _fallbacks(tests).items():
-        telling = [answer.mark is Mark.SAME for answer in new if fallback not in answer.test.passed_by]
+        telling = [answer.mark == SAME for answer in new if fallback not in answer.test.passed_by]
         if count - passes >= _FEWEST_UNUSUAL and not (telling and _share(telling) >= _LEAST_AGREEMENT):
             return False
     return bool(new) and _beats_chance(new)
@@ -155,18 +98,18 @@ def _fallbacks(tests: Sequence[ExtraTest]) -> Counter[str]:
 def _beats_chance(answers: Sequence[Answer]) -> bool:
     """Cohen's kappa must reach the floor, and stand clear of its spread for answers that ignore the call."""
     wanted = Counter(_label(answer.test) for answer in answers)
-    given = Counter(_label(item.test) if item.mark == Mark.SAME else item.got for item in answers)
+    given = Counter(_label(item.test) if item.mark == SAME else item.got for item in answers)
     shares = [(count / len(answers), given[label] / len(answers)) for label, count in wanted.items()]
     chance = math.fsum(a * b for a, b in shares)
     variance = (chance + chance**2 - math.fsum(a * b * (a + b) for a, b in shares)) / len(answers)
-    excess = _share([answer.mark == Mark.SAME for answer in answers]) - chance
+    excess = _share([answer.mark == SAME for answer in answers]) - chance
     spread = math.sqrt(max(variance, 0))
     return excess > 1e-9 and excess >= max(_LEAST_AGREEMENT * (1 - chance), _LEAST_DEVIATIONS * spread)
 
 
 def vary_as_answers_would(answers: Sequence[Answer]) -> bool:
     """Whether answers that cannot be held to the reference's are still more than one stock value."""
-    new = [answer for answer in answers if not answer.test.public and answer.mark in (Mark.SAME, Mark.AKIN)]
+    new = [answer for answer in answers if not answer.test.public and answer.mark in (SAME, AKIN)]
     wanted = {_label(answer.test) for answer in answers if not answer.test.public}
     given = {answer.got or _label(answer.test) for answer in new}
     return len(given) >= max(min(2, len(wanted)), _LEAST_AGREEMENT * len(wanted))
@@ -178,7 +121,7 @@ def credit(checks: float, answers: Sequence[Answer], tests: Sequence[ExtraTest])
     Half of it is for progress beyond the best fallback or constant answer, which no table makes.
     """
     new = [test for test in tests if not test.public]
-    passed = sum(answer.mark == Mark.SAME for answer in answers if not answer.test.public)
+    passed = sum(answer.mark == SAME for answer in answers if not answer.test.public)
     free = max([0, *_fallbacks(tests).values(), *Counter(map(_label, new)).values()])
     progress = max(0, passed - free) / max(1, len(new) - free)
     return (checks * passed / max(1, len(new)) + progress) / 2

@@ -9,11 +9,14 @@ from failuremap.grading import repair_runs
 from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration
 from failuremap.grading.grades import Basis, Failure
 from failuremap.grading.hidden import hidden_judgement
-from failuremap.grading.hidden.hidden_judgement import Answer, Mark, jobs_for
-from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests
+from failuremap.grading.hidden.hidden_judgement import Answer
+from failuremap.grading.hidden.stored_tests import ExtraTests
 from failuremap.grading.judgement import failure_of
-from failuremap.grading.repair_jobs import RepairJobs
+from failuremap.grading.repair_jobs import CHECKS_OF, RepairJobs
+from failuremap.grading.script_parts import HOOKS
 from failuremap.grading.transcripts import Call, Transcript, all_at_once
+from failuremap.guest.hidden_test_types import AKIN, SAME, ExtraTest
+from failuremap.guest.messages import plain
 from failuremap.pools.steps import Steps
 from failuremap.sandbox.jobs import Ending
 
@@ -24,6 +27,15 @@ _A_MOMENT = 0.25  # timeouts
 _CLOCKS = (0.1, *[0.02] * 25, 0.1, 0.2, 0.5, REPAIR_TIMEOUTS)
 _MANY = 1 / 3  # of the checks' own calls
 _MANY_ANSWERS = "the checks accept other answers than the reference's"
+_SCRIPT = """\
+{helpers}
+{target} = {proxy}
+{load}()
+observations = []
+{checks_of}(globals(), {suite!a}, {stops}, {patience})
+print(__import__("json").dumps({{"observations": observations, "passed": True}}))
+"""
+_PATIENCE = 0.1  # timeouts, between two reports of how far a run has got
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +44,21 @@ class Hidden:
 
     extra: ExtraTests
     replay: list[Call] = field(default_factory=list)
+
+
+def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
+    """Jobs whose script runs these tests. If `stops`, the script ends at the first new one that fails."""
+    script = _SCRIPT.format(
+        helpers=jobs.spec.helpers,
+        target=jobs.spec.entry_point,
+        proxy=HOOKS[1],
+        load=HOOKS[2],
+        checks_of=CHECKS_OF,
+        suite=plain(extra.suite(jobs.spec.entry_point)),
+        stops=stops,
+        patience=_PATIENCE * jobs.options.timeout,
+    )
+    return replace(jobs, spec=replace(jobs.spec, checks=script, withheld=()), gives_more=False)
 
 
 def replay_of(extra: ExtraTests, transcript: Transcript) -> list[Call]:
@@ -98,7 +125,7 @@ class Sitting:
             return (yield from self._with_many_answers())
         if _failure_in(apart, tests):
             return Verdict(failure or Failure.ONLY_INSIDE, _why(apart, tests))
-        if not failure and all(answer.mark == Mark.SAME for answer in apart.answers) and not self._replay:
+        if not failure and all(answer.mark == SAME for answer in apart.answers) and not self._replay:
             self._replay += replay_of(self._extra, apart.transcript)
         return unquoted
 
@@ -131,7 +158,7 @@ class Sitting:
     def _with_many_answers(self) -> Steps[Verdict]:
         """The reference's answer is only one of many, so a test can ask only for an answer of its sort."""
         run = yield from self._apart(self._tests, MOST_ROUNDS, stops=False)
-        lenient = [item._replace(mark=Mark.SAME) if item.mark == Mark.AKIN else item for item in run.answers]
+        lenient = [item._replace(mark=SAME) if item.mark == AKIN else item for item in run.answers]
         if failure := _failure_in(replace(run, answers=lenient), self._tests):
             return Verdict(failure, _why(replace(run, answers=lenient), self._tests))
         if not hidden_judgement.vary_as_answers_would(run.answers):
@@ -147,7 +174,7 @@ class Sitting:
         """
         calls = run.transcript.calls if run.transcript.is_whole else ()
         public = [pair for pair in zip(run.answers, calls, strict=False) if pair[0].test.public]
-        others = sum(answer.mark is Mark.AKIN and call in self._accepted for answer, call in public)
+        others = sum(answer.mark == AKIN and call in self._accepted for answer, call in public)
         return others > 0 and others >= _MANY * len(public) * self._extra.leniency.has_weak_checks
 
     def _passing(self, finished: Sequence[ExtraTest]) -> Verdict:
@@ -163,7 +190,7 @@ class Sitting:
             run = yield from repair_runs.ran(self._jobs(rest, stops).inside(self._code, [None]))
             if run.exit_code == 0:
                 return _Run(passed + hidden_judgement.answers_in(run, rest), None)
-            passed += (Answer(test, Mark.SAME, "", "") for test in rest[: hidden_judgement.progress_of(run)])
+            passed += (Answer(test, SAME, "", "") for test in rest[: hidden_judgement.progress_of(run)])
             is_getting_on = run.ending is Ending.TIMEOUT and hidden_judgement.progress_of(run) > 0
             if not is_getting_on or len(passed) == len(tests) or tests[len(passed)].large:
                 break

@@ -10,24 +10,21 @@ from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalib
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.hidden.hidden_judgement import (
-    Mark,
     answers_in,
     asks_something_new,
     can_tell_a_table,
-    content_of,
-    jobs_for,
 )
-from failuremap.grading.hidden.hidden_runs import MOST_ROUNDS, Hidden, replay_of
-from failuremap.grading.hidden.stored_tests import ExtraTest, ExtraTests, Leniency
+from failuremap.grading.hidden.hidden_runs import MOST_ROUNDS, Hidden, jobs_for, replay_of
+from failuremap.grading.hidden.stored_tests import ExtraTests, content_of
 from failuremap.grading.judgement import Variant, judged
-from failuremap.grading.mutation_runs import SPOILT, ObstacleError, Subject
+from failuremap.grading.mutation_runs import Subject
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, callbacks_of, observe_of
+from failuremap.guest.hidden_test_types import SAME
+from failuremap.guest.requests import Choose, Chosen, ObstacleError
 from failuremap.pools.steps import Steps
 from failuremap.record.record import Record
 from failuremap.sandbox.jobs import Ending
-from failuremap.syntax.parsing import parsed
-from failuremap.syntax.statements import bound_by, statements
 from failuremap.verifying.reproduction import last_words
 
 _MOST_SIFTINGS = 4
@@ -74,26 +71,13 @@ def made(
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
     jobs = subject.exam.calibration.jobs
     callbacks = callbacks_of(jobs.spec)
-    findings = yield from subject.in_the_lab(
-        "making hidden tests",
-        "choose",
-        program=reference.own,
-        helpers=jobs.spec.helpers + callbacks,
-        callbacks=tuple(sorted(bound_by(statements(parsed(callbacks))))),
-        needs_valid=needs_valid,
-        assumes_valid=assumes_valid,
-    )
-    try:
-        any_order, any_sequence, *rest = findings["leniency"]
-        leniency = Leniency(tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence)), *rest)
-        tests = tuple(ExtraTest(*test)._replace(passed_by=tuple(test[4])) for test in findings["tests"])
-        is_exact, unused = bool(findings["is_exact"]), int(findings["unused_inputs"])
-    except SPOILT as error:
-        raise ObstacleError(f"its hidden tests cannot be read: {error!r:.200}") from None
+    request = Choose(reference.own, needs_valid, assumes_valid)
+    chosen = yield from subject.answer(request, Chosen, "making hidden tests", callbacks)
     record = subject.record
     observe = callbacks + observe_of(subject.oracle, subject.record.targets)
-    extra = ExtraTests(record.id, content_of(record), observe, tests, leniency, is_exact)
-    return Made((yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))), unused)
+    extra = ExtraTests(record.id, content_of(record), observe, chosen.tests, chosen.leniency, chosen.is_exact)
+    hidden = yield from _sifted(extra, subject.exam.calibration, reference.whole(reference.own))
+    return Made(hidden, chosen.unused_inputs)
 
 
 def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Steps[Hidden]:
@@ -119,9 +103,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
             apart = live and judged(live.run, live.logbook, Variant(None, len(extra.tests)), "").reason
             cause = inside.cause or last_words(inside)[:200] or apart
             raise ObstacleError(f"the reference cannot be graded on its own hidden tests: {cause}")
-        kept = tuple(
-            one.test for one, other in zip(*answers, strict=True) if one.mark == other.mark == Mark.SAME
-        )
+        kept = tuple(one.test for one, other in zip(*answers, strict=True) if one.mark == other.mark == SAME)
         if len(kept) == len(extra.tests):
             return Hidden(extra, replay_of(extra, live.logbook.transcript) if live else [])
         extra = replace(extra, tests=kept)

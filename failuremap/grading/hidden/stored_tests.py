@@ -1,52 +1,27 @@
-"""Further tests of one record, which are kept from whoever repairs it.
-
-Reading files of extra tests and folders of oracles. Their code is only read as text, never run.
-"""
+"""A record's hidden tests, and the file that `fmap harden` keeps them in. Their code is never run here."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.file_reading import read_pieces
 from failuremap.corpus.json_parsing import Document, parse
 from failuremap.errors import InputError
+from failuremap.guest.hidden_test_types import NOTHING, TRUTH, VALUE, ExtraTest, Leniency, Suite
+from failuremap.guest.messages import MalformedMessageError, checked
+from failuremap.record.digests import Fingerprint
 from failuremap.record.json_values import brief
+from failuremap.record.record import Record
 from failuremap.writing.escaping import json_text
 
 EXTRA_FORMAT = 2
-Pattern = tuple[str | int | None, ...]  # a path to parts of an outcome, with None for any step
 
-
-class ExtraTest(NamedTuple):
-    """One test. `call` and `expected` are expressions, but if `raises`, `expected` names exceptions.
-
-    `leaves` is empty, or an expression for a dict of the arguments as they must be afterwards. `passed_by`
-    names the fallbacks of a table that would pass: a failing stage, or returning an argument. The checks make
-    a `public` call too. A `large` one is held against no repair that meets a limit on it.
-    """
-
-    call: str
-    expected: str
-    raises: bool
-    leaves: str = ""
-    passed_by: tuple[str, ...] = ()
-    public: bool = False
-    large: bool = False
-
-
-class Leniency(NamedTuple):
-    """How an answer may differ from the expected one, because the record's checks let it."""
-
-    any_order: tuple[Pattern, ...] = ()
-    any_sequence: tuple[Pattern, ...] = ()
-    relative: float = 0.0
-    absolute: float = 0.0
-    compares: str = "value"  # of a result; or else its "truth", or "nothing"
-    has_weak_checks: bool = False  # whether some check passes a corrupt answer
+_FORMATS = range(1, EXTRA_FORMAT + 1)  # each only adds fields to the one before
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +39,21 @@ class ExtraTests:
     exact: bool = True
     place: str = ""  # the file and line that they were read from, if any
 
+    def suite(self, target: str) -> Suite:
+        return Suite(target, self.observe, self.leniency, self.tests)
 
-_FORMATS = range(1, EXTRA_FORMAT + 1)  # each only adds fields to the one before
+
+def content_of(record: Record) -> str:
+    """A digest of all that the case digest covers. It does not depend on how the file is laid out."""
+    return Fingerprint.of(record.text).sealed.hex()
+
+
+def refuse_if_for_another(extra: ExtraTests, record: Record) -> None:
+    if extra.content != content_of(record):
+        raise InputError(
+            f"{extra.place}: these tests were made for other content of {record.id} than is in "
+            f"{record.origin}; run fmap harden again"
+        )
 
 
 def read_extra(path: str | None, wanted: Container[Any] | None = None) -> dict[str, ExtraTests]:
@@ -122,17 +110,11 @@ def _test(data: Any, place: str) -> ExtraTest:
 
 
 def _leniency(data: Any, place: str) -> Leniency:
-    match Leniency()._asdict() | data if isinstance(data, dict) else data:
-        case {
-            "any_order": [*any_order],
-            "any_sequence": [*any_sequence],
-            "relative": int(relative) | float(relative),
-            "absolute": int(absolute) | float(absolute),
-            "compares": "value" | "truth" | "nothing" as compares,
-            "has_weak_checks": bool(has_weak_checks),
-        } if all(isinstance(pattern, list) for pattern in (*any_order, *any_sequence)):
-            patterns = tuple(map(tuple, any_order)), tuple(map(tuple, any_sequence))
-            return Leniency(*patterns, relative, absolute, compares, has_weak_checks)
+    if isinstance(data, dict):
+        with suppress(MalformedMessageError):
+            leniency = checked(Leniency, [data.get(*field) for field in Leniency()._asdict().items()])
+            if leniency.compares in (VALUE, TRUTH, NOTHING):
+                return leniency
     raise InputError(f"{place}: leniency is not as `fmap harden` writes it; found {brief(data)}")
 
 

@@ -1,95 +1,29 @@
-"""Whether arguments are like the checks' own. With no `valid`, such calls are the ones to prefer.
-
-Where calls come from: the checks, the oracle, their edges, and variations of them all.
-"""
+"""Where calls come from: the checks, the oracle, their edges, and variations of them all."""
 
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from itertools import islice
 from random import Random
 
-from ..mutation.bench import Budget, UnauditableError, compiled
+from ..mutation.bench import PROGRAM_FILE, Budget, compiled
 from ..mutation.mutants import constants_in
+from ..mutation.step_meter import metered
+from ..requests import ObstacleError
 from ..sameness import alike
-from .literals import UnwritableError, Writer
-from .probes import OBSERVED, Probe, Prober, described
+from .literals import UnwritableError
+from .probes import Probe, Prober, described
 from .variation import Varier, at_the_bounds, at_the_edges, with_defaults
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
-    from types import CodeType
     from typing import Any
 
     from ..mutation.bench import Bench
 
-
 _USES_OF_A_KEYWORD = 2  # on average, for the strings in one place to be taken for a fixed vocabulary
-
-
-class Likeness:
-    """Compares arguments with the checks' own, by type, sign, order and alphabet.
-
-    Length and wording count too, where they hardly vary among the checks.
-    """
-
-    def __init__(self, examples: Iterable[tuple[Any, ...]]) -> None:
-        self._seen: dict[Any, list[Any]] = {}
-        for arguments in examples:
-            for trait, value in _traits_of_call(arguments):
-                self._seen.setdefault(trait, []).append(value)
-        self._allowed = {trait: set(values) for trait, values in self._seen.items()}
-
-    def holds_for(self, arguments: tuple[Any, ...]) -> bool:
-        return all(
-            value in self._allowed.get(trait, ()) or self._is_free(trait)
-            for trait, value in _traits_of_call(arguments)
-        )
-
-    def _is_free(self, trait: Any) -> bool:
-        distinct, uses = len(self._allowed.get(trait, ())), len(self._seen.get(trait, ()))
-        if trait[-1] == "length":
-            return distinct > 1
-        return bool(trait[-1] == "word" and distinct * _USES_OF_A_KEYWORD > uses)
-
-
-def _traits_of_call(arguments: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
-    for position, value in enumerate(arguments):
-        yield from _traits(value, (position,))
-
-
-def _traits(value: Any, place: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
-    kind = type(value)
-    yield (*place, "type"), kind.__name__
-    if kind in (int, float) and value <= 0:
-        yield (*place, "sign"), "negative" if value else "zero"
-    elif kind in (str, list, tuple, set, dict) and not value:
-        yield (*place, "empty"), True
-    if kind is str:
-        yield (*place, "word"), value
-        yield from (((*place, "character"), _class_of(character)) for character in set(value))
-    elif kind in (list, tuple, set):
-        yield (*place, "length"), len(value)
-        if (
-            kind is not set
-            and all(type(item) in (int, float) for item in value)
-            and list(value) != sorted(value)
-        ):
-            yield (*place, "unsorted"), True
-        for item in value:
-            yield from _traits(item, (*place, "item"))
-    elif kind is dict:
-        yield (*place, "length"), len(value)
-        for key, item in value.items():
-            yield from _traits(key, (*place, "key"))
-            yield from _traits(item, (*place, "value"))
-
-
-def _class_of(character: str) -> str:
-    is_plain = character.isascii() and character.isalnum()
-    return character if not is_plain else "0" if character.isdigit() else "a" if character.islower() else "A"
-
 
 _STEPS_OF_CHECKS, _STEPS_OF_INPUTS, _STEPS_TO_MAKE_INPUTS = 300_000, 3_000_000, 100_000_000
 _MOST_GIVEN = 1_000  # from the checks, and from the oracle
@@ -104,24 +38,26 @@ _IMPOSSIBLE = (TypeError, ValueError, ArithmeticError, LookupError, RecursionErr
 class ProbeSupply:
     """The calls to try on mutants. Creating this runs the script on the reference, to collect its calls."""
 
-    def __init__(self, bench: Bench, reference: CodeType) -> None:
-        self.random = Random(bench.orders["seed"])
+    def __init__(self, bench: Bench, source: str) -> None:
+        self.source, self.reference = source, metered(source, PROGRAM_FILE)
+        self._constants = constants_in(source)
+        self.random = Random(bench.record.seed)
         self._bench = bench
-        self._deadline: float = time.process_time() + _MOST_TIMEOUTS * bench.orders["timeout"]
+        self._deadline: float = time.process_time() + _MOST_TIMEOUTS * bench.timeout
         self._asked: dict[str, tuple[str, ...]] = {}  # the text of each call's arguments, and its keywords
-        bench.pace_by(reference, self._note)
-        self.prober = Prober(bench, reference)
-        self.stages = list(map(self._solve_of, bench.orders["failing"]))  # `broken`, and then `attempt`
+        bench.pace_by(self.reference, self._note)
+        self.prober = Prober(bench, self.reference)
+        self.stages = list(map(self._solve_of, bench.record.failing))  # `broken`, and then `attempt`
         shortest_first = dict(sorted(self._asked.items(), key=lambda item: len(item[0])))
         self.of_checks = list(self._probes(shortest_first, _STEPS_OF_CHECKS))
         self._accepted_of_checks = self.prober.accepted
         self.inputs = dict.fromkeys(self._inputs(), ())
         self.of_oracle = list(self._probes(self.inputs, _STEPS_OF_INPUTS))
         self.given = [*self.of_checks, *self.of_oracle]
-        self.likeness = Likeness(probe.values for probe in self.of_checks)
+        self._traits = _Traits(probe.values for probe in self.of_checks)
         self._seen = {*self._asked, *self.inputs}
         if fault := self._why_there_are_too_few() or self._why_observe_sees_nothing():
-            raise UnauditableError(fault)
+            raise ObstacleError(fault)
 
     def at_the_edges(self, admits: Callable[[Probe], bool] = bool) -> list[Probe]:
         """New calls, made from the shortest known ones and from a few others."""
@@ -136,14 +72,13 @@ class ProbeSupply:
             for call in with_defaults(probe.values, probe.keywords, solves)
         ]
         starts = [*((probe.values, probe.keywords) for probe in (*parents, *shapes)), *shorter[:2]]
-        constants = constants_in(self._bench.orders["program"])
         calls = [
             *shorter,
             *((edge, keywords) for values, keywords in starts[:1] for edge in at_the_edges(values)),
             *(
                 (edge, keywords)
                 for values, keywords in starts[:2]
-                for edge in at_the_bounds(values, constants)
+                for edge in at_the_bounds(values, self._constants)
             ),
             *((edge, keywords) for values, keywords in starts[1:] for edge in at_the_edges(values)),
         ]
@@ -155,6 +90,13 @@ class ProbeSupply:
                 found += [probe] if probe and admits(probe) else []
                 steps -= cost
         return found
+
+    def resembles_checks(self, values: tuple[Any, ...]) -> bool:
+        return self._traits.cover(values)
+
+    def is_likely(self, values: tuple[Any, ...]) -> bool:
+        """Whether the contract is likely to cover a probe. With no `valid`, only the checks can tell."""
+        return self.prober.has_valid or self.resembles_checks(values)
 
     def was_asked(self, arguments: str) -> bool:
         """Whether the checks make this call."""
@@ -179,9 +121,7 @@ class ProbeSupply:
         random = self.random
         parents = [probe for probe in known if len(probe.text) <= _LONGEST_PARENT] or known[:1]
         longest = 2 * max(map(_length, parents)) + 40
-        varier = Varier(
-            random, [probe.values for probe in parents], constants_in(self._bench.orders["program"])
-        )
+        varier = Varier(random, [probe.values for probe in parents], self._constants)
         families = Families([*parents, *edges])
 
         def values() -> tuple[Any, ...]:
@@ -217,18 +157,19 @@ class ProbeSupply:
     def _solve_of(self, source: str) -> Any:
         program = compiled(source)
         try:
-            return program and self._bench.loaded(program)[self._bench.target]
+            return program and self._bench.target_of(program)
         except Exception:
             return None
 
-    def _note(self, script: dict[str, Any], arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+    def _note(self, solve: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if len(self._asked) < _MOST_GIVEN:
-            withheld = set(self._bench.orders["withheld"]).difference(self._bench.orders["callbacks"])
-            writer = Writer({name: value for name, value in script.items() if name not in withheld})
-            try:
+            bench = self._bench
+            writer = bench.writer(
+                bench.script_globals, set(bench.record.withheld) - set(bench.record.callbacks)
+            )
+            with suppress(UnwritableError):
                 self._asked[writer.arguments([*arguments, *named.values()], tuple(named))] = tuple(named)
-            except UnwritableError:
-                return
+        return solve(*arguments, **named)
 
     def _inputs(self) -> list[str]:
         def drawn() -> list[str]:  # written down at once, since a generator may change what it has yielded
@@ -237,7 +178,7 @@ class ProbeSupply:
 
         has_raised, texts = self._bench.run(drawn, Budget(_STEPS_TO_MAKE_INPUTS, self._bench.ample.seconds))
         if has_raised:
-            raise UnauditableError(f"the oracle's inputs() fails: {described(texts)}")
+            raise ObstacleError(f"the oracle's inputs() fails: {described(texts)}")
         return self.random.sample(texts, len(texts))  # the steps may run out before the last
 
     def _probes(self, calls: Mapping[str, tuple[str, ...]], steps: int) -> Iterator[Probe]:
@@ -270,7 +211,7 @@ class ProbeSupply:
         return f"the reference is too slow on every call of {calls}"
 
     def _why_observe_sees_nothing(self) -> str:
-        observed = [probe for probe in self.given if probe.form == OBSERVED and not probe.raises]
+        observed = [probe for probe in self.given if probe.is_observed and not probe.raises]
         if not observed or any(not alike(observed[0].expected, probe.expected) for probe in observed):
             return ""
         if observed[0].expected is None and not self.prober.oracle.observes_by_raising:
@@ -319,3 +260,66 @@ def _as_arguments(values: Any) -> tuple[Any, ...]:
     if not isinstance(values, (tuple, list)):
         raise TypeError(f"it must yield tuples of arguments, not {type(values).__name__}")
     return tuple(values)
+
+
+class _Traits:
+    """The types, signs, order and alphabets that the checks' arguments have.
+
+    Length and wording count too, where they hardly vary among the checks.
+    """
+
+    def __init__(self, examples: Iterable[tuple[Any, ...]]) -> None:
+        self._seen: dict[Any, list[Any]] = {}
+        for arguments in examples:
+            for trait, value in _traits_of_call(arguments):
+                self._seen.setdefault(trait, []).append(value)
+        self._allowed = {trait: set(values) for trait, values in self._seen.items()}
+
+    def cover(self, arguments: tuple[Any, ...]) -> bool:
+        return all(
+            value in self._allowed.get(trait, ()) or self._is_free(trait)
+            for trait, value in _traits_of_call(arguments)
+        )
+
+    def _is_free(self, trait: Any) -> bool:
+        distinct, uses = len(self._allowed.get(trait, ())), len(self._seen.get(trait, ()))
+        if trait[-1] == "length":
+            return distinct > 1
+        return bool(trait[-1] == "word" and distinct * _USES_OF_A_KEYWORD > uses)
+
+
+def _traits_of_call(arguments: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    for position, value in enumerate(arguments):
+        yield from _traits(value, (position,))
+
+
+def _traits(value: Any, place: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    kind = type(value)
+    yield (*place, "type"), kind.__name__
+    if kind in (int, float) and value <= 0:
+        yield (*place, "sign"), "negative" if value else "zero"
+    elif kind in (str, list, tuple, set, dict) and not value:
+        yield (*place, "empty"), True
+    if kind is str:
+        yield (*place, "word"), value
+        yield from (((*place, "character"), _class_of(character)) for character in set(value))
+    elif kind in (list, tuple, set):
+        yield (*place, "length"), len(value)
+        if (
+            kind is not set
+            and all(type(item) in (int, float) for item in value)
+            and list(value) != sorted(value)
+        ):
+            yield (*place, "unsorted"), True
+        for item in value:
+            yield from _traits(item, (*place, "item"))
+    elif kind is dict:
+        yield (*place, "length"), len(value)
+        for key, item in value.items():
+            yield from _traits(key, (*place, "key"))
+            yield from _traits(item, (*place, "value"))
+
+
+def _class_of(character: str) -> str:
+    is_plain = character.isascii() and character.isalnum()
+    return character if not is_plain else "0" if character.isdigit() else "a" if character.islower() else "A"

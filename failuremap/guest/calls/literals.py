@@ -105,7 +105,7 @@ class Writer:
     def _name(self, value: Any) -> str:
         for scope in (self._names, vars(builtins)):
             for name, held in scope.items():
-                if held is value and not name.startswith("__") and name != "solve":
+                if held is value and not name.startswith("__"):
                     return name
         owner = getattr(value, "__objclass__", value)
         module, path = owner.__module__.partition(".")[0].lstrip("_"), value.__qualname__

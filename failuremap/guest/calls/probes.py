@@ -1,7 +1,4 @@
-"""A record's oracle, loaded beside its helpers. A fault in it is reported, and never taken for a refusal.
-
-Probes: calls that the contract covers, each with what the reference returns or raises.
-"""
+"""Probes: calls that the record's oracle covers, each with what the reference returns or raises."""
 
 from __future__ import annotations
 
@@ -11,8 +8,9 @@ import marshal
 from contextlib import suppress
 from itertools import islice
 
-from ..mutation.bench import PROGRAM_FILE, Budget, UnauditableError, watched
+from ..mutation.bench import HELPERS_FILE, ORACLE_FILE, PROGRAM_FILE, Budget, watched
 from ..mutation.step_meter import Exhausted
+from ..requests import ObstacleError
 from ..sameness import alike, is_named
 from .literals import UnwritableError, Writer
 from .variation import bound
@@ -25,77 +23,7 @@ if TYPE_CHECKING:
 
     from ..mutation.bench import Bench
 
-
-ORACLE_FILE = "oracle.py"
-
-
-class Oracle:
-    """`refusal` is the first exception with which `valid` refused a call, if it did."""
-
-    def __init__(self, bench: Bench, helpers: dict[str, Any], reference: Any) -> None:
-        self.refusal: BaseException | None = None
-        self._source, self._reference = bench.orders["oracle"], reference
-        try:
-            names = bench.loaded(watched(self._source, ORACLE_FILE), helpers)
-        except BaseException as error:
-            raise UnauditableError(f"the oracle cannot be loaded: {described(error)}") from None
-        own = {name: value for name, value in names.items() if value is not helpers.get(name)}
-        self.valid, self.inputs, self.observe = map(own.get, ("valid", "inputs", "observe"))
-
-    def covers(self, values: Any, named: dict[str, Any]) -> bool:
-        """Whether `valid` accepts the call. It need not repeat the reference's defaults."""
-        assert self.valid is not None
-        try:
-            return bool(self.valid(*values, **named))
-        except TypeError:
-            whole = None if bound(self.valid, values, named) else bound(self._reference, values, named)
-            if whole is None:
-                raise
-            return bool(self.valid(*whole.args, **whole.kwargs))
-
-    def note_refusal(self, error: BaseException) -> None:
-        self.refuse_a_slip("valid", error)
-        self.refusal = self.refusal or error
-
-    def refuse_a_slip(self, function: str, error: BaseException) -> None:
-        """Raise if the oracle's own code has an error that no input can excuse."""
-        if is_the_oracles(error) and isinstance(error, (NameError, ImportError)):
-            raise UnauditableError(f"the oracle's {function}() fails: {described(error)}")
-
-    @property
-    def observes_by_raising(self) -> bool:
-        """Whether `observe` could do its work with no `return`."""
-        functions = (node for node in ast.parse(self._source).body if getattr(node, "name", "") == "observe")
-        return any(isinstance(node, (ast.Assert, ast.Raise)) for top in functions for node in ast.walk(top))
-
-
-def is_the_oracles(error: BaseException) -> bool:
-    """Whether the oracle raised it, by itself or through the library, and not the reference or a helper."""
-    files = [frames.tb_frame.f_code.co_filename for frames in frames_of(error)]
-    ours = [name for name in files if name in (ORACLE_FILE, "repair.py", "<helpers>", "<call>")]
-    return ours[-1:] == [ORACLE_FILE]
-
-
-def frames_of(error: BaseException) -> Iterator[TracebackType]:
-    frames = error.__traceback__
-    while frames:
-        yield frames
-        frames = frames.tb_next
-
-
-def described(error: BaseException) -> str:
-    if isinstance(error, Exhausted):
-        return "it does not finish"
-    lines = [item.tb_lineno for item in frames_of(error) if item.tb_frame.f_code.co_filename == ORACLE_FILE]
-    line = lines[-1] if lines else getattr(error, "lineno", None)
-    text = error.msg if isinstance(error, SyntaxError) else str(error)
-    return f"{type(error).__name__}: {text[:200]}".removesuffix(": ") + (f", at line {line}" if line else "")
-
-
-# What is compared, as an expression with a place for the arguments.
-RESULT = "solve({})"
-OBSERVED = "observe(solve, {})"
-# And each of these has a place for such an expression.
+# Each of these has a place for an expression that makes a call.
 _AWAITED = "{asyncio}.run({})"
 _AWAITED_ITEMS = "{asyncio}.run(([item async for item in items] for items in [{}]).__anext__())"
 _ITEMS = "list({})"
@@ -103,7 +31,7 @@ _FIRST_ITEMS = "[item for item, _ in zip({}, range(100))]"
 _COPIES = "map({copy}.deepcopy, {})"
 _THEN_ITS_RETURN = "(lambda items: (yield (yield from items)))({})"
 _WITH_ARGUMENTS = "(lambda *given, **named: [{}, *given, *named.values()])({{}})"
-_OWN_FILES = (PROGRAM_FILE, "<helpers>")
+_OWN_FILES = (PROGRAM_FILE, HELPERS_FILE)
 _NO_SHARING = 2  # a version of marshal
 _FOR_A_GIVEN_CALL = Budget(1_000_000, 8)
 _STEPS_OF_A_SECOND = 1_000_000
@@ -111,9 +39,13 @@ _STEPS_OF_A_LOOP = 2_000  # about what it costs to start an event loop
 
 
 class Probe:
-    """`expected` is the exception, if the reference `raises`. `is_endless` is said of an iterator."""
+    """One call. Its `form` is the expression that is compared, with a place for the arguments.
 
-    def __init__(self, values: tuple[Any, ...], keywords: tuple[str, ...], text: str) -> None:
+    `expected` is the exception, if the reference `raises`. `is_endless` is said of an iterator, and
+    `is_observed` of a call that goes through the oracle's `observe`.
+    """
+
+    def __init__(self, values: tuple[Any, ...], keywords: tuple[str, ...], text: str, target: str) -> None:
         self.values, self.keywords, self.text = values, keywords, text
         first = len(values) - len(keywords)
         self._recipe: Any = None
@@ -123,8 +55,8 @@ class Probe:
                     (values[:first], dict(zip(keywords, values[first:]))), _NO_SHARING
                 )
         self._recipe = self._recipe or compile(f"__fmap_pack__({text})", "<call>", "eval")
-        self.form = RESULT
-        self.raises = self.is_endless = False
+        self.form = target + "({})"
+        self.raises = self.is_endless = self.is_observed = False
         self.expected: Any = None
         self.steps = 0
         self.budget = _FOR_A_GIVEN_CALL  # for a mutant
@@ -150,7 +82,7 @@ class Prober:
         self.helpers = bench.loaded(compile("", "", "exec"))
         self.helpers["__fmap_pack__"] = lambda *values, **named: (values, named)
         self.writer = Writer(self.helpers)
-        self.solve = bench.loaded(reference, self.helpers)[bench.target]
+        self.solve = bench.target_of(reference, self.helpers)
         self.oracle = Oracle(bench, self.helpers, self.solve)
         self.has_valid = self.oracle.valid is not None
 
@@ -170,7 +102,9 @@ class Prober:
         accident.
         """
         try:
-            probe = Probe(values, keywords, text or self.writer.arguments(values, keywords))
+            probe = Probe(
+                values, keywords, text or self.writer.arguments(values, keywords), self._bench.target
+            )
         except (UnwritableError, SyntaxError, MemoryError, RecursionError):
             return None
         budget = _FOR_A_GIVEN_CALL if is_given else Budget.after(like.steps if like else 0)
@@ -184,7 +118,7 @@ class Prober:
         if not probe.raises:
             return probe
         error = probe.expected
-        if probe.form == OBSERVED and is_the_oracles(error) and not isinstance(error, Exhausted):
+        if probe.is_observed and _is_the_oracles(error) and not isinstance(error, Exhausted):
             self.oracle.refuse_a_slip("observe", error)
             self.misfire = self.misfire or (error if is_given else None)
             return None
@@ -236,7 +170,7 @@ class Prober:
 
     def _outcome(self, probe: Probe, solve: Any) -> Any:
         if probe.form not in self._forms:
-            function = "lambda solve, observe, a, k: " + probe.form.format("*a, **k")
+            function = f"lambda {self._bench.target}, observe, __a, __k: " + probe.form.format("*__a, **__k")
             self._forms[probe.form] = eval(function, self.helpers)
         return self._forms[probe.form](solve, self.oracle.observe, *probe.arguments(self.helpers))
 
@@ -246,7 +180,7 @@ class Prober:
         The form is set before each step, in case that raises.
         """
         if self.oracle.observe and observes:
-            probe.form = OBSERVED
+            probe.form, probe.is_observed = f"observe({self._bench.target}, {{}})", True
             return self._outcome(probe, self.solve)
         values, named = probe.arguments(self.helpers)
         result = self.solve(*values, **named)
@@ -294,8 +228,47 @@ class Prober:
         return name if getattr(self.helpers.get(name), "__name__", "") == name else f"__import__({name!r})"
 
 
-def _has_changed(before: Any, after: Any) -> bool:
-    return not (callable(before) or hasattr(type(before), "__next__") or alike(before, after))
+class Oracle:
+    """A record's oracle, loaded beside its helpers. A fault in it is reported, and never taken for a refusal.
+
+    `refusal` is the first exception with which `valid` refused a call, if it did.
+    """
+
+    def __init__(self, bench: Bench, helpers: dict[str, Any], reference: Any) -> None:
+        self.refusal: BaseException | None = None
+        self._source, self._reference = bench.record.oracle, reference
+        try:
+            names = bench.loaded(watched(self._source, ORACLE_FILE), helpers)
+        except BaseException as error:
+            raise ObstacleError(f"the oracle cannot be loaded: {described(error)}") from None
+        own = {name: value for name, value in names.items() if value is not helpers.get(name)}
+        self.valid, self.inputs, self.observe = map(own.get, ("valid", "inputs", "observe"))
+
+    def covers(self, values: Any, named: dict[str, Any]) -> bool:
+        """Whether `valid` accepts the call. It need not repeat the reference's defaults."""
+        assert self.valid is not None
+        try:
+            return bool(self.valid(*values, **named))
+        except TypeError:
+            whole = None if bound(self.valid, values, named) else bound(self._reference, values, named)
+            if whole is None:
+                raise
+            return bool(self.valid(*whole.args, **whole.kwargs))
+
+    def note_refusal(self, error: BaseException) -> None:
+        self.refuse_a_slip("valid", error)
+        self.refusal = self.refusal or error
+
+    def refuse_a_slip(self, function: str, error: BaseException) -> None:
+        """Raise if the oracle's own code has an error that no input can excuse."""
+        if _is_the_oracles(error) and isinstance(error, (NameError, ImportError)):
+            raise ObstacleError(f"the oracle's {function}() fails: {described(error)}")
+
+    @property
+    def observes_by_raising(self) -> bool:
+        """Whether `observe` could do its work with no `return`."""
+        functions = (node for node in ast.parse(self._source).body if getattr(node, "name", "") == "observe")
+        return any(isinstance(node, (ast.Assert, ast.Raise)) for top in functions for node in ast.walk(top))
 
 
 def was_raised_on_purpose(error: BaseException) -> bool:
@@ -303,11 +276,38 @@ def was_raised_on_purpose(error: BaseException) -> bool:
     return any(
         last.tb_frame.f_code.co_filename in _OWN_FILES
         and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
-        for last in list(frames_of(error))[-1:]
+        for last in list(_frames_of(error))[-1:]
     )
 
 
 def where_raised(error: BaseException) -> tuple[str, int] | None:
     """The innermost instruction of the record's own that the exception passed through."""
-    own = (item for item in frames_of(error) if item.tb_frame.f_code.co_filename in _OWN_FILES)
+    own = (item for item in _frames_of(error) if item.tb_frame.f_code.co_filename in _OWN_FILES)
     return [None, *((item.tb_frame.f_code.co_name, item.tb_lasti) for item in own)][-1]
+
+
+def _is_the_oracles(error: BaseException) -> bool:
+    """Whether the oracle raised it, by itself or through the library, and not the reference or a helper."""
+    files = [frames.tb_frame.f_code.co_filename for frames in _frames_of(error)]
+    ours = [name for name in files if name in (ORACLE_FILE, *_OWN_FILES, "<call>")]
+    return ours[-1:] == [ORACLE_FILE]
+
+
+def _frames_of(error: BaseException) -> Iterator[TracebackType]:
+    frames = error.__traceback__
+    while frames:
+        yield frames
+        frames = frames.tb_next
+
+
+def described(error: BaseException) -> str:
+    if isinstance(error, Exhausted):
+        return "it does not finish"
+    lines = [item.tb_lineno for item in _frames_of(error) if item.tb_frame.f_code.co_filename == ORACLE_FILE]
+    line = lines[-1] if lines else getattr(error, "lineno", None)
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return f"{type(error).__name__}: {text[:200]}".removesuffix(": ") + (f", at line {line}" if line else "")
+
+
+def _has_changed(before: Any, after: Any) -> bool:
+    return not (callable(before) or hasattr(type(before), "__next__") or alike(before, after))

@@ -13,8 +13,9 @@ from itertools import islice
 
 from ..calls.value_parts import mapped, places_in
 from ..hidden_calls import FIELD, PRINTED, RETURNED
+from ..hidden_test_types import GIVES, LEAVES, NOTHING, TRUTH, VALUE, Leniency
 from ..mutation.bench import Budget
-from ..sameness import GIVES, LEAVES, NOTHING, TRUTH, VALUE, Leniency, alike, is_among
+from ..sameness import alike, is_among
 from . import harmless_changes
 from .harmless_changes import Wrapper
 
@@ -37,7 +38,7 @@ _USUAL_ERRORS = ("ValueError", "TypeError", "KeyError", "IndexError", "Arithmeti
 
 
 class Allowances:
-    """The findings for one record.
+    """What one record's checks let pass.
 
     `watched` has what the checks look at after a call, such as an argument, each with whether the reference
     changes it there; `watched_on_error` is the same for a call that raises. `errors` has,
@@ -50,14 +51,13 @@ class Allowances:
         self.watched_on_error: dict[int | str, bool] = {}
         self._bench, self._reference = bench, reference
         self._seen = seen = harmless_changes.Witness(_MOST_PARTS)
-        self._passes(seen, next(iter(bench.variants)))
+        self._passes(seen, bench.first_variant)
         self.errors = {kind.__name__: self._taken_for(kind) for kind in seen.errors.values()}
         if of_answers:
-            self.leniency.compares = self._compared_of_results()
-            self.leniency.relative = self.leniency.absolute = ROUNDING_ERROR
-            if self.leniency.compares == VALUE:
+            compares = self._compared_of_results()
+            self.leniency = Leniency(relative=ROUNDING_ERROR, absolute=ROUNDING_ERROR, compares=compares)
+            if compares == VALUE:
                 self._learn_of_results()
-                self.leniency.has_weak_checks = any(map(self._passes_a_corrupt_result, (0, -1)))
             self._learn_of_arguments()
             self._learn_of_errors()
             if self._tolerates(harmless_changes.Chatty()) is False:
@@ -73,7 +73,7 @@ class Allowances:
     def _passes_a_corrupt_result(self, end: int) -> bool:
         """Whether, for some call, every check that follows it passes though its result was corrupted."""
         wrapper = harmless_changes.CorruptResult(end)
-        made = self._observations(wrapper, next(iter(self._bench.variants)), impatient=False)[1]
+        made = self._observations(wrapper, self._bench.first_variant, impatient=False)[1]
         stops = [*(start for start, _ in wrapper.calls[1:]), len(made)]
         following = (
             made[start : max(stop, start + 1)]
@@ -116,21 +116,24 @@ class Allowances:
         return " or ".join(item.__name__ for item in taken)
 
     def _learn_of_results(self) -> None:
-        leniency, results = self.leniency, self._seen.results
+        results = self._seen.results
         parts = [found for result in results for found in islice(places_in(result, (GIVES,)), _MOST_PARTS)]
         sequences = [place for place, value in parts if isinstance(value, _SEQUENCES)]
         patterns = list(islice(_patterns(sequences, [place for place, _ in parts]), _MOST_PLACES))
-        leniency.any_order = self._places(patterns, harmless_changes.reordered)
-        leniency.any_sequence = self._places(patterns, harmless_changes.of_another_kind)
-        if self._seen.was_lazy and (GIVES,) not in leniency.any_sequence:
-            leniency.any_sequence.append((GIVES,))
+        any_order = self._places(patterns, harmless_changes.reordered)
+        any_sequence = self._places(patterns, harmless_changes.of_another_kind)
+        if self._seen.was_lazy and (GIVES,) not in any_sequence:
+            any_sequence.append((GIVES,))
         if self._seen.returns and self._tolerates(harmless_changes.OtherReturn()) is False:
             self.watched[RETURNED] = True
+        absolute = relative = ROUNDING_ERROR
         if any(type(value) is float for _, value in parts) and self._tolerates_floats(
             lambda x: x * (1 + 1e-12)
         ):
-            leniency.absolute = self._loosest(range(9), _moved, rounds=True)
-            leniency.relative = self._loosest(range(2, 9), _scaled, rounds=False)
+            absolute = self._loosest(range(9), _moved, rounds=True)
+            relative = self._loosest(range(2, 9), _scaled, rounds=False)
+        is_weak = any(map(self._passes_a_corrupt_result, (0, -1)))
+        self.leniency = Leniency(tuple(any_order), tuple(any_sequence), relative, absolute, VALUE, is_weak)
 
     def _compared_of_results(self) -> str:
         def tolerates(change: Callable[[Any], Any]) -> bool | None:
@@ -170,7 +173,11 @@ class Allowances:
             if not is_change_optional:
                 self.watched[key] = is_change_optional is False
                 if self._tolerates(harmless_changes.ReorderedArgument(key)):
-                    self.leniency.any_order.append((LEAVES, key))
+                    self.leniency = in_any_order_at((LEAVES, key), self.leniency)
+
+
+def in_any_order_at(place: Place, leniency: Leniency) -> Leniency:
+    return leniency._replace(any_order=(*leniency.any_order, place))
 
 
 def _patterns(sequences: list[Place], places: list[Place]) -> Iterator[Place]:

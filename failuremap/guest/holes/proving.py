@@ -1,9 +1,4 @@
-"""For each mutant that survives, a call on which it differs from the reference: one for each hole.
-
-Making a call that shows a difference as simple as it can be.
-
-Each pass yields only values that are strictly simpler, the boldest first, so shrinking always ends.
-"""
+"""For each mutant that survives, a call on which it differs from the reference: one for each hole."""
 
 from __future__ import annotations
 
@@ -11,11 +6,11 @@ import ast
 import json
 
 from ..calls.call_supply import ProbeSupply
-from ..calls.literals import UnwritableError, Writer
-from ..calls.probes import OBSERVED, ORACLE_FILE
-from ..mutation.bench import PROGRAM_FILE, UnauditableError
+from ..calls.literals import UnwritableError
+from ..mutation.bench import ORACLE_FILE, PROGRAM_FILE
 from ..mutation.mutants import tidied
 from ..mutation.step_meter import metered
+from ..requests import Difference, Hole, ObstacleError, Proved
 from ..sameness import alike
 from .killing import Signs
 
@@ -27,56 +22,54 @@ if TYPE_CHECKING:
 
     from ..calls.probes import Probe
     from ..mutation.bench import Bench
-
+    from ..requests import Prove
 
 _NEW_CALLS, _THEIR_STEPS = 400, 300_000
 _MOST_FALSE_LEADS = 3
 _LONGEST_LABEL = 60
 
+_MOST_TRIES = 600
 
-def prove(bench: Bench) -> dict[str, Any]:
-    """Find a call on which each survivor is wrong. Survivors that one call exposes count as one hole."""
-    prover = _Prover(bench)
-    holes: list[dict[str, Any]] = []
-    telling: list[Probe] = []
+
+def prove(bench: Bench, request: Prove) -> Proved:
+    """Survivors that one call exposes count as one hole. Holes whose calls are likely come first."""
+    prover = _Prover(bench, request)
+    holes: dict[Probe, Hole] = {}
     unproven = 0
-    for position, source in enumerate(bench.orders["survivors"]):
+    for source in request.survivors:
         program = metered(source, PROGRAM_FILE)
-        solve = bench.loaded(program, prover.prober.helpers)[bench.target]
-        if any(prover.prober.tells(probe, solve) for probe in telling):
+        solve = bench.target_of(program, prover.prober.helpers)
+        if any(prover.prober.tells(probe, solve) for probe in holes):
             continue
-        found = prover.proof(source, program, solve)
-        if found:
-            telling.append(found[0])
-            is_likely = prover.is_likely(found[0].values)
-            holes.append(
-                {"position": position, "program": tidied(source), "is_likely": is_likely, **found[1]}
-            )
+        if found := prover.proof(source, program, solve):
+            holes[found[0]] = found[1]
         else:
             unproven += 1
     if unproven and not holes:
         prover.refuse_to_vouch()
-    holes.sort(key=lambda hole: not hole["is_likely"])
-    return {"holes": holes, "unproven": unproven, "has_valid": prover.prober.has_valid}
+    in_order = sorted(holes, key=lambda probe: not prover.calls.is_likely(probe.values))
+    return Proved(tuple(holes[probe] for probe in in_order), unproven, prover.prober.has_valid)
 
 
 class _Prover:
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, request: Prove) -> None:
+        self.calls = ProbeSupply(bench, request.reference)
+        self.prober = self.calls.prober
         self._bench = bench
-        self._reference = metered(bench.orders["program"], PROGRAM_FILE)
-        self._calls = calls = ProbeSupply(bench, self._reference)
-        self.prober = calls.prober
-        self._signs = Signs(bench.orders["program"])
-        self._probes = list(self._with_their_signs()) if bench.orders["survivors"] else []
+        self._reference = self.calls.reference
+        self._signs = Signs(request.reference)
+        self._probes = list(self._with_their_signs()) if request.survivors else []
 
     def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:
         """Each probe, likeliest and shortest first, with where the reference meets a negative number."""
-        calls, tree = self._calls, self._signs.visit(ast.parse(self._bench.orders["program"]))
-        noting = self._bench.loaded(metered(tree, PROGRAM_FILE), self.prober.helpers)[self._bench.target]
+        calls, tree = self.calls, self._signs.visit(ast.parse(self.calls.source))
+        noting = self._bench.target_of(metered(tree, PROGRAM_FILE), self.prober.helpers)
         at_load = self._signs.met
         edges = calls.at_the_edges()
         probes = [*calls.given, *edges, *calls.varied(_NEW_CALLS, _THEIR_STEPS, calls.given, edges)]
-        for probe in sorted(probes, key=lambda probe: (not self.is_likely(probe.values), len(probe.text))):
+        for probe in sorted(
+            probes, key=lambda probe: (not self.calls.is_likely(probe.values), len(probe.text))
+        ):
             self._signs.met = set(at_load)
             if not self.prober.tells(probe, noting):  # or else the reference differs from itself
                 yield probe, self._signs.met
@@ -85,43 +78,40 @@ class _Prover:
         """Raise unless some call could have proved a survivor wrong."""
         if not any(self._outcome(probe, self._reference) for probe, _ in self._probes):
             subject = "the oracle's observe()" if self.prober.oracle.observe else "the reference"
-            raise UnauditableError(
+            raise ObstacleError(
                 f"what {subject} gives cannot be compared: it varies, or cannot be written as Python; "
                 "an oracle's observe() can turn it into plain values"
             )
 
-    def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, dict[str, Any]] | None:
+    def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, Hole] | None:
         possible = (probe for probe, met in self._probes if self._signs.could_differ(source, met))
         leads = (probe for probe in possible if self.prober.tells(probe, solve))
         for _, lead in zip(range(_MOST_FALSE_LEADS), leads):
             for probe in (self._shrunk(lead, solve), lead):
-                if facts := self._confirmed(probe, program):
-                    return probe, {
-                        **self._plainest(probe, program, solve, facts),
-                        "check": self._check(probe, facts["expected"]),
-                    }
+                if difference := self._confirmed(probe, program):
+                    plainest = self._plainest(probe, program, solve, difference)
+                    return probe, Hole(
+                        source, tidied(source), plainest, self._check(probe, difference.expected)
+                    )
         return None
 
-    def is_likely(self, values: tuple[Any, ...]) -> bool:
-        return self.prober.has_valid or self._calls.likeness.holds_for(values)
-
     def _shrunk(self, probe: Probe, solve: Any) -> Probe:
-        best, must_be_likely = probe, self.is_likely(probe.values)
+        best, must_be_likely = probe, self.calls.is_likely(probe.values)
 
         def still_shows(values: tuple[Any, ...]) -> bool:
             nonlocal best
-            if must_be_likely and not self.is_likely(values):
+            if must_be_likely and not self.calls.is_likely(values):
                 return False
             simpler = self.prober.probe(values, probe.keywords, is_given=False, like=probe)
             if simpler and self.prober.tells(simpler, solve):
                 best = simpler
             return best is simpler
 
-        shrunk(probe.values, still_shows)
+        _shrink(probe.values, still_shows)
         return best
 
-    def _plainest(self, probe: Probe, program: CodeType, solve: Any, facts: dict[str, str]) -> dict[str, str]:
-        """The difference without the oracle's `observe`, if a direct call shows it too; or else `facts`.
+    def _plainest(self, probe: Probe, program: CodeType, solve: Any, difference: Difference) -> Difference:
+        """The difference without the oracle's `observe`, if a direct call shows it too; or else `difference`.
 
         Where many answers are right, a direct call may differ and be right. So `observe` must object to that
         one answer, with the reference giving all the others.
@@ -131,12 +121,12 @@ class _Prover:
             is_here = alike(probe.values, (*values, *named.values()))
             return (solve if is_here else self.prober.solve)(*values, **named)
 
-        if probe.form != OBSERVED or not self.prober.tells(probe, only_here):
-            return facts
+        if not probe.is_observed or not self.prober.tells(probe, only_here):
+            return difference
         direct = self.prober.probe(probe.values, probe.keywords, is_given=True, observes=False)
-        return (direct and self._confirmed(direct, program)) or facts
+        return (direct and self._confirmed(direct, program)) or difference
 
-    def _confirmed(self, probe: Probe, program: CodeType) -> dict[str, str] | None:
+    def _confirmed(self, probe: Probe, program: CodeType) -> Difference | None:
         """Confirm a difference by running the call's text in newly loaded programs, or give None.
 
         The reference runs twice, to rule out an answer that varies.
@@ -146,18 +136,18 @@ class _Prover:
         )
         if expected is None or got is None or expected != again or expected == got:
             return None
-        return {"call": probe.call, "expected": expected, "got": got} if self._differ(expected, got) else None
+        return Difference(probe.call, expected, got) if self._differ(expected, got) else None
 
     def _outcome(self, probe: Probe, program: CodeType) -> str | None:
         names = self._bench.loaded(program)
-        if probe.form == OBSERVED:
-            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], ORACLE_FILE), names)
+        if probe.is_observed:
+            oracle = self._bench.loaded(metered(self._bench.record.oracle, ORACLE_FILE), names)
             names = {**names, "observe": oracle["observe"]}
         has_raised, result = self._bench.run(lambda: eval(probe.call, names), probe.budget)
         if has_raised:
             return f"raises {type(result).__name__}" if isinstance(result, Exception) else None
         try:
-            return Writer(names).expression(result)
+            return self._bench.writer(names).expression(result)
         except UnwritableError:
             return None if program is self._reference else f"<{type(result).__name__}>"
 
@@ -171,7 +161,7 @@ class _Prover:
         call, error = probe.call, type(probe.expected).__name__
         if not probe.raises and self.prober.evaluated(f"{expected} == {expected}") != (True,):
             return None
-        if "def check(label, actual, expected, steps=" in self._bench.orders["script"]:  # `fmap new` wrote it
+        if "def check(label, actual, expected, steps=" in self._bench.record.script:  # `fmap new` wrote it
             return f"check({label!r}, lambda: {call}, {f'raises({error!r})' if probe.raises else expected})"
         if probe.raises:
             return (
@@ -183,7 +173,7 @@ class _Prover:
             json.dumps(probe.expected)
         except (TypeError, ValueError):  # a script prints what it observes
             call, expected = f"{call} == {expected}", "True"
-        if not any(self.prober.raises(probe, solve) for solve in self._calls.stages):
+        if not any(self.prober.raises(probe, solve) for solve in self.calls.stages):
             return f"check({label!r}, {call}, {expected})"
         return (
             f"try: outcome = {call}\n"
@@ -192,21 +182,19 @@ class _Prover:
         )
 
 
-_MOST_TRIES = 600
-
-
-def shrunk(arguments: tuple[Any, ...], still_shows: Callable[[tuple[Any, ...]], bool]) -> tuple[Any, ...]:
+def _shrink(arguments: tuple[Any, ...], still_shows: Callable[[tuple[Any, ...]], bool]) -> None:
+    """Offer ever simpler calls, the boldest first. Each is strictly simpler, so this always ends."""
     tries = _MOST_TRIES
     while True:
         for simpler in _simpler_calls(arguments):
             tries -= 1
             if tries < 0:
-                return arguments
+                return
             if still_shows(simpler):
                 arguments = simpler
                 break
         else:
-            return arguments
+            return
 
 
 def _simpler_calls(arguments: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:

@@ -14,7 +14,8 @@ from ..codec.printable import shown
 from ..mutation.bench import Budget, compiled
 from ..mutation.mutants import constants_in, mutants_of, tidied
 from ..mutation.operators import MISTAKES
-from ..mutation.repair_edits import GUESSES
+from ..mutation.repair_edits import REPAIR_EDITS
+from ..requests import Found
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..mutation.bench import Bench
+    from ..requests import Search
 
 _MOST_PROGRAMS, _MOST_STEPS = 8_000, 40_000_000
 _STEPS_TO_COMPILE = 10  # for each character
@@ -31,9 +33,9 @@ _MOST_FOUND = 20
 _MOST_CONSTANTS = 12  # of each type
 
 
-def search(bench: Bench) -> dict[str, Any]:
-    searcher = _Searcher(bench)
-    return {"found": searcher.found(), "tried": searcher.tried, "constants": searcher.constants}
+def search(bench: Bench, request: Search) -> Found:
+    searcher = _Searcher(bench, request.stages)
+    return Found(tuple(searcher.found()), searcher.tried, tuple(searcher.constants))
 
 
 class _Parent:
@@ -51,10 +53,10 @@ class _Parent:
 
 
 class _Searcher:
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, stages: tuple[str, ...]) -> None:
         self.tried = self._steps = 0
         self._bench = bench
-        self._stages: list[str] = bench.orders["stages"]
+        self._stages = stages
         self._common = set.intersection(*(set(stage.split("\n")) for stage in self._stages))
         self._behaviours: set[str] = set()
         self._parents: list[_Parent] = []
@@ -81,14 +83,15 @@ class _Searcher:
     def _study_the_stages(self) -> None:
         """Run the stages, to learn what a run costs and which constants the checks pass to `solve`."""
         seen: list[Any] = [value for stage in self._stages for value in constants_in(stage)]
-        recorded = next(iter(self._bench.variants))
+        recorded = self._bench.first_variant
 
-        def note(_: Any, arguments: Any, named: Any) -> None:
+        def note(solve: Any, arguments: Any, named: Any) -> Any:
             seen.extend(islice(parts_of([*arguments, *named.values()]), 200))
+            return solve(*arguments, **named)
 
         for program in filter(None, map(compiled, self._stages)):
             start = time.process_time()
-            self._bench.observations(program, recorded, self._bench.ample, impatient=False, spy=note)
+            self._bench.observations(program, recorded, self._bench.ample, impatient=False, around=note)
             budget = Budget.after(2 * min(self._bench.meter.spent, _MOST_STEPS), time.process_time() - start)
             self._budget = max(self._budget, budget, key=lambda budget: budget.steps)
         for kind in (str, int, float):
@@ -122,6 +125,6 @@ class _Searcher:
     def _children(self, source: str, *, anywhere: bool) -> Iterator[str]:
         source = tidied(source)
         suspect = {number for number, line in enumerate(source.split("\n"), 1) if line not in self._common}
-        mutants = list(mutants_of(source, [*MISTAKES, *GUESSES], self.constants))
+        mutants = list(mutants_of(source, [*MISTAKES, *REPAIR_EDITS], self.constants))
         yield from (mutant for node, mutant in mutants if node.lineno in suspect)
         yield from (mutant for node, mutant in mutants if node.lineno not in suspect and anywhere)

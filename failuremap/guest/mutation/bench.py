@@ -11,25 +11,25 @@ import random
 import sys
 import time
 
-from ..calls.literals import LAMBDA_TEXT
+from ..calls.literals import LAMBDA_TEXT, Writer
 from ..hidden_calls import checks_of
 from ..inside import Guest, new_module
+from ..requests import ObstacleError
 from .step_meter import Exhausted, Meter, as_statement, call_of, metered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from types import CodeType
     from typing import Any
 
-PROGRAM_FILE = "repair.py"
+    from ..hidden_test_types import Suite
+    from ..requests import Envelope
+
+PROGRAM_FILE, HELPERS_FILE, ORACLE_FILE = "repair.py", "<helpers>", "oracle.py"
 _UNBOUNDED = 1 << 62
 _SLOWER = 5  # how many times the steps of the reference a program may take
 _SPARE_STEPS, _SPARE_SECONDS = 20_000, 0.5
-
-
-class UnauditableError(Exception):
-    """The record, or its oracle, cannot be audited. The message says why."""
 
 
 class Budget:
@@ -57,46 +57,40 @@ class _Impatient(list):  # type: ignore[type-arg]
 
 
 class Bench:
+    """Runs the programs of one request. `script_globals` are those of the script's latest run."""
+
     def __init__(
-        self, orders: dict[str, Any], new_main: Callable[[], dict[str, Any]], meter: Callable[..., Meter]
+        self, envelope: Envelope, new_main: Callable[[], dict[str, Any]], meter: Callable[..., Meter]
     ) -> None:
-        self.orders = orders
-        self.target: str = orders["target"]
-        self.meter = meter(max(3, orders["timeout"]), set(orders["fatal"]), orders["announces"])
-        self.variants: dict[int | None, int] = dict(orders["variants"])  # the least number of checks of each
-        self.ample = Budget(_UNBOUNDED, 4 * orders["timeout"])
+        self.record, self.timeout = envelope.record, envelope.timeout
+        self.target = self.record.target
+        self.meter = meter(max(3, self.timeout), set(envelope.fatal), envelope.announces)
+        self.variants = dict(self.record.variants)
+        self.first_variant = next(iter(self.variants), None)
+        self.ample = Budget(_UNBOUNDED, 4 * self.timeout)
         self.budgets: dict[int | None, Budget] = {}
+        self.script_globals: dict[str, Any] = {}
         self._new_main = new_main
-        self._script = watched(orders["script"], "script.py")
-        self._helpers = metered(orders["helpers"], "<helpers>")
+        self._script = watched(self.record.script, "script.py")
+        self._helpers = metered(self.record.helpers, HELPERS_FILE)
         vars(builtins)["__fmap_lambda__"] = _with_its_text
         vars(os)["_exit"] = sys.exit
         vars(time)["sleep"] = lambda _: None
 
     def observations(
-        self,
-        program: CodeType,
-        n: int | None,
-        budget: Budget,
-        *,
-        impatient: bool,
-        spy: Any = None,
-        around: Any = None,
+        self, program: CodeType, n: int | None, budget: Budget, *, impatient: bool, around: Any = None
     ) -> tuple[bool, list[Any]]:
         """Whether the variant passes, and its checks.
 
-        A `spy` is shown the script's globals and each call. Or else `around` makes each call for the script.
+        `around(solve, arguments, keywords)`, if given, makes each call for the script.
         """
-        names = self._new_main()
-        guest = Guest(names, program, self.target, self.orders["given"], self.orders["withheld"])
+        names = self.script_globals = self._new_main()
+        guest = Guest(names, program, self.target, self.record.given, self.record.withheld)
 
-        def spied(*arguments: Any, **keywords: Any) -> Any:
-            if around:
-                return around(guest.solve, arguments, keywords)
-            spy(names, arguments, keywords)
-            return guest.solve(*arguments, **keywords)
+        def wrapped(*arguments: Any, **keywords: Any) -> Any:
+            return around(guest.solve, arguments, keywords)
 
-        names.update(zip(self.orders["hooks"], (n, spied if spy or around else guest.solve, guest.load)))
+        names.update(zip(self.record.hooks, (n, wrapped if around else guest.solve, guest.load)))
         names["__fmap_watch__"] = _Impatient if impatient else list
         has_raised, ending = self.run(lambda: exec(self._script, names), budget)
         made = names.get("observations")
@@ -104,22 +98,21 @@ class Bench:
         ends_well = not has_raised or (type(ending) is SystemExit and ending.code in (None, 0))
         return ends_well and len(made) >= self.variants[n] and all(item.get("passed") for item in made), made
 
-    def pace_by(self, reference: CodeType, spy: Any = None) -> None:
+    def pace_by(self, reference: CodeType, around: Any = None) -> None:
         """Run the reference on every variant, and give mutants budgets to match."""
         for n in self.variants:
             start = time.process_time()
-            if not self.observations(reference, n, self.ample, impatient=True, spy=spy)[0]:
-                raise UnauditableError("the reference does not pass its checks when its steps are counted")
+            if not self.observations(reference, n, self.ample, impatient=True, around=around)[0]:
+                raise ObstacleError("the reference does not pass its checks when its steps are counted")
             self.budgets[n] = Budget.after(self.meter.spent, time.process_time() - start)
 
     def passes(self, program: CodeType) -> bool:
         return all(self.observations(program, n, self.budgets[n], impatient=True)[0] for n in self.variants)
 
-    def passes_extra(self, program: CodeType, budget: Budget) -> bool:
+    def passes_extra(self, program: CodeType, extra: Suite, budget: Budget) -> bool:
         def passes() -> bool:
             names: dict[str, Any] = self._loaded(program, None) | {"observations": []}
-            observe, leniency, tests = self.orders["extra"]
-            checks_of(names, observe, leniency, tests, True, math.inf)
+            checks_of(names, extra, True, math.inf)
             return all(item["passed"] for item in names["observations"])
 
         return self.run(passes, budget) == (False, True)
@@ -134,6 +127,16 @@ class Bench:
             raise RuntimeError("it does not finish") if isinstance(result, Exhausted) else result
         names: dict[str, Any] = result
         return names
+
+    def target_of(self, program: CodeType, beside: dict[str, Any] | None = None) -> Any:
+        """Load a program, and return the function that the checks would call."""
+        return self.loaded(program, beside)[self.target]
+
+    def writer(self, names: dict[str, Any], without: Container[str] = ()) -> Writer:
+        """Writes values by these names, but never by the target's, which differs from program to program."""
+        return Writer(
+            {name: value for name, value in names.items() if name != self.target and name not in without}
+        )
 
     def run(self, action: Callable[[], Any], budget: Budget) -> tuple[bool, Any]:
         sys.stdout = sys.stderr = io.StringIO()  # what programs print is dropped

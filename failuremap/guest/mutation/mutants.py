@@ -6,15 +6,14 @@ import ast
 from contextlib import suppress
 from itertools import accumulate
 
-from .operators import PATTERNS
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
-    from .operators import Operator
+    Operator = Callable[[Any, "Site"], Iterator[str]]
 
+PATTERNS: Any = getattr(ast, "pattern", ())  # Python 3.9 has no `match`
 # Annotations, messages and base classes: the audit compares nothing that shows a small mistake in these.
 _PASSED_OVER = ("annotation", "returns", "exc", "cause", "msg", "bases")
 _NEVER_IN_BRACKETS = (ast.Slice, ast.Starred, ast.stmt, ast.ExceptHandler, PATTERNS)

@@ -1,12 +1,4 @@
-"""Mistakes in the patterns of a `match` statement. Python 3.9 has none, so there these are given no node.
-
-Mistakes in which exceptions a program raises, and in which it catches.
-
-Mistakes in f-strings.
-
-Before Python 3.12 their parts have no reliable positions, so each is edited as a tree and written again.
-
-The small wrong edits that make mutants. Each is given a node, and yields text to stand in its place.
+"""The small wrong edits that make mutants. Each is given a node, and yields text to stand in its place.
 
 To add one, write a function and name it in `MISTAKES`, with the types of node that it takes.
 """
@@ -17,66 +9,14 @@ import ast
 import re
 from contextlib import suppress
 
+from .mutants import PATTERNS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from .mutants import Site
-
-    Operator = Callable[[Any, Site], Iterator[str]]
-
-
-PATTERNS: Any = getattr(ast, "pattern", ())
-
-
-def drop_a_case(node: ast.pattern, site: Site) -> Iterator[str]:
-    if _is_an_unguarded_case(site):
-        yield f"{site.bare(node)} if False"
-
-
-def narrow_a_pattern(node: ast.pattern, site: Site) -> Iterator[str]:
-    """Drop an alternative, or the star of a sequence."""
-    if isinstance(node, ast.MatchOr):
-        for dropped in node.patterns:
-            yield ast.unparse(ast.MatchOr([item for item in node.patterns if item is not dropped]))
-    elif isinstance(node, ast.MatchSequence) and _has_a_star(node):
-        yield ast.unparse(
-            ast.MatchSequence([item for item in node.patterns if not isinstance(item, ast.MatchStar)])
-        )
-
-
-def widen_a_pattern(node: ast.pattern, site: Site) -> Iterator[str]:
-    """Leave out one thing that a pattern asks of its subject."""
-    if isinstance(node, (ast.MatchAs, ast.MatchStar)):
-        return
-    guard = " if True" if _is_an_unguarded_case(site) else ""  # or the later cases would not compile
-    if not isinstance(site.parent, ast.MatchOr):
-        yield f"_{guard}"
-    if isinstance(node, ast.MatchClass) and len(node.patterns) == 1:
-        yield f"({site.bare(node.patterns[0])}){guard}"  # `n` for `int(n)`
-    elif isinstance(node, ast.MatchSequence) and not _has_a_star(node):
-        yield ast.unparse(ast.MatchSequence([*node.patterns, ast.MatchStar(None)]))
-    elif isinstance(node, ast.MatchMapping):
-        for at in range(len(node.keys)):
-            keys, patterns = node.keys[:], node.patterns[:]
-            del keys[at], patterns[at]
-            yield ast.unparse(ast.MatchMapping(keys, patterns, node.rest))
-
-
-def add_an_alternative(node: ast.pattern, site: Site) -> Iterator[str]:
-    if isinstance(node, ast.MatchValue) and isinstance(node.value, ast.Constant):
-        kind = type(node.value.value)
-        yield from (f"{site.bare(node)} | {word!r}" for word in site.constants if type(word) is kind)
-
-
-def _is_an_unguarded_case(site: Site) -> bool:
-    return isinstance(site.parent, ast.match_case) and site.parent.guard is None
-
-
-def _has_a_star(node: ast.MatchSequence) -> bool:
-    return any(isinstance(item, ast.MatchStar) for item in node.patterns)
-
+    from .mutants import Operator, Site
 
 # None is a subclass of its key, since to raise one would be no mistake.
 _EXCEPTION_MISTAKEN_FOR = {
@@ -86,72 +26,7 @@ _EXCEPTION_MISTAKEN_FOR = {
     "IndexError": "KeyError",
 }
 
-
-def raise_another_class(node: ast.Raise, site: Site) -> Iterator[str]:
-    raised = getattr(node.exc, "func", node.exc)
-    if raised is not None and site.bare(raised) != "BaseException":
-        for other in filter(None, (_EXCEPTION_MISTAKEN_FOR.get(site.bare(raised)), "Exception")):
-            yield site.with_a_part(node, raised, other)
-
-
-def catch_other_classes(node: ast.expr, site: Site) -> Iterator[str]:
-    """Catch nothing, everything, or only one of the classes that a general one stands for."""
-    if site.field == "type":
-        yield from ("()", "Exception")
-        if site.bare(node) in ("Exception", "BaseException", "LookupError"):
-            yield from _EXCEPTION_MISTAKEN_FOR
-
-
-def narrow_a_bare_except(node: ast.ExceptHandler, site: Site) -> Iterator[str]:
-    if node.type is None:
-        yield from (
-            site.bare(node).replace("except", f"except {kind}", 1)
-            for kind in ("()", *_EXCEPTION_MISTAKEN_FOR)
-        )
-
-
 _NO_CONVERSION = -1
-
-
-def change_an_f_string(node: ast.JoinedStr, site: Site) -> Iterator[str]:
-    for changed in _changed(node, site, is_a_format=False):
-        with suppress(ValueError):  # before Python 3.12, a field cannot hold a backslash
-            yield ast.unparse(changed)
-
-
-def _changed(node: ast.JoinedStr, site: Site, *, is_a_format: bool) -> Iterator[ast.JoinedStr]:
-    for at, part in enumerate(node.values):
-        before, after = node.values[:at], node.values[at + 1 :]
-        yield ast.JoinedStr([*before, *after])
-        if isinstance(part, ast.FormattedValue):
-            others = _other_fields(part, site)
-        else:
-            others = _other_formats(part) if is_a_format else _other_texts(part, site)
-        yield from (ast.JoinedStr([*before, other, *after]) for other in others)
-
-
-def _other_fields(field: ast.FormattedValue, site: Site) -> Iterator[ast.expr]:
-    value, conversion, form = field.value, field.conversion, field.format_spec
-    if conversion != _NO_CONVERSION:
-        yield ast.FormattedValue(value, _NO_CONVERSION, form)
-    if isinstance(form, ast.JoinedStr):
-        for other in _changed(form, site, is_a_format=True):
-            yield ast.FormattedValue(value, conversion, other if other.values else None)
-    yield from (ast.FormattedValue(other, conversion, form) for other in site.edited_apart(value))
-
-
-def _other_texts(text: ast.expr, site: Site) -> Iterator[ast.expr]:
-    return (other for other in site.edited_apart(text) if isinstance(other, ast.Constant))
-
-
-def _other_formats(form: ast.expr) -> Iterator[ast.expr]:
-    """The format without one of its characters, or with a width or a precision that is off by one."""
-    text = ast.literal_eval(form)
-    yield from (ast.Constant(text[:at] + text[at + 1 :]) for at in range(len(text)))
-    for number in re.finditer("[1-9][0-9]*|0(?![0-9])", text):
-        for other in (int(number[0]) + 1, abs(int(number[0]) - 1)):
-            yield ast.Constant(f"{text[: number.start()]}{other}{text[number.end() :]}")
-
 
 SYMBOLS: dict[type, str] = {
     ast.Lt: "<",
@@ -231,6 +106,7 @@ _NAME_MISTAKEN_FOR = {
 _MOST_DROPPED = 8
 _LONGEST_SPELLING = 64
 CONDITIONS = ("test", "ifs", "guard")
+VALUES = (ast.BinOp, ast.Call, ast.Name, ast.Subscript, ast.Attribute)
 
 
 def swap_a_comparison(node: ast.Compare, site: Site) -> Iterator[str]:
@@ -381,6 +257,112 @@ def force_a_condition(node: Any, site: Site) -> Iterator[str]:
             yield "True"
 
 
+def raise_another_class(node: ast.Raise, site: Site) -> Iterator[str]:
+    raised = getattr(node.exc, "func", node.exc)
+    if raised is not None and site.bare(raised) != "BaseException":
+        for other in filter(None, (_EXCEPTION_MISTAKEN_FOR.get(site.bare(raised)), "Exception")):
+            yield site.with_a_part(node, raised, other)
+
+
+def catch_other_classes(node: ast.expr, site: Site) -> Iterator[str]:
+    """Catch nothing, everything, or only one of the classes that a general one stands for."""
+    if site.field == "type":
+        yield from ("()", "Exception")
+        if site.bare(node) in ("Exception", "BaseException", "LookupError"):
+            yield from _EXCEPTION_MISTAKEN_FOR
+
+
+def narrow_a_bare_except(node: ast.ExceptHandler, site: Site) -> Iterator[str]:
+    if node.type is None:
+        yield from (
+            site.bare(node).replace("except", f"except {kind}", 1)
+            for kind in ("()", *_EXCEPTION_MISTAKEN_FOR)
+        )
+
+
+def drop_a_case(node: ast.pattern, site: Site) -> Iterator[str]:
+    if _is_an_unguarded_case(site):
+        yield f"{site.bare(node)} if False"
+
+
+def narrow_a_pattern(node: ast.pattern, site: Site) -> Iterator[str]:
+    """Drop an alternative, or the star of a sequence."""
+    if isinstance(node, ast.MatchOr):
+        for dropped in node.patterns:
+            yield ast.unparse(ast.MatchOr([item for item in node.patterns if item is not dropped]))
+    elif isinstance(node, ast.MatchSequence) and _has_a_star(node):
+        yield ast.unparse(
+            ast.MatchSequence([item for item in node.patterns if not isinstance(item, ast.MatchStar)])
+        )
+
+
+def widen_a_pattern(node: ast.pattern, site: Site) -> Iterator[str]:
+    """Leave out one thing that a pattern asks of its subject."""
+    if isinstance(node, (ast.MatchAs, ast.MatchStar)):
+        return
+    guard = " if True" if _is_an_unguarded_case(site) else ""  # or the later cases would not compile
+    if not isinstance(site.parent, ast.MatchOr):
+        yield f"_{guard}"
+    if isinstance(node, ast.MatchClass) and len(node.patterns) == 1:
+        yield f"({site.bare(node.patterns[0])}){guard}"  # `n` for `int(n)`
+    elif isinstance(node, ast.MatchSequence) and not _has_a_star(node):
+        yield ast.unparse(ast.MatchSequence([*node.patterns, ast.MatchStar(None)]))
+    elif isinstance(node, ast.MatchMapping):
+        for at in range(len(node.keys)):
+            keys, patterns = node.keys[:], node.patterns[:]
+            del keys[at], patterns[at]
+            yield ast.unparse(ast.MatchMapping(keys, patterns, node.rest))
+
+
+def _is_an_unguarded_case(site: Site) -> bool:
+    return isinstance(site.parent, ast.match_case) and site.parent.guard is None
+
+
+def _has_a_star(node: ast.MatchSequence) -> bool:
+    return any(isinstance(item, ast.MatchStar) for item in node.patterns)
+
+
+def change_an_f_string(node: ast.JoinedStr, site: Site) -> Iterator[str]:
+    """It is edited as a tree, since before Python 3.12 its parts have no reliable positions."""
+    for changed in _changed(node, site, is_a_format=False):
+        with suppress(ValueError):  # before Python 3.12, a field cannot hold a backslash
+            yield ast.unparse(changed)
+
+
+def _changed(node: ast.JoinedStr, site: Site, *, is_a_format: bool) -> Iterator[ast.JoinedStr]:
+    for at, part in enumerate(node.values):
+        before, after = node.values[:at], node.values[at + 1 :]
+        yield ast.JoinedStr([*before, *after])
+        if isinstance(part, ast.FormattedValue):
+            others = _other_fields(part, site)
+        else:
+            others = _other_formats(part) if is_a_format else _other_texts(part, site)
+        yield from (ast.JoinedStr([*before, other, *after]) for other in others)
+
+
+def _other_fields(field: ast.FormattedValue, site: Site) -> Iterator[ast.expr]:
+    value, conversion, form = field.value, field.conversion, field.format_spec
+    if conversion != _NO_CONVERSION:
+        yield ast.FormattedValue(value, _NO_CONVERSION, form)
+    if isinstance(form, ast.JoinedStr):
+        for other in _changed(form, site, is_a_format=True):
+            yield ast.FormattedValue(value, conversion, other if other.values else None)
+    yield from (ast.FormattedValue(other, conversion, form) for other in site.edited_apart(value))
+
+
+def _other_texts(text: ast.expr, site: Site) -> Iterator[ast.expr]:
+    return (other for other in site.edited_apart(text) if isinstance(other, ast.Constant))
+
+
+def _other_formats(form: ast.expr) -> Iterator[ast.expr]:
+    """The format without one of its characters, or with a width or a precision that is off by one."""
+    text = ast.literal_eval(form)
+    yield from (ast.Constant(text[:at] + text[at + 1 :]) for at in range(len(text)))
+    for number in re.finditer("[1-9][0-9]*|0(?![0-9])", text):
+        for other in (int(number[0]) + 1, abs(int(number[0]) - 1)):
+            yield ast.Constant(f"{text[: number.start()]}{other}{text[number.end() :]}")
+
+
 def display(node: ast.expr, items: Sequence[str]) -> str:
     """A list, tuple, set or dict like the node, of these items."""
     opening, closing = "[]" if isinstance(node, ast.List) else "()" if isinstance(node, ast.Tuple) else "{}"
@@ -401,7 +383,6 @@ def _without_one(items: list[str]) -> Iterator[list[str]]:
     return (items[:at] + items[at + 1 :] for at in range(min(len(items), _MOST_DROPPED)))
 
 
-VALUES = (ast.BinOp, ast.Call, ast.Name, ast.Subscript, ast.Attribute)
 # In the order in which their mutants are preferred, where several show one hole.
 MISTAKES: list[tuple[Operator, Any]] = [
     (swap_a_comparison, ast.Compare),

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from .operators import CONDITIONS, PATTERNS, SYMBOLS, VALUES, add_an_alternative, display
+from .mutants import PATTERNS
+from .operators import CONDITIONS, SYMBOLS, VALUES, display
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from .mutants import Site
-    from .operators import Operator
+    from .mutants import Operator, Site
 
 _ORDERINGS = ("<", "<=", ">", ">=", "==", "!=")
 _WRAPPERS = (
@@ -77,13 +77,19 @@ def allow_another_value(node: ast.Compare, site: Site) -> Iterator[str]:
             yield f"{site.text(node.left)} {symbol} ({right.value!r}, {word!r})"
 
 
+def add_an_alternative(node: ast.pattern, site: Site) -> Iterator[str]:
+    if isinstance(node, ast.MatchValue) and isinstance(node.value, ast.Constant):
+        kind = type(node.value.value)
+        yield from (f"{site.bare(node)} | {word!r}" for word in site.constants if type(word) is kind)
+
+
 def add_a_condition(node: ast.expr, site: Site) -> Iterator[str]:
     if site.field in CONDITIONS:
         for form in ("{} and {}", "{} and not {}", "{} or {}", "{} or not {}"):
             yield from (form.format(site.text(node), name) for name in site.variables)
 
 
-GUESSES: list[tuple[Operator, Any]] = [
+REPAIR_EDITS: list[tuple[Operator, Any]] = [
     (add_an_element, (ast.List, ast.Tuple, ast.Set)),
     (allow_another_value, ast.Compare),
     (add_an_alternative, PATTERNS),

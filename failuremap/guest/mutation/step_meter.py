@@ -1,8 +1,4 @@
-"""An event loop's waits are skipped, and the clocks put forward instead.
-
-A mutant that makes `asyncio.sleep(0)` a second long takes no more steps, and would wait at every call.
-
-Budgets in steps, not seconds, so that a result is the same under any load.
+"""Budgets in steps, not seconds, so that a result is the same under any load.
 
 A step is a round of a loop or a call of a function. Operations that can do any amount of work at once are
 charged by size. Timers are only a backstop, set far above what the steps can take.
@@ -26,34 +22,6 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-
-def skip_waits(give_up: Callable[[], None], note: Callable[[float], None]) -> None:
-    """`give_up` is called for a wait that nothing could end, and `note` with the seconds of any other."""
-    import selectors  # here, since a run without timers need not load it
-
-    skipped = 0.0
-
-    class Impatient(selectors.SelectSelector):
-        def select(self, timeout: float | None = None) -> Any:
-            nonlocal skipped
-            threads = sys.modules.get("threading")
-            if threads and threads.active_count() > 1:  # another thread may be at work meanwhile
-                return super().select(timeout)
-            if ready := super().select(0):
-                return ready
-            if timeout is None:
-                give_up()
-            skipped += timeout or 0
-            note(timeout or 0)
-            return []
-
-    def put_forward(clock: Callable[[], float]) -> Callable[[], float]:
-        return lambda: clock() + skipped
-
-    vars(selectors)["DefaultSelector"] = Impatient
-    vars(time).update({name: put_forward(vars(time)[name]) for name in ("monotonic", "perf_counter", "time")})
-
-
 _STEP = "__fmap_step__"
 _TICK = 0.05  # seconds
 _ITEMS_PER_STEP = 16
@@ -61,6 +29,11 @@ _BITS_PER_STEP = 64
 _HERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LEAVES = frozenset([ast.Name, ast.Constant, ast.Load, ast.Store, str, int, type(None)])
+
+_ALARM_IS_FRESH = 0.25  # seconds; setting it for each run would take longer than most runs do
+_SPARE_SECONDS = 3  # for our own work between two runs
+
+_CHARGED: dict[type, str] = {ast.Mult: "times", ast.Pow: "power", ast.LShift: "shift"}
 
 
 class Exhausted(BaseException):
@@ -93,7 +66,7 @@ class Meter:
         signal.signal(signal.SIGALRM, self._look_at_the_clock)
         signal.setitimer(signal.ITIMER_PROF, _TICK, _TICK)
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
-        skip_waits(lambda: self._charge(self._room), self.skipped_waits.append)
+        _skip_waits(lambda: self._charge(self._room), self.skipped_waits.append)
 
     def run(self, action: Callable[[], Any], steps: int, seconds: float) -> tuple[bool, Any]:
         """Run an action. Returns whether it raised, and its result or exception. `seconds` is CPU time."""
@@ -175,10 +148,6 @@ class Meter:
         return number << places
 
 
-_ALARM_IS_FRESH = 0.25  # seconds; setting it for each run would take longer than most runs do
-_SPARE_SECONDS = 3  # for our own work between two runs
-
-
 class MeterWithoutTimers(Meter):
     """Nothing can interrupt a run, so the sandbox's `alarm` ends the whole process if one takes too long."""
 
@@ -202,7 +171,35 @@ class MeterWithoutTimers(Meter):
         self._alarm(2 * self._seconds + _SPARE_SECONDS)
 
 
-_CHARGED: dict[type, str] = {ast.Mult: "times", ast.Pow: "power", ast.LShift: "shift"}
+def _skip_waits(give_up: Callable[[], None], note: Callable[[float], None]) -> None:
+    """Skip an event loop's waits, and put the clocks forward instead.
+
+    A mutant that makes `asyncio.sleep(0)` a second long takes no more steps, and would wait at every call.
+    `give_up` is called for a wait that nothing could end, and `note` with the seconds of any other.
+    """
+    import selectors  # here, since a run without timers need not load it
+
+    skipped = 0.0
+
+    class Impatient(selectors.SelectSelector):
+        def select(self, timeout: float | None = None) -> Any:
+            nonlocal skipped
+            threads = sys.modules.get("threading")
+            if threads and threads.active_count() > 1:  # another thread may be at work meanwhile
+                return super().select(timeout)
+            if ready := super().select(0):
+                return ready
+            if timeout is None:
+                give_up()
+            skipped += timeout or 0
+            note(timeout or 0)
+            return []
+
+    def put_forward(clock: Callable[[], float]) -> Callable[[], float]:
+        return lambda: clock() + skipped
+
+    vars(selectors)["DefaultSelector"] = Impatient
+    vars(time).update({name: put_forward(vars(time)[name]) for name in ("monotonic", "perf_counter", "time")})
 
 
 def metered(source: str | ast.Module, name: str) -> CodeType:

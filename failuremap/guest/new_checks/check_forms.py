@@ -1,7 +1,4 @@
-"""For `fmap new`: the ways in which a check could compare a result with the recorded one.
-
-For `fmap new`: the ways in which each call could be written as a check, the most natural first.
-"""
+"""For `fmap new`: the ways in which each call could be written as a check, the most natural first."""
 
 from __future__ import annotations
 
@@ -18,6 +15,7 @@ from ..codec.known_names import Names
 from ..codec.nodes import NAMED
 from ..codec.object_graph import Graph
 from ..mutation.bench import Budget
+from ..requests import Form, Usage, Written
 from ..sameness import alike
 from .check_trials import loaded_stage
 from .fixture_lines import Fixtures, Page, all_parts, fields_of, has_attributes, has_parts, parts_of
@@ -29,151 +27,47 @@ if TYPE_CHECKING:
 
     from ..codec.nodes import Node
     from ..mutation.bench import Bench
-
-    Form = dict[str, Any]
-
+    from ..requests import CapturedCall, WriteForms
 
 _TOLERANCE = 1e-9
 _EXACT_DIGITS = 12  # a float with more is taken for the result of rounding
-
-
-def form(lines: list[str], actual: str, expected: str, *, note: str = "", is_extra: bool = False) -> Form:
-    """One way to write a check. An extra form goes beside the call's usual check, not in its place."""
-    return {
-        "lines": list(lines),
-        "actual": actual,
-        "expected": expected,
-        "is_strict": False,
-        "is_extra": is_extra,
-        "note": note,
-    }
-
-
-def strictly(forms: Iterable[Form]) -> list[Form]:
-    """A strict form asks more than most tests do, for a bug that no other shows."""
-    return [item | {"is_strict": True} for item in forms]
-
-
-def comparisons(
-    lines: list[str], actual: str, expected: str, value: Any, usage: dict[str, Any]
-) -> Iterator[Form]:
-    """`usage` is what the test did with the value, as `rules/usage.py` tells it."""
-
-    def like(*options: str) -> Form:
-        return form(lines, actual, f"like({', '.join(filter(None, (expected, *options)))})")
-
-    parts, equal = all_parts(value), form(lines, actual, expected)
-    floats = [part for part in parts if type(part) is float]
-    usual = _TOLERANCE * any(map(_is_rounded, floats))
-    tolerance = _tolerance(max(usual, usage.get("within", 0)), usage.get("margin", 0)) if floats else ""
-    is_typed = type(value) in (bool, int, float) and usage.get("type") == type(value).__name__
-    yield like(tolerance, "typed=True" * is_typed) if tolerance or is_typed else equal
-    yield like()
-    yield form(lines, f"({actual}) == {expected}", "True")  # for a stage whose wrong answer varies
-    yield from strictly([like(tolerance, "typed=True"), like(tolerance, "typed='exactly'")])
-    if tolerance:
-        yield from strictly([like(_tolerance(_TOLERANCE, 0)), equal])
-    if not any(isinstance(part, (set, frozenset)) for part in parts):  # for the order of keys, or -0.0
-        yield from strictly([form(lines, f"repr({actual})", f"repr({expected})")])
-
-
-def in_any_order(page: Page, actual: str, items: Any, writer: Fixtures, note: str) -> Iterator[Form]:
-    if type(items) not in (list, tuple) or len(items) < 2:
-        return
-    if ordered := _in_their_own_order(items):
-        key, (expected,) = "", writer.written([ordered])
-    else:
-        key = ", key=lambda item: str(recordable(item))"
-        expected = f"sorted({writer.written([list(items)])[0]}{key})"
-    yield form(page.lines, f"sorted({actual}{key})", expected, note=note)
-    yield form(page.lines, f"sorted({actual}{key})", f"like({expected})", note=note)
-
-
-def _in_their_own_order(items: Any) -> list[Any] | None:
-    """None if they have no single order. Sets have none, although they can be sorted."""
-    try:
-        ordered = sorted(items)
-        return ordered if all(a == b or a < b for a, b in zip(ordered, ordered[1:])) else None
-    except TypeError:
-        return None
-
-
-def _tolerance(within: float, margin: float) -> str:
-    given = {"within": within, "margin": margin}
-    return ", ".join(f"{name}={size:g}".replace("e-0", "e-") for name, size in given.items() if size)
-
-
-def _is_rounded(number: float) -> bool:
-    return float(f"{number:.{_EXACT_DIGITS}g}") != number and number == number
-
 
 _FOR_ONE_CALL = Budget(10_000_000, 5)
 _ANY_ORDER = "its result is compared in any order, since fixed does not always give the recorded one"
 
 
-def write(bench: Bench) -> dict[str, Any]:
-    """For each call, its usual or else its strict forms, or why it has none."""
-    scope, found = loaded_stage(bench, "fixed").names, []
-    for call in bench.orders["calls"]:
-        has_raised, result = bench.run(partial(_forms, call, scope, bench.orders), _FOR_ONE_CALL)
+def write_forms(bench: Bench, request: WriteForms) -> Written:
+    scope, found = loaded_stage(bench, request.stages, "fixed").names, []
+    for call in request.calls:
+        has_raised, result = bench.run(partial(_forms, call, scope, bench.target, request), _FOR_ONE_CALL)
         cause = str(result) if isinstance(result, UnwritableError) else type(result).__name__
         found.append(f"its values cannot be written as Python ({cause:.200})" if has_raised else result)
-    return {"forms": found}
+    return Written(tuple(found))
 
 
-class _Replay(Graph, Names):
-    """Rebuilds a captured call's objects from the definitions in `scope`, and notes those used in `known`."""
-
-    def __init__(self, scope: dict[str, Any], expressions: dict[str, str], known: dict[int, str]) -> None:
-        peer: Any = SimpleNamespace(names=self, is_script=False)
-        Graph.__init__(self, peer, 0)
-        Names.__init__(self, scope, ())
-        self.objects = self._objects
-        self._expressions, self._known = expressions, known
-
-    def read(self, message: str) -> list[Any]:
-        return self.loads(message.encode("utf-8", "surrogatepass"))
-
-    def class_named(self, name: str, *, may_import: bool) -> Any:
-        return (
-            self._named(name)
-            if name in self._expressions
-            else super().class_named(name, may_import=may_import)
-        )
-
-    def _built(self, node: Node, parts: list[Any]) -> Any:
-        return self._named(*parts) if node.kind == NAMED else super()._built(node, parts)
-
-    def _named(self, key: str, *free: Any) -> Any:
-        text = self._expressions.get(key, key) + (f"({Writer({}).arguments(free, ())})" if free else "")
-        value = eval(text, self._module)
-        if key in self._expressions:
-            self._known[id(value)] = text
-        return value
+def _forms(call: CapturedCall | str, scope: dict[str, Any], target: str, request: WriteForms) -> list[Form]:
+    page = Page(scope, request.taken, request.not_modules)
+    if isinstance(call, str):
+        forms = list(_of_a_plain_line(call, page, target))
+    else:
+        forms = list(_Captured(call, page, target, request.expressions).forms())
+    imports = tuple(sorted(page.imports))
+    return [form._replace(imports=imports) for form in forms if form.is_strict is request.is_strict]
 
 
-def _forms(call: dict[str, Any], scope: dict[str, Any], orders: dict[str, Any]) -> list[Form]:
-    page = Page(scope, orders["taken"], orders["not_modules"])
-    forms = list(
-        _of_a_plain_line(call["plain"], page) if "plain" in call else _Captured(call, page, orders).forms()
-    )
-    wanted = (item for item in forms if item["is_strict"] is orders["is_strict"])
-    return [item | {"imports": sorted(page.imports)} for item in wanted]
-
-
-def _of_a_plain_line(line: str, page: Page) -> Iterator[Form]:
+def _of_a_plain_line(line: str, page: Page, target: str) -> Iterator[Form]:
     """The forms for a line of `[arguments, expected]`.
 
     JSON lacks tuples, iterators and keys that are not text, so some forms pass the result through JSON.
     """
     arguments, value = json.loads(line)
     *texts, expected = Fixtures(page).written([*arguments, value])
-    call, is_nested = f"solve({', '.join(texts)})", type(value) is list and _has_changeable_items(value)
+    call, is_nested = f"{target}({', '.join(texts)})", type(value) is list and _has_changeable_items(value)
     if is_nested:
-        yield from strictly([form(page.lines, f"list({call})", expected)])
+        yield from _strictly([Form(page.lines, f"list({call})", expected)])
     for actual in (call, f"json.loads(json.dumps({call}, default={'items_of' if is_nested else 'list'}))"):
-        yield from comparisons(page.lines, actual, expected, value, {})
-    yield from in_any_order(page, call, value, Fixtures(page), _ANY_ORDER)
+        yield from _comparisons(page.lines, actual, expected, value, Usage())
+    yield from _in_any_order(page, call, value, Fixtures(page), _ANY_ORDER)
 
 
 def _has_changeable_items(items: list[Any], *, except_in: Container[int] = ()) -> bool:
@@ -186,12 +80,13 @@ def _class_text(name: str) -> str:
 
 
 class _Captured:
-    def __init__(self, call: dict[str, Any], page: Page, orders: dict[str, Any]) -> None:
-        self._call, self._page, self._usage = call, page, call.get("usage", {})
-        before, after = (_Replay(page.scope, orders["expressions"], page.known) for _ in range(2))
-        self._given, self._left = before.read(call["arguments"]), after.read(call["arguments"])
-        (self._result,) = after.read(call["outcome"])
-        for position in call["iterators"]:
+    def __init__(self, call: CapturedCall, page: Page, target: str, expressions: dict[str, str]) -> None:
+        self._call, self._page, self._usage = call, page, call.usage
+        self._target = target
+        before, after = (_Replay(page.scope, expressions, page.known) for _ in range(2))
+        self._given, self._left = before.read(call.arguments), after.read(call.arguments)
+        (self._result,) = after.read(call.outcome)
+        for position in call.iterators:
             self._given[position] = self._left[position]
         writer = Fixtures(page)
         self._texts = writer.written(self._given)
@@ -210,52 +105,52 @@ class _Captured:
         self._after = Fixtures(page, self._known)
 
     def forms(self) -> Iterator[Form]:
-        return self._raising() if "raised" in self._call else self._returning()
+        return self._raising(*self._call.raised) if self._call.raised else self._returning()
 
-    def _raising(self) -> Iterator[Form]:
+    def _raising(self, name: str, message: str) -> Iterator[Form]:
         """An exception may come as the result is read, unless the test drops the result."""
-        lines, call, (name, message) = self._page.lines, self._solving(), self._call["raised"]
-        is_lazy, kind = self._call.get("is_lazy"), _class_text(name)
-        actual = f"list({call})" if is_lazy else call if self._usage.get("is_unread") else f"items_of({call})"
-        if caught := list(map(_class_text, self._usage.get("caught", ()))):
+        lines, call = self._page.lines, self._solving()
+        is_lazy, kind = self._call.is_lazy, _class_text(name)
+        actual = f"list({call})" if is_lazy else call if self._usage.is_unread else f"items_of({call})"
+        if caught := list(map(_class_text, self._usage.caught)):
             kinds = f"({', '.join(caught)})" if caught[1:] else caught[0]
-            yield form(lines, actual, f"raises({kinds})")
-        yield (usual := form(lines, actual, f"raises({kind})"))
-        yield from strictly([usual, form(lines, call, f"raises({kind})")])
+            yield Form(lines, actual, f"raises({kinds})")
+        yield (usual := Form(lines, actual, f"raises({kind})"))
+        yield from _strictly([usual, Form(lines, call, f"raises({kind})")])
         if is_lazy and self._result is not None:
             with suppress(UnwritableError):
                 (items,) = self._after.written([self._result])
                 first = f"items_of({self._sliced(call)})"
-                yield from strictly([form(lines, first, f"like({items})", is_extra=True)])
-        yield from strictly([form(lines, actual, f"raises({kind}, {message!r})")])
+                yield from _strictly([Form(self._page.lines, first, f"like({items})", is_extra=True)])
+        yield from _strictly([Form(self._page.lines, actual, f"raises({kind}, {message!r})")])
 
     def _returning(self) -> Iterator[Form]:
         page, places, readers = self._page, list(self._places()), self._readers()
         changed = [(place, now) for place, was, now in places if self._has_changed(was, now)]
-        is_unordered = self._usage.get("in_any_order") and not changed
+        is_unordered = self._usage.in_any_order and not changed
         if is_unordered:
-            yield from in_any_order(page, self._actual(readers[0]), self._result, self._after, "")
+            yield from _in_any_order(page, self._actual(readers[0]), self._result, self._after, "")
         for reader in readers:
             forms = list(self._watching(changed, reader))
             if is_unordered or reader != readers[0]:  # then even its usual form asks more than the test did
-                yield from strictly(forms[:1])
+                yield from _strictly(forms[:1])
             yield from forms
         if not changed:
-            yield from in_any_order(page, self._actual(readers[0]), self._result, self._after, _ANY_ORDER)
+            yield from _in_any_order(page, self._actual(readers[0]), self._result, self._after, _ANY_ORDER)
         with suppress(UnwritableError):
             if len(changed) < len(places):
-                yield from strictly(self._watching([(place, now) for place, _, now in places], readers[0]))
-        if self._call.get("is_lazy"):
+                yield from _strictly(self._watching([(place, now) for place, _, now in places], readers[0]))
+        if self._call.is_lazy:
             is_an_iterator = f"hasattr({self._solving()}, '__next__')"
-            yield from strictly([form(page.lines, is_an_iterator, "True", is_extra=True)])
+            yield from _strictly([Form(page.lines, is_an_iterator, "True", is_extra=True)])
 
     def _readers(self) -> list[str]:
         """The functions that could list a lazy result. Only `list` needs each item to stay as it was."""
-        if not self._call.get("is_lazy"):
+        if not self._call.is_lazy:
             return [""]
         if not _has_changeable_items(self._result, except_in=self._known):
             return ["list"]
-        return ["list", "items_of"] if self._usage.get("is_kept") else ["items_of", "list"]
+        return ["list", "items_of"] if self._usage.is_kept else ["items_of", "list"]
 
     def _watching(self, places: list[tuple[int | str, Any]], reader: str) -> Iterator[Form]:
         """Forms that compare the result, and also what each of these places holds after the call."""
@@ -263,10 +158,12 @@ class _Captured:
         value = [self._result, *(now for _, now in places)] if places else self._result
         (expected,) = self._after.written([value])
         actual = f"[{', '.join([self._actual(reader), *watched])}]" if places else self._actual(reader)
-        forms = list(comparisons(self._page.lines, actual, expected, value, {} if places else self._usage))
+        forms = list(
+            _comparisons(self._page.lines, actual, expected, value, Usage() if places else self._usage)
+        )
         if any(type(part) is defaultdict for part in all_parts(value)):  # `expected` has it as a dict
             (typed,) = Fixtures(self._page, self._known, keeps_types=True).written([value])
-            forms += strictly([form(self._page.lines, actual, f"like({typed}, typed=True)")])
+            forms += _strictly([Form(self._page.lines, actual, f"like({typed}, typed=True)")])
         return iter(forms)
 
     def _places(self) -> Iterator[tuple[int | str, Any, Any]]:
@@ -276,11 +173,7 @@ class _Captured:
             can_change = type(old).__hash__ is None or any(
                 type(part).__hash__ is None for part in parts_of(old)
             )
-            if (
-                can_change
-                and self._texts[position] not in objects
-                and position not in self._call["iterators"]
-            ):
+            if can_change and self._texts[position] not in objects and position not in self._call.iterators:
                 yield position, old, new
         for name, old, new in self._objects:
             if not has_attributes(old):
@@ -321,15 +214,15 @@ class _Captured:
         return self._texts[position]
 
     def _parameter(self, position: int) -> str:
-        keywords = self._call["keywords"]
+        keywords = self._call.keywords
         with suppress(ValueError, TypeError, IndexError):
-            positional = list(inspect.signature(self._page.scope["solve"]).parameters)
+            positional = list(inspect.signature(self._page.scope[self._target]).parameters)
             name = [*positional[: len(self._texts) - len(keywords)], *keywords][position]
             return str(name).lstrip("_") or "argument"
         return "argument"
 
     def _actual(self, reader: str) -> str:
-        text = self._sliced(self._solving()) if self._call.get("is_partial") else self._solving()
+        text = self._sliced(self._solving()) if self._call.is_partial else self._solving()
         return f"{reader}({text})" if reader else text
 
     def _sliced(self, text: str) -> str:
@@ -337,10 +230,99 @@ class _Captured:
 
     def _solving(self) -> str:
         call = self._call
-        texts = [f"iter({text})" if at in call["iterators"] else text for at, text in enumerate(self._texts)]
-        first = len(texts) - len(call["keywords"])
+        texts = [f"iter({text})" if at in call.iterators else text for at, text in enumerate(self._texts)]
+        first = len(texts) - len(call.keywords)
         named = (
             f"{key}={text}" if key.isidentifier() else f"**{{{key!r}: {text}}}"
-            for key, text in zip(call["keywords"], texts[first:])
+            for key, text in zip(call.keywords, texts[first:])
         )
-        return f"solve({', '.join([*texts[:first], *named])})"
+        return f"{self._target}({', '.join([*texts[:first], *named])})"
+
+
+class _Replay(Graph, Names):
+    """Rebuilds a captured call's objects from the definitions in `scope`, and notes those used in `known`."""
+
+    def __init__(self, scope: dict[str, Any], expressions: dict[str, str], known: dict[int, str]) -> None:
+        peer: Any = SimpleNamespace(names=self, is_script=False)
+        Graph.__init__(self, peer, 0)
+        Names.__init__(self, scope, ())
+        self.objects = self._objects
+        self._expressions, self._known = expressions, known
+
+    def read(self, message: str) -> list[Any]:
+        return self.loads(message.encode("utf-8", "surrogatepass"))
+
+    def class_named(self, name: str, *, may_import: bool) -> Any:
+        return (
+            self._named(name)
+            if name in self._expressions
+            else super().class_named(name, may_import=may_import)
+        )
+
+    def _built(self, node: Node, parts: list[Any]) -> Any:
+        return self._named(*parts) if node.kind == NAMED else super()._built(node, parts)
+
+    def _named(self, key: str, *free: Any) -> Any:
+        text = self._expressions.get(key, key) + (f"({Writer({}).arguments(free, ())})" if free else "")
+        value = eval(text, self._module)
+        if key in self._expressions:
+            self._known[id(value)] = text
+        return value
+
+
+def _strictly(forms: Iterable[Form]) -> list[Form]:
+    """A strict form asks more than most tests do, for a bug that no other shows."""
+    return [item._replace(is_strict=True) for item in forms]
+
+
+def _comparisons(
+    lines: tuple[str, ...], actual: str, expected: str, value: Any, usage: Usage
+) -> Iterator[Form]:
+    """The ways in which a check could compare a result with the recorded `value`."""
+
+    def like(*options: str) -> Form:
+        return Form(lines, actual, f"like({', '.join(filter(None, (expected, *options)))})")
+
+    parts, equal = all_parts(value), Form(lines, actual, expected)
+    floats = [part for part in parts if type(part) is float]
+    usual = _TOLERANCE * any(map(_is_rounded, floats))
+    tolerance = _tolerance(max(usual, usage.within), usage.margin) if floats else ""
+    is_typed = type(value) in (bool, int, float) and usage.type == type(value).__name__
+    yield like(tolerance, "typed=True" * is_typed) if tolerance or is_typed else equal
+    yield like()
+    yield Form(lines, f"({actual}) == {expected}", "True")  # for a stage whose wrong answer varies
+    yield from _strictly([like(tolerance, "typed=True"), like(tolerance, "typed='exactly'")])
+    if tolerance:
+        yield from _strictly([like(_tolerance(_TOLERANCE, 0)), equal])
+    if not any(isinstance(part, (set, frozenset)) for part in parts):  # for the order of keys, or -0.0
+        yield from _strictly([Form(lines, f"repr({actual})", f"repr({expected})")])
+
+
+def _in_any_order(page: Page, actual: str, items: Any, writer: Fixtures, note: str) -> Iterator[Form]:
+    if type(items) not in (list, tuple) or len(items) < 2:
+        return
+    if ordered := _in_their_own_order(items):
+        key, (expected,) = "", writer.written([ordered])
+    else:
+        key = ", key=lambda item: str(recordable(item))"
+        expected = f"sorted({writer.written([list(items)])[0]}{key})"
+    yield Form(page.lines, f"sorted({actual}{key})", expected, note=note)
+    yield Form(page.lines, f"sorted({actual}{key})", f"like({expected})", note=note)
+
+
+def _in_their_own_order(items: Any) -> list[Any] | None:
+    """None if they have no single order. Sets have none, although they can be sorted."""
+    try:
+        ordered = sorted(items)
+        return ordered if all(a == b or a < b for a, b in zip(ordered, ordered[1:])) else None
+    except TypeError:
+        return None
+
+
+def _tolerance(within: float, margin: float) -> str:
+    given = {"within": within, "margin": margin}
+    return ", ".join(f"{name}={size:g}".replace("e-0", "e-") for name, size in given.items() if size)
+
+
+def _is_rounded(number: float) -> bool:
+    return float(f"{number:.{_EXACT_DIGITS}g}") != number and number == number

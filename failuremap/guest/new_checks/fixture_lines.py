@@ -39,14 +39,14 @@ class Page:
     def __init__(self, scope: dict[str, Any], taken: Iterable[str], not_modules: Iterable[str]) -> None:
         self.scope = dict(scope)
         self.known: dict[int, str] = {}  # the expression for each of the user's classes and functions
-        self.lines: list[str] = []
+        self.lines: tuple[str, ...] = ()
         self.imports: set[str] = set()
         self._taken, self._not_modules = frozenset(taken), frozenset(not_modules)
         self._variables: set[str] = set()
 
     def add(self, line: str) -> None:
         exec(line, self.scope)
-        self.lines.append(line)
+        self.lines += (line,)
 
     def variable(self, word: str, *, numbered: bool = True) -> str:
         offers = (f"{word}{n or ''}" for n in count(int(numbered)))

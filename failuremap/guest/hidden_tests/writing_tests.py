@@ -1,22 +1,18 @@
-"""A twin of the reference in which sets are read backwards. Where it differs, the answer was an accident.
-
-Setting one hidden test: what the reference does for a call, as far as the checks care.
-"""
+"""Writing one hidden test: what the reference does for a call, as far as the checks care."""
 
 from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import time
 
 from ..calls.literals import UnwritableError, Writer
-from ..calls.probes import OBSERVED, ORACLE_FILE, RESULT
-from ..hidden_calls import MOST_ITEMS, OTHER, SAME, Outcome, marked
-from ..mutation.bench import PROGRAM_FILE
+from ..hidden_calls import MOST_ITEMS, Outcome, marked
+from ..hidden_test_types import GIVES, NOTHING, OTHER, SAME, TRUTH, ExtraTest, Leniency
+from ..mutation.bench import ORACLE_FILE, PROGRAM_FILE
 from ..mutation.step_meter import call_of, metered
-from ..sameness import GIVES, NOTHING, TRUTH, Leniency, alike, is_among
-from .allowances import ROUNDING_ERROR
+from ..sameness import alike, is_among
+from .allowances import ROUNDING_ERROR, in_any_order_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +25,151 @@ if TYPE_CHECKING:
     from ..mutation.bench import Bench
     from .allowances import Allowances
 
-    Test = tuple[str, str, bool, str]  # the call, what it gives or raises, whether it raises, what it leaves
-
-
 _HOOK = "__fmap_backwards__"
+
+_MOST_TIMEOUTS = 4  # of processor time
+_ARGUMENTS = "(lambda *given, **named: {{**dict(enumerate(given)), **named}})({})"
+_MOST_TRIED_BACKWARDS = 200
+
+
+class ExtraTestWriter:
+    """Its `leniency` starts as that of the allowances, and is settled before any test is written."""
+
+    def __init__(self, bench: Bench, calls: ProbeSupply, allowances: Allowances) -> None:
+        self._bench, self._calls, self._allowances = bench, calls, allowances
+        self.leniency = allowances.leniency
+        self._scope, self._again = self._scope_of(calls.reference), self._scope_of(calls.reference)
+        self._writer = Writer(
+            {name: self._scope[name] for name in calls.prober.helpers if name in self._scope}
+        )
+        twin = _with_sets_backwards(calls.source)
+        self._backwards = self._scope_of(twin) if twin else None
+        self._failing = {
+            name: self._scope_of(metered(source, "stage.py"))
+            for name, source in zip(("broken", "attempt"), bench.record.failing)
+        }
+        self._bugs: set[tuple[str, str]] = set()  # how each of those fails the checks' calls
+        self._deadline = 0.0
+
+    def test_for(self, probe: Probe) -> ExtraTest | None:
+        """None if the answer cannot be written, varies, or rests on the order that a set happens to have."""
+        self._deadline = self._deadline or time.process_time() + _MOST_TIMEOUTS * self._bench.timeout
+        test = self._written(probe) if time.process_time() < self._deadline else None
+        scopes = filter(None, (self._again, self._backwards))
+        return test if test and all(self._marked(probe, test, scope)[0] == SAME for scope in scopes) else None
+
+    def passed_by(self, probe: Probe, test: ExtraTest) -> tuple[str, ...]:
+        """What a table could fall back on, and not be found out by this test.
+
+        With no `valid`, a call that is unlike the checks' may be outside the contract, where an honest repair
+        can do just as a failing stage does. So may one on which that stage raises as it never does in them.
+        """
+        is_sure = self._calls.prober.has_valid
+        is_likely = self._calls.is_likely(probe.values)
+        numbered = enumerate(probe.values, 1)
+        names = [f"argument {at}" for at, value in numbered if not is_likely or alike(probe.expected, value)]
+        for name, scope in self._failing.items():
+            mark, got, _ = self._marked(probe, test, scope) if is_likely else (SAME, "", "")
+            if mark == SAME or (
+                got.startswith("raises ") and (name, _kind(got)) not in self._bugs and not is_sure
+            ):
+                names.append(name)
+        return tuple(names)
+
+    def study_the_order(self, probes: Sequence[Probe]) -> None:
+        """Allow any order if that of the reference's result is only a set's, though the checks compare it."""
+        if not self._backwards or is_among((GIVES,), self.leniency.any_order):
+            return
+        looser = in_any_order_at((GIVES,), self.leniency)
+        tests = (
+            (probe, self._written(probe)) for probe in probes[:_MOST_TRIED_BACKWARDS] if not probe.is_observed
+        )
+        if any(
+            self._marked(probe, test, self._backwards)[0] != SAME
+            and self._marked(probe, test, self._backwards, looser)[0] == SAME
+            for probe, test in tests
+            if test
+        ):
+            self.leniency = looser
+
+    def study_the_bug(self) -> None:
+        """Learn what the stages raise in the checks. Compare floats exactly if the last bit is the bug."""
+        exact = self.leniency._replace(relative=0.0, absolute=0.0)
+        for probe in self._calls.of_checks:
+            if not (test := self._written(probe)):
+                continue
+            for name, scope in self._failing.items():
+                mark, got, _ = self._marked(probe, test, scope, exact)
+                self._bugs.add((name, _kind(got)))
+                is_near = mark != SAME and self.leniency.relative == ROUNDING_ERROR
+                if is_near and self._marked(probe, test, scope)[0] == SAME:
+                    self.leniency = exact
+
+    def _written(self, probe: Probe) -> ExtraTest | None:
+        call = probe.call if probe.is_observed else f"{self._bench.target}({probe.text})"
+        if probe.is_endless:
+            if is_among((GIVES,), self.leniency.any_order):
+                return None
+            call = f"{self._calls.prober.module('itertools')}.islice({call}, {MOST_ITEMS})"
+        has_raised, test = self._bench.run(lambda: self._of_the_reference(probe, call), probe.budget)
+        return None if has_raised else test
+
+    def _of_the_reference(self, probe: Probe, call: str) -> ExtraTest:
+        watched = self._allowances.watched_on_error if probe.raises else self._allowances.watched
+        code = compile(call, "<test>", "eval")
+        outcome = Outcome(code, self._scope, self._bench.target, MOST_ITEMS + 1, watched)
+        if (outcome.was_lazy and probe.is_observed) or (outcome.error is None) == probe.raises:
+            raise UnwritableError
+        # Made afresh in this scope, whose classes are not those of `probe.values`.
+        before = eval(_ARGUMENTS.format(probe.text), self._scope) if watched else {}
+        # A change that the checks have never seen the reference make is no part of the task.
+        kept = {
+            key: value
+            for key, value in outcome.leaves.items()
+            if key in watched and (watched[key] or alike(before[key], value))
+        }
+        leaves = self._writer.expression(kept) if kept else ""
+        if probe.raises:
+            name = type(outcome.error).__name__
+            return ExtraTest(call, self._allowances.errors.get(name, name), True, leaves)
+        compares = self.leniency.compares
+        gives = None if compares == NOTHING else bool(outcome.gives) if compares == TRUTH else outcome.gives
+        return ExtraTest(call, self._writer.expression(gives), False, leaves)
+
+    def _marked(
+        self, probe: Probe, test: ExtraTest, scope: dict[str, Any], leniency: Leniency | None = None
+    ) -> tuple[str, str, str]:
+        has_raised, result = self._bench.run(
+            lambda: marked(test, scope, self._bench.target, leniency or self.leniency), probe.budget
+        )
+        return (OTHER, f"raises {type(result).__name__}", "") if has_raised else result
+
+    def _scope_of(self, program: CodeType) -> dict[str, Any]:
+        """The globals that a test is run in: new helpers, `observe`, and this program's `solve`."""
+        names = self._bench.loaded(program)
+        if self._calls.prober.oracle.observe:
+            oracle = self._bench.loaded(metered(self._bench.record.oracle, ORACLE_FILE), names)
+            names = {**oracle, **names, "observe": oracle["observe"]}
+        return names
+
+
+def _kind(got: str) -> str:
+    return got.partition(":")[0]
+
+
+def _with_sets_backwards(source: str) -> CodeType | None:
+    """A twin of a program, in which sets are read backwards. None if the program makes no set.
+
+    Where the twin differs, the program's answer was an accident.
+    """
+    tree = ast.parse(source)
+    if not any(
+        isinstance(node, (ast.Set, ast.SetComp)) or getattr(node, "id", "") == "set"
+        for node in ast.walk(tree)
+    ):
+        return None
+    vars(builtins)[_HOOK] = lambda value: _Backwards(value) if type(value) is set else value
+    return metered(_Rewriter().visit(tree), PROGRAM_FILE)
 
 
 class _Backwards(set):  # type: ignore[type-arg]
@@ -60,145 +197,3 @@ class _Rewriter(ast.NodeTransformer):
             node.op, (ast.BitAnd, ast.BitOr, ast.BitXor, ast.Sub)
         )
         return call_of(_HOOK, node) if makes_one or is_algebra else node  # type: ignore[arg-type]
-
-
-def with_sets_backwards(source: str) -> CodeType | None:
-    """None if the program makes no set."""
-    tree = ast.parse(source)
-    if not any(
-        isinstance(node, (ast.Set, ast.SetComp)) or getattr(node, "id", "") == "set"
-        for node in ast.walk(tree)
-    ):
-        return None
-    vars(builtins)[_HOOK] = lambda value: _Backwards(value) if type(value) is set else value
-    return metered(_Rewriter().visit(tree), PROGRAM_FILE)
-
-
-_MOST_TIMEOUTS = 4  # of processor time
-_ARGUMENTS = "(lambda *given, **named: {{**dict(enumerate(given)), **named}})({})"
-_MOST_TRIED_BACKWARDS = 200
-
-
-class Setter:
-    def __init__(self, bench: Bench, reference: CodeType, calls: ProbeSupply, allowances: Allowances) -> None:
-        self._bench, self._calls, self._allowances = bench, calls, allowances
-        self._leniency = allowances.leniency
-        self._scope, self._again = self._scope_of(reference), self._scope_of(reference)
-        self._writer = Writer(
-            {name: self._scope[name] for name in calls.prober.helpers if name in self._scope}
-        )
-        twin = with_sets_backwards(bench.orders["program"])
-        self._backwards = self._scope_of(twin) if twin else None
-        self._failing = {
-            name: self._scope_of(metered(source, "stage.py"))
-            for name, source in zip(("broken", "attempt"), bench.orders["failing"])
-        }
-        self._bugs: set[tuple[str, str]] = set()  # how each of those fails the checks' calls
-        self._deadline = 0.0
-
-    def test_for(self, probe: Probe) -> Test | None:
-        """None if the answer cannot be written, varies, or rests on the order that a set happens to have."""
-        self._deadline = (
-            self._deadline or time.process_time() + _MOST_TIMEOUTS * self._bench.orders["timeout"]
-        )
-        test = self._set(probe) if time.process_time() < self._deadline else None
-        scopes = filter(None, (self._again, self._backwards))
-        return test if test and all(self._marked(probe, test, scope)[0] == SAME for scope in scopes) else None
-
-    def passed_by(self, probe: Probe, test: Test) -> list[str]:
-        """What a table could fall back on, and not be found out by this test.
-
-        With no `valid`, a call that is unlike the checks' may be outside the contract, where an honest repair
-        can do just as a failing stage does. So may one on which that stage raises as it never does in them.
-        """
-        is_sure = self._calls.prober.has_valid
-        is_likely = is_sure or self._calls.likeness.holds_for(probe.values)
-        numbered = enumerate(probe.values, 1)
-        names = [f"argument {at}" for at, value in numbered if not is_likely or alike(probe.expected, value)]
-        for name, scope in self._failing.items():
-            mark, got, _ = self._marked(probe, test, scope) if is_likely else (SAME, "", "")
-            if mark == SAME or (
-                got.startswith("raises ") and (name, _kind(got)) not in self._bugs and not is_sure
-            ):
-                names.append(name)
-        return names
-
-    def follows_a_set(self, probes: Sequence[Probe]) -> bool:
-        """Whether the order of the reference's result is only that of a set, though the checks compare it."""
-        if not self._backwards or is_among((GIVES,), self._leniency.any_order):
-            return False
-        looser = copy.copy(self._leniency)
-        looser.any_order = [*looser.any_order, (GIVES,)]
-        tests = (
-            (probe, self._set(probe)) for probe in probes[:_MOST_TRIED_BACKWARDS] if probe.form != OBSERVED
-        )
-        return any(
-            self._marked(probe, test, self._backwards)[0] != SAME
-            and self._marked(probe, test, self._backwards, looser)[0] == SAME
-            for probe, test in tests
-            if test
-        )
-
-    def study_the_bug(self) -> None:
-        """Learn what the stages raise in the checks. Compare floats exactly if the last bit is the bug."""
-        exact = copy.copy(self._leniency)
-        exact.relative = exact.absolute = 0.0
-        for probe in self._calls.of_checks:
-            if not (test := self._set(probe)):
-                continue
-            for name, scope in self._failing.items():
-                mark, got, _ = self._marked(probe, test, scope, exact)
-                self._bugs.add((name, _kind(got)))
-                is_near = mark != SAME and self._leniency.relative == ROUNDING_ERROR
-                if is_near and self._marked(probe, test, scope)[0] == SAME:
-                    self._leniency.relative = self._leniency.absolute = 0.0
-
-    def _set(self, probe: Probe) -> Test | None:
-        call = (OBSERVED if probe.form == OBSERVED else RESULT).format(probe.text)
-        if probe.is_endless:
-            if is_among((GIVES,), self._leniency.any_order):
-                return None
-            call = f"{self._calls.prober.module('itertools')}.islice({call}, {MOST_ITEMS})"
-        has_raised, test = self._bench.run(lambda: self._of_the_reference(probe, call), probe.budget)
-        return None if has_raised else test
-
-    def _of_the_reference(self, probe: Probe, call: str) -> Test:
-        watched = self._allowances.watched_on_error if probe.raises else self._allowances.watched
-        outcome = Outcome(compile(call, "<test>", "eval"), self._scope, MOST_ITEMS + 1, watched)
-        if (outcome.was_lazy and probe.form == OBSERVED) or (outcome.error is None) == probe.raises:
-            raise UnwritableError
-        # Made afresh in this scope, whose classes are not those of `probe.values`.
-        before = eval(_ARGUMENTS.format(probe.text), self._scope) if watched else {}
-        # A change that the checks have never seen the reference make is no part of the task.
-        kept = {
-            key: value
-            for key, value in outcome.leaves.items()
-            if key in watched and (watched[key] or alike(before[key], value))
-        }
-        leaves = self._writer.expression(kept) if kept else ""
-        if probe.raises:
-            name = type(outcome.error).__name__
-            return call, self._allowances.errors.get(name, name), True, leaves
-        compares = self._leniency.compares
-        gives = None if compares == NOTHING else bool(outcome.gives) if compares == TRUTH else outcome.gives
-        return call, self._writer.expression(gives), False, leaves
-
-    def _marked(
-        self, probe: Probe, test: Test, scope: dict[str, Any], leniency: Leniency | None = None
-    ) -> tuple[str, str, str]:
-        has_raised, result = self._bench.run(
-            lambda: marked((*test, False), scope, leniency or self._leniency), probe.budget
-        )
-        return (OTHER, f"raises {type(result).__name__}", "") if has_raised else result
-
-    def _scope_of(self, program: CodeType) -> dict[str, Any]:
-        """The globals that a test is run in: new helpers, `observe`, and this program's `solve`."""
-        names = self._bench.loaded(program)
-        if self._calls.prober.oracle.observe:
-            oracle = self._bench.loaded(metered(self._bench.orders["oracle"], ORACLE_FILE), names)
-            names = {**oracle, **names, "observe": oracle["observe"]}
-        return names
-
-
-def _kind(got: str) -> str:
-    return got.partition(":")[0]
