@@ -31,7 +31,8 @@ else:
         def __new__(cls, name, bases, body):
             fields = body["__annotations__"]
             defaults = [body.pop(field) for field in fields if field in body]
-            return type(name, (namedtuple(name, fields, defaults=defaults),), {**body, "__slots__": ()})
+            body.update(__slots__=(), _scope=sys._getframe(1).f_globals)  # a server hides our modules
+            return type(name, (namedtuple(name, fields, defaults=defaults),), body)
 
     Message = type.__new__(_NamedTupleMaker, "Message", (), {})
 
@@ -100,10 +101,10 @@ _BUILT_IN = {"Any": object} | {
 _FIELDS: dict[type, list[tuple[str, _Shape]]] = {}
 
 
-def _fields_of(kind: type) -> list[tuple[str, _Shape]]:
+def _fields_of(kind: Any) -> list[tuple[str, _Shape]]:
     """The full name and the shape of each field of a message."""
     if kind not in _FIELDS:
-        known = vars(sys.modules[kind.__module__]) | _BUILT_IN
+        known = kind._scope | _BUILT_IN
         shapes = {name: _Shape(value) for name, value in known.items() if isinstance(value, type)}
         _FIELDS[kind] = [
             (f"{kind.__name__}.{field}", eval(annotation, shapes))
