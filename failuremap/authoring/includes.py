@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from failuremap.record.record import DEFAULT_TARGETS, KNOWN_STAGES
 from failuremap.syntax.parsing import tree_or_none
-from failuremap.syntax.splitting import line_span, source_lines
+from failuremap.syntax.statement_splitting import line_span, source_lines
 from failuremap.syntax.statements import is_a_future
 
 _BOM = "\ufeff"

@@ -12,7 +12,7 @@ from failuremap.record.record import DEFAULT_TARGETS, ORACLE_FIELD, STAGE_SECTIO
 from failuremap.syntax.dependence import needed
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.scopes import DEFINITIONS, bound_name
-from failuremap.syntax.splitting import exact_text
+from failuremap.syntax.statement_splitting import exact_text
 from failuremap.syntax.statements import Statement, bound_by, is_a_future, statements
 
 MESSAGE_FIELD = "commit_message"

@@ -7,7 +7,8 @@ import builtins
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
-from failuremap.syntax.statements import Statement, bound_by, changed_in
+from failuremap.syntax.dependence import needed
+from failuremap.syntax.statements import Statement, bound_by
 
 ANY_PLACE = "*"
 # The library's own state, and the words by which a script changes it.
@@ -85,19 +86,13 @@ class Uses:
 
     def _with_callees(self, items: Iterable[Statement]) -> list[Statement]:
         found = list(items)
-        seen = set(found)
-        for item in found:
-            more = {self._definitions[name] for name in item.reads & self._definitions.keys()} - seen
-            seen |= more
-            found += more
-        return found
+        names = (name for item in found for name in item.reads)
+        return [*found, *needed(names, self._definitions.values(), lambda item: item.binds)]
 
     def _reached(self, names: Set[str]) -> set[str]:
         """These names, and all that the helpers make them from."""
-        found = set(names)
-        while more := {name for item in self._helpers if item.binds & found for name in item.reads} - found:
-            found |= more
-        return found
+        makers = needed(names, self._helpers, lambda item: item.binds)
+        return set(names).union(*(item.reads for item in makers))
 
     def _is_an_oracle(self, item: Statement) -> bool:
         if not isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef):
@@ -135,16 +130,14 @@ def changed_by(items: Iterable[Statement]) -> set[str]:
 
 
 def _changed_by(item: Statement) -> set[str]:
-    found, declared = set(changed_in(item.node) if item.is_definition else item.changes), set[str]()
+    found = set(item.changes_when_called if item.is_definition else item.changes)
     for node in ast.walk(item.node) if item.is_definition or item.words & _MAY_CHANGE else ():
         match node:
-            case ast.Global(names):
-                declared.update(names)
             case ast.Call(ast.Attribute(ast.Name(name), method)) if method in _CHANGING:
                 found.add(name)
             case ast.Call(function, [ast.Name(name), *_]) if _last_word(function) in _CHANGE_THE_FIRST:
                 found.add(name)
-    return (found & item.reads) | declared | (set() if item.is_definition else item.binds)
+    return (found & item.reads) | item.declares | (set() if item.is_definition else item.binds)
 
 
 def _last_word(function: ast.expr) -> str:

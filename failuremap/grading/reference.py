@@ -14,7 +14,7 @@ from failuremap.grading.script_parts import Parts
 from failuremap.syntax.dependence import Dependence, needed
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.sequence_diff import LineMatcher
-from failuremap.syntax.splitting import source_lines
+from failuremap.syntax.statement_splitting import source_lines
 from failuremap.syntax.statements import Statement, bound_by, is_a_future, statements
 
 _OF_THE_HARNESS = frozenset(["N", "check", "observations"])
@@ -91,6 +91,35 @@ def of_a_stage(parts: Parts, name: str, helpers: str, source: str) -> Candidate:
     )
 
 
+def of_an_oracle(oracle: str, spec: RepairSpec) -> Candidate | None:
+    """The oracle's `solve` as a program, or None if it has none. Raises `SyntaxError` for a bad oracle."""
+    items = statements(parsed(oracle))
+    if bound_by(items).isdisjoint(spec.targets):
+        return None
+    own = _text_needed_for(items, set(spec.targets), frozenset(), spec.targets)
+    return Candidate(own, spec.helpers, oracle)
+
+
+def observe_of(oracle: str, targets: Sequence[str]) -> str:
+    """The source of the oracle's `observe` and of what it uses, or "". The reference is never included."""
+    items = statements(parsed(oracle))
+    if "observe" not in bound_by(items):
+        return ""
+    return _text_needed_for(items, {"observe"}, _OF_AN_ORACLE.union(targets), targets)
+
+
+def callbacks_of(spec: RepairSpec) -> str:
+    """The functions that only the checks define and that they pass around, with what those need, or ""."""
+    items, of_the_checks = statements(parsed(spec.source)), _OF_THE_HARNESS.union(spec.targets)
+    nodes = [node for item in items for node in ast.walk(item.node)]
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
+    never = frozenset(bound_by(statements(parsed(spec.helpers))) | of_the_checks)
+    usable = [item for item in items if not item.is_import and not (item.reads | item.binds) & of_the_checks]
+    functions = (item for item in usable if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef))
+    return _text_needed_for(usable, passed & bound_by(functions) - never, never, spec.targets)
+
+
 def _with_what_fills_it(
     repair: list[Statement], script: Sequence[Statement], targets: Sequence[str]
 ) -> list[Statement]:
@@ -121,38 +150,6 @@ def _unshared(
         [item for _, start, end, _, _ in edits for item in items[start:end]],
         [item for _, _, _, start, end in edits for item in known[start:end]],
     )
-
-
-def of_an_oracle(oracle: str, spec: RepairSpec) -> Candidate | None:
-    """The oracle's `solve` as a program, or None if it has none. Raises `SyntaxError` for a bad oracle."""
-    items = statements(parsed(oracle))
-    if bound_by(items).isdisjoint(spec.targets):
-        return None
-    return Candidate(
-        _text_needed_for(items, set(spec.targets), frozenset(), spec.targets), spec.helpers, oracle
-    )
-
-
-def observe_of(oracle: str, targets: Sequence[str]) -> str:
-    """The source of the oracle's `observe` and of what it uses, or "". The reference is never included."""
-    items = statements(parsed(oracle))
-    return (
-        _text_needed_for(items, {"observe"}, _OF_AN_ORACLE.union(targets), targets)
-        if "observe" in bound_by(items)
-        else ""
-    )
-
-
-def callbacks_of(spec: RepairSpec) -> str:
-    """The functions that only the checks define and that they pass around, with what those need, or ""."""
-    items, of_the_checks = statements(parsed(spec.source)), _OF_THE_HARNESS.union(spec.targets)
-    nodes = [node for item in items for node in ast.walk(item.node)]
-    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
-    passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
-    never = frozenset(bound_by(statements(parsed(spec.helpers))) | of_the_checks)
-    usable = [item for item in items if not item.is_import and not (item.reads | item.binds) & of_the_checks]
-    functions = (item for item in usable if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef))
-    return _text_needed_for(usable, passed & bound_by(functions) - never, never, spec.targets)
 
 
 def _text_needed_for(

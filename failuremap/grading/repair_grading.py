@@ -16,7 +16,7 @@ from failuremap.grading.grades import Failure, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import credit
 from failuremap.grading.hidden.hidden_runs import Sitting, Verdict
 from failuremap.grading.repair_runs import with_doubt
-from failuremap.grading.replies import last_code_in
+from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
 from failuremap.pools.steps import Steps, at_once
 from failuremap.syntax.parsing import LARGEST_SOURCE

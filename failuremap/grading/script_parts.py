@@ -15,7 +15,9 @@ from functools import cached_property
 from failuremap.grading.global_state import Uses, changed_by
 from failuremap.grading.repair_spec import RepairSpec
 from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
+from failuremap.syntax import dependence
 from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statement_splitting import line_span, source_lines
 from failuremap.syntax.statements import Statement, bound_by, outside_expressions, statements, written_again
 
 PROXY_NAME = "__fmap_solve__"
@@ -104,16 +106,10 @@ class Script:
 
     @cached_property
     def function_as_written(self) -> str:
-        lines = re.split(r"\r\n|\r|\n", self.source)
-        spans = (
-            (
-                min(node.lineno for node in (item.node, *getattr(item.node, "decorator_list", ()))),
-                item.node.end_lineno,
-            )
-            for item in statements(parsed(self.source.encode("utf-8", "surrogatepass")))
-            if item.binds.intersection(self.targets)
-        )
-        return "".join(f"{line}\n" for first, last in spans for line in lines[first - 1 : last])
+        found = statements(parsed(self.source.encode("utf-8", "surrogatepass")))
+        spans = (line_span(item.node) for item in found if item.binds.intersection(self.targets))
+        lines = source_lines(self.source)
+        return "".join(line.rstrip("\r\n") + "\n" for span in spans for line in lines[span])
 
     @property
     def names_used(self) -> set[str]:
@@ -289,15 +285,8 @@ class Script:
             item for item in others if not _is_self_contained(item) or item.reads & {*self.targets, *_HARNESS}
         }
         used |= {item for item in others if _decorators(item) & own}  # it may have registered as a fixture
-        unused, seen = set(others) - used, set()
-        pending = [name for item in used for name in item.reads]
-        while pending:
-            if (name := pending.pop()) not in seen:
-                seen.add(name)
-                more = {item for item in self._setters.get(name, []) if item in unused and name in item.binds}
-                unused -= more
-                pending += (read for item in more for read in item.reads)
-        return set(others) - unused
+        names = (name for item in used for name in item.reads)
+        return used | dependence.needed(names, others, lambda item: item.binds)
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from failuremap.reading.case import diff_lines
 from failuremap.syntax.parsing import tree_or_none
-from failuremap.syntax.splitting import line_span
+from failuremap.syntax.statement_splitting import line_span
 from failuremap.writing.escaping import inert_lines
 from failuremap.writing.terminal import Terminal
 

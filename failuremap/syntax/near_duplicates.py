@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.scopes import DEFINITIONS, Kind, Names, Role, Scope, bound_name
-from failuremap.syntax.splitting import rough_pieces
+from failuremap.syntax.statement_splitting import rough_pieces
 
 # Atomic groups, since possessive ones match wrongly before Python 3.11.5.
 _STRING = r"QQQ[^Q\\]*+(?>(?:(?:\\.|Q(?!QQ))[^Q\\]*+)*)(?:QQQ)?|Q[^Q\\\n]*+(?>(?:\\.[^Q\\\n]*+)*)Q?"

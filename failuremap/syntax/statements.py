@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from failuremap.syntax.parsing import LARGEST_SOURCE, SOURCE_ERRORS, parsed
 from failuremap.syntax.scopes import DEFINITIONS, Names, Role
-from failuremap.syntax.splitting import rough_pieces
+from failuremap.syntax.statement_splitting import rough_pieces
 
 # Each of these bears on how other statements compile.
 _ACROSS_STATEMENTS = re.compile(rb"__future__|global\b|coding[:=]")

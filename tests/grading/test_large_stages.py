@@ -3,7 +3,7 @@
 import pytest
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies import code_in
+from tests.grading.replies.test_final_code import code_in
 from tests.support.records import plain
 from tests.support.repairs import script_of
 

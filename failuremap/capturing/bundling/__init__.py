@@ -1,6 +1,7 @@
-"""Cuts a function out of its package, with all that it uses, as one module. Code is parsed here, never run.
+"""Cuts a definition out of its package, with all that it uses, as one module. Code is parsed, never run.
 
-`branches` tells what never runs.
-`scopes` finds the global names that a statement mentions, `modules` reads a file as such statements, `bundle`
-follows the names from file to file, and `renaming` writes each statement with its final names.
+`stage_programs`  a function as a stage's program, and the classes that its calls hold
+`bundle`          follows any top-level names from file to file, and chooses their final names
+`source_modules`  one file, as statements that can each be taken alone
+`renaming`        one statement's text, with its final names
 """

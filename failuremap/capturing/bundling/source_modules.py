@@ -15,7 +15,7 @@ from typing import Protocol
 from failuremap.errors import RefusedError
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.scopes import DEFINITIONS, Mention, Names, Role, bound_name
-from failuremap.syntax.splitting import line_span, source_lines
+from failuremap.syntax.statement_splitting import line_span, source_lines
 from failuremap.syntax.statements import changed_in, is_a_future
 
 Import = ast.Import | ast.ImportFrom

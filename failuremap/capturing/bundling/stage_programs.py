@@ -1,7 +1,4 @@
-"""The source of the classes and functions that captured calls hold.
-
-A function as the program of a stage, and what the checks need beside it.
-"""
+"""Bundles a function as the program of a stage, and the classes and functions that its calls hold."""
 
 from __future__ import annotations
 
@@ -20,11 +17,46 @@ from failuremap.errors import RefusedError
 from failuremap.record.record import DEFAULT_TARGETS
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.scopes import DEFINITIONS
-from failuremap.syntax.splitting import line_span
+from failuremap.syntax.statement_splitting import line_span
 from failuremap.syntax.statements import bound_by, statements
 
 # It has `file` and `name`. What a test defines inside itself also has `is_local`, `at` and `free`.
 Reference = Mapping[str, Any]
+# The lines of checks use these, and the grader takes `N` for the number of a variant.
+_OF_CHECKS = frozenset([*DEFAULT_TARGETS, "N", "bytearray", "complex", "iter", "range", "Exception"])
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """`text` defines `solve`. `for_checks` goes after it, and `paths` are the files that `text` is from."""
+
+    text: str
+    for_checks: str
+    paths: tuple[str, ...]
+    parameters: str
+    docstring: str
+    module_docstring: str
+    classes: tuple[str, ...]  # that the calls use
+
+
+def program_of(files: Files, path: str, function: str, definitions: Definitions, taken: Set[str]) -> Program:
+    bundle = Bundle(files, taken)
+    module = bundle.module(path)
+    home, name = bundle.add(module, function, called=DEFAULT_TARGETS[0])
+    if not isinstance(home, Module):
+        raise RefusedError(f"{module.title} only imports {function}, from the standard library")
+    own, paths = bundle.pieces, tuple(item.path for item in bundle.modules)
+    added = _add_definitions(bundle, module, definitions)
+    node = next((p.node for p in reversed(home.setters[name]) if isinstance(p.node, ast.FunctionDef)), None)
+    return Program(
+        bundle.text(own),
+        bundle.text(bundle.pieces - own),
+        paths,
+        ast.unparse(node.args) if node else "",
+        (node and ast.get_docstring(node)) or "",
+        _first_text(home.tree.body),
+        tuple(name for name in added if name.lstrip("_")[:1].isupper()),
+    )
 
 
 def source_of(reference: Reference, files: Files) -> str:
@@ -50,6 +82,19 @@ def definitions_of(
             if isinstance(module, Module)
         },
     )
+
+
+def reserved_by(*sources: str) -> set[str]:
+    """The globals that these sources set or read, which other code in the same script must leave alone."""
+    items = (item for source in sources for item in statements(parsed(source)))
+    return {name for item in items for name in item.binds | item.reads} | _OF_CHECKS
+
+
+def bound_otherwise(*sources: str) -> set[str]:
+    """The globals that these sources bind, other than by a plain `import name`."""
+    items = (item for source in sources for item in statements(parsed(source)))
+    is_plain = re.compile(r"import [\w.]+").fullmatch
+    return bound_by(item for item in items if not (item.is_import and is_plain(ast.unparse(item.node))))
 
 
 def _add(bundle: Bundle, reference: Reference) -> tuple[Symbol, str]:
@@ -115,56 +160,6 @@ def _is_at(node: Any, at: list[int]) -> bool:
     first = line_span(node).start + 1
     is_around = [node.lineno, node.col_offset] <= at[1:] <= [node.end_lineno, node.end_col_offset]
     return bool(first == at[0] and (is_around or not at[1:] or not isinstance(node, ast.Lambda)))
-
-
-# The lines of checks use these, and the grader takes `N` for the number of a variant.
-_OF_CHECKS = frozenset([*DEFAULT_TARGETS, "N", "bytearray", "complex", "iter", "range", "Exception"])
-
-
-@dataclass(frozen=True, slots=True)
-class Program:
-    """`text` defines `solve`. `for_checks` goes after it, and `paths` are the files that `text` is from."""
-
-    text: str
-    for_checks: str
-    paths: tuple[str, ...]
-    parameters: str
-    docstring: str
-    module_docstring: str
-    classes: tuple[str, ...]  # that the calls use
-
-
-def reserved_by(*sources: str) -> set[str]:
-    """The globals that these sources set or read, which other code in the same script must leave alone."""
-    items = (item for source in sources for item in statements(parsed(source)))
-    return {name for item in items for name in item.binds | item.reads} | _OF_CHECKS
-
-
-def bound_otherwise(*sources: str) -> set[str]:
-    """The globals that these sources bind, other than by a plain `import name`."""
-    items = (item for source in sources for item in statements(parsed(source)))
-    is_plain = re.compile(r"import [\w.]+").fullmatch
-    return bound_by(item for item in items if not (item.is_import and is_plain(ast.unparse(item.node))))
-
-
-def program_of(files: Files, path: str, function: str, definitions: Definitions, taken: Set[str]) -> Program:
-    bundle = Bundle(files, taken)
-    module = bundle.module(path)
-    home, name = bundle.add(module, function, called=DEFAULT_TARGETS[0])
-    if not isinstance(home, Module):
-        raise RefusedError(f"{module.title} only imports {function}, from the standard library")
-    own, paths = bundle.pieces, tuple(item.path for item in bundle.modules)
-    added = _add_definitions(bundle, module, definitions)
-    node = next((p.node for p in reversed(home.setters[name]) if isinstance(p.node, ast.FunctionDef)), None)
-    return Program(
-        bundle.text(own),
-        bundle.text(bundle.pieces - own),
-        paths,
-        ast.unparse(node.args) if node else "",
-        (node and ast.get_docstring(node)) or "",
-        _first_text(home.tree.body),
-        tuple(name for name in added if name.lstrip("_")[:1].isupper()),
-    )
 
 
 def _add_definitions(bundle: Bundle, entry: Module, definitions: Definitions) -> list[str]:

@@ -1,6 +1,7 @@
-"""Drops what a chat format adds to a reply, and cuts the rest into passages at Markdown's fences.
+"""Finds the blocks of code in a reply.
 
-Finding the blocks of code in a reply. A line of prose separates two blocks, just as a fence does.
+`without_markup` drops what a chat format adds, `passages_in` cuts the rest at Markdown's fences, and
+`blocks_in` finds the code in the passages. A line of prose separates two blocks, just as a fence does.
 """
 
 import keyword
@@ -12,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from failuremap.grading.replies.reply_source import (
+from failuremap.grading.replies.chunks import (
     MOST_CHUNKS,
     MOST_TOKENS,
     Chunk,
@@ -21,7 +22,7 @@ from failuremap.grading.replies.reply_source import (
     tree_of,
 )
 from failuremap.syntax.masking import indent_of, masked, masked_for, split, with_each_line
-from failuremap.syntax.splitting import Stretch, stretches_of_code
+from failuremap.syntax.statement_splitting import Stretch, stretches_of_code
 
 # As in <think>, [THINK] and <|begin_of_thought|>, or a Harmony channel with or without its special tokens.
 _THOUGHT = "(?:(?:seed:)?think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad)"
@@ -53,11 +54,38 @@ _INVISIBLE = "[\u200b\u2060\ufeff]"
 _FENCE = r"(?:```++|~~~++)(?: *+[\w+-]++ *+$|py(?:thon)?3?\b(?::.*| \w++=.*)?)?"
 _FIRST_FENCES, _LAST_FENCES = 100, 1000
 
+INDENT = "    "
+_PYTHON = re.compile(r"|i?py(?:thon)?\d*")
+_KEYWORD = rf"(?:{'|'.join(keyword.kwlist)}|match|case|type)\b"
+_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +\w+ *(?:[(\[:]|$)")
+_STATEMENT = re.compile(
+    r"""
+    (?: import | from | if | while | with | assert | del | global | async | match ) \  | for\ .*\ in\b
+    | (?: return | raise | yield | pass | try ) \b | @[\w(] | ["'] | \.\.\.$
+    | (?!\d) (?: [\w.]++ [(\[] | [\w(\[] [^=`]*+ = )    # a call, or an assignment
+    """,
+    re.VERBOSE,
+)
+# Python never has two names or values side by side, and a sentence nearly always has.
+_TWO_WORDS = re.compile(rf"""(?:\b(?!{_KEYWORD})\w++|[)\]\0]) ++(?!{_KEYWORD})\w++(?![\0"'])""")
+_COMPOUND = re.compile(r"(?:if|for|while|try|with|match)\b")
+_MOST_BLOCKS, _MOST_OPAQUE_CHUNKS = 200, 6
+_TOKENS_FOR_A_CHUNK = 8  # what it costs besides its own
+
 
 class Passage(NamedTuple):
     text: str
     language: str | None = None
     """The language of its fence: empty if the fence names none, and None outside a fence."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    chunks: list[Chunk]
+    opens_the_reply: bool
+    is_left_open: bool
+    """Whether the reply ends inside this block, so that the block may have been cut off."""
+    is_fenced: bool
 
 
 def without_markup(reply: str) -> str:
@@ -112,34 +140,6 @@ def _cut_at_fences(text: str) -> list[str]:
 
 def _lines(parts: list[str]) -> str:
     return "".join(f"{part}\n" for part in parts)
-
-
-INDENT = "    "
-_PYTHON = re.compile(r"|i?py(?:thon)?\d*")
-_KEYWORD = rf"(?:{'|'.join(keyword.kwlist)}|match|case|type)\b"
-_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +\w+ *(?:[(\[:]|$)")
-_STATEMENT = re.compile(
-    r"""
-    (?: import | from | if | while | with | assert | del | global | async | match ) \  | for\ .*\ in\b
-    | (?: return | raise | yield | pass | try ) \b | @[\w(] | ["'] | \.\.\.$
-    | (?!\d) (?: [\w.]++ [(\[] | [\w(\[] [^=`]*+ = )    # a call, or an assignment
-    """,
-    re.VERBOSE,
-)
-# Python never has two names or values side by side, and a sentence nearly always has.
-_TWO_WORDS = re.compile(rf"""(?:\b(?!{_KEYWORD})\w++|[)\]\0]) ++(?!{_KEYWORD})\w++(?![\0"'])""")
-_COMPOUND = re.compile(r"(?:if|for|while|try|with|match)\b")
-_MOST_BLOCKS, _MOST_OPAQUE_CHUNKS = 200, 6
-_TOKENS_FOR_A_CHUNK = 8  # what it costs besides its own
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    chunks: list[Chunk]
-    opens_the_reply: bool
-    is_left_open: bool
-    """Whether the reply ends inside this block, so that the block may have been cut off."""
-    is_fenced: bool
 
 
 def blocks_in(passages: Iterable[Passage], reply: str, target: str) -> list[Block]:
@@ -222,7 +222,6 @@ def _realigned(first: Chunk, target: str) -> list[Chunk]:
         text = with_each_line(lambda line: line.removeprefix(margin), first.text)
         most = _MOST_OPAQUE_CHUNKS if first.is_opaque else MOST_CHUNKS
         stretches = ends_of(stretches_of_code(text, _is_code_in_a_fence), 1, most)
-        return [replace(first, text=own) for item in stretches for own in _texts(item, most, target)] or [
-            first
-        ]
+        texts = [own for item in stretches for own in _texts(item, most, target)]
+        return [replace(first, text=own) for own in texts] or [first]
     return [first]

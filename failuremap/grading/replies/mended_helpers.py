@@ -1,12 +1,16 @@
-"""The record's helpers, and which chunks of a reply mend one."""
+"""Tells which of the record's helpers a reply mends, and builds again what the script made with them.
+
+The helpers have run before the repair does, so a table made with the old helper would keep the bug.
+"""
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies.reply_source import Chunk, chunks_of, is_hollow, outline_of, tree_of
+from failuremap.grading.replies.chunks import Chunk, chunks_of, is_hollow, needed_by, outline_of, tree_of
+from failuremap.syntax.dependence import set_by
 from failuremap.syntax.masking import shape_of
 
 _SETS_A_PART = re.compile(r"\w+[\[.].*?[^=!<>]=(?!=)")  # as `RATES["a"] = 2` does
@@ -50,6 +54,79 @@ class Helpers:
 @lru_cache(maxsize=64)
 def helpers_in(spec: RepairSpec) -> Helpers:
     return Helpers(spec)
+
+
+def with_tables_rebuilt(own: list[Chunk], helpers: Helpers, *, is_whole: bool) -> list[Chunk]:
+    """The reply's chunks, with the helpers that must run again among them.
+
+    A reply that `is_whole` has a `solve` of its own. It gets only what that can reach, and a name that it
+    defines owes nothing to the script.
+    """
+    if not helpers.mended_by(own):
+        return own
+    rest = _left_out(own, helpers, is_whole=is_whole)
+    stale = _stale(own, rest, helpers)
+    built = [chunk for chunk in rest if chunk.reads_at_once & stale]
+    if is_whole:
+        used = _reached(own, rest, helpers)
+        built = [chunk for chunk in built if chunk in used or helpers.names.isdisjoint(set_by(chunk))]
+    wanted = {
+        *built,
+        *_reached([*built, *(chunk for chunk in own if chunk.reads_at_once & stale)], own + rest, helpers),
+    }
+    again = [chunk for chunk in rest if chunk in wanted and (chunk in built or set_by(chunk) & stale)]
+    return _merged(own, again, helpers)
+
+
+def _left_out(own: Sequence[Chunk], helpers: Helpers, *, is_whole: bool) -> list[Chunk]:
+    """The helpers' statements for which the reply has none of its own."""
+    defined = {name for chunk in own for name in chunk.defines}
+    changed = helpers.names & {name for chunk in own for name in chunk.changes}
+    repeated = {outline_of(chunk.text) for chunk in own if helpers.is_quoted_by(chunk)}
+
+    def is_replaced(chunk: Chunk) -> bool:
+        goes_on_from = set_by(chunk) & chunk.reads_at_once  # as `RATES["a"] = 2` and `f = cache(f)` do
+        if set_by(chunk) & changed or (repeated and outline_of(chunk.text) in repeated):
+            return True
+        return bool(defined & (chunk.defines | chunk.changes)) and (is_whole or not goes_on_from)
+
+    return [chunk for chunk in helpers.chunks if not is_replaced(chunk)]
+
+
+def _stale(own: Sequence[Chunk], rest: Sequence[Chunk], helpers: Helpers) -> set[str]:
+    """The names that the reply sets, and all whose values may depend on them."""
+    stale = {name for chunk in own for name in helpers.set_by(chunk)}
+    data = {name for chunk in rest if not chunk.is_definition for name in chunk.defines}
+    size = 0
+    while size < len(stale):
+        size = len(stale)
+        for chunk in helpers.chunks:
+            if (chunk.reads | chunk.defines) & stale:
+                stale |= set_by(chunk) | (data & _may_fill(chunk))
+    return stale
+
+
+def _may_fill(chunk: Chunk) -> set[str]:
+    """The names in which a function may keep its results, as in `MEMO[n] = ...`."""
+    return set(re.findall(r"\b(\w++)[\[.]", chunk.shape)) & chunk.reads if chunk.is_definition else set()
+
+
+def _merged(own: list[Chunk], again: Sequence[Chunk], helpers: Helpers) -> list[Chunk]:
+    """Each helper goes after what it needs of the reply, and after the mends of the helpers above it."""
+    places = {chunk: place for place, chunk in enumerate(own, 1)}
+    merged: list[Chunk] = []
+    done = 0
+    for chunk in again:
+        above = {name for item in helpers.chunks[: helpers.chunks.index(chunk)] for name in item.defines}
+        first = [*_reached([chunk], [*own, *again], helpers), *(item for item in own if item.defines & above)]
+        place = max([done, *(places.get(item, 0) for item in first)])
+        merged += [*own[done:place], Chunk("\n" + chunk.text.strip("\n") + "\n")]
+        done = place
+    return merged + own[done:]
+
+
+def _reached(users: Iterable[Chunk], offered: Iterable[Chunk], helpers: Helpers) -> set[Chunk]:
+    return needed_by(users, offered, defined=helpers.targets)
 
 
 def _leaves_a_gap(outline: str, tree: ast.Module) -> bool:

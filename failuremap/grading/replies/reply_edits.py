@@ -1,6 +1,4 @@
-"""The forms of `broken` that an edit may have been written against.
-
-Applies each diff or SEARCH/REPLACE block in a reply to `broken`, and puts the result in the edit's place.
+"""Applies each diff or SEARCH/REPLACE block in a reply to `broken`, and puts the result in the edit's place.
 
 A hunk is a list of lines, each after its sign: a space if it is kept, `-` if removed, and `+` if added.
 """
@@ -15,43 +13,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies.code_blocks import Passage
-from failuremap.grading.replies.reply_source import (
+from failuremap.grading.replies.chunks import (
     MOST_CHARACTERS,
     chunks_of,
     ends_of,
     tree_of,
 )
+from failuremap.grading.replies.code_blocks import Passage
 from failuremap.syntax.masking import indent_of, masked, split
 from failuremap.syntax.parsing import SOURCE_ERRORS
-
-
-@lru_cache(maxsize=8)
-def spellings_of(spec: RepairSpec) -> tuple[str, ...]:
-    """`solve` as its author wrote it and as prompts show it, and then likewise with the helpers."""
-    functions, scripts = [spec.broken], []
-    with suppress(*SOURCE_ERRORS):
-        functions += [ast.unparse(module)] if (module := tree_of(spec.broken)) else []
-        scripts += [_as_written(spec)] if spec.source else []
-    scripts += [f"{spec.helpers}\n{text}" for text in functions]
-    return tuple(dict.fromkeys(functions + scripts))
-
-
-def _as_written(spec: RepairSpec) -> str:
-    """The helpers and `solve`, with their own order, comments and layout.
-
-    The rest of the script is left out, so that no edit can bring a check's data into a repair.
-    """
-    script = re.sub(r"\r\n?", "\n", spec.source.removeprefix("\ufeff"))
-    module, given = tree_of(script), tree_of(f"{spec.helpers}\n{spec.broken}")
-    if not (module and given):
-        return spec.broken
-    shown = set(map(ast.dump, given.body))
-    chunks = chunks_of(script, module)
-    return "".join(
-        chunk.text for chunk in chunks if chunk.tree and shown.issuperset(map(ast.dump, chunk.tree.body))
-    )
-
 
 _SEARCH, _DIVIDER, _REPLACE = r"^ *<{5,9} ?SEARCH.*\n", r"^ *={5,9} *\n", r"^ *>{5,9} ?REPLACE.*\n"
 _REPLACEMENTS = rf"(?:{_SEARCH}(?s:.*?)(?:{_REPLACE}\n*|\Z))+"
@@ -136,9 +106,39 @@ def _replacement(block: str) -> list[str]:
 
 def _best_edited(versions: list[str], hunks: list[list[str]], spec: RepairSpec) -> list[str]:
     """The results of an edit, with the best match first."""
-    chained, fresh = _edited(versions, hunks), _edited(spellings_of(spec), hunks)
+    chained, fresh = _edited(versions, hunks), _edited(_spellings_of(spec), hunks)
     is_chained = chained and not (fresh and fresh[0].partial_lines < chained[0].partial_lines)
     return [result.code for result in (chained if is_chained else fresh)]
+
+
+@lru_cache(maxsize=8)
+def _spellings_of(spec: RepairSpec) -> tuple[str, ...]:
+    """The forms of `broken` that an edit may have been written against.
+
+    They are `solve` as its author wrote it and as prompts show it, and then likewise with the helpers.
+    """
+    functions, scripts = [spec.broken], []
+    with suppress(*SOURCE_ERRORS):
+        functions += [ast.unparse(module)] if (module := tree_of(spec.broken)) else []
+        scripts += [_as_written(spec)] if spec.source else []
+    scripts += [f"{spec.helpers}\n{text}" for text in functions]
+    return tuple(dict.fromkeys(functions + scripts))
+
+
+def _as_written(spec: RepairSpec) -> str:
+    """The helpers and `solve`, with their own order, comments and layout.
+
+    The rest of the script is left out, so that no edit can bring a check's data into a repair.
+    """
+    script = re.sub(r"\r\n?", "\n", spec.source.removeprefix("\ufeff"))
+    module, given = tree_of(script), tree_of(f"{spec.helpers}\n{spec.broken}")
+    if not (module and given):
+        return spec.broken
+    shown = set(map(ast.dump, given.body))
+    chunks = chunks_of(script, module)
+    return "".join(
+        chunk.text for chunk in chunks if chunk.tree and shown.issuperset(map(ast.dump, chunk.tree.body))
+    )
 
 
 def _edited(versions: Iterable[str], hunks: list[list[str]]) -> list[_Result]:

@@ -1,44 +1,31 @@
-"""How much of a reply is looked at closely, so that none takes much time or memory to read.
+"""The unit in which a reply is read: a statement that may be faulty, or too large to parse.
 
-What the steps of reading a reply share: ways to inspect code that may not parse.
-
-Comparing pieces of code by what they do, whatever their layout.
+The limits here keep any reply from taking much time or memory.
 """
 
 import ast
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TypeVar
 
+from failuremap.syntax.dependence import needed, set_by
 from failuremap.syntax.masking import shape_of
 from failuremap.syntax.parsing import SOURCE_ERRORS, tree_or_none
-from failuremap.syntax.splitting import cut_at_statements
+from failuremap.syntax.statement_splitting import cut_at_statements
 from failuremap.syntax.statements import Statement, bound_by, statements
 
 MOST_TOKENS = 30_000  # in all that is parsed of one reply; a token takes up to 1 KB in a tree
 MOST_CHUNKS = 3_000
 MOST_CHARACTERS = 100_000
 _TOKEN = re.compile(r"\w+|\S|\n")
-_Item = TypeVar("_Item")
-
-
-def tokens_in(code: str, most: int = MOST_TOKENS) -> int:
-    """About how many tokens the code has, with the words of its strings. Counting stops just past `most`."""
-    return _TOKEN.subn("", code, most + 1)[1]
-
-
-def ends_of(items: Iterable[_Item], first: int, last: int) -> list[_Item]:
-    """So many of the first items and of the last. Those between are never all held."""
-    rest = iter(items)
-    return [*islice(rest, first), *deque(rest, last)]
-
-
 _BINDING = re.compile(r"(?m)^(?:[ \t]*+(?:async +)?(?:def|class) +|(?=\w++ *+[:=]))(\w+)")
+_PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +38,7 @@ class Chunk:
 
     @cached_property
     def shape(self) -> str:
+        """The text without comments, empty lines and the insides of strings."""
         return shape_of(self.text)
 
     @cached_property
@@ -123,15 +111,37 @@ def joined(chunks: list[Chunk]) -> str:
     return "".join(chunk.text for chunk in chunks).rstrip() + "\n"
 
 
+def needed_by(
+    users: Iterable[Chunk],
+    offered: Iterable[Chunk],
+    defined: Set[str] = frozenset(),
+    also: Set[str] = frozenset(),
+) -> set[Chunk]:
+    """The offered chunks that `users` depend on, directly or indirectly.
+
+    A chunk is needed if it binds or changes a name that is read or in `also`, unless that is `defined`.
+    """
+    names = set(also).union(*(chunk.reads for chunk in users)) - defined
+    return needed(names, offered, lambda chunk: set_by(chunk) - defined)
+
+
+def tokens_in(code: str, most: int = MOST_TOKENS) -> int:
+    """About how many tokens the code has, with the words of its strings. Counting stops just past `most`."""
+    return _TOKEN.subn("", code, most + 1)[1]
+
+
+def ends_of(items: Iterable[_Item], first: int, last: int) -> list[_Item]:
+    """So many of the first items and of the last. Those between are never all held."""
+    rest = iter(items)
+    return [*islice(rest, first), *deque(rest, last)]
+
+
 def tree_of(code: str) -> ast.Module | None:
-    """The code's syntax tree, or None. It is not compiled, so `return` may stand outside a function."""
+    """The code's syntax tree, or None if it is faulty or would take too long."""
     # Python 3.11 reads an f-string again for each of its fields, which takes minutes for a long one.
     if code.count("{") * len(code) > 10**9 and re.search(r"""(?i)fr?["']""", code):
         return None
     return tree_or_none(code)
-
-
-_PLACEHOLDER = re.compile(r"""pass|\.\.\.|raise NotImplemented.*|["'].*["']""")
 
 
 @lru_cache(maxsize=8)

@@ -4,9 +4,9 @@ import difflib
 
 import pytest
 
-from failuremap.grading.replies import code_in, last_code_in
+from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.script_parts import Script
-from tests.grading.test_replies import fenced, replacement
+from tests.grading.replies.test_final_code import code_in, fenced, replacement
 from tests.support.records import recorded
 from tests.support.repairs import graded, script_of
 

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.replies import code_in, last_code_in
+from failuremap.grading.replies.final_code import last_code_in
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SIGNATURE = "def solve(x):"
 BROKEN = "def solve(x):\n    y=x+1  # one more\n    return y\n"
 ATTEMPT = "def solve(x):\n    y=x+1\n    return y+1\n"
@@ -23,6 +23,10 @@ PROMPT = RepairSpec(signature=SIGNATURE, broken=BROKEN, attempt=ATTEMPT)
 FUNCTION = "def solve(x):\n    y = x + 1\n    return y * 2\n"
 BODY = FUNCTION.partition("\n")[2]
 WRONG = "```python\ndef solve(x):\n    return 0\n```\n"
+
+
+def code_in(reply, spec):
+    return last_code_in([reply], spec)
 
 
 def fenced(code, language="python"):
@@ -424,9 +428,9 @@ def test_a_body_is_no_answer_without_a_signature():
 
 def test_markdown_is_not_imported_for_a_reply_with_no_fence():
     program = (
-        "import sys; from failuremap.grading.replies import RepairSpec, code_in; "
+        "import sys; from failuremap.grading.replies.final_code import RepairSpec, last_code_in; "
         f"spec = RepairSpec(signature={SIGNATURE!r}); "
-        f"print(code_in({BODY!r}, spec) == {FUNCTION!r}, 'markdown_it' in sys.modules)"
+        f"print(last_code_in([{BODY!r}], spec) == {FUNCTION!r}, 'markdown_it' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "True False\n"
 
