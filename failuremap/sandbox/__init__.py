@@ -1,5 +1,14 @@
-"""Running one `Job` in a confined process, which gives an `Execution`.
+"""The trusted base: it runs a job in confinement, and gives an execution.
 
-`setup.prepare` asks the interpreter and the kernel what they have, and turns `policy` into a `Sandbox`. A
-`process.Server` is one warm process of that sandbox, and a `run.Run` watches one script on it.
+`choice.prepare(options)` gives a `Sandbox`, and a pool runs `jobs.Job`s on that. docs/sandbox.md lists every
+file below this folder, in the order in which to read them.
+
+- `jobs`: what can be run, and what happened
+- `options`: the options, the fixed limits, and what a sandbox says of itself
+- `backend`: the interface of every sandbox
+- `choice`: which sandbox is used
+- `limits`: the clock, and the words for each limit
+- `kernel/`: the sandbox made of Landlock, seccomp and resource limits, from outside
+- `server/`: what runs in the interpreter that runs the scripts
+- `wasm/`: the WebAssembly sandbox, from outside
 """

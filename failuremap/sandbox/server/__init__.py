@@ -1,5 +1,14 @@
-"""The part of the sandbox that runs inside the target interpreter.
+"""What runs in the scripts' interpreter. `boot.py` starts it, and a guest program extends `child.Child`.
 
-It is launched by the path of `boot.py`, runs on Python 3.9, and imports only the standard library, as
-little of it as it can: every page that a server holds is copied or dropped once for each run.
+It runs on Python 3.9, and imports as little of the standard library as it can: every page that a server
+holds is copied or dropped once for each run.
+
+- `boot`, `survey`: the way in, and the facts that `fmap` first asks for
+- `wire`: the messages
+- `supervisor`, `spawned`: the server's loop, and the fresh interpreter of `spawn`
+- `confine`, `syscalls`: how a process confines itself
+- `child`, `linked_child`, `exiting`: one run, from its confinement to its end
+- `scratch_removal`: emptying a scratch folder
+- `compiler`: the confined process that compiles ahead
+- `wasm/`: the same run, in a WebAssembly instance
 """

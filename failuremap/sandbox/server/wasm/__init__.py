@@ -1,5 +1,8 @@
-"""The part of the WebAssembly sandbox that runs inside an instance. A script can do as it likes with it.
+"""What runs inside a WebAssembly instance, from `bundle_boot.main`. A script can do as it likes with it.
 
-`boot` imports the server's modules, `instance` runs a job with them, and `mends` supplies what the engine's
-Python lacks. `host` is the instance's way to its worker, and `notes` is what the two agree on.
+- `worker_notes`: what an instance and its worker agree on
+- `bundle_boot`: importing our modules
+- `instance`: one run
+- `engine_patches`: what the engine's Python lacks
+- `worker_link`: sending to the worker, and to the other side of a pair
 """
