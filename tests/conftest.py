@@ -18,7 +18,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 compileall.compile_dir(Path(__file__).parents[1] / "failuremap", quiet=1)
 
 
-@pytest.fixture(params=["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+@pytest.fixture(params=["fork", "spawn"])
 def runner(request):
     return request.param
 

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from failuremap.authoring.case_folder import read_folder
 from tests.support.git import Checkout
 from tests.support.repairs import case
@@ -42,7 +40,6 @@ def test_a_case_that_uses_the_name_for_something_else_opens_as_it_did(tmp_path):
     assert "oracle" not in read_folder(folder).data
 
 
-@pytest.mark.slow
 def test_the_gate_warns_of_weak_checks(tmp_path):
     repo = Checkout.new(tmp_path)
     repo.commit()

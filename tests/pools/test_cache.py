@@ -1,7 +1,9 @@
 import json
+import marshal
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import fields
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 
 import failuremap
 from failuremap.pools.cache import Store
-from failuremap.sandbox.jobs import Ending, Execution
+from failuremap.pools.plain_values import plain_work, work_from
+from failuremap.sandbox.jobs import Ending, Execution, GuestProgram, Job, Pair, Replay
+from failuremap.sandbox.options import Runner
 from tests.support import pythons
 from tests.support.records import ROOT, misbehaving, published, save
 from tests.support.running import codes, fmap, report, start_fmap, watched
@@ -74,15 +78,24 @@ def test_the_key_covers_what_a_run_depends_on(tmp_path, cache):
         False,
         True,
     ]
-    with open(tmp_path / "other/failuremap/sandbox/server/child.py", "a") as file:
-        file.write("# another version\n")
-    assert not is_cached(env=another_copy)
+    for name in ("sandbox/server/child.py", "guest/__init__.py"):
+        with open(tmp_path / "other/failuremap" / name, "a") as file:
+            file.write("# another version\n")
+        assert not is_cached(env=another_copy)
     assert not is_cached("--runner", "spawn")
     assert not is_cached("--timeout", "9")
     assert not is_cached("--memory", "900M")
     assert not is_cached(prefix=["prlimit", "--fsize=9999999"])
     assert not is_cached("--python", pythons.python("3.9"))
     assert not is_cached("--allow-unconfined", env={"FMAP_LANDLOCK_ABI": "0"})
+
+
+def test_all_of_a_job_travels_and_is_in_its_key():
+    guest = GuestProgram("module:Class", True, True, True, "source")
+    job = Job(b"source", Runner.SPAWN, 1, guest, 2, b"companion", ("payload", {"of": [1]}))
+    assert all(getattr(item, field.name) != field.default for item in (job, guest) for field in fields(item))
+    for work in (job, Pair(job, Job(b"")), Replay(job, (((b"sent",), (b"awaited",)),))):
+        assert work_from(marshal.loads(marshal.dumps(plain_work(work)))) == work
 
 
 def test_repeat_neither_reads_nor_writes_and_the_gate_takes_no_cache(tmp_path, cache):

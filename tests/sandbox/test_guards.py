@@ -24,7 +24,7 @@ from tests.support.records import ROOT, plain
 from tests.support.running import eventually, execute
 
 SCRIPT = """
-import ctypes, fcntl, os, pathlib, resource, shutil, signal, socket, subprocess, sys
+import {modules}
 globals().update({names!r})
 libc = ctypes.CDLL(None, use_errno=True)
 def system_call(x86_64, aarch64, *arguments):
@@ -117,6 +117,12 @@ CHANGES = {
 ACTS = READS | CHANGES
 
 
+def attempt(act, **names):
+    """A script that tries the act. It imports only what that needs, since imports are most of its cost."""
+    needed = [name for name in ("fcntl", "resource", "shutil", "signal", "socket", "subprocess") if name in act]
+    return SCRIPT.format(modules=", ".join(["ctypes", "os", "sys", *needed]), names=names, act=act)
+
+
 class World:
     """The targets, and a snapshot of everything about them that an act could change."""
 
@@ -161,7 +167,7 @@ class World:
             "INHERITED": self.inherited,
             **{name: listener.getsockname() for name, listener in self.listeners.items()},
         }
-        return SCRIPT.format(names=names, act=ACTS[act])
+        return attempt(ACTS[act], **names)
 
     def snapshot(self):
         files = {path: (path.lstat().st_ctime_ns, path.lstat()[:7]) for path in self.folder.rglob("*")}
@@ -209,7 +215,7 @@ def test_cannot_reach_its_own_server(abi, runner, monkeypatch):
         "os.readlink(f'/proc/{os.getppid()}/fd/1')",
         "open(f'/proc/{os.getppid()}/cmdline')",
     ]
-    scripts = [SCRIPT.format(names={}, act=act) for act in acts]
+    scripts = [attempt(act) for act in acts]
     assert [plain(script).stdout for script in scripts] == [b"done\n"] * len(acts)
     assert [run.stdout for run in execute(scripts, runner)] == [b"refused\n"] * len(acts)
 

@@ -1,5 +1,6 @@
 """Scripts and hosts that have broken other judges, each with its right verdict."""
 
+import copy
 import os
 import signal
 import subprocess
@@ -51,6 +52,12 @@ SET_ORDER = script("check('order', list({'alpha', 'beta', 'gamma', 'delta', 'eps
 
 def under_ulimit(limit):
     return ["bash", "-c", f'ulimit {limit} && exec "$@"', "bash"]
+
+
+def verdicts(folder, bodies, **options):
+    """For each body, the status and the codes of a record that runs it. They are verified in one batch."""
+    rows = failuremap.verify(save(folder, *numbered(map(misbehaving, bodies))), **options).records
+    return {body: (row.status, codes(row)) for body, row in zip(bodies, rows, strict=True)}
 
 
 def only_message(row):
@@ -110,26 +117,24 @@ def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
         assert strict_json(process.stdout.read())["summary"]["verified"] == 1
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "import time; time.sleep(600)",
-        """
-        import os, signal, time
-        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
-            signal.signal(number, signal.SIG_IGN)
-        os.closerange(0, 3)
-        time.sleep(600)
-        """,
-        "import os, signal; os.kill(os.getpid(), signal.SIGSTOP)",
-        "import threading, time; threading.Thread(target=time.sleep, args=[600]).start()",
-    ],
-    ids=["sleep", "deaf and mute", "stopped", "a thread that stays"],
-)
-def test_timeout_is_by_the_wall_clock(tmp_path, scratch_root, runner, body):
+NEVER_END = [
+    "import time; time.sleep(600)",
+    """
+    import os, signal, time
+    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+        signal.signal(number, signal.SIG_IGN)
+    os.closerange(0, 3)
+    time.sleep(600)
+    """,
+    "import os, signal; os.kill(os.getpid(), signal.SIGSTOP)",
+    "import threading, time; threading.Thread(target=time.sleep, args=[600]).start()",
+]
+
+
+def test_timeout_is_by_the_wall_clock(tmp_path, scratch_root, runner):
     before = children()
-    row = verify_one(tmp_path, misbehaving(body), timeout=0.4, runner=runner)
-    assert (row.status, codes(row)) == ("failed", {"timeout"})
+    found = verdicts(tmp_path, NEVER_END, timeout=0.4, runner=runner, jobs=len(NEVER_END))
+    assert found == dict.fromkeys(NEVER_END, ("failed", {"timeout"}))
     assert processes_using(scratch_root) == list(scratch_root.iterdir()) == []
     assert children() <= before, "a zombie is left"
 
@@ -139,69 +144,67 @@ def test_full_pipes_do_not_deadlock(tmp_path, runner):
     assert verify_one(tmp_path, recorded(source), runner=runner).findings == ()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("body", "code"),
-    [
-        ("while True: print('x' * 1000)", "output-limit"),
-        ("import sys\nwhile True: sys.stderr.write('x' * 1000)", "output-limit"),
-        ("kept = []\nwhile True: kept.append(bytes(10**7))", "memory"),
-        ("kept = None\nwhile True: kept = [kept]", "memory"),
-        ("import mmap\nmmap.mmap(-1, 2**31)", "memory"),
-        ("import threading as t\nwhile True: t.Thread(target=t.Event().wait, daemon=True).start()", "memory"),
-        ("file = open('big', 'wb')\nwhile True: file.write(bytes(10**6))", "output-limit"),
-        (
-            "import tempfile\nfile = tempfile.TemporaryFile()\nwhile True: file.write(bytes(10**6))",
-            "output-limit",
-        ),
-        ("for n in range(10**6): open(str(n), 'wb').write(bytes(10**6))", "output-limit"),
-        ("for n in range(10**7): open(str(n), 'w').close()", "output-limit"),
-        (
-            """
-            import tempfile, time
-            files = [tempfile.TemporaryFile() for _ in range(10)]
-            for file in files: file.write(bytes(10**7))
-            time.sleep(60)
-            """,
-            "output-limit",
-        ),
-        (
-            "import os\nos.mkdir('d', 0o300)\nfor n in range(99): open(f'd/{n}', 'w').truncate(10**6)",
-            "output-limit",
-        ),
-        (
-            """
-            import os, socket, tempfile, time
-            pair = socket.socketpair()
-            with tempfile.TemporaryFile() as file: socket.send_fds(pair[0], [b"x"], [file.fileno()])
-            time.sleep(60)  # holding a file in a socket
-            """,
-            "output-limit",
-        ),
-        (
-            """
-            import ctypes, tempfile, time
-            with tempfile.TemporaryFile() as file: ctypes.CDLL(None).mmap(None, 1, 1, 1, file.fileno(), None)
-            time.sleep(60)  # holding a file by a mapping
-            """,
-            "output-limit",
-        ),
-    ],
-    ids=lambda value: value.strip().rpartition("\n")[2][:40],
-)
-def test_endless_appetites_are_stopped(tmp_path, scratch_root, runner, body, code):
-    row = verify_one(tmp_path, misbehaving(body), memory=128 << 20, runner=runner)
-    assert (row.status, codes(row)) == ("failed", {code})
+APPETITES = [
+    ("while True: print('x' * 1000)", "output-limit"),
+    ("import sys\nwhile True: sys.stderr.write('x' * 1000)", "output-limit"),
+    ("kept = []\nwhile True: kept.append(bytes(10**7))", "memory"),
+    ("kept = None\nwhile True: kept = [kept]", "memory"),
+    ("import mmap\nmmap.mmap(-1, 2**31)", "memory"),
+    ("import threading as t\nwhile True: t.Thread(target=t.Event().wait, daemon=True).start()", "memory"),
+    ("file = open('big', 'wb')\nwhile True: file.write(bytes(10**6))", "output-limit"),
+    (
+        "import tempfile\nfile = tempfile.TemporaryFile()\nwhile True: file.write(bytes(10**6))",
+        "output-limit",
+    ),
+    ("for n in range(10**6): open(str(n), 'wb').write(bytes(10**6))", "output-limit"),
+    ("for n in range(10**7): open(str(n), 'w').close()", "output-limit"),
+    (
+        """
+        import tempfile, time
+        files = [tempfile.TemporaryFile() for _ in range(10)]
+        for file in files: file.write(bytes(10**7))
+        time.sleep(60)
+        """,
+        "output-limit",
+    ),
+    (
+        "import os\nos.mkdir('d', 0o300)\nfor n in range(99): open(f'd/{n}', 'w').truncate(10**6)",
+        "output-limit",
+    ),
+    (
+        """
+        import os, socket, tempfile, time
+        pair = socket.socketpair()
+        with tempfile.TemporaryFile() as file: socket.send_fds(pair[0], [b"x"], [file.fileno()])
+        time.sleep(60)  # holding a file in a socket
+        """,
+        "output-limit",
+    ),
+    (
+        """
+        import ctypes, tempfile, time
+        with tempfile.TemporaryFile() as file: ctypes.CDLL(None).mmap(None, 1, 1, 1, file.fileno(), None)
+        time.sleep(60)  # holding a file by a mapping
+        """,
+        "output-limit",
+    ),
+]
+
+
+def test_endless_appetites_are_stopped(tmp_path, scratch_root, runner):
+    found = verdicts(tmp_path, dict(APPETITES), memory=96 << 20, runner=runner, jobs=3)
+    assert found == {body: ("failed", {code}) for body, code in APPETITES}
     assert list(scratch_root.iterdir()) == []
 
 
-def test_small_threads_are_counted(tmp_path):
+def test_small_threads_are_counted(tmp_path, runner):
     body = """
         import threading
         threading.stack_size(1 << 16)
         for _ in range(3000): threading.Thread(target=threading.Event().wait, daemon=True).start()
     """
-    assert only_message(verify_one(tmp_path, misbehaving(body))) == "started more than 1,000 threads"
+    row = verify_one(tmp_path, misbehaving(body), runner=runner)
+    assert only_message(row) == "started more than 1,000 threads"
 
 
 @pytest.mark.slow
@@ -249,43 +252,42 @@ def test_a_segmentation_fault_is_a_crash_with_no_core(tmp_path, runner):
     assert 0 <= int(run.stdout) <= 1
 
 
-@pytest.mark.parametrize(
-    "body", ["import sys; sys.exit(0)", "import os; os._exit(0)", "import os; os._exit(1)"]
-)
-def test_an_early_exit_is_a_crash(tmp_path, runner, body):
+def test_an_early_exit_is_a_crash(tmp_path, runner):
     record = recorded(script(), fixed=script("check('the bug', 2, 2)", failing=False))
-    assert verify_one(tmp_path, record, runner=runner).status == "verified"
-    row = verify_one(tmp_path, set_source(record, "fixed", body), runner=runner)
-    assert (row.status, codes(row)) == ("failed", {"crash"})
+    exits = ["import sys; sys.exit(0)", "import os; os._exit(0)", "import os; os._exit(1)"]
+    early = [set_source(copy.deepcopy(record), "fixed", body) for body in exits]
+    rows = failuremap.verify(save(tmp_path, *numbered([record, *early])), runner=runner).records
+    assert [(row.status, codes(row)) for row in rows] == [("verified", set())] + [("failed", {"crash"})] * 3
 
 
-@pytest.mark.parametrize(
-    "mess",
-    [
-        "import builtins, json, math; builtins.len = math.sqrt = json.dumps = None",
-        "open('left', 'w').write('behind')",
-        "import os; os.mkdir('locked', 0o300); open('locked/x', 'w'); os.mkdir('sealed', 0)",
-        "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')",
-        "import os; os.unlink(__file__); os.symlink('/dev/null', __file__)",
-        "import os; os.link(__file__, 'copy')",
-        "open(__file__, 'a').write('\\nraise SystemExit(9)' * 1000)",
-        "import os; os.set_blocking(0, False); os.set_blocking(1, False); os.umask(0o777); os.chdir('/')",
-        "import fcntl; fcntl.flock(1, fcntl.LOCK_EX)",
-        "import os; os.environ['LEFT'] = '1'; os.mkfifo('pipe')",
-        "import signal; signal.alarm(1); signal.signal(signal.SIGINT, signal.SIG_IGN)",
-    ],
-    ids=lambda mess: mess[-30:],
-)
-def test_the_next_run_sees_nothing_of_the_last(runner, mess):
+MESSES = [
+    "import builtins, json, math; builtins.len = math.sqrt = json.dumps = None",
+    "open('left', 'w').write('behind')",
+    "import os; os.mkdir('locked', 0o300); open('locked/x', 'w'); os.mkdir('sealed', 0)",
+    "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')",
+    "import os; os.unlink(__file__); os.symlink('/dev/null', __file__)",
+    "import os; os.link(__file__, 'copy')",
+    "open(__file__, 'a').write('\\nraise SystemExit(9)' * 1000)",
+    "import os; os.set_blocking(0, False); os.set_blocking(1, False); os.umask(0o777); os.chdir('/')",
+    "import fcntl; fcntl.flock(1, fcntl.LOCK_EX)",
+    "import os; os.environ['LEFT'] = '1'; os.mkfifo('pipe')",
+    "import signal; signal.alarm(1); signal.signal(signal.SIGINT, signal.SIG_IGN)",
+]
+
+
+def test_the_next_run_sees_nothing_of_the_last(runner):
     look = """
 import fcntl, json, math, os, signal
 print(len(json.dumps(math.sqrt(4))), os.listdir("."), os.get_blocking(0), os.get_blocking(1), os.umask(0))
 fcntl.flock(open("/dev/stdout", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
 print("LEFT" in os.environ, signal.alarm(0), signal.getsignal(signal.SIGINT), os.stat(__file__).st_nlink)
 """
-    messy, after = execute([mess, look], runner, jobs=1)
-    assert messy.exit_code == 0
-    assert (after.exit_code, after.stdout) == (0, plain(look).stdout)
+    runs = execute([source for mess in MESSES for source in (mess, look)], runner, jobs=1)
+    seen = {
+        mess: (messy.exit_code, after.exit_code, after.stdout)
+        for mess, messy, after in zip(MESSES, runs[::2], runs[1::2], strict=True)
+    }
+    assert seen == dict.fromkeys(MESSES, (0, 0, plain(look).stdout))
 
 
 def test_code_under_the_main_guard_runs(tmp_path, runner):
@@ -326,23 +328,28 @@ def test_a_mismatch_names_both_versions_of_python(tmp_path):
     assert all(part in row.findings[-1].message for part in ("3.12.14", "3.11.", "--python"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("limit", "body"),
+    "acts",
     [
-        ("-v 500000", "bytes(600 << 20)"),
-        ("-d 500000", "bytes(600 << 20)"),
-        ("-v 500000", "try: bytes(600 << 20)\nexcept Exception as error: check('big', repr(error), 0)"),
-        ("-f 2000", "open('big', 'wb').write(bytes(8 << 20))"),
-        ("-n 100", "files = [open(__file__) for _ in range(150)]"),
-        ("-t 1", "import time\nwhile time.process_time() < 1.3: pass"),
+        [
+            ("-v 500000", "bytes(600 << 20)"),
+            ("-v 500000", "try: bytes(600 << 20)\nexcept Exception as error: check('big', repr(error), 0)"),
+            ("-f 2000", "open('big', 'wb').write(bytes(8 << 20))"),
+            ("-n 100", "files = [open(__file__) for _ in range(150)]"),
+        ],
+        [("-d 500000", "bytes(600 << 20)")],
+        pytest.param(
+            [("-t 1", "import time\nwhile time.process_time() < 1.3: pass")], marks=pytest.mark.slow
+        ),
     ],
+    ids=["address space and files", "data", "processor time"],
 )
-def test_hitting_the_users_own_limit_is_an_error(tmp_path, limit, body):
-    corpus = save(tmp_path, recorded(script(body)), published())
-    status, result = report(corpus, prefix=under_ulimit(limit))
-    assert (status, [row["status"] for row in result["records"]]) == (3, ["error", "verified"])
-    assert f"ulimit {limit[:2]}" in result["records"][0]["findings"][0]["message"]
+def test_hitting_the_users_own_limit_is_an_error(tmp_path, acts):
+    corpus = save(tmp_path, *numbered([*(recorded(script(body)) for _, body in acts), published()]))
+    status, result = report(corpus, prefix=under_ulimit(" ".join(dict(acts))))
+    assert (status, [row["status"] for row in result["records"]]) == (3, ["error"] * len(acts) + ["verified"])
+    for (limit, _), row in zip(acts, result["records"], strict=False):
+        assert f"ulimit {limit[:2]}" in row["findings"][0]["message"]
 
 
 def test_the_users_soft_limits_and_signals_do_not_reach_a_script(tmp_path):
@@ -448,7 +455,6 @@ def test_few_descriptors_only_narrow_the_pool(tmp_path):
     assert report(corpus, "-j", 64, "--repeat", 2, prefix=under_ulimit("-Sn 64"))[0] == 0
 
 
-@pytest.mark.slow
 def test_limits_hold_while_the_reader_is_away(tmp_path, scratch_root):
     slow = misbehaving("import os, time; os.mkdir('started'); time.sleep(600)")
     rows = Verifier(RunOptions(timeout=3, jobs=4)).rows(

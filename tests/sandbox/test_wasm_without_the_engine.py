@@ -11,13 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
+import failuremap
 from failuremap.record.findings import Code, Finding, Severity
+from failuremap.sandbox.jobs import Ending, Execution
+from failuremap.sandbox.kernel.kernel_sandbox import KernelSandbox
 from failuremap.sandbox.server import wire
 from failuremap.sandbox.wasm import mailboxes
 from failuremap.sandbox.wasm.installation import engine_folder
+from failuremap.sandbox.wasm.wasm_sandbox import WasmSandbox
 from failuremap.sandbox.wasm.worker_messages import Ended, Pulse, Started, line_of
 from failuremap.sandbox.wasm.worker_process import Stream
 from failuremap.verifying.consistency import status
+from failuremap.verifying.reproduction import reproduction
 from tests.support.records import PUBLISHED_FILES, ROOT
 from tests.support.running import fmap, fmap_after
 
@@ -55,12 +60,12 @@ def test_the_engine_comes_unasked_where_it_is_needed_and_has_a_wheel(system, mac
 
 
 def test_nothing_on_the_way_to_the_engine_needs_posix():
-    modules = (
-        "cli.main workflows.doctor workflows.packing workflows.gate workflows.auditing.hardening "
-        "workflows.grading.grader runner.choice runner.cache runner.wasm.backend"
-    )
+    package = ROOT / "failuremap"
+    folders = ("cli", "verifying", "authoring", "gating", "auditing", "grading", "pools")
+    files = [path for folder in folders for path in (package / folder).rglob("[a-z]*.py")]
+    files += [package / "sandbox/choice.py", package / "sandbox/wasm/wasm_sandbox.py"]
     program = "import os, sys; del os.fork; sys.modules.update(fcntl=None, resource=None, pwd=None)\n"
-    program += "".join(f"import failuremap.{name}\n" for name in modules.split())
+    program += "".join(f"import {'.'.join(path.relative_to(ROOT).with_suffix('').parts)}\n" for path in files)
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
@@ -78,6 +83,17 @@ def test_an_inconclusive_run_neither_fails_a_record_nor_shields_one(codes, warni
     findings = [Finding(code, "") for code in codes]
     findings += [Finding(code, "", severity=Severity.WARNING) for code in warnings]
     assert status(findings, strict=strict) == expected
+
+
+def test_a_sandbox_that_cannot_refute_turns_a_failure_into_inconclusive():
+    (record,) = failuremap.load(ROOT / "records/FA-86501.json")
+    runs = [Execution(Ending.TIMEOUT, cause="too slow")]
+    found = [
+        (finding.code, finding.message)
+        for kind in (KernelSandbox, WasmSandbox)
+        for finding in reproduction(record.stage("broken"), runs, kind.capabilities, stdout_agrees=True)
+    ]
+    assert found == [("timeout", "too slow"), ("inconclusive", "in WebAssembly, too slow")]
 
 
 class Trickle(io.BytesIO):

@@ -33,6 +33,7 @@ def edited(old, new):
 
 
 @pytest.mark.parametrize("version", ["3.9", "3.11", "3.12", "3.13", "3.14", "3.14t"])
+@pytest.mark.parametrize("runner", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_the_published_records_verify(version, runner):
     result = failuremap.verify(PUBLISHED_FILES, python=pythons.python(version), runner=runner, strict=True)
     assert result.environment.python.startswith(version.removesuffix("t"))
