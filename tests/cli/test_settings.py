@@ -111,6 +111,12 @@ def test_only_a_failure_as_listed_is_excused(repo, entry, status, summary, resul
     assert suite.failures == status
 
 
+def test_a_known_failure_that_verifies_is_a_finding(repo):
+    repo.write("fmap.toml", b'paths = ["corpus"]\nknown_failures.FA-99646 = {code = "crash", reason = "r"}')
+    (row,) = json.loads(repo.fmap("verify", "--format", "json").stdout)["records"]
+    assert codes(row, "warning") == {"known-failure"}
+
+
 def test_the_report_counts_known_failures_and_the_gate_ignores_them(repo):
     repo.write(
         "fmap.toml", b'paths = ["corpus"]\nknown_failures.FA-2 = {code = "inconsistent", reason = "r"}'

@@ -34,7 +34,9 @@ def change(repo, files):
 
 def loosened(repo, *words, **options):
     report = repo.gate_report("--repeat", "1", *words, **options)[1]
-    return [finding["message"] for finding in report.get("settings", {"findings": []})["findings"]]
+    findings = report.get("settings", {"findings": []})["findings"]
+    assert {finding["code"] for finding in findings} <= {"loosened"}
+    return [finding["message"] for finding in findings]
 
 
 @pytest.mark.parametrize("before", [{}, {"fmap.toml": 'paths = ["records"]'}], ids=["no settings", "paths"])

@@ -119,7 +119,9 @@ ACTS = READS | CHANGES
 
 def attempt(act, **names):
     """A script that tries the act. It imports only what that needs, since imports are most of its cost."""
-    needed = [name for name in ("fcntl", "resource", "shutil", "signal", "socket", "subprocess") if name in act]
+    needed = [
+        name for name in ("fcntl", "resource", "shutil", "signal", "socket", "subprocess") if name in act
+    ]
     return SCRIPT.format(modules=", ".join(["ctypes", "os", "sys", *needed]), names=names, act=act)
 
 
