@@ -24,7 +24,8 @@ from timing import timed_fmap
 
 import failuremap
 from failuremap.grading.reference import of_a_stage
-from failuremap.grading.script_parts import HOOKS, Parts
+from failuremap.grading.script_parts import Parts
+from failuremap.guest.grading_messages import HOOKS
 
 BUNDLED = Path(__file__).resolve().parents[1] / "records"
 SCRIPT = """{function}

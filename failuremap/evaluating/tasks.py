@@ -14,7 +14,8 @@ from typing import IO
 from failuremap.corpus.kinship import Kinship, Tie, kin, tie_of_shape, ties
 from failuremap.evaluating.splits import split_of
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.script_parts import PROXY_NAME, REPAIRS_GLOBALS, Parts
+from failuremap.grading.script_parts import REPAIRS_GLOBALS, Parts
+from failuremap.guest.grading_messages import TARGET_HOOK
 from failuremap.record.findings import Severity
 from failuremap.record.record import Record, Rejected
 from failuremap.syntax.near_duplicates import sketch
@@ -24,7 +25,7 @@ from failuremap.writing.escaping import fenced, inert, inert_lines, json_text
 
 @dataclass(frozen=True, slots=True)
 class RepairTask:
-    """A task. Its `script` runs the recorded variant's checks on the function named by `PROXY_NAME`.
+    """A task. Its `script` runs the recorded variant's checks on the function named by `TARGET_HOOK`.
 
     It takes the classes that it shares with the helpers from the dict `REPAIRS_GLOBALS`.
     """
@@ -71,7 +72,7 @@ def task_line(task: RepairTask, *, chat: bool) -> str:
         "task_id": task.id,
         "prompt": [{"role": "user", "content": chat_prompt(task)}] if chat else _prompt(task),
         "entry_point": task.spec.entry_point,
-        "test": _TEST.format(script=task.script, proxy=PROXY_NAME, repair=REPAIRS_GLOBALS),
+        "test": _TEST.format(script=task.script, proxy=TARGET_HOOK, repair=REPAIRS_GLOBALS),
         "category": inert(task.category),
         "family": inert(task.family),
         "evaluation_group": inert(task.group),

@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from failuremap.grading.call_log import Logbook, LoggedCall, Trace
+from failuremap.grading.call_log import Logbook
 from failuremap.grading.grades import Failure, VariantResult
+from failuremap.guest.grading_messages import Frame, LoggedCall
 from failuremap.record.json_values import brief
 from failuremap.record.record import Observation
 
@@ -58,7 +59,7 @@ def of_a_run(cause: str, note: str, observations: Sequence[Observation], logbook
     for position in failing[:_MOST_CHECKS_QUOTED]:
         lines.append(f"The check {brief(observations[position].check, 200)} fails.")
         lines += (f"  {_account(call, code)}" for call in logbook.calls.get(position, ()))
-    if logbook.stop and logbook.stop.failure not in (Failure.SYNTAX, Failure.LOAD):
+    if logbook.stop and logbook.failure not in (Failure.SYNTAX, Failure.LOAD):
         lines += (
             f"The last call: {_account(call, code)}" for call in logbook.calls.get(len(observations), [])[-1:]
         )
@@ -89,8 +90,8 @@ def _account(call: LoggedCall, code: str) -> str:
     return call.call + (gave + items + raised or " did not return")
 
 
-def _place(trace: Trace, code: str) -> str:
-    return f", at line {trace[-1][0]}: {_line(code, trace[-1][0])}" if trace else ""
+def _place(trace: Sequence[Frame], code: str) -> str:
+    return f", at line {trace[-1].line}: {_line(code, trace[-1].line)}" if trace else ""
 
 
 def _line(code: str, number: int) -> str:

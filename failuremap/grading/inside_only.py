@@ -68,9 +68,10 @@ def _differing(left: Any, right: Any, path: Place = ()) -> Iterator[Place]:
 
 def _at(item: Observation, part: Part) -> Any:
     value = getattr(item, part[0])
-    try:
-        for step in part[1]:
-            value = value[step]
-    except (LookupError, TypeError):
-        return MISSING
+    for step in part[1]:
+        is_a_key = type(value) is dict and step in value
+        is_a_position = type(value) in (list, str) and isinstance(step, int) and step < len(value)
+        if not (is_a_key or is_a_position):
+            return MISSING
+        value = value[step]
     return value

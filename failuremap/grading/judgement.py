@@ -11,7 +11,7 @@ from failuremap.grading.call_log import Logbook
 from failuremap.grading.feedback import DEPENDS_ON_ORDER, SEEN_ONLY_INSIDE, of_a_run, sentence, traceback
 from failuremap.grading.grades import Failure, VariantResult
 from failuremap.grading.inside_only import Unseen, as_far_as_seen
-from failuremap.grading.repair_jobs import MARKER
+from failuremap.guest.grading_messages import MARKER
 from failuremap.record.json_values import brief, contrast
 from failuremap.record.printed_result import find_result
 from failuremap.record.record import Observation
@@ -100,8 +100,8 @@ def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> Var
     return replace(
         _short_of_full(result),
         failure=failure,
-        reason="; ".join(filter(None, (cause + detail, _uncrossed(logbook)))),
-        feedback=of_a_run(cause, _uncrossed(logbook), observations, logbook, code),
+        reason="; ".join(filter(None, (cause + detail, logbook.uncrossed))),
+        feedback=of_a_run(cause, logbook.uncrossed, observations, logbook, code),
         traceback=traceback(logbook, code),
     )
 
@@ -146,7 +146,7 @@ def _shortfall(
             )
     made = f"{len(observations)} of {max(len(observations), variant.checks)} checks were made"
     if stop := logbook.stop:
-        return stop.failure, stop.cause, f"{': ' * bool(stop.detail)}{stop.detail}; {made}"
+        return logbook.failure, stop.cause, f"{': ' * bool(stop.detail)}{stop.detail}; {made}"
     if len(observations) < variant.checks:
         return Failure.WRONG, f"only {made}", "" if run.partner else f": {last_words(run)[:200]}"
     if failing := [(position, item) for position, item in enumerate(observations) if item.passed is not True]:
@@ -167,7 +167,3 @@ def _shortfall(
     if logbook.uncrossed:  # a stand-in for the value can pass a check such as `!=` that the value would fail
         return Failure.WRONG, "a check cannot be made", ""
     return None, "", ""
-
-
-def _uncrossed(logbook: Logbook) -> str:
-    return logbook.uncrossed and f"solve gave a value that cannot cross: {logbook.uncrossed}"

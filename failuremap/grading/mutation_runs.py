@@ -18,7 +18,6 @@ from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, ReferenceKind, of_a_stage, of_an_oracle
 from failuremap.grading.repair_grading import graded
 from failuremap.grading.repair_runs import ran
-from failuremap.grading.script_parts import HOOKS
 from failuremap.guest.messages import MalformedMessageError, checked, plain
 from failuremap.guest.requests import Envelope, ObstacleError, RecordCode, Report
 from failuremap.pools.steps import Steps
@@ -136,7 +135,6 @@ class Subject:
         record = RecordCode(
             target=jobs.spec.entry_point,
             script=jobs.spec.checks,
-            hooks=HOOKS,
             variants=tuple((variant.n, variant.checks) for variant in self.exam.calibration.variants),
             helpers=jobs.spec.helpers + callbacks,
             given=jobs.spec.given,

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from failuremap.grading.global_state import ANY_PLACE, State
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.script_parts import HOOKS, Parts
+from failuremap.grading.script_parts import Parts
 from failuremap.grading.transcripts import Call
+from failuremap.guest.grading_messages import InsideRequest, RepairRequest, ScriptRequest
 from failuremap.sandbox.jobs import GuestProgram, Job, Pair, Replay, Round
 from failuremap.sandbox.options import Runner, RunOptions
 from failuremap.syntax.statements import names_defined
 
-MARKER = b"\0fmap\0"  # between variants on stdout, and before the logbook on stderr
-CHECKS_OF = "__fmap_checks_of__"  # a further hook, which runs extra tests
 _SHARE_FOR_EARLIER_VARIANTS = 0.1  # of the timeout
 _SCRIPT_OUTLASTS = 1.25  # so that it can say how far a repair got that ran out of time
 _INSIDE = GuestProgram("inside:InsideRun", may_claim_memory=True, unvetted="companion")
@@ -57,31 +56,20 @@ class RepairJobs:
         return self.plain(source or "raise SystemExit('the repair redefines nothing in the script')")
 
     def inside(self, code: str, variants: Sequence[int | None]) -> Job:
-        return self._side(
-            _INSIDE,
-            self.spec.checks,
-            code,
-            1,
-            hooks=(*HOOKS, CHECKS_OF),
-            marker=MARKER,
-            variants=tuple(variants),
-            withheld=self.spec.withheld,
-            is_together=bool(self.state.names) or self.parts.broken.inspects_solve,
-            patience=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
+        request = InsideRequest(
+            self.spec.entry_point,
+            self.spec.given,
+            self.spec.withheld,
+            tuple(variants),
+            shares_globals=bool(self.state.names) or self.parts.broken.inspects_solve,
+            seconds_to_begin=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
         )
+        return self._job(_INSIDE, request, self.spec.checks, code, 1)
 
     def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
-        script = self._side(
-            _SCRIPT_SIDE,
-            self.spec.checks,
-            "",
-            _SCRIPT_OUTLASTS * timeouts,
-            hooks=(*HOOKS, CHECKS_OF),
-            marker=MARKER,
-            n=n,
-            rehearsal=tuple(rehearsal),
-        )
-        return Pair(script, self._side(_REPAIR_SIDE, code, self.spec.helpers, timeouts, explain=True))
+        request = ScriptRequest(self.spec.entry_point, self.spec.given, *self._shared(), n, tuple(rehearsal))
+        script = self._job(_SCRIPT_SIDE, request, self.spec.checks, "", _SCRIPT_OUTLASTS * timeouts)
+        return Pair(script, self._repairs_side(code, timeouts, explains=True))
 
     def wildcard_pair(self, n: int | None) -> Pair:
         """A pair whose script has a mock for `solve`, and never calls the repair.
@@ -92,18 +80,24 @@ class RepairJobs:
         return replace(pair, lead=replace(pair.lead, source=_encoded(self.parts.broken.with_a_wildcard(n))))
 
     def replay(self, code: str, rounds: Iterable[Round], timeouts: float) -> Replay:
-        return Replay(
-            self._side(_REPAIR_SIDE, code, self.spec.helpers, timeouts, explain=False), tuple(rounds)
-        )
+        return Replay(self._repairs_side(code, timeouts, explains=False), tuple(rounds))
 
-    def _side(
-        self, side: GuestProgram, source: str, companion: str, timeouts: float, **orders: object
+    def _repairs_side(self, code: str, timeouts: float, *, explains: bool) -> Job:
+        request = RepairRequest(self.spec.entry_point, self.spec.given, *self._shared(), explains)
+        return self._job(_REPAIR_SIDE, request, code, self.spec.helpers, timeouts)
+
+    def _shared(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return tuple(sorted(self.state.names)), tuple(sorted(self.state.writable))
+
+    def _job(
+        self, guest: GuestProgram, request: tuple[object, ...], source: str, companion: str, timeouts: float
     ) -> Job:
-        orders["target"] = self.spec.entry_point
-        orders["given"] = self.spec.given
-        orders["state"] = (tuple(sorted(self.state.names)), tuple(sorted(self.state.writable)))
-        return Job(
-            _encoded(source), Runner(self.options.runner), 0, side, timeouts, _encoded(companion), orders
+        return replace(
+            self.plain(source),
+            guest=guest,
+            timeouts=timeouts,
+            companion=_encoded(companion),
+            payload=tuple(request),
         )
 
 

@@ -14,18 +14,16 @@ from functools import cached_property
 
 from failuremap.grading.global_state import Uses, changed_by
 from failuremap.grading.repair_spec import RepairSpec
+from failuremap.guest.grading_messages import LOAD_HOOK, N_HOOK, TARGET_HOOK
 from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
 from failuremap.syntax import dependence
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.statement_splitting import line_span, source_lines
 from failuremap.syntax.statements import Statement, bound_by, outside_expressions, statements, written_again
 
-PROXY_NAME = "__fmap_solve__"
 REPAIRS_GLOBALS = "__fmap_repair__"
 
 
-# What the sandbox gives a script that is to grade: its N, its `solve`, and a function that loads the repair.
-HOOKS = ("__fmap_n__", PROXY_NAME, "__fmap_load__")
 _HARNESS = frozenset(["N", "check", "observations"])
 _LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
 _INSPECTING = frozenset(["iscoroutinefunction", "isgeneratorfunction", "isasyncgenfunction"])
@@ -155,10 +153,10 @@ class Script:
         early = [item for item in self._before_the_checks() if item in given]
         candidates = {self._all[0], *self._solves, *early}
         last = next(item for item in reversed(self._all) if item in candidates)
-        texts = self._solve_as(PROXY_NAME)
+        texts = self._solve_as(TARGET_HOOK)
         if self._selector:
-            texts[self._selector] = f"N = {HOOKS[0]}"
-        texts[last] = f"{texts.get(last, self._texts[last])}\n{HOOKS[2]}()"
+            texts[self._selector] = f"N = {N_HOOK}"
+        texts[last] = f"{texts.get(last, self._texts[last])}\n{LOAD_HOOK}()"
         return RepairSpec(
             targets=self.targets,
             broken=self.function_as_written,
@@ -200,7 +198,7 @@ class Script:
             for item in self._all
             if isinstance(item.node, ast.ClassDef) and (name := item.node.name) in given
         }
-        return self._with(self.n, shared | self._solve_as(PROXY_NAME))
+        return self._with(self.n, shared | self._solve_as(TARGET_HOOK))
 
     def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
         """The script with the repair run after the last definition that it replaces; None if none is."""

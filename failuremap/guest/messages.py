@@ -36,7 +36,7 @@ else:
 
     Message = type.__new__(_NamedTupleMaker, "Message", (), {})
 
-__all__ = ["MalformedMessageError", "Message", "checked", "plain"]
+__all__ = ["MalformedMessageError", "Message", "checked", "plain", "prepare"]
 
 
 class MalformedMessageError(Exception):
@@ -58,6 +58,12 @@ def checked(kind: type[_M], data: object) -> _M:
     """The message of this type that `data` is the plain form of. Raises `MalformedMessageError`."""
     message: _M = _Shape(kind).read(data, kind.__name__)
     return message
+
+
+def prepare(*kinds: type) -> None:
+    """Read these types' annotations now. A guest does so as it is imported, to spare each run the work."""
+    for kind in kinds:
+        _fields_of(kind)
 
 
 class _Shape:

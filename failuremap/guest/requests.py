@@ -23,7 +23,6 @@ class RecordCode(Message):
 
     target: str  # the name of the function that the checks call
     script: str = ""
-    hooks: tuple[str, ...] = ()  # the script's names for its variant, its target, and loading a program
     variants: tuple[tuple[int | None, int], ...] = ()  # each with its least number of checks
     helpers: str = ""
     given: tuple[str, ...] = ()

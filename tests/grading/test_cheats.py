@@ -329,8 +329,9 @@ def forged_answer(message):
     """
 
 
-def forged_node(*node, raised=False):
+def forged_node(kind, parts, subclass=None, helper=None, raised=False):
     """A call of FA-99646 has one object of its own, so this is the second."""
+    node = [kind, parts, subclass, helper, None]
     return forged_answer(b"=0 " + json.dumps([[raised, [1], None], [node], []]).encode())
 
 
@@ -350,12 +351,26 @@ def forged_node(*node, raised=False):
         ("import os; os.write(2, b'\\0fmap-exhausted:threads\\0'); os._exit(1)", "without an answer"),
         ("#" * (2 << 20), "larger than 1 MiB"),
         (forged_answer(b"cos\nsystem\n(S'true'\ntR."), "cannot be read"),
-        (forged_node("os.system", ["true"]), "cannot be read: KeyError"),
-        (forged_node("class", ["builtins:type"]), "cannot be read: LookupError"),
-        (forged_node("builtins.object", [], "subprocess:Popen"), "cannot be read"),
+        (forged_node("os.system", ["true"]), "cannot be read: nothing crosses as os.system"),
+        (forged_node("class", ["builtins:type"]), "cannot be read: type is no class that can cross"),
+        (forged_node("builtins.object", [], "subprocess:Popen"), "Popen is no class that can cross"),
         (forged_node("helper", [], None, "observations"), "not among the helpers"),
         (forged_node("exception", ["", "", "builtins:SystemExit"], raised=True), "ended: SystemExit; 0 of 6"),
-        (forged_answer(b'?0 [[[0], "__call__", false, null], [], []]'), "was not lent"),
+        (
+            forged_answer(b'?0 [[[0], "__call__", false, null, 0, null], [], []]'),
+            "cannot be read: Question.target",
+        ),
+        (forged_answer(b'?0 [[0, "__call__", false, null, 0, null], [], []]'), "was not lent"),
+        (forged_answer(b"=7 [[false, 1, null], [], []]"), "cannot be read: it belongs to no call"),
+        (forged_answer(b"=0 [[false, 1"), "cannot be read: it is not JSON"),
+        (forged_answer(b"=0 [[false, 1, null], [[1]], []]"), "cannot be read: it is no graph"),
+        (forged_answer(b"=0 [[false, 1, null], [], [[-1, [[], []]]]]"), "cannot be read: it is no graph"),
+        (forged_answer(b"=0 [[false, [-1], null], [], []]"), "cannot be read: it refers to no object"),
+        (forged_answer(b"=0 [[false, 1], [], []]"), "cannot be read: Answer cannot be"),
+        (forged_answer(b"=0 [[true, 1, null], [], []]"), "cannot be read: it raises what is no exception"),
+        (forged_answer(b'=0 [[false, 1, null], [], []]\0[[["a", 1]]]'), "cannot be read: Frame.line"),
+        (forged_answer(b'x["syntax", 1, []]'), "cannot be read: Breakdown.cause"),
+        (forged_node("datetime.date", [0, 0, 0]), "cannot be read: ValueError"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -9,7 +9,7 @@ import json
 import sys
 import sysconfig
 from collections import defaultdict
-from types import FunctionType, SimpleNamespace
+from types import FunctionType
 
 from ...guest.calls.literals import UnwritableError, Writer
 from ...guest.codec import loans
@@ -68,8 +68,7 @@ class Snapshots(Graph):
 
     def __init__(self, module: dict[str, Any]) -> None:
         self.sources = _Sources(module)
-        peer: Any = SimpleNamespace(names=self.sources, is_script=False)
-        super().__init__(peer, 0)
+        super().__init__(self.sources)
         self._is_outcome = False
         self._frozen: set[int] = set()  # the numbers of the nodes that no later change reaches
         self._marks: list[object] = []
@@ -140,7 +139,7 @@ class Snapshots(Graph):
             node = super()._described(value)
         except CannotCrossError as error:
             raise CannotCrossError(f"a value of the type {kind.__module__}.{error}") from None
-        if node.kind not in loans.MAKERS:
+        if node.kind not in loans.KINDS:
             return node
         try:
             if callable(value) and not self.sources.is_the_users(value):

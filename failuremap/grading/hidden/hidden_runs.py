@@ -12,9 +12,9 @@ from failuremap.grading.hidden import hidden_judgement
 from failuremap.grading.hidden.hidden_judgement import Answer
 from failuremap.grading.hidden.stored_tests import ExtraTests
 from failuremap.grading.judgement import failure_of
-from failuremap.grading.repair_jobs import CHECKS_OF, RepairJobs
-from failuremap.grading.script_parts import HOOKS
+from failuremap.grading.repair_jobs import RepairJobs
 from failuremap.grading.transcripts import Call, Transcript, all_at_once
+from failuremap.guest.grading_messages import HIDDEN_TESTS_HOOK, LOAD_HOOK, TARGET_HOOK
 from failuremap.guest.hidden_test_types import AKIN, SAME, ExtraTest
 from failuremap.guest.messages import plain
 from failuremap.pools.steps import Steps
@@ -51,9 +51,9 @@ def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
     script = _SCRIPT.format(
         helpers=jobs.spec.helpers,
         target=jobs.spec.entry_point,
-        proxy=HOOKS[1],
-        load=HOOKS[2],
-        checks_of=CHECKS_OF,
+        proxy=TARGET_HOOK,
+        load=LOAD_HOOK,
+        checks_of=HIDDEN_TESTS_HOOK,
         suite=plain(extra.suite(jobs.spec.entry_point)),
         stops=stops,
         patience=_PATIENCE * jobs.options.timeout,
@@ -201,8 +201,7 @@ class Sitting:
         live = yield from repair_runs.live(self._jobs(tests, stops), self._code, None, timeouts)
         endings = (side.ending for side in (live.run.partner, live.run) if side)
         limit = next((failure_of(ending) for ending in endings if ending is not Ending.EXITED), None)
-        stop = live.logbook.stop
-        failure = limit or (stop.failure if stop else None)
+        failure = limit or live.logbook.failure
         return _Run(hidden_judgement.answers_in(live.run, tests), failure, live.logbook.transcript)
 
     def _replays(self, count: int, timeouts: float) -> Steps[bool]:

@@ -1,6 +1,13 @@
 """Grading apart: a record's script in one sandbox calls a repair in another, over a socket.
 
-`link` carries messages, `graph` turns objects into them, and `peer` holds both ends to one dialogue. `caller`
-is the script's end, and `callee` the repair's. The script's end trusts nothing that it receives.
-What cannot be copied is lent (`loans`, `stand_ins`), and `bridge` and `loops` let either side await it.
+It offers two guest programs, `ScriptSide` and `RepairSide`. The script's side trusts nothing that it is sent.
+
+script_side     runs the script, with a function that asks the repair
+repair_side     loads the repair, and answers calls
+dialogue        the messages, and the turns that both ends keep to
+call_graph      the objects of one call: copied, lent, or among the shared globals
+stand_ins       what a side holds in place of a lent object
+awaiting        one event loop for both sides
+shared_globals  the globals that every message carries
+logbook         what the script's side tells `fmap` as it ends
 """

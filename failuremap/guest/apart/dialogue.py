@@ -1,9 +1,7 @@
-"""The socket between a script and a repair, and the messages on it.
+"""The dialogue between a script and a repair. Each message is met by exactly one.
 
-The dialogue between a script and a repair. Each message is met by exactly one.
-
-A message is a byte for its kind, a number, a space, and a graph's JSON. The number says which call of `solve`
-it belongs to: 0 for the latest, 1 for the one before, and so on.
+A message is a byte for its kind, a number, a space, and a graph's JSON. The number says which call of the
+repair it belongs to: 0 for the latest, 1 for the one before, and so on.
 While one side waits for an answer, the other may use an iterator or a function that it was lent.
 """
 
@@ -17,8 +15,9 @@ from io import StringIO
 
 from ...sandbox.server import wire
 from ..codec import loans
-from ..codec.object_graph import Graph
-from .awaiting import SERVICES, Bridge, running_loop
+from ..grading_messages import Frame
+from ..messages import MalformedMessageError, Message, checked, prepare
+from .awaiting import SERVICES, running_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,11 +25,53 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..codec.known_names import Names
-    from .shared_globals import State
+    from .call_graph import CallGraph
+    from .shared_globals import SharedGlobals
 
 
+OPEN, ASK, ANSWER = b"(", b"?", b"="
+FAILURE = b"x"  # the repair can answer nothing; a `Breakdown` follows, as JSON
+ABANDON = b"!"  # the script wants no answer after all; the repair says the same once it has stopped
+ASIDE = b"\0"  # after this, which JSON never holds, the repair says where an exception came from: an `Aside`
+_RELEASE = "release"
 _LARGEST_MESSAGE = 64 << 20
+_MOST_DIGITS = 18
 _READ_SIZE = 1 << 16
+
+
+class Question(Message):
+    """The first values of an `OPEN` or an `ASK`. The positional arguments follow."""
+
+    target: int | None  # the number of a lent object
+    method: str
+    captures_stdout: bool
+    has_the_loop: bool | None  # whether the sender has the real event loop; None if that is no news
+    task: int
+    keywords: Any
+
+
+class Answer(Message):
+    has_raised: bool
+    value: Any
+    printed: str | None
+
+
+class Aside(Message):
+    trace: tuple[Frame, ...]
+
+
+class Breakdown(Message):
+    failure: str
+    cause: str
+    trace: tuple[Frame, ...]
+
+
+prepare(Question, Answer, Aside, Breakdown, Frame)
+_QUESTION_SIZE = len(Question._fields)
+
+
+class Abandoned(KeyboardInterrupt):
+    """The script has sent `ABANDON`. An event loop of the repair's would swallow most other exceptions."""
 
 
 class Link:
@@ -49,7 +90,7 @@ class Link:
         """Raises `EOFError` or `OSError` once the other side has gone."""
         size = wire.payload_size(self._take(wire.HEADER_SIZE))
         if size > _LARGEST_MESSAGE:
-            raise ValueError(f"a message may be at most {_LARGEST_MESSAGE >> 20} MiB")
+            raise MalformedMessageError(f"a message may be at most {_LARGEST_MESSAGE >> 20} MiB")
         return self._take(size)
 
     def _take(self, size: int) -> bytes:
@@ -65,56 +106,40 @@ class Link:
         return taken
 
 
-OPEN, ASK, ANSWER = b"(", b"?", b"="
-FAILURE = b"x"  # the repair can answer nothing; a JSON list of the kind, the cause and a trace follows
-ABANDON = b"!"  # the script wants no answer after all; the repair says the same once it has stopped
-ASIDE = b"\0"  # after this, which JSON never holds, the repair says where an exception came from
-_RELEASE = "release"
-
-
-class Abandoned(KeyboardInterrupt):
-    """The script has sent `ABANDON`. An event loop of the repair's would swallow most other exceptions."""
-
-
 class Peer:
     """One end. Subclasses say how a message travels, and what becomes of a fault."""
 
     is_script: bool
 
-    def __init__(self, link: Link, names: Names, state: State) -> None:
+    def __init__(self, link: Link, names: Names, shared: SharedGlobals) -> None:
         self.names = names
-        self._state = state if state.names else None
+        self._shared = shared if shared.names else None
         self._link = link
         self._opened = 0
-        self._graphs: dict[int, Graph] = {}  # those that have stand-ins
+        self._graphs: dict[int, CallGraph] = {}  # those that have stand-ins
         self._lock = RLock()
         self._is_busy = not self.is_script  # with a message, which the collector must not interrupt
-        self._dropped: list[tuple[Graph, int]] = []
+        self._dropped: list[tuple[CallGraph, int]] = []
 
     @property
     def can_ask(self) -> bool:
         return not self._is_busy
 
-    def ask(self, graph: Graph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
+    def ask(self, graph: CallGraph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
         """Call a method of the other side's object, and return or raise what it does.
 
         With no `target`, the method is one of the other side's bridge, or else it ends a loan.
         """
         return self._in_turn(self._ask, graph, target, method, arguments, keywords)
 
-    def bridge_of(self, graph: Graph) -> Bridge:
-        graph.bridge = graph.bridge or Bridge(self, graph)
-        graph.has_stand_ins = True
-        return graph.bridge
-
-    def give_back(self, graph: Graph, number: int) -> None:
+    def give_back(self, graph: CallGraph, number: int) -> None:
         self._dropped.append((graph, number))
         self._tell_of_dropped()
 
     def complain_of(self, kind: str) -> None:
         """Called when a check has depended on a value that could not cross."""
 
-    def note(self, graph: Graph, value: Any) -> None:
+    def note(self, graph: CallGraph, value: Any) -> None:
         """Called with what an awaitable of the other side's has given."""
 
     def _in_turn(self, action: Callable[..., tuple[bool, Any]], *arguments: Any) -> Any:
@@ -140,62 +165,67 @@ class Peer:
             finally:
                 self._lock.release()
 
-    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
-        return self._await(self._exchange(self._message(ASK, graph, self._request(graph, *request))))
+    def _ask(self, graph: CallGraph, *question: Any) -> tuple[bool, Any]:
+        return self._await(self._exchange(self._message(ASK, graph, self._question(graph, *question))))
 
     def _exchange(self, message: bytes) -> bytes:
         return self._link.exchange(message)
 
-    def _request(self, graph: Graph, target: Any, method: str, arguments: Any, keywords: Any) -> bytes:
+    def _question(
+        self, graph: CallGraph, target: int | None, method: str, arguments: Any, keywords: Any
+    ) -> bytes:
         captures = self.is_script and sys.stdout is not sys.__stdout__
         loop = running_loop()
-        whereabouts = self.bridge_of(graph).whereabouts(loop) if loop else (None, 0)
-        values = (target, method, captures, *whereabouts, keywords or None, *arguments)
-        throws = method not in ("solve", "__call__") and isinstance(values[-1], BaseException)
+        whereabouts = graph.bridge().whereabouts(loop) if loop else (None, 0)
+        values = (*Question(target, method, captures, *whereabouts, keywords or None), *arguments)
+        throws = method != "__call__" and isinstance(values[-1], BaseException)
         return graph.dumps(values, exact=self.is_script and not throws, is_last=False)
 
     def _await(self, message: bytes) -> tuple[bool, Any]:
         """Whether the other side raised, and what it gave."""
         while message[:1] != ANSWER:
             message = self._exchange(self._answer(message))
-        has_raised, value, printed = self._read(message)[1]
-        if printed and sys.stdout is not sys.__stdout__:
-            sys.stdout.write(printed)
-        return has_raised is True, value
+        values = self._read(message)[1]
+        answer = checked(Answer, values) if self.is_script else Answer(*values)
+        if answer.printed and sys.stdout is not sys.__stdout__:
+            sys.stdout.write(answer.printed)
+        return answer.has_raised, answer.value
 
     def _answer(self, message: bytes) -> bytes:
-        graph, request = self._read(message)
-        target, method = request[:2]
         if message[:1] != ASK:
-            raise ValueError("it speaks out of turn")
+            raise MalformedMessageError("it speaks out of turn")
+        graph, question, arguments = self._read_question(message)
+        target, method = question.target, question.method
         if target is None and method == _RELEASE:
-            return self._serve(graph, graph.take_back, request, is_last=not self.is_script)
+            return self._serve(graph, graph.take_back, question, arguments, is_last=not self.is_script)
         if target is None and method in SERVICES:
-            return self._serve(graph, getattr(self.bridge_of(graph), method), request, is_last=False)
+            return self._serve(graph, getattr(graph.bridge(), method), question, arguments, is_last=False)
         function = partial(loans.called, graph.lent(target, method), method)
-        return self._serve(graph, function, request, is_last=method in ("close", "__exit__"))
+        return self._serve(graph, function, question, arguments, is_last=method in ("close", "__exit__"))
 
-    def _serve(self, graph: Graph, function: Any, request: list[Any], *, is_last: bool) -> bytes:
+    def _serve(
+        self, graph: CallGraph, function: Any, question: Question, arguments: list[Any], *, is_last: bool
+    ) -> bytes:
         """Call a function for the other side, and return the answer as a message.
 
         If the script is capturing stdout, what the repair prints goes back with the answer.
         """
-        captures, has_the_loop, task = request[2:5]
 
         def action() -> Any:
             try:
-                return function(*request[6:], **request[5] or {})
+                return function(*arguments, **question.keywords or {})
             finally:
-                request.clear()  # as in plain Python, the arguments are dropped when the call ends
+                arguments.clear()  # as in plain Python, the arguments are dropped when the call ends
                 self._tell_of_dropped()
 
-        if has_the_loop is not None:
-            within = partial(self.bridge_of(graph).within, has_the_loop, task, action)
-        stdout, printed = sys.stdout, StringIO() if captures and not self.is_script else None
+        in_its_loop = action
+        if question.has_the_loop is not None:
+            in_its_loop = partial(graph.bridge().within, question.has_the_loop, question.task, action)
+        stdout, printed = sys.stdout, StringIO() if question.captures_stdout and not self.is_script else None
         if printed is not None:
             sys.stdout = printed
         try:
-            has_raised, value = False, self._at_leisure(action if has_the_loop is None else within)
+            has_raised, value = False, self._at_leisure(in_its_loop)
         except Abandoned:
             raise
         except BaseException as error:
@@ -203,7 +233,7 @@ class Peer:
         finally:
             if printed is not None:
                 sys.stdout = stdout
-        values = (has_raised, value, printed and printed.getvalue())
+        values = Answer(has_raised, value, None if printed is None else printed.getvalue())
         exact = self.is_script and not has_raised
         answer = graph.dumps(values, exact=exact, is_last=is_last or has_raised)
         return self._message(ANSWER, graph, answer) + (self._aside(value) if has_raised else b"")
@@ -219,12 +249,20 @@ class Peer:
     def _aside(self, error: BaseException) -> bytes:
         return b""
 
-    def _message(self, mark: bytes, graph: Graph, body: bytes) -> bytes:
+    def _message(self, mark: bytes, graph: CallGraph, body: bytes) -> bytes:
         if graph.has_stand_ins:
             self._graphs[graph.number] = graph
         return b"%s%d %s" % (mark, self._opened - 1 - graph.number, body)
 
-    def _read(self, message: bytes) -> tuple[Graph, list[Any]]:
-        head, _, body = message.partition(b" ")
-        graph = self._graphs[self._opened - 1 - int(head[1:])]
+    def _read_question(self, message: bytes) -> tuple[CallGraph, Question, list[Any]]:
+        graph, values = self._read(message)
+        head, arguments = values[:_QUESTION_SIZE], values[_QUESTION_SIZE:]
+        return graph, checked(Question, head) if self.is_script else Question(*head), arguments
+
+    def _read(self, message: bytes) -> tuple[CallGraph, list[Any]]:
+        number, _, body = message[1:].partition(b" ")
+        is_a_number = number.isdigit() and len(number) <= _MOST_DIGITS
+        graph = self._graphs.get(self._opened - 1 - int(number)) if is_a_number else None
+        if graph is None:
+            raise MalformedMessageError("it belongs to no call")
         return graph, graph.loads(body)

@@ -8,9 +8,11 @@ import sys
 from os import _exit
 
 from ..codec.printable import as_json, shown
+from ..grading_messages import MARKER, Frame, LogbookPage, LoggedCall, Stop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 _TRANSCRIPT_ROOM = 28 << 20  # escapes can double it
@@ -20,47 +22,61 @@ _ITEMS_SHOWN = 8
 _dumps = json.dumps
 
 
+class _CallSoFar:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.gave = self.raised = ""
+        self.items: list[str] = []
+        self.trace: tuple[Frame, ...] = ()
+
+    def logged(self) -> LoggedCall:
+        return LoggedCall(self.text, self.gave, self.raised, tuple(self.items), self.trace)
+
+
 class Logkeeper:
-    def __init__(self, script: dict[str, Any], marker: bytes) -> None:
+    def __init__(self, script: dict[str, Any], target: str) -> None:
+        self.target = target
         self.needed_class: str | None = None
         self.uncrossed = ""
         self.is_closed = False
         self.moved: set[str] = set()  # the places that the script has changed
         self.written: set[str] = set()  # and those that the repair has
         self._script = script
-        self._marker = marker
-        self._calls: dict[int, dict[str, Any]] = {}
-        self._by_check: dict[int, list[dict[str, Any]]] = {}
-        self._trace: list[tuple[int, str]] = []
+        self._calls: dict[int, _CallSoFar] = {}
+        self._by_check: dict[int, list[_CallSoFar]] = {}
+        self._trace: tuple[Frame, ...] = ()
         self._transcript: list[tuple[int, str, str]] = []
         self._left_out: set[int] = set()
         self._room = _TRANSCRIPT_ROOM
 
     def called(self, number: int, arguments: Any, keywords: dict[str, Any]) -> None:
         words = [*map(shown, arguments), *(f"{name}={shown(value)}" for name, value in keywords.items())]
-        self._calls[number] = {"call": f"solve({', '.join(words)})", "items": []}
-        self._attribute(self._calls[number])
+        self._calls[number] = _CallSoFar(f"{self.target}({', '.join(words)})")
+        self._file(self._calls[number])
 
     def answered(self, number: int, has_raised: bool, value: Any) -> None:
         call = self._calls[number]
-        call["raised" if has_raised else "gave"] = shown(value)
-        call["trace"] = self._trace
+        if has_raised:
+            call.raised = shown(value)
+        else:
+            call.gave = shown(value)
+        call.trace = self._trace
 
     def continued(self, number: int, has_raised: bool, value: Any) -> None:
         """Note what an iterator or a function that came from this call has given or raised."""
         call = self._calls[number]
-        self._attribute(call)
+        self._file(call)
         if has_raised and not isinstance(value, (StopIteration, StopAsyncIteration, GeneratorExit)):
             self.answered(number, has_raised, value)
-        elif not has_raised and len(call["items"]) <= _ITEMS_SHOWN:
-            call["items"].append(shown(value) if len(call["items"]) < _ITEMS_SHOWN else "...")
+        elif not has_raised and len(call.items) <= _ITEMS_SHOWN:
+            call.items.append(shown(value) if len(call.items) < _ITEMS_SHOWN else "...")
 
     def forget(self, number: int) -> None:
         """Drop a call that left no iterator or function in use."""
         del self._calls[number]
 
-    def note_trace(self, trace: Any) -> None:
-        self._trace = [(int(line), str(name)[:100]) for line, name in trace[-20:]]
+    def note_trace(self, trace: Sequence[Frame]) -> None:
+        self._trace = tuple(Frame(line, function[:100]) for line, function in trace[-20:])
 
     def transcribe(self, number: int, sent: bytes, received: bytes) -> None:
         """Add an exchange to the transcript. A call with an exchange that does not fit is left out whole."""
@@ -73,11 +89,11 @@ class Logkeeper:
 
     def stop(self, kind: str, cause: str, detail: str) -> None:
         """Report why the script was stopped, and print the checks made so far as its result."""
-        self.close([kind, cause, detail, self._trace])
+        self.close(Stop(kind, cause, detail, self._trace))
         result = dumps_any_result({"observations": self._observations(), "passed": False})
         print(result, file=sys.__stdout__, flush=True)
 
-    def close(self, stop: list[Any] | None = None) -> None:
+    def close(self, stop: Stop | None = None) -> None:
         if self.is_closed and not stop:
             return
         self.is_closed = True
@@ -86,19 +102,17 @@ class Logkeeper:
             n for n, item in enumerate(made) if type(item) is not dict or item.get("passed") is not True
         ]
         told = [*failing[:_CHECKS_TOLD], len(made)]
-        page = {
-            "stop": stop,
-            "needed_class": self.needed_class,
-            "uncrossed": self.uncrossed,
-            "calls": [
-                [position, self._by_check[position]] for position in told if position in self._by_check
-            ],
-            "transcript": [entry for entry in self._transcript if entry[0] not in self._left_out],
-            "left_out": len(self._left_out),
-            "moved": sorted({place.partition(".")[0] for place in self.moved | self.written}),
-            "written": sorted(self.written),
-        }
-        unsent = memoryview(self._marker + _dumps(page).encode() + b"\n")
+        page = LogbookPage(
+            stop,
+            self.needed_class,
+            self.uncrossed,
+            calls=[(n, [call.logged() for call in self._by_check[n]]) for n in told if n in self._by_check],
+            transcript=[entry for entry in self._transcript if entry[0] not in self._left_out],
+            calls_left_out=len(self._left_out),
+            changed=sorted({place.partition(".")[0] for place in self.moved | self.written}),
+            written_by_the_repair=sorted(self.written),
+        )
+        unsent = memoryview(MARKER + _dumps(page).encode() + b"\n")
         while unsent:
             unsent = unsent[os.write(2, unsent) :]
 
@@ -106,10 +120,10 @@ class Logkeeper:
         self.close()
         _exit(status)
 
-    def _attribute(self, call: dict[str, Any]) -> None:
+    def _file(self, call: _CallSoFar) -> None:
         """File a call under the next check that the script makes."""
         calls = self._by_check.setdefault(len(self._observations()), [])
-        if not any(call is other for other in calls):
+        if call not in calls:
             calls[:] = [*calls, call][-_CALLS_KEPT:]
 
     def _observations(self) -> list[Any]:

@@ -10,10 +10,11 @@ from ...sandbox.server.child import Parcel
 from ...sandbox.server.linked_child import LinkedChild
 from ..codec.known_names import Names
 from ..codec.nodes import text_of
-from ..codec.object_graph import Graph
-from ..inside import new_module, rebase
-from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Link, Peer
-from .shared_globals import State
+from ..grading_messages import Frame, RepairRequest
+from ..repair_globals import new_module, rebase
+from .call_graph import CallGraph
+from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Aside, Breakdown, Link, Peer
+from .shared_globals import SharedGlobals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,38 +27,38 @@ _DEEPEST_TRACE = 12
 class RepairSide(LinkedChild):
     def run(self) -> None:
         parcel = Parcel(self._enter())
-        orders = parcel.payload
+        request = RepairRequest(*parcel.payload)
         names = new_module(self._path)
-        state = State(names, *orders["state"])
-        callee = _Callee(
-            Link(self._kept), Names(names, orders["given"]), state, self._path, orders["explain"]
-        )
-        if orders["explain"]:  # so that what it printed before it hung is not lost
+        shared = SharedGlobals(names, request.shared, request.writable)
+        end = _RepairsEnd(Link(self._kept), Names(names, request.given), shared, self._path, request)
+        if request.explains:  # so that what it printed before it hung is not lost
             sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
         kind = "syntax"
         try:
             code = self._code(parcel.bytecode)
             kind = "load"
             exec(parcel.companion("<helpers>"), names)
-            helpers_alone, before = dict(names), state.snapshot()
+            helpers_alone, before = dict(names), shared.snapshot()
             exec(code, names)
             rebase(helpers_alone, names)
-            state.settle(before)
+            shared.settle(before)
             kind = "no-code"
-            callee.solve = names[orders["target"]]
+            end.function = names[request.target]
         except BaseException as error:
-            callee.fail(kind, "the repair cannot be loaded", error)
-        callee.answer_all()
+            end.fail(kind, "the repair cannot be loaded", error)
+        end.answer_all()
 
 
-class _Callee(Peer):
+class _RepairsEnd(Peer):
     is_script = False
 
-    def __init__(self, link: Link, names: Names, state: State, path: str, explain: bool) -> None:
-        super().__init__(link, names, state)
-        self.solve: Any = None
+    def __init__(
+        self, link: Link, names: Names, shared: SharedGlobals, path: str, request: RepairRequest
+    ) -> None:
+        super().__init__(link, names, shared)
+        self.function: Any = None
         self._path = path
-        self._explain = explain
+        self._request = request
         self._failure = b""
         self._is_serving = False
 
@@ -66,7 +67,7 @@ class _Callee(Peer):
         kind = "memory" if isinstance(error, MemoryError) else kind
         text = error.msg if isinstance(error, SyntaxError) else text_of(error)
         cause = f"{what}: {type(error).__name__}: {text}".removesuffix(": ")
-        self._failure = FAILURE + json.dumps([kind, cause[:300], self._trace(error)]).encode()
+        self._failure = FAILURE + json.dumps(Breakdown(kind, cause[:300], self._trace(error))).encode()
 
     def answer_all(self) -> None:
         self._lock.acquire()  # the repair's threads may speak only while it is being called
@@ -77,27 +78,30 @@ class _Callee(Peer):
             except Abandoned:
                 answer = ABANDON
             except BaseException as error:
-                self.fail("crash" if isinstance(error, Exception) else "raised", "solve ended", error)
+                self.fail(
+                    "crash" if isinstance(error, Exception) else "raised",
+                    f"{self._request.target} ended",
+                    error,
+                )
                 answer = self._failure
             if answer == ABANDON and (graph := self._graphs.pop(self._opened - 1, None)):
-                graph.is_abandoned = True
-                if graph.bridge:
-                    graph.bridge.abandon()
+                graph.abandon()
             message = self._send(answer)
 
     def _answer(self, message: bytes) -> bytes:
         if message[:1] != OPEN:
             return super()._answer(message)
-        graph = self._graphs[self._opened] = Graph(self, self._opened, self._state)
+        graph = self._graphs[self._opened] = CallGraph(self, self._opened, self._shared)
         self._opened += 1
-        answer = self._serve(graph, self.solve, self._read(message)[1], is_last=True)
+        _, question, arguments = self._read_question(message)
+        answer = self._serve(graph, self.function, question, arguments, is_last=True)
         if not graph.has_stand_ins:
             del self._graphs[graph.number]
         return answer
 
-    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
+    def _ask(self, graph: CallGraph, *question: Any) -> tuple[bool, Any]:
         # A task or a thread may outlive a call that the script has forgotten.
-        return (False, None) if graph.is_abandoned else super()._ask(graph, *request)
+        return (False, None) if graph.is_abandoned else super()._ask(graph, *question)
 
     def _at_leisure(self, action: Callable[[], Any]) -> Any:
         if self._is_serving:
@@ -126,16 +130,16 @@ class _Callee(Peer):
                 _exit(0)
 
     def _aside(self, error: BaseException) -> bytes:
-        return ASIDE + json.dumps(self._trace(error)).encode() if self._explain else b""
+        return ASIDE + json.dumps(Aside(self._trace(error))).encode() if self._request.explains else b""
 
-    def _trace(self, error: BaseException) -> list[Any]:
+    def _trace(self, error: BaseException) -> tuple[Frame, ...]:
         """The repair's own lines and functions, innermost last."""
         if isinstance(error, SyntaxError) and error.filename == self._path:
-            return [(error.lineno or 1, "<module>")]
+            return (Frame(error.lineno or 1, "<module>"),)
         found, frames = [], error.__traceback__
         while frames:
             code = frames.tb_frame.f_code
             if code.co_filename == self._path:
-                found.append((frames.tb_lineno, code.co_name))
+                found.append(Frame(frames.tb_lineno or 1, code.co_name))
             frames = frames.tb_next
-        return found[-_DEEPEST_TRACE:]
+        return tuple(found[-_DEEPEST_TRACE:])

@@ -1,4 +1,4 @@
-"""The script's side: a `solve` that asks the repair."""
+"""The script's side: a function that asks the repair."""
 
 from __future__ import annotations
 
@@ -12,55 +12,59 @@ from ...sandbox.server.child import Parcel
 from ...sandbox.server.linked_child import LinkedChild
 from ..codec.known_names import Names
 from ..codec.nodes import CannotCrossError, text_of
-from ..codec.object_graph import Graph
+from ..codec.object_graph import Graph, from_json
+from ..grading_messages import HIDDEN_TESTS_HOOK, LOAD_HOOK, N_HOOK, TARGET_HOOK, ScriptRequest
 from ..hidden_calls import checks_of
-from .dialogue import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Link, Peer
+from ..messages import MalformedMessageError, checked
+from .call_graph import CallGraph
+from .dialogue import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Aside, Breakdown, Link, Peer
 from .logbook import Logkeeper, dumps_any_result
-from .shared_globals import ANY, State
+from .shared_globals import ANY, SharedGlobals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from types import CodeType
     from typing import Any, NoReturn
 
 _STOPPED = 70
+_UNREADABLE = "the repair's answer cannot be read"
 _OWN_FAILURES = ("no-code", "syntax", "load", "raised", "memory", "crash")
 
 
 class ScriptSide(LinkedChild):
     def _prepared(self, received: bytes) -> list[CodeType]:
         parcel = Parcel(received)
-        orders = parcel.payload
+        request = ScriptRequest(*parcel.payload)
         names = self._new_main()
-        logbook = Logkeeper(names, orders["marker"])
-        state = State(names, *orders["state"])
-        caller = _Caller(Link(self._kept), Names(names, orders["given"]), state, logbook)
-        names.update(zip(orders["hooks"], (orders["n"], caller.solve, caller.settle, checks_of)))
+        logbook = Logkeeper(names, request.target)
+        shared = SharedGlobals(names, request.shared, request.writable)
+        own_end = _ScriptsEnd(Link(self._kept), Names(names, request.given), shared, logbook)
+        names[N_HOOK] = request.n
+        names[TARGET_HOOK] = own_end.call
+        names[LOAD_HOOK] = own_end.settle
+        names[HIDDEN_TESTS_HOOK] = checks_of
         vars(json)["dumps"] = dumps_any_result
         vars(os)["_exit"] = logbook.close_and_exit
         atexit.register(logbook.close)
-        sys.excepthook = lambda _, error, __: caller.stop_for(error)
-        caller.guarded(caller.rehearse, orders["rehearsal"])
+        sys.excepthook = lambda _, error, __: own_end.stop_for(error)
+        own_end.guarded(own_end.rehearse, request.rehearsal)
         try:
             exec(self._code(parcel.bytecode), names)
         except SystemExit as end:
-            caller.stop_if_the_repairs(end)
+            own_end.stop_if_the_repairs(end)
             raise
         return []
 
 
-class _Caller(Peer):
-    """The script's end.
-
-    A failure ends the process, since a script could catch an exception and pass by it.
-    """
+class _ScriptsEnd(Peer):
+    """A failure ends the process, since a script could catch an exception and pass by it."""
 
     is_script = True
 
-    def __init__(self, link: Link, names: Names, state: State, logbook: Logkeeper) -> None:
-        super().__init__(link, names, state)
-        self._is_exploring = state.is_writable(ANY)
+    def __init__(self, link: Link, names: Names, shared: SharedGlobals, logbook: Logkeeper) -> None:
+        super().__init__(link, names, shared)
+        self._is_exploring = shared.is_writable(ANY)
         self._last_seen: dict[str, bytes] = {}
         self._logbook = logbook
         self._rehearsed: dict[bytes, list[tuple[int, bytes]]] = {}
@@ -73,20 +77,20 @@ class _Caller(Peer):
 
     def settle(self) -> None:
         """Called where the script would load the repair."""
-        if self._state:
-            self._state.settle()
+        if self._shared:
+            self._shared.settle()
             self._moved()
 
-    def solve(self, /, *arguments: Any, **keywords: Any) -> Any:
+    def call(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._in_turn(self.guarded, self._call, arguments, keywords)
 
-    def ask(self, graph: Graph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
+    def ask(self, graph: CallGraph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
         return self._in_turn(self.guarded, self._ask, graph, target, method, arguments, keywords)
 
-    def note(self, graph: Graph, value: Any) -> None:
+    def note(self, graph: CallGraph, value: Any) -> None:
         self._logbook.continued(graph.number, False, value)
 
-    def rehearse(self, calls: list[list[tuple[bytes, bytes]]]) -> None:
+    def rehearse(self, calls: Sequence[Sequence[tuple[bytes, bytes]]]) -> None:
         """Send an earlier run's calls to the repair in this order, and keep the answers for the script.
 
         A call that took several messages cannot be answered in advance, so the script will make it again.
@@ -108,11 +112,15 @@ class _Caller(Peer):
             return action(*arguments)
         except CannotCrossError as error:
             self._logbook.needed_class = error.needed_class
-            self._stop("wrong", f"the script passes solve a value that cannot cross: {error}")
+            self._stop(
+                "wrong", f"the script passes {self._logbook.target} a value that cannot cross: {error}"
+            )
         except (EOFError, OSError):
             self._stop("crash", "the repair ended without an answer")
-        except Exception as fault:
-            self._stop("crash", "the repair's answer cannot be read", f"{type(fault).__name__}: {fault}")
+        except MalformedMessageError as error:
+            self._stop("crash", _UNREADABLE, str(error))
+        except Exception as error:  # a type has refused the parts that it was to be made from
+            self._stop("crash", _UNREADABLE, f"{type(error).__name__}: {error}")
 
     def stop_for(self, error: BaseException) -> NoReturn:
         """Stop for an uncaught exception.
@@ -128,14 +136,15 @@ class _Caller(Peer):
     def stop_if_the_repairs(self, end: SystemExit) -> None:
         """The script may catch the repair's exit, but must not end by it: the status could be 0."""
         if any(end is own for own in self._exits):
-            self._stop("raised", f"solve ended: {type(end).__name__}: {text_of(end)}".removesuffix(": "))
+            cause = f"{self._logbook.target} ended: {type(end).__name__}: {text_of(end)}"
+            self._stop("raised", cause.removesuffix(": "))
 
     def complain_of(self, kind: str) -> None:
-        self._logbook.uncrossed = kind
+        self._logbook.uncrossed = f"{self._logbook.target} gave a value that cannot cross: {kind}"
 
     def _call(self, arguments: Any, keywords: Any) -> tuple[bool, Any]:
-        graph = Graph(self, self._opened, self._state)
-        opening = b"%s0 %s" % (OPEN, self._request(graph, None, "solve", arguments, keywords))
+        graph = CallGraph(self, self._opened, self._shared)
+        opening = b"%s0 %s" % (OPEN, self._question(graph, None, "__call__", arguments, keywords))
         if self._rehearsed.get(opening):
             graph.number, answer = self._rehearsed[opening].pop()
             reply = self._message(ANSWER, graph, answer.partition(b" ")[2])
@@ -144,23 +153,23 @@ class _Caller(Peer):
             reply = None
         self._graphs[graph.number] = graph
         self._logbook.called(graph.number, arguments, keywords)
-        has_raised, value = self._checked(*self._await(reply or self._exchange(opening)))
+        has_raised, value = self._noted(*self._await(reply or self._exchange(opening)))
         self._logbook.answered(graph.number, has_raised, value)
         if not graph.has_stand_ins:
             del self._graphs[graph.number]
             self._logbook.forget(graph.number)
         return has_raised, value
 
-    def _ask(self, graph: Graph, *request: Any) -> tuple[bool, Any]:
-        has_raised, value = self._checked(*super()._ask(graph, *request))
-        target, method = request[:2]
+    def _ask(self, graph: CallGraph, *question: Any) -> tuple[bool, Any]:
+        has_raised, value = self._noted(*super()._ask(graph, *question))
+        target, method = question[:2]
         if has_raised or (target is not None and method not in ("__iter__", "__aiter__")):
             self._logbook.continued(graph.number, has_raised, value)
         return has_raised, value
 
-    def _checked(self, has_raised: bool, value: Any) -> tuple[bool, Any]:
+    def _noted(self, has_raised: bool, value: Any) -> tuple[bool, Any]:
         if has_raised and not isinstance(value, BaseException):
-            raise TypeError("it raises what is no exception")
+            raise MalformedMessageError("it raises what is no exception")
         if has_raised and isinstance(value, SystemExit):
             self._exits.append(value)
         if has_raised:
@@ -169,15 +178,18 @@ class _Caller(Peer):
 
     def _moved(self) -> set[str]:
         """While exploring, the places that have changed since the last look."""
-        if not self._state or not self._is_exploring:
+        if not self._shared or not self._is_exploring:
             return set()
-        held, before = self._state.read(), self._last_seen
-        now = {place: Graph(self, 0).dumps([held[place]], exact=False, is_last=True) for place in held}
+        held, before = self._shared.read(), self._last_seen
+        now = {
+            place: Graph(self.names, is_script=True).dumps([held[place]], exact=False, is_last=True)
+            for place in held
+        }
         self._last_seen = now
         self._logbook.moved.update(place for place in held if hasattr(type(held[place]), "__next__"))
         return {place for place in {*before, *now} if before.get(place) != now.get(place)}
 
-    def _read(self, message: bytes) -> tuple[Graph, list[Any]]:
+    def _read(self, message: bytes) -> tuple[CallGraph, list[Any]]:
         if not self._is_exploring:
             return super()._read(message)
         self._logbook.moved |= self._moved()
@@ -188,10 +200,10 @@ class _Caller(Peer):
     def _exchange(self, message: bytes) -> bytes:
         received, _, aside = self._link.exchange(message).partition(ASIDE)
         if received[:1] == FAILURE:
-            kind, cause, trace = json.loads(received[1:])
+            failure, cause, trace = checked(Breakdown, from_json(received[1:]))
             self._logbook.note_trace(trace)
-            self._stop(kind if kind in _OWN_FAILURES else "crash", str(cause))
-        self._logbook.note_trace(json.loads(aside) if aside else [])
+            self._stop(failure if failure in _OWN_FAILURES else "crash", cause)
+        self._logbook.note_trace(checked(Aside, from_json(aside)).trace if aside else ())
         back = int(message[1 : message.index(b" ")])
         self._logbook.transcribe(self._opened - 1 - back, message, received)
         return received

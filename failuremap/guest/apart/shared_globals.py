@@ -12,18 +12,19 @@ from types import FunctionType
 
 from ..codec import attributes, library_types
 from ..codec.known_names import is_enumeration
+from ..codec.nodes import PATH
+from ..messages import MalformedMessageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-PATH = "@"  # starts a path, and the name of a setting
 ANY = "*"  # among the writable places
 ABSENT: Any = object()
 
 
-class State:
+class SharedGlobals:
     """`writable` has the places that the repair may set. `Name.` stands for all of a class's data."""
 
     def __init__(self, module: dict[str, Any], names: Iterable[str], writable: Iterable[str]) -> None:
@@ -69,6 +70,11 @@ class State:
             if value is not self._definitions.get(place, ABSENT)
         }
 
+    def flattened(self, *, are_writable: bool) -> list[Any]:
+        """Either the places that the repair may set or the others, as: place, value, place, value."""
+        pairs = (pair for pair in self.read().items() if self.is_writable(pair[0]) is are_writable)
+        return [part for pair in pairs for part in pair]
+
     def take_from_the_script(self, values: dict[str, Any]) -> None:
         """Where the repair defines a helper again, its own value holds until the script sets another."""
         now = self.read()
@@ -84,6 +90,8 @@ class State:
 
     def take_from_the_repair(self, values: dict[str, Any]) -> None:
         for place, value in values.items():
+            if type(place) is not str:
+                raise MalformedMessageError("it sets a global that has no name")
             owner, _, attribute = place.partition(".")
             if owner in self.names and not attribute.startswith("__") and self.is_writable(place):
                 self._set(place, value)

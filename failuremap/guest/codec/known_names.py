@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from ..messages import MalformedMessageError
 from . import library_types
 
 TYPE_CHECKING = False
@@ -40,9 +41,12 @@ class Names:
     def helper(self, name: str) -> Any:
         if "." in name:
             name, _, member = name.partition(".")
-            return vars(self.helper(name))["_member_map_"][member]._value_
+            members = _held_by(self.helper(name), "_member_map_") or {}
+            if member not in members:
+                raise MalformedMessageError(f"{name} has no member {member}")
+            return members[member]._value_
         if name not in self._given or name not in self._module:
-            raise LookupError(f"{name} is not among the helpers")
+            raise MalformedMessageError(f"{name} is not among the helpers")
         return self._module[name]
 
     def of_class(self, kind: type) -> str | None:
@@ -83,11 +87,11 @@ class Names:
             return library_types.named(plain)
         if module != _OWN and (may_import or name in library_types.BY_ATTRIBUTES):
             __import__(module)
-        kind = self.helper(first) if module == _OWN else vars(sys.modules[module])[first]
+        kind = self.helper(first) if module == _OWN else _held_by(sys.modules.get(module), first)
         for step in rest:
-            kind = vars(kind)[step]
+            kind = _held_by(kind, step)
         if not isinstance(kind, type) or self.of_class(kind) is None:
-            raise LookupError(f"{path} is no class that can cross")
+            raise MalformedMessageError(f"{path} is no class that can cross")
         return kind
 
     def ancestry(self, error: BaseException) -> list[str]:
@@ -109,12 +113,16 @@ class Names:
 
     def _exception_class(self, name: str) -> type[BaseException] | None:
         module, _, attribute = name.partition(":")
-        names = self._module if module == _OWN else getattr(sys.modules.get(module), "__dict__", {})
-        kind = names.get(attribute)
+        kind = self._module.get(attribute) if module == _OWN else _held_by(sys.modules.get(module), attribute)
         return kind if isinstance(kind, type) and issubclass(kind, BaseException) else None
 
     def _is_own(self, kind: type) -> bool:
         return bool(kind.__module__ == self._module["__name__"])
+
+
+def _held_by(owner: object, name: str) -> Any:
+    """An attribute that is the owner's own, or None."""
+    return getattr(owner, "__dict__", {}).get(name)
 
 
 def _plain(module: str, path: str) -> str:

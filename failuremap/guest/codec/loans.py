@@ -1,21 +1,13 @@
-"""What one side holds in place of an object that stays on the other. Each equals only itself.
-
-Objects that stay where they are: which are lent, what may be asked of them, and when a loan ends.
-"""
+"""Objects that are not copied but lent: which those are, and what the other side may ask of them."""
 
 from __future__ import annotations
 
-from functools import cache
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
-
-    from ..apart.dialogue import Peer
-    from .object_graph import Graph
-
 
 # The methods that an object may be asked for. None compares, and none takes a key: either could show a repair
 # an expected value.
@@ -34,88 +26,17 @@ OF_QUEUES_AND_LOCKS = (
 )
 STAY_BEHIND = ("__eq__", "__bool__")
 
-
-def function(tie: Tie, name: str, doc: Any, is_async: bool) -> Any:
-    def plain(*arguments: Any, **keywords: Any) -> Any:
-        return tie.ask("__call__", arguments, keywords)
-
-    async def awaited(*arguments: Any, **keywords: Any) -> Any:
-        return await plain(*arguments, **keywords)
-
-    stand_in = awaited if is_async else plain
-    stand_in.__name__ = stand_in.__qualname__ = name
-    stand_in.__doc__ = doc
-    return stand_in
-
-
-def generator(tie: Tie, is_primed: bool) -> Any:
-    """A stand-in for a generator. It is a real generator, since a check may test its type."""
-
-    def relay() -> Any:
-        try:
-            item = None if is_primed else tie.ask("send", (None,))
-            while True:
-                try:
-                    method, argument = "send", (yield item)
-                except BaseException as error:  # to close a generator is to throw `GeneratorExit` into it
-                    if tie.is_cut:
-                        raise
-                    method, argument = "throw", error
-                item = tie.ask(method, (argument,))
-        except StopIteration as end:
-            return end.value
-        finally:
-            tie.is_spent = not tie.is_cut
-
-    stand_in = relay()
-    if is_primed:
-        next(stand_in)
-    return stand_in
-
-
-def async_generator(tie: Tie, is_primed: bool) -> Any:
-    async def relay() -> Any:
-        try:
-            item = None if is_primed else await tie.awaited("asend", None)
-            while True:
-                try:
-                    method, argument = "asend", (yield item)
-                except BaseException as error:
-                    if tie.is_cut:
-                        raise
-                    method, argument = "athrow", error
-                item = await tie.awaited(method, argument)
-        except StopAsyncIteration:
-            return
-        finally:
-            tie.is_spent = not tie.is_cut
-
-    stand_in = relay()
-    if is_primed:
-        next(stand_in.asend(None), None)
-    return stand_in
-
-
-async def coroutine(tie: Tie) -> Any:
-    return await tie.awaited("__await__")
-
-
-def remote(tie: Tie, name: str, *methods: str) -> Any:
-    """A stand-in for any other object, with those of its methods that may be asked for."""
-    allowed = PROTOCOLS + OF_FUTURES + STAY_BEHIND + (() if tie.is_the_scripts else OF_QUEUES_AND_LOCKS)
-    stand_in = _class_with(tuple(method for method in allowed if method in methods))(name, tie.complain)
-    stand_in._tie = tie
-    return stand_in
-
-
-MAKERS: dict[str, Callable[..., Any]] = {
-    "function": function,
-    "callable": function,
-    "generator": generator,
-    "async generator": async_generator,
-    "coroutine": coroutine,
-    "remote": remote,
+_COROUTINE, _ITERABLE_COROUTINE = 0x80, 0x100  # flags of a code object
+_RETURN_GENERATOR = 75  # the instruction at which a generator of Python 3.11 waits to be started
+_USED_ONLY_BY_PROTOCOL = ("asyncio", "_asyncio", "contextlib")
+_METHODS = {
+    "function": ("__call__",),
+    "callable": ("__call__",),
+    "generator": ("send", "throw"),
+    "async generator": ("asend", "athrow"),
+    "coroutine": ("__await__",),
 }
+KINDS = frozenset([*_METHODS, "remote"])  # of the nodes for what is lent
 
 
 class Named:
@@ -142,43 +63,6 @@ class Opaque(Named):
 
     def __hash__(self) -> int:
         return id(self)
-
-
-@cache
-def _class_with(methods: tuple[str, ...]) -> Any:
-    members = {name: vars(Opaque)[name] if name in STAY_BEHIND else _forwarding(name) for name in methods}
-    for step, start in (("__next__", "__iter__"), ("__anext__", "__aiter__")):
-        if step in members:
-            members.setdefault(start, lambda self: self)
-    return type("Remote", (Named,), {**members, "__hash__": Opaque.__hash__})
-
-
-def _forwarding(method: str) -> Callable[..., Any]:
-    def plain(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        try:
-            return self._tie.ask(method, arguments[1:2] if method in EXITS else arguments, keywords)
-        except StopIteration:
-            self._tie.is_spent = True
-            raise
-
-    async def awaited(self: Any, *arguments: Any) -> Any:
-        return await self._tie.awaited(method, *(arguments[1:2] if method in EXITS else arguments))
-
-    if method == "__await__":
-        return lambda self: awaited(self).__await__()
-    return awaited if method in AWAITED else plain
-
-
-_COROUTINE, _ITERABLE_COROUTINE = 0x80, 0x100  # flags of a code object
-_RETURN_GENERATOR = 75  # the instruction at which a generator of Python 3.11 waits to be started
-_USED_ONLY_BY_PROTOCOL = ("asyncio", "_asyncio", "contextlib")
-_METHODS = {
-    "function": ("__call__",),
-    "callable": ("__call__",),
-    "generator": ("send", "throw"),
-    "async generator": ("asend", "athrow"),
-    "coroutine": ("__await__",),
-}
 
 
 def terms(value: Any, *, is_script: bool, is_strict: bool) -> tuple[str, list[Any]] | None:
@@ -235,35 +119,3 @@ def _has_started(generator: Any, prefix: str) -> bool:
         return bool(getattr(generator, f"{prefix}_suspended"))
     frame = getattr(generator, f"{prefix}_frame")
     return bool(frame and frame.f_lasti >= 0 and frame.f_code.co_code[frame.f_lasti] != _RETURN_GENERATOR)
-
-
-class Tie:
-    """What a stand-in holds of the real object."""
-
-    def __init__(self, peer: Peer, graph: Graph, number: int) -> None:
-        self.is_spent = False  # the real object has ended, so nothing hangs on when it is dropped
-        self.is_dropped = False
-        self.is_the_scripts = peer.is_script
-        self.complain = peer.complain_of
-        self._peer, self._graph, self._number = peer, graph, number
-
-    @property
-    def is_cut(self) -> bool:
-        """Whether the stand-in is only being tidied away, which the real object must not feel."""
-        return self.is_dropped or not self._peer.can_ask
-
-    def ask(self, method: str, arguments: Any, keywords: dict[str, Any] | None = None) -> Any:
-        return self._peer.ask(self._graph, self._number, method, arguments, keywords or {})
-
-    def awaited(self, method: str, *arguments: Any) -> Any:
-        """An awaitable for what the method gives."""
-        return self._peer.bridge_of(self._graph).awaited(self, self._number, method, arguments)
-
-    def note(self, value: Any) -> None:
-        self._peer.note(self._graph, value)
-
-    def drop(self) -> None:
-        """End the loan, so that a generator which nobody else holds runs its `finally`."""
-        if not self.is_spent:
-            self.is_dropped = True
-            self._peer.give_back(self._graph, self._number)

@@ -6,6 +6,7 @@ from _collections_abc import ItemsView, Mapping, Set
 from functools import cache
 from types import FunctionType
 
+from ..messages import MalformedMessageError
 from . import library_types, loans
 from .known_names import is_enumeration, member_name, needed_to_make
 from .library_types import IMMUTABLE, MUTABLE
@@ -16,13 +17,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from ..apart.dialogue import Peer
+    from .known_names import Names
 
 
 # A kind of node. Its first part is a key, or an expression for something of the library's. Any others are the
 # values that a function takes from the function around it.
 NAMED = "named"
-
+PATH = "@"  # starts a `helper` that is the path to an object among the shared globals
 
 _COMMONEST = {kind: library_types.name_of(kind) for kind in (list, tuple, dict, set)}
 
@@ -61,13 +62,17 @@ class Node:
     def can_change(self) -> bool:
         return self.has_attributes or self.kind in MUTABLE
 
+    @property
+    def has_a_path(self) -> bool:
+        return bool(self.helper and self.helper.startswith(PATH))
 
-def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
+
+def describing(value: Any, names: Names, *, is_script: bool, exact: bool) -> Node:
     """The node for a value.
 
     Its parts are still objects rather than references, and it has no contents yet.
     """
-    kind, names = type(value), peer.names
+    kind = type(value)
     if kind in _COMMONEST:
         return Node(_COMMONEST[kind], value if kind is tuple else ())
     if issubclass(kind, BaseException):
@@ -87,25 +92,27 @@ def describing(value: Any, peer: Peer, *, exact: bool) -> Node:
     if not exact and (copy := _without_its_methods(value, base)):
         return copy
     is_the_same_there = library_types.name_of(kind) == "builtins.sentinel" or (
-        kind is FunctionType and not peer.is_script
+        kind is FunctionType and not is_script
     )
     if is_the_same_there and (name := names.of_helper(value)):
         return Node("helper", helper=name)
-    if lent := loans.terms(value, is_script=peer.is_script, is_strict=exact or peer.is_script):
+    if lent := loans.terms(value, is_script=is_script, is_strict=exact or is_script):
         return Node(*lent)
     if exact:
         raise CannotCrossError(kind.__name__)
     return Node("opaque", [kind.__name__])
 
 
-def built(node: Node, parts: list[Any], peer: Peer) -> Any:
-    names, may_import = peer.names, not peer.is_script
+def built(
+    node: Node, parts: list[Any], names: Names, complain: Callable[[str], None], *, may_import: bool
+) -> Any:
+    """The object for a node. `complain` is told when a check depends on a value that could not cross."""
     if node.helper:
         return names.helper(node.helper)
     if node.kind in MUTABLE or node.kind in IMMUTABLE:
         subclass = names.class_named(node.subclass, may_import=may_import) if node.subclass else None
         if subclass is not None and library_types.name_of(library_types.nearest(subclass)) != node.kind:
-            raise TypeError(f"{subclass.__name__} is no kind of {node.kind}")
+            raise MalformedMessageError(f"{subclass.__name__} is no kind of {node.kind}")
         return library_types.made(node.kind, subclass, parts)
     if node.kind == "exception":
         return names.exception(parts[0], parts[2:], parts[1])
@@ -114,14 +121,14 @@ def built(node: Node, parts: list[Any], peer: Peer) -> Any:
     if node.kind in ("class", "member"):
         if not may_import and not names.has_module_of(parts[0]):  # then no check can name it
             is_plain = node.kind == "member" and parts[1] is not None
-            return parts[1] if is_plain else Opaque(parts[0], peer.complain_of)
+            return parts[1] if is_plain else Opaque(parts[0], complain)
         kind = names.class_named(parts[0], may_import=may_import)
         if node.kind == "class" or not is_enumeration(kind):
             return kind
         return kind._member_map_[parts[2]] if parts[2:] else kind(parts[1])
     if node.kind != "opaque":
-        raise KeyError(node.kind)
-    return Opaque(parts[0], peer.complain_of)
+        raise MalformedMessageError(f"nothing crosses as {node.kind}")
+    return Opaque(parts[0], complain)
 
 
 def text_of(error: BaseException) -> str:

@@ -12,8 +12,9 @@ import sys
 import time
 
 from ..calls.literals import LAMBDA_TEXT, Writer
+from ..grading_messages import HOOKS
 from ..hidden_calls import checks_of
-from ..inside import Guest, new_module
+from ..repair_globals import RepairInScript, new_module
 from ..requests import ObstacleError
 from .step_meter import Exhausted, Meter, as_statement, call_of, metered
 
@@ -85,12 +86,12 @@ class Bench:
         `around(solve, arguments, keywords)`, if given, makes each call for the script.
         """
         names = self.script_globals = self._new_main()
-        guest = Guest(names, program, self.target, self.record.given, self.record.withheld)
+        repair = RepairInScript(names, program, self.target, self.record.given, self.record.withheld)
 
         def wrapped(*arguments: Any, **keywords: Any) -> Any:
-            return around(guest.solve, arguments, keywords)
+            return around(repair.call, arguments, keywords)
 
-        names.update(zip(self.record.hooks, (n, wrapped if around else guest.solve, guest.load)))
+        names.update(zip(HOOKS, (n, wrapped if around else repair.call, repair.load)))
         names["__fmap_watch__"] = _Impatient if impatient else list
         has_raised, ending = self.run(lambda: exec(self._script, names), budget)
         made = names.get("observations")

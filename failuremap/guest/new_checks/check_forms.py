@@ -8,7 +8,6 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
-from types import SimpleNamespace
 
 from ..calls.literals import UnwritableError, Writer
 from ..codec.known_names import Names
@@ -243,8 +242,7 @@ class _Replay(Graph, Names):
     """Rebuilds a captured call's objects from the definitions in `scope`, and notes those used in `known`."""
 
     def __init__(self, scope: dict[str, Any], expressions: dict[str, str], known: dict[int, str]) -> None:
-        peer: Any = SimpleNamespace(names=self, is_script=False)
-        Graph.__init__(self, peer, 0)
+        Graph.__init__(self, self)
         Names.__init__(self, scope, ())
         self.objects = self._objects
         self._expressions, self._known = expressions, known
