@@ -9,13 +9,7 @@ from typing import Any, TypeVar
 from failuremap.authoring.new_case import harness, whole_harness
 from failuremap.capturing.bundling.stage_programs import Program, bound_otherwise, reserved_by
 from failuremap.capturing.captured_calls import Calls, LeftOut
-from failuremap.capturing.check_choice import (
-    USUAL_STEPS,
-    Check,
-    distinct,
-    fault_in,
-    within_limits,
-)
+from failuremap.capturing.check_choice import USUAL_STEPS, Check, distinct, fault_in, within_limits
 from failuremap.capturing.prose import Mutation
 from failuremap.errors import RefusedError
 from failuremap.grading.mutation_runs import answer_to, unreadable

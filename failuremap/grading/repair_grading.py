@@ -14,7 +14,7 @@ from failuremap.grading.calibration import Uncalibrated
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import Failure, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import credit
-from failuremap.grading.hidden.hidden_runs import Sitting, Verdict
+from failuremap.grading.hidden.hidden_runs import HiddenRuns, Verdict
 from failuremap.grading.repair_runs import with_doubt
 from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
@@ -104,7 +104,7 @@ def _earned(code: str, exam: Exam, *, thorough: bool, partial: bool) -> Steps[Gr
     runs = VariantRuns(code, exam.calibration)
     outcomes = yield from runs.outcomes(thorough=thorough)
     grade = _on_the_checks(replace(exam.failed, code=code), outcomes, thorough=thorough)
-    hidden = exam.hidden and Sitting(code, exam.calibration, exam.hidden, runs.accepted)
+    hidden = exam.hidden and HiddenRuns(code, exam.calibration, exam.hidden, runs.accepted)
     if hidden and not grade.failure:
         grade = _on_hidden_tests(grade, (yield from hidden.verdict()))
     if not grade.failure:

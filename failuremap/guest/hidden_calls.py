@@ -11,6 +11,7 @@ from time import monotonic
 from .codec.printable import shown
 from .hidden_test_types import AKIN, EXCUSED, GIVES, LEAVES, OTHER, PROGRESS, SAME, VALUE, ExtraTest, Leniency
 from .sameness import allows, is_among, is_named
+from .value_parts import ATOMS, is_an_iterator
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 # Keys of `leaves` that no keyword can have. One that starts with `FIELD` names an attribute of the exception.
 RETURNED, PRINTED, FIELD = "return", "print()", "."
-_SCALARS = frozenset([int, str, float, bool, bytes, type(None)])
 _DEEPEST, _MOST_INNER_ITEMS = 3, 5_000
 
 MOST_ITEMS = 100
@@ -139,7 +139,7 @@ class Outcome:
     def _settled(self, result: Any, most: int) -> Any:
         if hasattr(type(result), "__await__") or hasattr(type(result), "__anext__"):
             result = __import__("asyncio").run(self._awaited(result, most))
-        return self._items(result, most) if hasattr(type(result), "__next__") else _read(result, _DEEPEST)
+        return self._items(result, most) if is_an_iterator(result) else _read(result, _DEEPEST)
 
     async def _awaited(self, result: Any, most: int) -> Any:
         if not hasattr(type(result), "__anext__"):
@@ -165,15 +165,15 @@ class Outcome:
 
 def as_it_is_now(item: Any) -> Any:
     """A copy, since a generator may change an item that it has yielded."""
-    return item if type(item) in _SCALARS else __import__("copy").deepcopy(_read(item, _DEEPEST))
+    return item if type(item) in ATOMS else __import__("copy").deepcopy(_read(item, _DEEPEST))
 
 
 def _read(value: Any, depth: int) -> Any:
     """The value, with a list in place of each iterator in it."""
     kind = type(value)
-    if hasattr(kind, "__next__"):
+    if is_an_iterator(value):
         return [_read(item, depth - 1) for item in islice(value, _MOST_INNER_ITEMS)]
-    if kind in (list, tuple) and depth > 0 and not _SCALARS.issuperset(map(type, value)):
+    if kind in (list, tuple) and depth > 0 and not ATOMS.issuperset(map(type, value)):
         return kind(_read(item, depth - 1) for item in value)
     if kind is dict and depth > 0:
         return {key: _read(item, depth - 1) for key, item in value.items()}

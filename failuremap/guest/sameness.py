@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from itertools import islice
 
-from .codec import attributes, library_types
+from .codec import attributes
 from .hidden_test_types import GIVES, NOTHING, VALUE
+from .value_parts import fields_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .hidden_test_types import Leniency
-
-    Place = tuple[Any, ...]
+    from .value_parts import Place
 
 _SETS = (set, frozenset)
 _ORDERLESS = ("set", "frozenset", "dict_keys", "dict_items")
@@ -98,15 +98,4 @@ def is_among(place: Place, patterns: Iterable[Sequence[Any]]) -> bool:
     return any(
         len(pattern) == len(place) and all(step in (None, own) for step, own in zip(pattern, place))
         for pattern in patterns
-    )
-
-
-def fields_of(value: Any) -> dict[str, Any]:
-    """The attributes of an instance of an ordinary class. Any other value has none."""
-    kind = type(value)
-    is_ordinary = (
-        library_types.nearest(kind) is object and not callable(value) and not hasattr(kind, "__members__")
-    )
-    return (
-        library_types.as_mapping(attributes.read(value)) if is_ordinary and kind.__name__ != "module" else {}
     )

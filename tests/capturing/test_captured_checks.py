@@ -4,7 +4,7 @@ import enum
 
 import pytest
 
-from failuremap.guest.calls.literals import Writer
+from failuremap.guest.literals import Writer
 from tests.support.capturing import NEW, capture, checks, grades, packed, write
 from tests.support.running import fmap
 

@@ -11,11 +11,11 @@ import sysconfig
 from collections import defaultdict
 from types import FunctionType
 
-from ...guest.calls.literals import UnwritableError, Writer
 from ...guest.codec import loans
 from ...guest.codec.known_names import Names
 from ...guest.codec.nodes import NAMED, CannotCrossError, Node
 from ...guest.codec.object_graph import Graph
+from ...guest.literals import UnwritableError, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

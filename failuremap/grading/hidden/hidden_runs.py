@@ -86,7 +86,7 @@ class _Run:
     is_excused: bool = False
 
 
-class Sitting:
+class HiddenRuns:
     """`accepted` has the repair's messages in the runs of the record's script that it passed."""
 
     def __init__(self, code: str, calibration: Calibration, tests: Hidden, accepted: Set[Call]) -> None:

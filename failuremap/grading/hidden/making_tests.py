@@ -9,11 +9,7 @@ from failuremap.grading import repair_runs
 from failuremap.grading.calibration import REPAIR_TIMEOUTS, Calibration, Uncalibrated
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import GradeStatus
-from failuremap.grading.hidden.hidden_judgement import (
-    answers_in,
-    asks_something_new,
-    can_tell_a_table,
-)
+from failuremap.grading.hidden.hidden_judgement import answers_in, asks_something_new, can_tell_a_table
 from failuremap.grading.hidden.hidden_runs import MOST_ROUNDS, Hidden, jobs_for, replay_of
 from failuremap.grading.hidden.stored_tests import ExtraTests, content_of
 from failuremap.grading.judgement import Variant, judged

@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import islice
 from random import Random
 
+from ..literals import UnwritableError
 from ..mutation.bench import PROGRAM_FILE, Budget, compiled
 from ..mutation.mutants import constants_in
 from ..mutation.step_meter import metered
 from ..requests import ObstacleError
 from ..sameness import alike
-from .literals import UnwritableError
 from .probes import Probe, Prober, described
 from .variation import Varier, at_the_bounds, at_the_edges, with_defaults
 

@@ -8,11 +8,12 @@ import marshal
 from contextlib import suppress
 from itertools import islice
 
+from ..literals import UnwritableError, Writer
 from ..mutation.bench import HELPERS_FILE, ORACLE_FILE, PROGRAM_FILE, Budget, watched
 from ..mutation.step_meter import Exhausted
 from ..requests import ObstacleError
 from ..sameness import alike, is_named
-from .literals import UnwritableError, Writer
+from ..value_parts import is_an_iterator
 from .variation import bound
 
 TYPE_CHECKING = False
@@ -190,7 +191,7 @@ class Prober:
         if hasattr(type(result), "__await__"):
             probe.form = self._around(_AWAITED, probe.form)
             result = __import__("asyncio").run(result)
-        if hasattr(type(result), "__next__"):
+        if is_an_iterator(result):
             self._choose_for_items(probe, result)
         elif any(map(_has_changed, probe.values, (*values, *named.values()))):
             probe.form = _WITH_ARGUMENTS.format(probe.form.format("*given, **named"))
@@ -310,4 +311,4 @@ def described(error: BaseException) -> str:
 
 
 def _has_changed(before: Any, after: Any) -> bool:
-    return not (callable(before) or hasattr(type(before), "__next__") or alike(before, after))
+    return not (callable(before) or is_an_iterator(before) or alike(before, after))

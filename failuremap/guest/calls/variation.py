@@ -1,7 +1,4 @@
-"""New arguments from old: small random changes that keep a value's type.
-
-The calls at the edges, which random changes seldom reach: empty, one item, zero, equal items, defaults.
-"""
+"""New arguments from old: small random changes that keep a value's type, and the edges that those miss."""
 
 from __future__ import annotations
 
@@ -12,8 +9,7 @@ import sys
 from itertools import combinations, islice, product
 
 from ..codec import attributes, library_types
-from ..sameness import fields_of
-from .value_parts import places_in
+from ..value_parts import contents_of, fields_of, is_an_iterator, peeked, places_in, replaced
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +18,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     Call = tuple[tuple[Any, ...], tuple[str, ...]]  # the values, and the keywords of the last of them
-
 
 _SOME_OF_EVERYTHING = string.ascii_letters + string.digits * 2 + " " * 12 + string.punctuation + "\n\t\xe9"
 _ALIKE = (" \t\n", string.digits, "aeiouy\xe9", "AEIOUY\xc9", "()[]{}<>", ".,;:!?-_")
@@ -34,14 +29,9 @@ _OF_ANY_TYPE: tuple[Any, ...] = (None, True, False, 0, 1, 1.0, 2.5, "", "1", [],
 _MOST_REMEMBERED = 200
 _SECONDS = (1, 60, 1800, 3600, 86_400, 31 * 86_400)
 
-
-def parts_of(value: Any) -> Iterator[Any]:
-    """The value and all that is within it."""
-    yield value
-    if isinstance(value, (list, tuple, set, frozenset, dict)):
-        members = [*value, *value.values()] if isinstance(value, dict) else value
-        for member in members:
-            yield from parts_of(member)
+_DEEPEST = 2
+_MOST_ITEMS = 4
+_MOST_PAIRS, _MOST_CONSTANTS = 60, 8
 
 
 class Varier:
@@ -81,7 +71,8 @@ class Varier:
         kind, chance = type(value), self._random.random()
         if chance < 0.08:  # equal values are where the edges are
             return self._pick(
-                [item for item in islice(parts_of(self._arguments), 1, 60) if type(item) is kind] or [value]
+                [item for item in islice(contents_of(self._arguments), 1, 60) if type(item) is kind]
+                or [value]
             )
         if chance < 0.14:
             return self._pick(self._known.get(kind, [value]))
@@ -121,32 +112,14 @@ class Varier:
         return int(self._pick((power, power - 1, between(0, power), between(0, 2 * size))))
 
     def _real(self, number: float) -> float:
-        random = self._random
         if not abs(number) < 1e300:
-            return self._pick([0.0, -number])  # type: ignore[no-any-return]
+            return float(self._pick([0.0, -number]))
         whole = float(self._any_integer(int(number)))
         constant = self._pick(self._constants.get(float, [0.0]))
-        return float(
-            self._pick(
-                [
-                    *(
-                        whole,
-                        whole + 0.5,
-                        whole - 0.5,
-                        float(round(number)),
-                        -number,
-                        number * 2,
-                        number / 2,
-                        0.0,
-                    ),
-                    *(
-                        round(number + random.uniform(-1, 1), 2),
-                        constant,
-                        round(constant + self._pick((-0.1, 0.1)), 3),
-                    ),
-                ]
-            )
-        )
+        plain = [whole, whole + 0.5, whole - 0.5, round(number), -number, number * 2, number / 2, 0.0]
+        nearby = round(number + self._random.uniform(-1, 1), 2)
+        near_the_constant = round(constant + self._pick((-0.1, 0.1)), 3)
+        return float(self._pick([*plain, nearby, constant, near_the_constant]))
 
     def _text(self, text: str) -> str:
         chance = self._random.random()
@@ -198,7 +171,7 @@ class Varier:
         at, to = self._between(0, len(items) - 1), self._between(0, len(items))
         start, end = sorted((at, to))
         edits = [
-            *[lambda: [*items[:at], change(items[at]), *items[at + 1 :]]] * 6,
+            *[lambda: replaced(items, at, change(items[at]))] * 6,
             *[lambda: [*items[:to], new(), *items[to:]]] * 3,
             *[lambda: items[:at] + items[at + 1 :]] * 2,
             lambda: [*items, new()],
@@ -248,8 +221,8 @@ class Varier:
             return value._replace(**{field: self._value(getattr(value, field))})
         if name in ("collections.deque", "collections.OrderedDict", "collections.Counter"):
             return base(self._mapping(dict(value)) if isinstance(value, dict) else self._list(list(value)))
-        if hasattr(type(value), "__next__"):
-            return iter(self._list(list(islice(copy.copy(value), _MOST_REMEMBERED))))
+        if is_an_iterator(value):
+            return iter(self._list(peeked(value, _MOST_REMEMBERED)))
         if fields := fields_of(value):
             value, field = copy.copy(value), self._pick(list(fields))
             held, others = fields[field], self._held.get((type(value), field), [fields[field]])
@@ -271,20 +244,18 @@ _CHANGES: dict[type, Any] = {
 }
 
 
-_DEEPEST = 2
-_MOST_ITEMS = 4
-_MOST_PAIRS, _MOST_CONSTANTS = 60, 8
-
-
 def at_the_edges(values: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
-    """The arguments with one of them at an edge; then all of them; then two."""
+    """The arguments with one of them at an edge; then all of them; then two.
+
+    An edge is such as empty, one item, zero, or equal items.
+    """
     edges = [list(_edges(value, _DEEPEST)) for value in values]
     for at, own in enumerate(edges):
-        yield from (_with(values, at, edge) for edge in own)
+        yield from (replaced(values, at, edge) for edge in own)
     for rank in range(2):
         yield tuple(own[rank] if rank < len(own) else value for value, own in zip(values, edges))
     pairs = (
-        _with(_with(values, first, one), second, other)
+        replaced(replaced(values, first, one), second, other)
         for first, second in combinations(range(len(values)), 2)
         for one, other in product(edges[first][:3], edges[second][:3])
     )
@@ -296,19 +267,6 @@ def at_the_bounds(values: tuple[Any, ...], constants: Sequence[Any]) -> Iterator
     numbers = dict.fromkeys(value for value in constants if type(value) is not str and abs(value) > 2)
     for number, step in product(islice(numbers, _MOST_CONSTANTS), (0, 1, -1)):
         yield from islice(_with_a_number(values, number + step, _DEEPEST), _MOST_ITEMS)
-
-
-def _with_a_number(value: Any, number: float, depth: int) -> Iterator[Any]:
-    kind = type(value)
-    if kind is float or kind is type(number):
-        yield kind(number)
-    elif kind is str and type(number) is int:
-        for digits in islice(re.finditer("[0-9]+", value), _MOST_ITEMS):
-            yield f"{value[: digits.start()]}{number:0{len(digits[0])}}{value[digits.end() :]}"
-    elif kind in (list, tuple) and depth >= 0:
-        for at, item in enumerate(value[:_MOST_ITEMS]):
-            for other in islice(_with_a_number(item, number, depth - 1), _MOST_ITEMS - 1):
-                yield kind(_with(tuple(value), at, other))
 
 
 def with_defaults(
@@ -339,6 +297,19 @@ def bound(function: Any, values: Sequence[Any], named: dict[str, Any]) -> Any:
     return arguments
 
 
+def _with_a_number(value: Any, number: float, depth: int) -> Iterator[Any]:
+    kind = type(value)
+    if kind is float or kind is type(number):
+        yield kind(number)
+    elif kind is str and type(number) is int:
+        for digits in islice(re.finditer("[0-9]+", value), _MOST_ITEMS):
+            yield f"{value[: digits.start()]}{number:0{len(digits[0])}}{value[digits.end() :]}"
+    elif kind in (list, tuple) and depth >= 0:
+        for at, item in enumerate(value[:_MOST_ITEMS]):
+            for other in islice(_with_a_number(item, number, depth - 1), _MOST_ITEMS - 1):
+                yield replaced(value, at, other)
+
+
 def _edges(value: Any, depth: int) -> Iterator[Any]:
     kind = type(value)
     if kind is bool:
@@ -354,8 +325,8 @@ def _edges(value: Any, depth: int) -> Iterator[Any]:
             yield from ({**value, key: edge} for edge in islice(_edges(item, depth - 1), 2))
     elif kind in (set, frozenset):
         yield from (kind(), kind(sorted(value, key=repr)[:1]))
-    elif hasattr(kind, "__next__"):
-        yield from map(iter, _edges_of_a_list(list(islice(copy.copy(value), _MOST_ITEMS)), depth))
+    elif is_an_iterator(value):
+        yield from map(iter, _edges_of_a_list(peeked(value, _MOST_ITEMS), depth))
     elif any(type(held) is kind for held in fields_of(value).values()):
         yield None  # the empty tree, or the empty linked list
     elif kind in (list, tuple) or kind.__name__ == "deque":
@@ -367,10 +338,6 @@ def _edges_of_a_list(items: list[Any], depth: int) -> Iterator[list[Any]]:
     yield from ([], first, first * 2, items[-1:], items[:2], items[:2][::-1], first * 3, items + first)
     for at, item in enumerate(items[:_MOST_ITEMS] if depth else ()):
         for edge in islice(_edges(item, depth - 1), 3 if at == 0 else 1):
-            yield [*items[:at], edge, *items[at + 1 :]]
+            yield replaced(items, at, edge)
             if at == 0:
                 yield [edge]
-
-
-def _with(values: tuple[Any, ...], at: int, value: Any) -> tuple[Any, ...]:
-    return (*values[:at], value, *values[at + 1 :])

@@ -11,11 +11,11 @@ from collections import Counter
 from functools import partial
 from itertools import islice
 
-from ..calls.value_parts import mapped, places_in
 from ..hidden_calls import FIELD, PRINTED, RETURNED
 from ..hidden_test_types import GIVES, LEAVES, NOTHING, TRUTH, VALUE, Leniency
 from ..mutation.bench import Budget
 from ..sameness import alike, is_among
+from ..value_parts import mapped, places_in
 from . import harmless_changes
 from .harmless_changes import Wrapper
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..mutation.bench import Bench
-    from ..sameness import Place
+    from ..value_parts import Place
 
 # Where the checks compare floats exactly, they have not shown that sums must be made in one order.
 ROUNDING_ERROR = 5e-13

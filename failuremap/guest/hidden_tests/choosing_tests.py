@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 from itertools import chain, islice, zip_longest
 
 from ..calls.call_supply import Families, ProbeSupply
 from ..calls.probes import was_raised_on_purpose, where_raised
-from ..calls.value_parts import places_in
 from ..hidden_test_types import Leniency
 from ..requests import Chosen
 from ..sameness import alike
+from ..value_parts import is_an_iterator, peeked, places_in
 from .allowances import Allowances
 from .writing_tests import ExtraTestWriter
 
@@ -170,7 +169,7 @@ def _beyond_ascii(probe: Probe) -> Iterator[Any]:
 
 def _sizes(probe: Probe) -> Iterator[tuple[tuple[int, str], float]]:
     for position, value in enumerate(probe.values):
-        whole = list(copy.copy(value)) if hasattr(type(value), "__next__") else value
+        whole = peeked(value) if is_an_iterator(value) else value
         parts = [part for _, part in places_in(whole)]
         lengths = (len(part) for part in parts if isinstance(part, (str, bytes, list, tuple, set, dict)))
         numbers = (min(abs(part), 1e300) for part in parts if type(part) in (int, float) and part == part)

@@ -7,10 +7,10 @@ import sys
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 
-from ..calls.value_parts import like, mapped, places_in
 from ..codec import attributes
 from ..hidden_calls import as_it_is_now
-from ..sameness import alike, fields_of
+from ..sameness import alike
+from ..value_parts import fields_of, is_an_iterator, like, mapped, places_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Wrapper:
         return error
 
     def _settled(self, result: Any, given: dict[Any, Any]) -> Any:
-        is_lazy = hasattr(type(result), "__next__")
+        is_lazy = is_an_iterator(result)
         return self.items(self._relayed(result, given)) if is_lazy else self.after(result, given)
 
     async def _awaited(self, awaitable: Any, given: dict[Any, Any]) -> Any:
@@ -184,7 +184,7 @@ class CorruptResult(ChangedResult):
                 return part
             return part[:-1] + "\a" if type(part) is str else part + abs(part) + 1_000  # never right by luck
 
-        return mapped(result, corrupt, ())
+        return mapped(result, corrupt)
 
 
 def reordered(items: Any) -> Any:

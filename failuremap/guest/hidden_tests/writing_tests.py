@@ -6,9 +6,9 @@ import ast
 import builtins
 import time
 
-from ..calls.literals import UnwritableError, Writer
 from ..hidden_calls import MOST_ITEMS, Outcome, marked
 from ..hidden_test_types import GIVES, NOTHING, OTHER, SAME, TRUTH, ExtraTest, Leniency
+from ..literals import UnwritableError, Writer
 from ..mutation.bench import ORACLE_FILE, PROGRAM_FILE
 from ..mutation.step_meter import call_of, metered
 from ..sameness import alike, is_among

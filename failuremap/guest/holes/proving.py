@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import ast
 import json
+from functools import partial
 
 from ..calls.call_supply import ProbeSupply
-from ..calls.literals import UnwritableError
+from ..literals import UnwritableError
 from ..mutation.bench import ORACLE_FILE, PROGRAM_FILE
 from ..mutation.mutants import tidied
 from ..mutation.step_meter import metered
 from ..requests import Difference, Hole, ObstacleError, Proved
 from ..sameness import alike
+from ..value_parts import items_of, mapped, places_in, replaced
 from .killing import Signs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Sequence
     from types import CodeType
     from typing import Any
 
@@ -198,11 +200,19 @@ def _shrink(arguments: tuple[Any, ...], still_shows: Callable[[tuple[Any, ...]],
 
 
 def _simpler_calls(arguments: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
-    yield from map(tuple, _with_a_simpler_item(list(arguments)))
+    yield from _with_a_simpler_item(arguments)
     # Numbers that are tied to each other, as the ends of a span are, can only move together.
-    least = min((number for number in _integers(arguments) if number > 0), default=0)
+    least = min((part for _, part in places_in(arguments, members=items_of) if _is_positive(part)), default=0)
     for amount in dict.fromkeys((least, 1)) if least else ():
-        yield _lowered(arguments, amount)
+        yield mapped(arguments, partial(_lowered, amount), members=items_of)
+
+
+def _is_positive(part: Any) -> bool:
+    return type(part) is int and part > 0
+
+
+def _lowered(amount: int, part: Any, _place: object) -> Any:
+    return part - amount if _is_positive(part) else part
 
 
 def _simpler(value: Any) -> Iterator[Any]:
@@ -222,7 +232,7 @@ def _simpler(value: Any) -> Iterator[Any]:
         yield from _shorter(value)
     elif kind in (list, tuple):
         yield from _shorter(value)
-        yield from map(kind, _with_a_simpler_item(list(value)))
+        yield from _with_a_simpler_item(value)
     elif kind in (set, frozenset):
         yield from map(kind, _shorter(sorted(value, key=repr)))
     elif kind is dict:
@@ -248,20 +258,6 @@ def _shorter(items: Any) -> Iterator[Any]:
         width //= 2
 
 
-def _with_a_simpler_item(items: list[Any]) -> Iterator[list[Any]]:
+def _with_a_simpler_item(items: Sequence[Any]) -> Iterator[Any]:
     for position, item in enumerate(items):
-        yield from ([*items[:position], simpler, *items[position + 1 :]] for simpler in _simpler(item))
-
-
-def _integers(value: Any) -> Iterator[int]:
-    if type(value) is int:
-        yield value
-    elif type(value) in (list, tuple):
-        for item in value:
-            yield from _integers(item)
-
-
-def _lowered(value: Any, amount: int) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(_lowered(item, amount) for item in value)
-    return value - amount if type(value) is int and value > 0 else value
+        yield from (replaced(items, position, simpler) for simpler in _simpler(item))

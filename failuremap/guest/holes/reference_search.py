@@ -9,13 +9,13 @@ from __future__ import annotations
 import time
 from itertools import islice
 
-from ..calls.variation import parts_of
 from ..codec.printable import shown
 from ..mutation.bench import Budget, compiled
 from ..mutation.mutants import constants_in, mutants_of, tidied
 from ..mutation.operators import MISTAKES
 from ..mutation.repair_edits import REPAIR_EDITS
 from ..requests import Found
+from ..value_parts import contents_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class _Searcher:
         recorded = self._bench.first_variant
 
         def note(solve: Any, arguments: Any, named: Any) -> Any:
-            seen.extend(islice(parts_of([*arguments, *named.values()]), 200))
+            seen.extend(islice(contents_of([*arguments, *named.values()]), 200))
             return solve(*arguments, **named)
 
         for program in filter(None, map(compiled, self._stages)):

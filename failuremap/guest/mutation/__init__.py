@@ -1,5 +1,8 @@
-"""The audit, from inside: many mutants of a record's own code, run one after another in one process.
+"""Making mutants with `mutants.mutants_of`, and running them on a `bench.Bench`.
 
-Its results are not trusted: `fmap` puts every mutant that it reports through the real grader.
-`fmap new` works here too, to write calls as checks and to find an attempt.
+mutants       applying operators to a program's text
+operators     the edits that make a mistake
+repair_edits  the edits that might mend one
+step_meter    budgets in steps, which hold under any load
+bench         running a program through the record's script, or one call at a time
 """

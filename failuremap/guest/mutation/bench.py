@@ -11,9 +11,9 @@ import random
 import sys
 import time
 
-from ..calls.literals import LAMBDA_TEXT, Writer
 from ..grading_messages import HOOKS
 from ..hidden_calls import checks_of
+from ..literals import LAMBDA_TEXT, Writer
 from ..repair_globals import RepairInScript, new_module
 from ..requests import ObstacleError
 from .step_meter import Exhausted, Meter, as_statement, call_of, metered

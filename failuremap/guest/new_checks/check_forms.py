@@ -9,15 +9,16 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
-from ..calls.literals import UnwritableError, Writer
 from ..codec.known_names import Names
 from ..codec.nodes import NAMED
 from ..codec.object_graph import Graph
+from ..literals import UnwritableError, Writer
 from ..mutation.bench import Budget
 from ..requests import Form, Usage, Written
 from ..sameness import alike
+from ..value_parts import attributes_of
 from .check_trials import loaded_stage
-from .fixture_lines import Fixtures, Page, all_parts, fields_of, has_attributes, has_parts, parts_of
+from .fixture_lines import Fixtures, Page, all_parts, has_attributes, has_parts, parts_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,8 +141,8 @@ class _Captured:
             if len(changed) < len(places):
                 yield from _strictly(self._watching([(place, now) for place, _, now in places], readers[0]))
         if self._call.is_lazy:
-            is_an_iterator = f"hasattr({self._solving()}, '__next__')"
-            yield from _strictly([Form(page.lines, is_an_iterator, "True", is_extra=True)])
+            has_next = f"hasattr({self._solving()}, '__next__')"
+            yield from _strictly([Form(page.lines, has_next, "True", is_extra=True)])
 
     def _readers(self) -> list[str]:
         """The functions that could list a lazy result. Only `list` needs each item to stay as it was."""
@@ -177,8 +178,8 @@ class _Captured:
         for name, old, new in self._objects:
             if not has_attributes(old):
                 yield f"{name}.getvalue()", old.getvalue(), new.getvalue()
-            for field, held in fields_of(new).items() if has_attributes(old) else ():
-                yield f"{name}.{field}", fields_of(old).get(field, NotImplemented), held
+            for field, held in attributes_of(new).items() if has_attributes(old) else ():
+                yield f"{name}.{field}", attributes_of(old).get(field, NotImplemented), held
 
     def _has_changed(self, was: Any, now: Any) -> bool:
         """Whether the call changed a value.

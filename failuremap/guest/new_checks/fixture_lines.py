@@ -8,10 +8,11 @@ from collections import Counter
 from contextlib import suppress
 from itertools import count
 
-from ..calls.literals import UnwritableError, Writer
-from ..codec import attributes, library_types
+from ..codec import library_types
 from ..codec.known_names import is_enumeration
+from ..literals import UnwritableError, Writer
 from ..sameness import alike
+from ..value_parts import ATOMS, attributes_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ _LONGEST_DECIMAL = 9_000  # bits; Python refuses to read much longer decimal num
 _BY_STATE = ("io.StringIO", "io.BytesIO", "random.Random")
 _FILLED_BY: dict[type, str] = {list: "extend", dict: "update", set: "update"}
 _IMPORTED = re.compile(r"__import__\('(\w+)'\)")
-_LEAVES = frozenset([type(None), bool, int, float, str, bytes])
 
 
 class _NotYetError(Exception):
@@ -116,7 +116,7 @@ class Fixtures(Writer):
         while stack:
             holder, parts = stack[-1]
             for part in parts:
-                if type(part) in _LEAVES or id(part) in self.variables or id(part) in self._page.known:
+                if type(part) in ATOMS or id(part) in self.variables or id(part) in self._page.known:
                     continue
                 if type(part) in _FILLED_BY and not part and has_attributes(holder):
                     continue  # a default such as `children=[]` is shared only by accident
@@ -143,7 +143,7 @@ class Fixtures(Writer):
             text = self._call_of_its_class(value)
             is_alone = not set(re.findall(r"\w+", text)).intersection(self.variables.values())
             made = eval(text, self._page.scope) if is_alone and len(text) <= _LONGEST_INLINE else None
-            if made is not None and alike(fields_of(value), fields_of(made)):
+            if made is not None and alike(attributes_of(value), attributes_of(made)):
                 self._inline[id(value)] = text
         return id(value) in self._inline
 
@@ -186,7 +186,7 @@ class Fixtures(Writer):
         if not has_attributes(value):
             page.add(f"{name}.{_FILLED_BY[kind]}({self._contents(value)})")
             return
-        made, wanted = fields_of(page.scope[name]), fields_of(value)
+        made, wanted = attributes_of(page.scope[name]), attributes_of(value)
         for field, held in wanted.items():
             text = self._text(held)
             if (
@@ -207,7 +207,7 @@ class Fixtures(Writer):
 
         Default values, and objects that have no line yet, are left out.
         """
-        fields = {name.lstrip("_"): held for name, held in fields_of(value).items()}
+        fields = {name.lstrip("_"): held for name, held in attributes_of(value).items()}
         texts, is_by_keyword = [], False
         for name, parameter in inspect.signature(type(value)).parameters.items():
             is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
@@ -254,17 +254,13 @@ def has_attributes(value: Any) -> bool:
     kind = type(value)
     if kind.__module__ != "repair" or is_enumeration(kind) or isinstance(value, BaseException):
         return False
-    return library_types.nearest(kind) is object or bool(attributes.read(value))
+    return library_types.nearest(kind) is object or bool(attributes_of(value))
 
 
 def has_parts(value: Any) -> bool:
     """Whether it may hold other objects, which a number, a date or a function does not."""
     is_a_container = _base_name(value) in library_types.MUTABLE and _base_name(value) != "builtins.object"
     return is_a_container or isinstance(value, (tuple, frozenset)) or has_attributes(value)
-
-
-def fields_of(value: Any) -> dict[str, Any]:
-    return library_types.as_mapping(attributes.read(value))
 
 
 def all_parts(value: Any, *, except_in: Container[int] = ()) -> list[Any]:
@@ -285,7 +281,7 @@ def parts_of(value: Any) -> list[Any]:
         library_types.MUTABLE[name][1] if name in library_types.MUTABLE else library_types.IMMUTABLE[name][0]
     )
     items = [] if name in _BY_STATE else list(take_apart(library_types.named(name), value))
-    return items + (list(fields_of(value).values()) if has_attributes(value) else [])
+    return items + (list(attributes_of(value).values()) if has_attributes(value) else [])
 
 
 def _base_name(value: Any) -> str:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import builtins
-import copy
 import keyword
 import math
 import sys
-from itertools import islice
 
-from ..codec import attributes, library_types
-from ..codec.known_names import is_enumeration
-from ..sameness import alike
+from .codec import library_types
+from .codec.known_names import is_enumeration
+from .sameness import alike
+from .value_parts import attributes_of, is_an_iterator, peeked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ class Writer:
             return self._member(value)
         if callable(value) or kind is object:
             return getattr(value, LAMBDA_TEXT, None) or self._name(value)
-        if hasattr(kind, "__next__"):
+        if is_an_iterator(value):
             return self._iterator(value)
         return self._constructed(value)
 
@@ -84,7 +83,7 @@ class Writer:
         return self._name(kind) + (f".{name}" if is_an_attribute else f"[{name!r}]")
 
     def _iterator(self, value: Any) -> str:
-        items = list(islice(copy.copy(value), _LONGEST_ITERATOR))  # a generator cannot be copied
+        items = peeked(value, _LONGEST_ITERATOR)
         if len(items) == _LONGEST_ITERATOR:
             raise UnwritableError
         return f"iter([{self._listed(items)}])"
@@ -124,7 +123,7 @@ def _likely_arguments(value: Any) -> Iterable[tuple[list[Any], dict[str, Any]]]:
     base = library_types.nearest(type(value))
     name = library_types.name_of(base)
     if base is object:
-        fields = library_types.as_mapping(attributes.read(value))
+        fields = attributes_of(value)
         yield list(fields.values()), {}
         yield [], fields
     elif name in ("datetime.datetime", "datetime.time"):
