@@ -181,7 +181,7 @@ def test_a_worker_that_differs_runs_nothing(cluster, tmp_path):
     corpus = save(tmp_path, published())
     other = tmp_path / "other/failuremap"
     shutil.copytree(ROOT / "failuremap", other)
-    (other / "model/version.py").write_text("__version__ = '99'")
+    (other / "version.py").write_text("__version__ = '99'")
     (tmp_path / "none").mkdir()
     (tmp_path / "none/failuremap.py").touch()
     for env, options, words in [
