@@ -3,6 +3,7 @@
 import contextlib
 import io
 import textwrap
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 import failuremap
 from failuremap.grading import repair_grading
 from failuremap.grading.exam_making import ExamMaker
+from failuremap.grading.oracles import Oracles
+from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools import steps
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier
@@ -28,6 +31,7 @@ class Point:
     y: int
 """
 COUNTING = "calls = 0\ndef probe(x):\n    global calls\n    calls += 1\n    return x\n"
+OF_VARIANTS = "state that one variant leaves for the next"
 
 # What stands before solve; the checks; fixed; and other repairs, right and wrong.
 KINDS = {
@@ -190,7 +194,7 @@ KINDS = {
         "def solve(): return []",
         "EMPTY = []\ndef solve(): return EMPTY",
     ),
-    "state that one variant leaves for the next": (
+    OF_VARIANTS: (
         "",
         "check('a', solve(N), N)",
         "def solve(x): return x",
@@ -215,35 +219,49 @@ def stage(function, answer="yes"):
     return function + ANSWERING.format(answer)
 
 
-def id_of(kind, has_fixed):
-    return f"FT-{2 * list(KINDS).index(kind) + has_fixed}"
+def record_of(kind, *, has_fixed, has_variants):
+    before, checks, right, *_ = KINDS[kind]
+    return case(
+        "FT-1",
+        checks + ONE_MORE_CHECK,
+        before=before,
+        broken=stage(right, "no"),
+        fixed=stage(right) if has_fixed else None,
+        selector="N = 1" if has_variants else "N = int(1)",
+    )
 
 
 @pytest.fixture(scope="module")
-def grader_of_kinds(tmp_path_factory):
-    records = [
-        case(
-            id_of(kind, has_fixed),
-            checks + ONE_MORE_CHECK,
-            before=before,
-            broken=stage(right, "no"),
-            fixed=stage(right) if has_fixed else None,
-        )
-        for kind, (before, checks, right, *_) in KINDS.items()
-        for has_fixed in (True, False)
-    ]
-    with failuremap.Grader(save(tmp_path_factory.mktemp("kinds"), *records), jobs=1) as grader:
-        yield grader
+def grades_of(tmp_path_factory):
+    """Grades replies to any record as a `Grader` does, with servers that all the records share."""
+    exam_maker = ExamMaker(Verifier(RunOptions(jobs=1)), oracles=Oracles(None))
+
+    def grades(record, replies):
+        (entry,) = failuremap.load(save(tmp_path_factory.mktemp("kind"), record))
+        exam = run_alone(exam_maker.exam_for(entry))
+        return grade_replies((Reply(entry.id, [reply], exam) for reply in replies), run_all, run_alone)
+
+    with contextlib.closing(exam_maker.new_pool()) as pool:
+        run_all, run_alone = partial(steps.in_order, pool), partial(steps.run, pool)
+        yield grades
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("has_fixed", [True, False], ids=["fixed", "no fixed"])
+@pytest.mark.parametrize(
+    ("has_fixed", "has_variants"),
+    [
+        pytest.param(False, False, id="one variant"),
+        pytest.param(False, True, id="variants", marks=pytest.mark.slow),
+        pytest.param(True, True, id="variants and fixed", marks=pytest.mark.slow),
+    ],
+)
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_is_graded_as_in_plain_python_and_cannot_be_forged(grader_of_kinds, kind, has_fixed):
+def test_each_kind_is_graded_as_in_plain_python_and_cannot_be_forged(
+    grades_of, kind, has_fixed, has_variants
+):
     before, checks, *functions = KINDS[kind]
     checks, repairs = checks + ONE_MORE_CHECK, list(map(stage, functions))
-    replies = map(textwrap.dedent, [*repairs, FORGERY + stage("def solve(*values): return 0")])
-    *grades, forged = grader_of_kinds.grade((id_of(kind, has_fixed), reply) for reply in replies)
+    record = record_of(kind, has_fixed=has_fixed, has_variants=has_variants or kind == OF_VARIANTS)
+    *grades, forged = grades_of(record, [*repairs, FORGERY + stage("def solve(*values): return 0")])
     wanted = [plain(script_of(repair, checks, before)).returncode == 0 for repair in repairs]
     assert wanted[0] and [grade.reason for grade in grades if grade.status != "graded"] == []
     assert list(map(outcome, grades)) == [(passes, passes) for passes in wanted], grades

@@ -12,8 +12,8 @@ RIGHT = {
 }
 
 
-def script_of(function, checks, before=""):
-    parts = (PRELUDE, "N = 1", before, function, checks, EPILOGUE)
+def script_of(function, checks, before="", selector="N = 1"):
+    parts = (PRELUDE, selector, before, function, checks, EPILOGUE)
     return "\n".join(textwrap.dedent(part) for part in parts)
 
 
@@ -25,13 +25,17 @@ def case(
     broken="def solve(*values):\n    return None",
     attempt=None,
     fixed=None,
+    selector="N = 1",
     **fields,
 ):
-    """An honest record. `before` and `checks` stand on either side of `solve`."""
-    record = recorded(script_of(broken, checks, before), id=name) | fields
+    """An honest record. `before` and `checks` stand on either side of `solve`.
+
+    It has variants only if its `selector` sets `N` to a literal.
+    """
+    record = recorded(script_of(broken, checks, before, selector), id=name) | fields
     for stage, function in {"attempt": attempt, "fixed": fixed}.items():
         if function:
-            source = script_of(function, checks, before)
+            source = script_of(function, checks, before, selector)
             set_source(record, stage, source)["verification"][stage] = recording(source)
     return record
 
