@@ -1,4 +1,4 @@
-"""Compares two sequences, of lines or of words, in time that grows only with their length.
+"""Compares two sequences, of lines or of words, in time that grows only with their length once they are long.
 
 `shared_stretches` does the comparing. `LineMatcher` gives its result as difflib's opcodes, and `edits` as
 values that `written` makes a diff of.
@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from failuremap.record.json_values import common_start, shortened
 
-_MOST_LINES_SEARCHED = 300  # difflib finds a better match than a scan, but may take cubic time
+# difflib finds a better match than a scan, but may take cubic time, so it gets only so many lines.
+_MOST_LINES_SEARCHED = 300
+_MOST_LINES_SEARCHED_FOR_EDITS = 2_000  # a reviewer reads each of these, and one change has few scripts
 _CONTEXT = 2
 _LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` on each side of a change
 
@@ -21,12 +23,14 @@ _LONG, _AROUND = 160, 50  # a line past `_LONG` characters keeps only `_AROUND` 
 class LineMatcher(SequenceMatcher[str]):
     """difflib's opcodes for the lines of two scripts, however long they are."""
 
-    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+    def __init__(
+        self, old: Sequence[str], new: Sequence[str], most_searched: int = _MOST_LINES_SEARCHED
+    ) -> None:
         super().__init__()
-        self._old, self._new = old, new
+        self._old, self._new, self._most_searched = old, new, most_searched
 
     def get_matching_blocks(self) -> list[Match]:
-        return shared_stretches(self._old, self._new, most_searched=_MOST_LINES_SEARCHED)
+        return shared_stretches(self._old, self._new, most_searched=self._most_searched)
 
 
 def shared_stretches(old: Sequence[str], new: Sequence[str], *, most_searched: int = 0) -> list[Match]:
@@ -91,8 +95,9 @@ class Edit(NamedTuple):
 
 def edits(old: Sequence[str], new: Sequence[str]) -> dict[Edit, int]:
     """Each edit, mapped to where it starts in `new`."""
+    steps = LineMatcher(old, new, _MOST_LINES_SEARCHED_FOR_EDITS).get_opcodes()
     found, seen = {}, Counter[object]()
-    for kind, old_start, old_end, new_start, new_end in LineMatcher(old, new).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in steps:
         if kind != "equal":
             lines = tuple(old[old_start:old_end]), tuple(new[new_start:new_end])
             found[Edit(*lines, seen[lines])] = new_start

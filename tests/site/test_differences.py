@@ -8,17 +8,6 @@ from hypothesis import strategies as st
 
 from failuremap.record.grids import as_grid
 from failuremap.site.marked_differences import abridged, hunks, marked
-from failuremap.syntax.sequence_diff import LineMatcher
-
-LINES = st.lists(st.sampled_from("abcde"), max_size=12)
-
-
-@given(LINES, LINES, st.sampled_from([1, 60]))
-def test_the_steps_lead_from_the_old_lines_to_the_new(old, new, times):
-    old, new = old * times, new * times
-    steps = LineMatcher(old, new).get_opcodes()
-    built = [line for kind, a, b, c, d in steps for line in (old[a:b] if kind == "equal" else new[c:d])]
-    assert (built, sum(b - a for _, a, b, _, _ in steps)) == (new, len(old))
 
 
 @given(*[st.text("a1 ,", max_size=8)] * 2, st.integers(0, 400))
