@@ -1,6 +1,27 @@
 """Verify failure records by running them in a kernel-confined sandbox.
 
 The names in `__all__` are the whole public API. Each is imported on first use, so that `fmap` starts quickly.
+
+A folder imports only those that are listed after it.
+
+- `cli/`: the commands; `__main__.py` starts them too
+- `capturing/`: a case from a real bug and its tests
+- `evaluating/`: tasks for a model, and its score
+- `site/`: a corpus as a static site
+- `authoring/`: making records
+- `gating/`: judging a change to a corpus
+- `auditing/`: whether a wrong repair can pass a record's checks
+- `grading/`: whether a repair is right
+- `reading/`: showing and listing records
+- `verifying/`: whether a record is true
+- `corpus/`: reading records from files and from git
+- `writing/`: escaping, terminals and output files
+- `pools/`: running many jobs: here, from a cache, or on a cluster
+- `guest/`: what the features run inside the sandbox
+- `syntax/`: taking Python apart
+- `sandbox/`: confining and running one job
+- `record/`: the values that all features share
+- `sizes.py`, `errors.py`, `version.py`: sizes in bytes, errors with their exit statuses, and the version
 """
 
 from failuremap.version import __version__

@@ -1,3 +1,5 @@
+"""`python -m failuremap`, which is `fmap`."""
+
 from failuremap.cli.main import main
 
 main()

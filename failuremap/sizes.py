@@ -1,4 +1,4 @@
-"""TODO."""
+"""Sizes in bytes, as options and messages write them."""
 
 from __future__ import annotations
 

@@ -1,7 +1,4 @@
-"""Reading a case folder.
-
-Writing a case folder.
-"""
+"""Reading and writing a case folder."""
 
 from __future__ import annotations
 
@@ -28,6 +25,10 @@ FORMAT_KEY, FORMAT = "case_format", 1
 FIELDS_FILE = "case.toml"
 ORACLE_FILE = "oracle.py"
 EXTRA_FILE = "extra.json"  # for what TOML cannot hold, such as null
+_FIRST = (
+    *("id", "title", "abstract", "category", "family", "evaluation_group"),
+    *("contract", "contract_signature", "root_cause", "failed_approach", "repair"),
+)
 
 
 def read_folder(folder: str) -> Draft:
@@ -123,12 +124,6 @@ def _script(path: str) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise RefusedError(f"{path}:{line}: a script must be UTF-8 text; save it so") from None
-
-
-_FIRST = (
-    *("id", "title", "abstract", "category", "family", "evaluation_group"),
-    *("contract", "contract_signature", "root_cause", "failed_approach", "repair"),
-)
 
 
 def files_of(data: Mapping[str, Any], *, shared: bool) -> dict[str, str]:

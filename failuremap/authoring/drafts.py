@@ -1,7 +1,4 @@
-"""A record before its scripts have run.
-
-From a draft and its runs to a record, and back.
-"""
+"""A draft, which is a record before its scripts have run; and turning one into a record, and back."""
 
 from __future__ import annotations
 
@@ -18,6 +15,11 @@ from failuremap.record.printed_result import find_result
 from failuremap.record.record import Record, stage_names
 from failuremap.sandbox.jobs import Execution
 from failuremap.verifying.reproduction import text_of
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+_OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
+_DERIVED = ("checks", "verified", "sha256", "digest_scheme")
+_ABOUT_THE_RUN = ("python", "generated_at")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +43,6 @@ class Draft:
         while pointer not in self.places:
             pointer = pointer.rpartition("/")[0]
         return self.places[pointer]
-
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_OBSERVED = ("exit_code", "passed", "observations", "stdout", "stderr", "elapsed_ms")
-_DERIVED = ("checks", "verified", "sha256", "digest_scheme")
-_ABOUT_THE_RUN = ("python", "generated_at")
 
 
 def _printed(run: Execution) -> dict[str, str]:
@@ -88,7 +84,7 @@ def unsealable(data: Mapping[str, Any]) -> Iterator[Finding]:
             ]
         elif isinstance(value, list):
             pending += [(place + pointer(index), member) for index, member in enumerate(value)]
-        elif isinstance(value, str) and _SURROGATE.search(value):
+        elif isinstance(value, str) and SURROGATE.search(value):
             yield Finding(
                 Code.CASE_DIGEST, f"{place} has no RFC 8785 form to seal: it is not UTF-8 text", place
             )

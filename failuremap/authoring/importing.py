@@ -1,16 +1,8 @@
-"""Making a record from a case page, if running its scripts confirms the page.
-
-A page's lines, and finding its landmarks among them.
-
-One stage of a case page: its exit status, its source, its table of checks and its digest.
-
-The text of one of Failure Map's case pages, as a draft that holds the page's claims.
-"""
+"""Making a record from the text of a published case page, if running its scripts confirms the page."""
 
 from __future__ import annotations
 
 import ast
-import hashlib
 import json
 import re
 import warnings
@@ -23,7 +15,7 @@ from failuremap.authoring.drafts import Draft, _printed
 from failuremap.authoring.recording import Attestation, first_runs, verified
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import RefusedError
-from failuremap.record.digests import source_mismatches
+from failuremap.record.digests import sha256_of, source_mismatches
 from failuremap.record.findings import Code
 from failuremap.record.json_values import allow_long_integers, pointer
 from failuremap.record.printed_result import find_result
@@ -31,6 +23,31 @@ from failuremap.record.record import KNOWN_STAGES
 from failuremap.sandbox.jobs import Execution
 from failuremap.verifying.reproduction import text_of
 from failuremap.verifying.verifier import Verifier
+
+_LONGEST_LANDMARK = 500
+_STAGE_END = r"SHA-256 ?/ ?([0-9a-fA-F]{64})"
+_EXIT = r"(?:[123] / .*)?Exit (-?[0-9]{1,9})"
+_TABLE_HEAD = r"(?i)Boundary fixture Actual Expected Outcome"
+_BETWEEN_QUOTED_CELLS = re.compile(r"(?<!\s)\s+`|`\s+`?")  # for a page whose tabs have become spaces
+_BREADCRUMB = r"([A-Z]+-[0-9]+) ?/ ?(.+) / ([^/]+)"
+_COUNTS = r".*?(?:Variant ([0-9]{1,9})\D*)?(?<![0-9])([0-9]{1,9}) checks? per implementation.*"
+_SECTIONS = {
+    "root cause": "root_cause",
+    "the failure": "failure",
+    "case contract": "contract",
+    "why this case matters": "relevance",
+    "held in the member archive": "withheld",
+    "verification & scope": "limitations",
+}
+_FIELDS = {
+    *("id", "title", "abstract", "category", "variant", "checks", "failed_approach", "member_only"),
+    *("provenance", "implementations", "verification", "sha256", "verified", *_SECTIONS.values()),
+}
+_OF_PROVENANCE = {"created_by", "split", "python", "generated_at", "note"}
+_IMPORTED = "Imported from the text of its case page"
+_UNSUCCESSFUL = "Unsuccessful approach:"
+_RECORDED = r"Observations recorded using Python (\S+) at (\S+?)\.?"
+_CASE_DIGEST = r"Case digest ?/ ?([0-9a-fA-F]{64})"
 
 
 def import_page(draft: Draft, verifier: Verifier) -> Attestation:
@@ -43,7 +60,9 @@ def import_page(draft: Draft, verifier: Verifier) -> Attestation:
     runs = first_runs(draft.data, verifier)
     if isinstance(runs, Attestation):
         return runs
-    recordings = {name: as_claimed(claims, runs[name]) for name, claims in draft.data["verification"].items()}
+    recordings = {
+        name: _as_claimed(claims, runs[name]) for name, claims in draft.data["verification"].items()
+    }
     record = {**draft.data, "verified": True, "verification": recordings}
     row = verified(record, verifier)
     # A false table row also makes the record `inconsistent` with the real stdout. Report it only once.
@@ -52,7 +71,59 @@ def import_page(draft: Draft, verifier: Verifier) -> Attestation:
     return Attestation.of(replace(row, findings=tuple(kept)), record)
 
 
-def as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
+def read_page(path: str) -> Draft:
+    """Raises `RefusedError` for text that is no case page."""
+    page = _PageText(path, read_text(path))
+    end = page.require(_CASE_DIGEST, "its `Case digest` line; it may be cut off")
+    counts = page.require(_COUNTS, "its number of checks per implementation", range(end))
+    top = page.require(_BREADCRUMB, "a line such as `FA-1 / Category / Open access`", reversed(range(counts)))
+    body = page.require("(?i)root cause", "its ROOT CAUSE", range(counts, end))
+    spans = dict(_stage_spans(page, body, end))
+    last = max(span.stop for span in spans.values())
+    recorded = page.find(_RECORDED, range(last, end))
+    prose = _prose(page, range(body, spans["broken"].start)) | _prose(page, range(last, recorded or end))
+
+    record_id, category, access = page.groups(_BREADCRUMB, top)
+    title, _, abstract = page.text(range(top + 1, counts)).partition("\n")
+    variant, checks = page.groups(_COUNTS, counts)
+    failure, _, failed_approach = prose.pop("failure", "").partition(_UNSUCCESSFUL)
+    withheld = prose.pop("withheld", "").partition("\n")[0]
+    stages = {name: _read_stage(page, span) for name, span in spans.items()}
+    data = {
+        "id": record_id,
+        "title": title,
+        "abstract": abstract.replace("Verified by execution", "").strip(),
+        "category": category.strip(),
+        "variant": variant and int(variant),
+        "checks": int(checks),
+        **prose,
+        "failure": "" if failure.strip() == prose.get("root_cause") else failure.strip(),
+        "failed_approach": failed_approach.strip(),
+        "member_only": withheld and {"stages": ["fixed"], "note": withheld},
+        "provenance": _provenance(record_id, access, page.groups(_RECORDED, recorded) if recorded else ()),
+        "implementations": {name: stage.implementation for name, stage in stages.items()},
+        "verification": {name: stage.claims for name, stage in stages.items()},
+        "sha256": page.groups(_CASE_DIGEST, end)[0],
+    }
+    places = {"": path, "/checks": page.place(counts)}
+    for name, stage in stages.items():
+        places[pointer("implementations", name)] = places[pointer("verification", name)] = page.place(
+            spans[name].start
+        )
+        for index, line in enumerate(stage.rows):
+            places[pointer("verification", name, "observations", index)] = page.place(line)
+    return Draft({key: value for key, value in data.items() if value not in ("", None)}, places, [path])
+
+
+def could_be_imported(record: Mapping[str, Any]) -> bool:
+    """Whether a record says that it was made from a page, and has no field that a page lacks."""
+    match record:
+        case {"provenance": {"note": str(note)} as provenance} if note.startswith(_IMPORTED):
+            return record.keys() <= _FIELDS and provenance.keys() <= _OF_PROVENANCE
+    return False
+
+
+def _as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
     """A page's claims, with what a page cannot show: the output, and the white space in labels."""
     result = find_result(text_of(run.stdout))
     rows = list(claims["observations"])
@@ -62,10 +133,7 @@ def as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
     return {**claims, "observations": rows, **_printed(run)}
 
 
-_LONGEST_LANDMARK = 500
-
-
-class PageText:
+class _PageText:
     """A page's `lines`, counted from 0. In `plain`, each run of white space has become one space."""
 
     def __init__(self, path: str, text: str) -> None:
@@ -101,32 +169,26 @@ class PageText:
         return f"{self._path}:{line + 1}"
 
 
-STAGE_END = r"SHA-256 ?/ ?([0-9a-fA-F]{64})"
-EXIT = r"(?:[123] / .*)?Exit (-?[0-9]{1,9})"
-_TABLE_HEAD = r"(?i)Boundary fixture Actual Expected Outcome"
-_BETWEEN_QUOTED_CELLS = re.compile(r"(?<!\s)\s+`|`\s+`?")  # for a page whose tabs have become spaces
-
-
 @dataclass(frozen=True, slots=True)
-class PageStage:
+class _PageStage:
     implementation: dict[str, str]
     claims: dict[str, Any]
     rows: list[int]
 
 
-def read_stage(page: PageText, span: range) -> PageStage:
-    exit_line = page.require(EXIT, f"the exit status under line {span.start + 1}", span)
+def _read_stage(page: _PageText, span: range) -> _PageStage:
+    exit_line = page.require(_EXIT, f"the exit status under line {span.start + 1}", span)
     table = page.require(_TABLE_HEAD, f"the table of checks above line {span.stop}", reversed(span))
-    (digest,) = page.groups(STAGE_END, span[-1])
+    (digest,) = page.groups(_STAGE_END, span[-1])
     rows = [line for line in range(table + 1, span[-1]) if page.plain[line]]
     observations = [_observation(page, line) for line in rows]
     claims = {
-        "exit_code": int(page.groups(EXIT, exit_line)[0]),
+        "exit_code": int(page.groups(_EXIT, exit_line)[0]),
         "passed": bool(observations) and all(item["passed"] for item in observations),
         "observations": observations,
     }
     source = _source("\n".join(page.lines[exit_line + 1 : table]), digest)
-    return PageStage({"source": source, "sha256": digest}, claims, rows)
+    return _PageStage({"source": source, "sha256": digest}, claims, rows)
 
 
 def _source(shown: str, digest: str) -> str:
@@ -138,12 +200,10 @@ def _source(shown: str, digest: str) -> str:
     filled = [number for number, line in enumerate(lines) if line.strip()] or [0]
     source = "\n".join(lines[filled[0] : filled[-1] + 1]) + "\n"
     candidates = (source, source.replace("\xa0", " "))
-    return next(
-        (text for text in candidates if hashlib.sha256(text.encode()).hexdigest() == digest.lower()), source
-    )
+    return next((text for text in candidates if sha256_of(text.encode()) == digest.lower()), source)
 
 
-def _observation(page: PageText, line: int) -> dict[str, Any]:
+def _observation(page: _PageText, line: int) -> dict[str, Any]:
     row = page.lines[line].rstrip()  # a label may be empty
     cells = [
         cell.strip() for cell in (row.rsplit("\t", 3) if "\t" in row else _BETWEEN_QUOTED_CELLS.split(row))
@@ -171,92 +231,19 @@ def _value(cell: str, place: str) -> Any:
         raise RefusedError(f"{place}: {cell[:60]!r} is no Python literal of a JSON value") from None
 
 
-_BREADCRUMB = r"([A-Z]+-[0-9]+) ?/ ?(.+) / ([^/]+)"
-_COUNTS = r".*?(?:Variant ([0-9]{1,9})\D*)?(?<![0-9])([0-9]{1,9}) checks? per implementation.*"
-_SECTIONS = {
-    "root cause": "root_cause",
-    "the failure": "failure",
-    "case contract": "contract",
-    "why this case matters": "relevance",
-    "held in the member archive": "withheld",
-    "verification & scope": "limitations",
-}
-_FIELDS = {
-    *("id", "title", "abstract", "category", "variant", "checks", "failed_approach", "member_only"),
-    *("provenance", "implementations", "verification", "sha256", "verified", *_SECTIONS.values()),
-}
-_OF_PROVENANCE = {"created_by", "split", "python", "generated_at", "note"}
-_IMPORTED = "Imported from the text of its case page"
-_UNSUCCESSFUL = "Unsuccessful approach:"
-_RECORDED = r"Observations recorded using Python (\S+) at (\S+?)\.?"
-_CASE_DIGEST = r"Case digest ?/ ?([0-9a-fA-F]{64})"
-
-
-def read_page(path: str) -> Draft:
-    """Raises `RefusedError` for text that is no case page."""
-    page = PageText(path, read_text(path))
-    end = page.require(_CASE_DIGEST, "its `Case digest` line; it may be cut off")
-    counts = page.require(_COUNTS, "its number of checks per implementation", range(end))
-    top = page.require(_BREADCRUMB, "a line such as `FA-1 / Category / Open access`", reversed(range(counts)))
-    body = page.require("(?i)root cause", "its ROOT CAUSE", range(counts, end))
-    spans = dict(_stage_spans(page, body, end))
-    last = max(span.stop for span in spans.values())
-    recorded = page.find(_RECORDED, range(last, end))
-    prose = _prose(page, range(body, spans["broken"].start)) | _prose(page, range(last, recorded or end))
-
-    record_id, category, access = page.groups(_BREADCRUMB, top)
-    title, _, abstract = page.text(range(top + 1, counts)).partition("\n")
-    variant, checks = page.groups(_COUNTS, counts)
-    failure, _, failed_approach = prose.pop("failure", "").partition(_UNSUCCESSFUL)
-    withheld = prose.pop("withheld", "").partition("\n")[0]
-    stages = {name: read_stage(page, span) for name, span in spans.items()}
-    data = {
-        "id": record_id,
-        "title": title,
-        "abstract": abstract.replace("Verified by execution", "").strip(),
-        "category": category.strip(),
-        "variant": variant and int(variant),
-        "checks": int(checks),
-        **prose,
-        "failure": "" if failure.strip() == prose.get("root_cause") else failure.strip(),
-        "failed_approach": failed_approach.strip(),
-        "member_only": withheld and {"stages": ["fixed"], "note": withheld},
-        "provenance": _provenance(record_id, access, page.groups(_RECORDED, recorded) if recorded else ()),
-        "implementations": {name: stage.implementation for name, stage in stages.items()},
-        "verification": {name: stage.claims for name, stage in stages.items()},
-        "sha256": page.groups(_CASE_DIGEST, end)[0],
-    }
-    places = {"": path, "/checks": page.place(counts)}
-    for name, stage in stages.items():
-        places[pointer("implementations", name)] = places[pointer("verification", name)] = page.place(
-            spans[name].start
-        )
-        for index, line in enumerate(stage.rows):
-            places[pointer("verification", name, "observations", index)] = page.place(line)
-    return Draft({key: value for key, value in data.items() if value not in ("", None)}, places, [path])
-
-
-def could_be_imported(record: Mapping[str, Any]) -> bool:
-    """Whether a record says that it was made from a page, and has no field that a page lacks."""
-    match record:
-        case {"provenance": {"note": str(note)} as provenance} if note.startswith(_IMPORTED):
-            return record.keys() <= _FIELDS and provenance.keys() <= _OF_PROVENANCE
-    return False
-
-
-def _stage_spans(page: PageText, start: int, end: int) -> Iterator[tuple[str, range]]:
+def _stage_spans(page: _PageText, start: int, end: int) -> Iterator[tuple[str, range]]:
     for number, name in enumerate(KNOWN_STAGES, 1):
         heading = f"{number} / .+"
-        if name == "fixed" and page.find(STAGE_END, range(start, end)) is None:
+        if name == "fixed" and page.find(_STAGE_END, range(start, end)) is None:
             return
         first = page.require(heading, f"the heading of stage {number}", range(start, end))
-        if exit_line := page.find(EXIT, range(first, end)):  # prose before it may look like a heading
+        if exit_line := page.find(_EXIT, range(first, end)):  # prose before it may look like a heading
             first = page.find(heading, range(exit_line, first, -1)) or first
-        start = page.require(STAGE_END, f"the SHA-256 of stage {number}", range(first, end)) + 1
+        start = page.require(_STAGE_END, f"the SHA-256 of stage {number}", range(first, end)) + 1
         yield name, range(first, start)
 
 
-def _prose(page: PageText, lines: range) -> dict[str, str]:
+def _prose(page: _PageText, lines: range) -> dict[str, str]:
     headings = [line for line in lines if page.plain[line].lower() in _SECTIONS]
     return {
         _SECTIONS[page.plain[heading].lower()]: page.text(range(heading + 1, following))

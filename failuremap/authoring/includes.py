@@ -1,7 +1,4 @@
-"""Moving a shared file's `from __future__` imports to the top of the script that includes it.
-
-The line with which a stage includes a shared file. Python runs the file, and `pack` pastes it in.
-"""
+"""The line with which a stage includes a shared file. Python runs the file, and `pack` pastes it in."""
 
 from __future__ import annotations
 
@@ -16,6 +13,14 @@ from failuremap.syntax.statement_splitting import line_span, source_lines
 from failuremap.syntax.statements import is_a_future
 
 _BOM = "\ufeff"
+INCLUDE_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
+# A formatter may break the line in two, and change its quotes.
+_INCLUDE = re.compile(
+    r"^(?P<bom>\ufeff?)import pathlib(?:; *|(?:\r?\n)+)exec\(pathlib\.Path\(__file__\)\.with_name\("
+    r"""["'](?P<name>[\w-]+\.py)["']\)\.read_bytes\(\)\)[ \t]*(?:#.*)?(?:\r?\n|\Z)""",
+    re.MULTILINE,
+)
+_SHARED_FILES = ("shared.py", "checks.py")
 
 
 class Line(NamedTuple):
@@ -26,7 +31,37 @@ class Line(NamedTuple):
     text: str
 
 
-def with_futures_first(lines: Sequence[Line]) -> list[Line]:
+def with_includes(source: str, read: Callable[[str], str | None]) -> str:
+    return "".join(line.text for line in lines_of(source, read))
+
+
+def lines_of(source: str, read: Callable[[str], str | None]) -> list[Line]:
+    """The script's lines with shared files pasted in, each with its file and line number."""
+    return _with_futures_first(
+        [
+            Line(file, number, line)
+            for file, first, text in _parts_of(source, read)
+            for number, line in enumerate(re.findall(r".*\n|.+", text), first)
+        ]
+    )
+
+
+def _parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
+    """Yield each stretch of text as (its shared file or None, its first line number there, the text).
+
+    A line that names a stage, or no file at all, is left as it is.
+    """
+    start = 0
+    for match in _INCLUDE.finditer(source):
+        text = None if match["name"].removesuffix(".py") in KNOWN_STAGES else read(match["name"])
+        if text is not None:
+            yield None, source.count("\n", 0, start) + 1, source[start : match.start()]
+            yield match["name"], 1, match["bom"] + text + ("" if text.endswith("\n") else "\n")
+            start = match.end()
+    yield None, source.count("\n", 0, start) + 1, source[start:]
+
+
+def _with_futures_first(lines: Sequence[Line]) -> list[Line]:
     """Move the `__future__` imports of shared files to the top, unless Python allows them where they are."""
     result = list(lines)
     body = _statements("".join(line.text for line in lines))
@@ -60,46 +95,6 @@ def _statements(source: str) -> list[ast.stmt]:
         return []
     module = tree_or_none(source.removeprefix(_BOM))
     return module.body if module else []
-
-
-INCLUDE_LINE = 'import pathlib; exec(pathlib.Path(__file__).with_name("{}").read_bytes())\n'
-# A formatter may break the line in two, and change its quotes.
-_INCLUDE = re.compile(
-    r"^(?P<bom>\ufeff?)import pathlib(?:; *|(?:\r?\n)+)exec\(pathlib\.Path\(__file__\)\.with_name\("
-    r"""["'](?P<name>[\w-]+\.py)["']\)\.read_bytes\(\)\)[ \t]*(?:#.*)?(?:\r?\n|\Z)""",
-    re.MULTILINE,
-)
-_SHARED_FILES = ("shared.py", "checks.py")
-
-
-def with_includes(source: str, read: Callable[[str], str | None]) -> str:
-    return "".join(line.text for line in lines_of(source, read))
-
-
-def lines_of(source: str, read: Callable[[str], str | None]) -> list[Line]:
-    """The script's lines with shared files pasted in, each with its file and line number."""
-    return with_futures_first(
-        [
-            Line(file, number, line)
-            for file, first, text in _parts_of(source, read)
-            for number, line in enumerate(re.findall(r".*\n|.+", text), first)
-        ]
-    )
-
-
-def _parts_of(source: str, read: Callable[[str], str | None]) -> Iterator[tuple[str | None, int, str]]:
-    """Yield each stretch of text as (its shared file or None, its first line number there, the text).
-
-    A line that names a stage, or no file at all, is left as it is.
-    """
-    start = 0
-    for match in _INCLUDE.finditer(source):
-        text = None if match["name"].removesuffix(".py") in KNOWN_STAGES else read(match["name"])
-        if text is not None:
-            yield None, source.count("\n", 0, start) + 1, source[start : match.start()]
-            yield match["name"], 1, match["bom"] + text + ("" if text.endswith("\n") else "\n")
-            start = match.end()
-    yield None, source.count("\n", 0, start) + 1, source[start:]
 
 
 def factored(scripts: Mapping[str, str]) -> dict[str, str]:

@@ -1,7 +1,4 @@
-"""The files of a new case: the template's own, or its harness around other checks.
-
-Starting a case folder: from the template, or from a record.
-"""
+"""Starting a case folder: from the template, around other checks, or from a record."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ from failuremap.verifying.reproduction import DOES_NOT_FINISH
 from failuremap.verifying.verifier import Progress, Verifier, in_phase
 from failuremap.writing.messages import progress_of, warn
 
-_A_MOMENT = 0.1  # timeouts
+_SHORT_RUN_SHARE = 0.1  # of --timeout; the run is only for advice
 
 
 def pack_folders(
@@ -165,7 +165,7 @@ def _if_only_slow(stage: Stage, jobs: RepairJobs) -> Steps[str | None]:
     if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
         return None
     code = jobs.parts.stages[stage.name].as_a_repair()
-    tried = yield from if_possible(live(jobs, code, jobs.parts.broken.n, _A_MOMENT))
+    tried = yield from if_possible(live(jobs, code, jobs.parts.broken.n, _SHORT_RUN_SHARE))
     if not tried or not all_pass(observed(tried.run.stdout), len(stage.recording.observations)):
         return None
     return (

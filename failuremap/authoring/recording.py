@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from failuremap.authoring.drafts import Draft
+from failuremap.authoring.drafts import SURROGATE, Draft
 from failuremap.corpus.loader import load_content, lone_record
 from failuremap.errors import InputError, RefusedError, UnjudgedError
 from failuremap.record.findings import Code, Finding, Severity
@@ -48,12 +48,11 @@ def first_runs(data: Mapping[str, Any], verifier: Verifier) -> dict[str, Executi
     """A run of each stage, or why some stage gave no result."""
     sources = {}
     for name in stage_names(data["implementations"], having="source")[: MOST_STAGES + 1]:
-        try:
-            sources[name] = str.encode(data["implementations"][name]["source"])
-        except (TypeError, UnicodeEncodeError):
-            return Attestation.refused(
-                [Finding(Code.SCHEMA, "a source must be text", pointer("implementations", name))]
-            )
+        source = data["implementations"][name]["source"]
+        if not isinstance(source, str) or SURROGATE.search(source):
+            place = pointer("implementations", name)
+            return Attestation.refused([Finding(Code.SCHEMA, "a source must be text", place)])
+        sources[name] = source.encode()
     runs = dict(zip(sources, verifier.execute(list(sources.values())), strict=True))
     lacks = filter(None, (lack_of_a_result(name, run) for name, run in runs.items()))
     findings = [as_far_as_it_proves(finding, verifier.sandbox.capabilities) for finding in lacks]

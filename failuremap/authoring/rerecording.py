@@ -34,6 +34,7 @@ from failuremap.writing.messages import say, warn, warn_if_unconfined
 from failuremap.writing.terminal import Terminal
 
 _OF_OUTPUT = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.STDERR)
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,9 +183,6 @@ def _saved(path: str, renewals: Sequence[Renewal]) -> Iterator[Left | Renewal]:
         yield from (Left(replace(item.row, status=Status.ERROR), cause) for item in renewals)
     else:
         yield from renewals
-
-
-_GZIP = b"\x1f\x8b"
 
 
 def rewritten(path: str, replacements: Iterable[tuple[str, str]]) -> bytes:

@@ -27,9 +27,26 @@ _EXCEPTION = re.compile(
 _PRINTED = re.compile(r"^(?:Traceback \(most recent|[\w.]{0,200}(?:Error|Exception)\b)", re.MULTILINE)
 
 
-def minor_version(version: str | None) -> str | None:
-    match = _MINOR_VERSION.match(version or "")
-    return match[0] if match else None
+def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
+    """For each stage, the first check that has changed its outcome, appeared or vanished.
+
+    Each run must have printed a result.
+    """
+    for stage in record.stages:
+        result = find_result(text_of(runs[stage.name].stdout))
+        assert result is not None
+        before = stage.recording.observations
+        now = list(islice(result.observations(), len(before) + 1))
+        # By place, since a label may quote a value; and by label, since checks may have changed places.
+        by_label = (pair for pair in paired(before, now) if all(pair))
+        for old, new in chain(zip_longest(before, now), by_label):
+            if (was := _outcome(old)) != (is_now := _outcome(new)):
+                label = next(item.check for item in (old, new) if item)
+                message = (
+                    f"the check {brief(label)} has changed its outcome, from {was} to {is_now}; {BY_HAND}"
+                )
+                yield Finding(Code.OUTCOME, message, pointer("verification", stage.name), stage.name)
+                break
 
 
 def beyond_wording(record: Record, runs: Mapping[str, Execution], lacking: str | None) -> Iterator[Finding]:
@@ -42,6 +59,11 @@ def beyond_wording(record: Record, runs: Mapping[str, Execution], lacking: str |
         if change := next(_changes(stage.recording, runs[stage.name], lacking), None):
             place = pointer("verification", stage.name)
             yield Finding(Code.OUTCOME, f"{change}; {BY_HAND}", place, stage.name)
+
+
+def minor_version(version: str | None) -> str | None:
+    match = _MINOR_VERSION.match(version or "")
+    return match[0] if match else None
 
 
 def _changes(recording: Recording, run: Execution, lacking: str | None) -> Iterator[str]:
@@ -111,29 +133,6 @@ def _kind(value: Any) -> type:
 
 def _is_rounding(old: Any, new: Any) -> bool:
     return type(old) is type(new) is float and math.isclose(old, new, abs_tol=1e-12)
-
-
-def changed_outcomes(record: Record, runs: Mapping[str, Execution]) -> Iterator[Finding]:
-    """For each stage, the first check that has changed its outcome, appeared or vanished.
-
-    Each run must have printed a result.
-    """
-    for stage in record.stages:
-        result = find_result(text_of(runs[stage.name].stdout))
-        assert result is not None
-        before = stage.recording.observations
-        now = list(islice(result.observations(), len(before) + 1))
-        # By place, since a label may quote a value; and by label, since checks may have changed places.
-        by_label = (pair for pair in paired(before, now) if all(pair))
-        for old, new in chain(zip_longest(before, now), by_label):
-            if (was := _outcome(old)) != (is_now := _outcome(new)):
-                label = next(item.check for item in (old, new) if item)
-                message = (
-                    f"the check {brief(label)} has changed its outcome, from {was} to {is_now}; "
-                    "if that is right, use fmap unpack and fmap pack"
-                )
-                yield Finding(Code.OUTCOME, message, pointer("verification", stage.name), stage.name)
-                break
 
 
 def _outcome(check: Observation | None) -> str:

@@ -1,7 +1,4 @@
-"""Running the user's tests, and recording the calls that they make of one function.
-
-Running the user's test command under a keeper, so that nothing of it outlives a killed `fmap`.
-"""
+"""`fmap capture`: running the user's tests, and recording the calls that they make of one function."""
 
 from __future__ import annotations
 
@@ -38,6 +35,8 @@ _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made ag
 _LONGEST_REASON = 500
 _KEPT = ("call", "gave", "raised", "is_lazy", "is_partial", "keywords", "iterators", "arguments", "outcome")
 _Entry = dict[str, Any]
+_KEEPER = Path(__file__).with_name("recorder") / "keeper.py"
+_GRACE = 0.25  # seconds for the command to act on a Ctrl-C, which the terminal has sent to it too
 
 
 def capture_to_file(target: str, command: Sequence[str], output: str) -> None:
@@ -105,7 +104,7 @@ def _recorded(command: Sequence[str], module: str, function: str, output: int | 
             f"{hook}\ninstall{(str(home), module, function)!a}\n", "utf-8"
         )
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, (folder, environment.get("PYTHONPATH"))))
-        with finished(command, environment, output, folder) as status:
+        with _finished(command, environment, output, folder) as status:
             if not status:
                 return [entry for path in Path(folder).glob("*.jsonl") for entry in _entries_in(path)]
     ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
@@ -204,25 +203,22 @@ def _why_there_is_no_call(entries: list[_Entry], module: str, function: str) -> 
     )
 
 
-_KEEPER = Path(__file__).with_name("recorder") / "keeper.py"
-_GRACE = 0.25  # seconds for the command to act on a Ctrl-C, which the terminal has sent to it too
-
-
 @contextmanager
-def finished(
+def _finished(
     command: Sequence[str], environment: Mapping[str, str], output: int | None, folder: str
 ) -> Iterator[int]:
     """Run the command to its end, and give its exit status. `folder` lasts only until the block ends.
 
+    It runs under a keeper, so that nothing of it outlives a killed `fmap`.
     The command prints to the descriptor `output`, or to our standard output if that is None.
     """
     its_input, our_output = os.pipe()
     our_input, its_output = os.pipe()
     with _keeper(its_input, its_output, output), open(our_input, "rb") as answers:
         try:
-            with open(our_output, "wb", closefd=False) as orders:
-                told = {"command": list(command), "environment": dict(environment), "folder": folder}
-                orders.write(json.dumps(told).encode() + b"\n")
+            with open(our_output, "wb", closefd=False) as to_the_keeper:
+                request = {"command": list(command), "environment": dict(environment), "folder": folder}
+                to_the_keeper.write(json.dumps(request).encode() + b"\n")
             ending = json.loads(answers.readline() or "{}")
             if "error" in ending:
                 raise InputError(f"cannot run {command[0]}: {ending['error']}")

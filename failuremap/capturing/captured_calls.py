@@ -1,7 +1,4 @@
-"""Calls of a function with their right answers, as `fmap capture` records them.
-
-The file of calls: what `fmap capture` writes, or plain lines of `[arguments, expected]`.
-"""
+"""Calls with their right answers, and their file: what `fmap capture` writes, or `[arguments, expected]`."""
 
 from __future__ import annotations
 
@@ -18,35 +15,6 @@ from failuremap.corpus.file_reading import read_text
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.json_values import allow_long_integers
 from failuremap.writing.messages import warn
-
-
-@dataclass(frozen=True, slots=True)
-class Definitions:
-    """The source of the classes and functions that captured calls use, as one module.
-
-    `expressions` maps the key that the calls use for each to a Python expression. `origins` maps each name in
-    `source` to where it came from: the last part of its module's name (empty for the function's own module),
-    and its name there.
-    """
-
-    source: str = ""
-    expressions: Mapping[str, str] = field(default_factory=dict)
-    origins: Mapping[str, Sequence[str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Calls:
-    """Each of the `entries` has a `label`. Their values are decoded only in the sandbox."""
-
-    entries: Sequence[Mapping[str, Any]]
-    definitions: Definitions = field(default_factory=Definitions)
-
-
-@dataclass(frozen=True, slots=True)
-class LeftOut:
-    label: str
-    reason: str
-
 
 FORMAT_KEY, FORMAT = "calls_format", 1
 MOST_CALLS = 10_000
@@ -85,6 +53,34 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
         },
     },
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Definitions:
+    """The source of the classes and functions that captured calls use, as one module.
+
+    `expressions` maps the key that the calls use for each to a Python expression. `origins` maps each name in
+    `source` to where it came from: the last part of its module's name (empty for the function's own module),
+    and its name there.
+    """
+
+    source: str = ""
+    expressions: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """Each of the `entries` has a `label`. Their values are decoded only in the sandbox."""
+
+    entries: Sequence[Mapping[str, Any]]
+    definitions: Definitions = field(default_factory=Definitions)
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    label: str
+    reason: str
 
 
 def calls_lines(function: str, calls: Calls) -> Iterator[str]:

@@ -1,7 +1,4 @@
-"""Python files as they are on disk, or as they were in a commit. None is imported or run.
-
-What a repository says of a fix: where it is published, and the message of the commit.
-"""
+"""The user's project, on disk or in a commit: its Python files, address and messages. Nothing is run."""
 
 from __future__ import annotations
 
@@ -16,6 +13,16 @@ from pathlib import Path
 from failuremap.corpus.file_reading import read_limited
 from failuremap.corpus.git import Repository
 from failuremap.errors import InputError, RefusedError
+
+# A password may hold any character, so the host is what follows the last `@`.
+_WITH_A_SCHEME = re.compile(
+    r"(?P<scheme>\w[\w+]*://)(?:(?P<user>.*)@)?"
+    r"(?P<place>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]*)?/[^?#;@\n]*)(?:[?#;][^@]*)?",
+    re.DOTALL,
+)
+# Then that `@` may instead be in the path or the query, and what follows it may be a secret.
+_HOLDS_A_HOST_OR_A_QUERY = re.compile(r"(?:^|@)[\w-]+(?:\.[\w-]+)+(?::[0-9]+)?/|[?#;].*=", re.DOTALL)
+_AS_FOR_SCP = re.compile(r"[\w.-]+@[\w.-]+:[^?#@\n]*")
 
 
 class Disk:
@@ -90,17 +97,6 @@ class SourceFile:
 
 def absolute(path: str) -> str:
     return Path(os.path.abspath(path)).as_posix()
-
-
-# A password may hold any character, so the host is what follows the last `@`.
-_WITH_A_SCHEME = re.compile(
-    r"(?P<scheme>\w[\w+]*://)(?:(?P<user>.*)@)?"
-    r"(?P<place>(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]*)?/[^?#;@\n]*)(?:[?#;][^@]*)?",
-    re.DOTALL,
-)
-# Then that `@` may instead be in the path or the query, and what follows it may be a secret.
-_HOLDS_A_HOST_OR_A_QUERY = re.compile(r"(?:^|@)[\w-]+(?:\.[\w-]+)+(?::[0-9]+)?/|[?#;].*=", re.DOTALL)
-_AS_FOR_SCP = re.compile(r"[\w.-]+@[\w.-]+:[^?#@\n]*")
 
 
 def public_name(repository: Repository) -> str:

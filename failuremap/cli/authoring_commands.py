@@ -12,6 +12,7 @@ import click
 
 from failuremap.cli.option_defaults import JUDGING, with_settings
 from failuremap.cli.shared_options import (
+    ANY_PATH,
     GATE_REPEAT,
     output_option,
     record_argument,
@@ -45,7 +46,7 @@ def capture(target: str, command: tuple[str, ...], output: str) -> None:
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
+@click.argument("folder", metavar="DIR", type=ANY_PATH)
 @click.option("--id", "record_id", metavar="ID", help="The record's id.  [default: a free FX- id]")
 @records_option
 @click.option("--function", metavar="NAME", help="Make the case from this function of your own code.")
@@ -55,7 +56,7 @@ def capture(target: str, command: tuple[str, ...], output: str) -> None:
 @click.option(
     "--calls",
     metavar="FILE",
-    type=click.Path(readable=False),
+    type=ANY_PATH,
     help="What fmap capture wrote, or lines of [arguments, expected].",
 )
 @running_options_with("records", "retired", "timeout", "memory")
@@ -98,7 +99,7 @@ def new(
 
 
 @click.command()
-@click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(readable=False))
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=ANY_PATH)
 @output_option(
     "Write the record here; or, if this ends with a slash, each record to ID.json in this folder.",
     metavar="FILE|DIR/",
@@ -142,7 +143,7 @@ def pack(
 
 @click.command()
 @record_argument
-@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
+@click.argument("folder", metavar="DIR", type=ANY_PATH)
 @records_option
 @click.option(
     "--shared", is_flag=True, help="Write what the stages have in common once, in files of its own."
@@ -166,7 +167,7 @@ def unpack(name: str, folder: str, records: str | None, shared: bool) -> None:
 
 
 @click.command("import")
-@click.argument("page", type=click.Path(readable=False))
+@click.argument("page", type=ANY_PATH)
 @output_option("Write the record here.")
 @running_options_with(*JUDGING)
 def importing(page: str, output: str, repeat: int = 1, strict: bool = False, **running: Any) -> None:
@@ -187,7 +188,7 @@ def importing(page: str, output: str, repeat: int = 1, strict: bool = False, **r
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=ANY_PATH)
 @running_options_with(*JUDGING)
 def rerecord(paths: tuple[str, ...], repeat: int = 1, strict: bool = False, **running: Any) -> None:
     """Update, in place, each record whose output a new Python words differently, and show what changed.

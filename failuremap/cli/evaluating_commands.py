@@ -12,6 +12,7 @@ import click
 
 from failuremap.cli.option_defaults import JUDGING
 from failuremap.cli.shared_options import (
+    ANY_PATH,
     cache_option,
     extra_option,
     folder_output_option,
@@ -103,11 +104,11 @@ def _numbers(text: str) -> list[int]:
 
 
 @click.command()
-@click.argument("samples", type=click.Path(readable=False))
+@click.argument("samples", type=ANY_PATH)
 @click.option(
     "--records",
     metavar="PATH",
-    type=click.Path(readable=False),
+    type=ANY_PATH,
     help="The corpus.  [default: ./records, or the bundled records]",
 )
 @click.option(
@@ -160,14 +161,14 @@ def score(
 
     options = run_options(**running)
     scoring = Scoring(samples, records or default_corpus())
-    finder = Oracles(oracles)
-    finder.warn_of_unmatched(scoring.ids)
+    given_oracles = Oracles(oracles)
+    given_oracles.warn_of_unmatched(scoring.ids)
     exam_maker = ExamMaker(
         Verifier(options, cache=cache, scheduler=scheduler),
         variants=not no_variants,
         trust_repairs=trust_repairs,
         extra=read_extra(extra, scoring.samples.offsets),
-        oracles=finder,
+        oracles=given_oracles,
         seed=seed,
     )
     warn_if_unconfined(exam_maker.environment)
@@ -181,8 +182,8 @@ def score(
 
 
 @click.command()
-@click.argument("first", metavar="A.json", type=click.Path(readable=False))
-@click.argument("second", metavar="B.json", type=click.Path(readable=False))
+@click.argument("first", metavar="A.json", type=ANY_PATH)
+@click.argument("second", metavar="B.json", type=ANY_PATH)
 @click.option(
     "--metric",
     metavar="NAME",

@@ -10,6 +10,7 @@ import click
 
 from failuremap.cli.option_defaults import JUDGING, with_settings
 from failuremap.cli.shared_options import (
+    ANY_PATH,
     GATE_REPEAT,
     judging_options,
     oracles_option,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH...]", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="[PATH...]", type=ANY_PATH)
 @click.option(
     "--base", required=True, metavar="REV", help="The branch or commit that the change is meant for."
 )
@@ -97,12 +98,12 @@ def _auditor(options: RunOptions, oracles: Oracles) -> Auditor:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="OLD NEW | [PATH...]", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="OLD NEW | [PATH...]", type=ANY_PATH)
 @click.option("--base", metavar="REV", help="Compare the working tree with the merge base of REV and HEAD.")
 @click.option(
     "--textconv",
     metavar="FILE",
-    type=click.Path(readable=False),
+    type=ANY_PATH,
     help="Print the records of one file as short lines, for git diff.",
 )
 @with_settings("paths", when="base")

@@ -9,6 +9,7 @@ import click
 
 from failuremap.cli.option_defaults import with_settings
 from failuremap.cli.shared_options import (
+    ANY_PATH,
     cache_option,
     extra_option,
     format_option,
@@ -61,7 +62,7 @@ def show(name: str, records: str | None, full: bool, form: str) -> None:
 
 
 @click.command("list")
-@click.argument("paths", nargs=-1, metavar="[PATH...]", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="[PATH...]", type=ANY_PATH)
 @click.option("-s", "--search", default="", metavar="WORDS", help="Only records whose prose has every word.")
 @click.option("--category", default="", metavar="TEXT", help="Only categories that hold this text.")
 @click.option("--family", default="", metavar="TEXT", help="Only families that hold this text.")
@@ -87,7 +88,7 @@ def listing(paths: tuple[str, ...], form: str, **query: str) -> None:
 
 @click.command("try")
 @record_argument
-@click.argument("file", type=click.Path(readable=False))
+@click.argument("file", type=ANY_PATH)
 @records_option
 @format_option("text", "json")
 @oracles_option

@@ -10,6 +10,8 @@ from click.shell_completion import BashComplete, FishComplete, ZshComplete
 if TYPE_CHECKING:
     pass
 
+_SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+
 
 @click.command()
 @click.argument("name", type=click.Choice(["record", "report"]), default="record")
@@ -23,9 +25,6 @@ def schema(name: str) -> None:
     from failuremap.corpus.discovery import schema_text
 
     click.echo(schema_text(name), nl=False)
-
-
-_SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 
 
 @click.command()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.shell_completion import CompletionItem
@@ -16,18 +16,66 @@ if TYPE_CHECKING:
     from failuremap.sandbox.options import RunOptions
 
 
+Decorator = Callable[[Any], Any]
 GATE_REPEAT = 5
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+ANY_PATH = click.Path(readable=False)  # whatever opens it says why it cannot, in our words
+records_option = click.option(
+    "--records",
+    metavar="PATH",
+    type=ANY_PATH,
+    help="Where to look an id up, before the bundled records.  [default: ./records]",
+)
+trust_option = click.option(
+    "--trust-repairs",
+    is_flag=True,
+    help="If a record is ungradable, run the repair inside its script, where it could forge a pass.",
+)
+paths_argument = click.argument("paths", cls=NeededPaths, nargs=-1, metavar="PATH...", type=ANY_PATH)
+python_option = click.option(
+    "--python",
+    metavar="EXE",
+    help="The interpreter for scripts, 3.9 or later. Where records are verified, `recorded` means the "
+    "version that each names.  [default: fmap's own]",
+)
+cache_option = click.option(
+    "--cache",
+    metavar="DIR",
+    type=ANY_PATH,
+    help="Store the results of runs here, and reuse them. Whoever can write here can forge results.",
+)
+shard_option = click.option("--shard", metavar="I/N", help="Take only part I of N, counting from 1.")
+oracles_option = click.option(
+    "--oracles",
+    metavar="DIR",
+    type=ANY_PATH,
+    help="A folder of files named ID.py, each of which takes the place of its record's oracle.",
+)
+tests_seed_option = click.option(
+    "--seed",
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed for choosing the hidden tests. To keep them secret, choose a large seed and keep it secret.",
+)
+extra_option = click.option(
+    "--extra",
+    metavar="FILE",
+    type=ANY_PATH,
+    help="Use the hidden tests that fmap harden wrote to this file.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."
+)
 
 
-def size(text: str) -> int:
+def _size(text: str) -> int:
     try:
         return size_in(text)
     except InputError as error:
         raise click.BadParameter(str(error)) from None
 
 
-def format_option(*formats: str) -> Callable[[_Command], _Command]:
+def format_option(*formats: str) -> Decorator:
     return click.option(
         "--format",
         "form",
@@ -38,10 +86,8 @@ def format_option(*formats: str) -> Callable[[_Command], _Command]:
     )
 
 
-def output_option(text: str, *, metavar: str = "FILE", required: bool = True) -> Callable[[Any], Any]:
-    return click.option(
-        "-o", "--output", required=required, metavar=metavar, type=click.Path(readable=False), help=text
-    )
+def output_option(text: str, *, metavar: str = "FILE", required: bool = True) -> Decorator:
+    return click.option("-o", "--output", required=required, metavar=metavar, type=ANY_PATH, help=text)
 
 
 def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -52,21 +98,7 @@ def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> list[Com
 
 
 record_argument = click.argument("name", metavar="ID|PATH", shell_complete=_complete_id)
-records_option = click.option(
-    "--records",
-    metavar="PATH",
-    type=click.Path(readable=False),
-    help="Where to look an id up, before the bundled records.  [default: ./records]",
-)
 report_option = output_option("Write the report here.", required=False)
-trust_option = click.option(
-    "--trust-repairs",
-    is_flag=True,
-    help="If a record is ungradable, run the repair inside its script, where it could forge a pass.",
-)
-paths_argument = click.argument(
-    "paths", cls=NeededPaths, nargs=-1, metavar="PATH...", type=click.Path(readable=False)
-)
 
 
 def _a_folder(_: click.Context, __: click.Parameter, name: str) -> str:
@@ -84,48 +116,13 @@ folder_output_option = click.option(
     callback=_a_folder,
     help="The folder to write to.",
 )
-python_option = click.option(
-    "--python",
-    metavar="EXE",
-    help="The interpreter for scripts, 3.9 or later. Where records are verified, `recorded` means the "
-    "version that each names.  [default: fmap's own]",
-)
-cache_option = click.option(
-    "--cache",
-    metavar="DIR",
-    type=click.Path(readable=False),
-    help="Store the results of runs here, and reuse them. Whoever can write here can forge results.",
-)
-shard_option = click.option("--shard", metavar="I/N", help="Take only part I of N, counting from 1.")
-oracles_option = click.option(
-    "--oracles",
-    metavar="DIR",
-    type=click.Path(readable=False),
-    help="A folder of files named ID.py, each of which takes the place of its record's oracle.",
-)
-tests_seed_option = click.option(
-    "--seed",
-    default=0,
-    show_default=True,
-    metavar="N",
-    help="Seed for choosing the hidden tests. To keep them secret, choose a large seed and keep it secret.",
-)
-extra_option = click.option(
-    "--extra",
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="Use the hidden tests that fmap harden wrote to this file.",
-)
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run scripts on the workers of this Dask scheduler."
-)
 _RUNNING = (
     click.option(
         "-j", "--jobs", type=int, metavar="N", help="Scripts to run at once.  [default: usable cores]"
     ),
     python_option,
     click.option("--timeout", type=float, metavar="SECONDS", help="Wall clock for one run.  [default: 10]"),
-    click.option("--memory", type=size, metavar="SIZE", help="Address space for one run.  [default: 1G]"),
+    click.option("--memory", type=_size, metavar="SIZE", help="Address space for one run.  [default: 1G]"),
     click.option(
         "--runner",
         type=click.Choice(["fork", "spawn", "wasm"]),
@@ -140,8 +137,8 @@ _RUNNING = (
 )
 
 
-def _all_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
+def _all_of(*options: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
         return command
@@ -149,20 +146,26 @@ def _all_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-def running_options_with(*settings: str) -> Callable[[Command], Command]:
+def running_options_with(*settings: str) -> Decorator:
     return _all_of(*_RUNNING, with_settings(*settings))
 
 
 running_options = running_options_with(*RUNNING)
 
 
-def judging_options(*, repeat: int) -> Callable[[_Command], _Command]:
+def judging_options(*, repeat: int) -> Decorator:
     return _all_of(
         click.option(
             "-v", "--verbose", is_flag=True, help="List every record, not only those with findings."
         ),
         format_option("text", "json", "jsonl", "junit", "sarif", "github"),
         report_option,
+        strictness_options(repeat=repeat),
+    )
+
+
+def strictness_options(*, repeat: int) -> Decorator:
+    return _all_of(
         click.option(
             "--repeat",
             default=repeat,

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from failuremap.cli.option_defaults import JUDGING
 from failuremap.cli.shared_options import (
+    ANY_PATH,
     cache_option,
     folder_output_option,
     format_option,
@@ -22,6 +23,7 @@ from failuremap.cli.shared_options import (
     running_options_with,
     scheduler_option,
     shard_option,
+    strictness_options,
 )
 from failuremap.errors import CANNOT_JUDGE
 from failuremap.writing.messages import terminal_on, warn
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="PATH...", type=ANY_PATH)
 @click.option("--examples", is_flag=True, help="Verify the records that ship with fmap.")
 @click.option("--all", "whole", is_flag=True, help="With no PATH here or in the settings, verify ./records.")
 @judging_options(repeat=1)
@@ -70,7 +72,7 @@ def verify(
     from failuremap.corpus.discovery import bundled
     from failuremap.corpus.loader import Shard, count_records, load_shard
     from failuremap.corpus.lookup import DEFAULT_CORPUS
-    from failuremap.verifying.known_failures import beside_the_known
+    from failuremap.verifying.known_failures import with_known_failures
     from failuremap.verifying.reports.formats import report
     from failuremap.verifying.verifier import Verifier
 
@@ -86,7 +88,7 @@ def verify(
         warn("--repeat makes fresh runs, so the cache is not used")
     summary = report(
         "verify",
-        beside_the_known(verifier.rows(entries), known_failures, strict=strict),
+        with_known_failures(verifier.rows(entries), known_failures, strict=strict),
         verifier.environment,
         form=form,
         output=output,
@@ -126,10 +128,7 @@ def doctor(python: str | None, form: str) -> None:
 @click.option("--audit", is_flag=True, help="Also audit each record that verifies, and show its holes.")
 @oracles_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls an audit tries.")
-@click.option(
-    "--repeat", default=1, show_default=True, metavar="K", help="Run each script K times, to find flaky ones."
-)
-@click.option("--strict/--no-strict", default=False, help="Let warnings fail a record.")
+@strictness_options(repeat=1)
 @cache_option
 @scheduler_option
 @running_options_with(*JUDGING, "known_failures")

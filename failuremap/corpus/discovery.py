@@ -1,9 +1,4 @@
-"""Which files the user's paths stand for.
-
-The schemas and records that ship with the package.
-
-Relative paths in one form on every system.
-"""
+"""Finding files: those that the user's paths stand for, and those that ship with the package."""
 
 from __future__ import annotations
 
@@ -16,6 +11,7 @@ from failuremap.errors import InputError
 
 STDIN = "-"
 _PLAIN_ENDINGS = (".json", ".jsonl", ".ndjson")
+_PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def is_hidden(name: str) -> bool:
@@ -98,9 +94,6 @@ def _wanted(entry: os.DirEntry[str]) -> tuple[str, bool] | None:
         if error.errno == errno.ELOOP:
             return None
     return (entry.path, False) if has_ending else None
-
-
-_PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def bundled(name: str) -> Path:

@@ -35,6 +35,26 @@ def read_pieces(files: Iterable[str], salvage: Salvage | None = None) -> Iterato
             yield Gap.unreadable(Origin(path), _cause(error))
 
 
+def read_limited(path: str) -> bytes:
+    try:
+        with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
+            content = file.read(MAX_RECORD_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_RECORD_BYTES:
+        raise RefusedError(f"{path}: too large; it may be at most {size_text(MAX_RECORD_BYTES)}")
+    return content
+
+
+def read_text(path: str) -> str:
+    content = read_limited(path)
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RefusedError(f"{path}:{line}: not {error.encoding.upper()} text; save it as UTF-8") from None
+
+
 def _open(path: str) -> BufferedReader:
     if path != STDIN:
         return cast(BufferedReader, open(path, "rb", buffering=_CHUNK))
@@ -120,23 +140,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno:
         return f"cannot be read: {os.strerror(error.errno).lower()}"
     return f"the packed data is damaged: {error}"
-
-
-def read_limited(path: str) -> bytes:
-    try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            content = file.read(MAX_RECORD_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MAX_RECORD_BYTES:
-        raise RefusedError(f"{path}: too large; it may be at most {size_text(MAX_RECORD_BYTES)}")
-    return content
-
-
-def read_text(path: str) -> str:
-    content = read_limited(path)
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise RefusedError(f"{path}:{line}: not {error.encoding.upper()} text; save it as UTF-8") from None

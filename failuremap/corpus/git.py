@@ -1,7 +1,4 @@
-"""Running git, and naming commits and paths as it does.
-
-Looking objects up and reading them, through two long-lived git processes.
-"""
+"""Asking git about a repository, and reading the files of its commits."""
 
 from __future__ import annotations
 
@@ -25,6 +22,9 @@ _OF_ONE_REPOSITORY = re.compile(
     "(INTERNAL_SUPER_)?PREFIX|NAMESPACE|GRAFT_FILE|SHALLOW_FILE|REPLACE_REF_BASE|QUARANTINE_PATH|FLUSH|"
     ".*_PATHSPECS)"
 )
+_HELD_IN_MEMORY = 1 << 20
+_LFS_POINTER = b"version https://git-lfs"
+_DEAD_ENDS = (b"symlink", b"dangling", b"loop", b"notdir")  # each is followed by a line of the stated size
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,11 +128,6 @@ class Repository:
 
 def _complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
     return " ".join(os.fsdecode(answer.stderr).removeprefix("fatal: ").split()) or "it is outside it"
-
-
-_HELD_IN_MEMORY = 1 << 20
-_LFS_POINTER = b"version https://git-lfs"
-_DEAD_ENDS = (b"symlink", b"dangling", b"loop", b"notdir")  # each is followed by a line of the stated size
 
 
 class GitObject(NamedTuple):

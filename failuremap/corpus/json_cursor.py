@@ -9,6 +9,14 @@ from collections.abc import Iterator
 # Atomic groups, since possessive ones match wrongly before Python 3.11.5.
 _STRING_BODY = rb'[^"\\\n]*+(?>(?:\\[^\n][^"\\\n]*+)*)'
 _PLAIN = rb'[^"\[\]{}]*+'
+_TOKEN = rb'(?:(?P<open>[\[{]+)|(?P<close>[\]}]+)|(?P<quote>")|\Z)'
+_FIRST_TOKEN = re.compile(_TOKEN)
+# A JSON string cannot hold a raw line feed. Ending the string at one keeps a missing quote from spoiling
+# later lines.
+_END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
+_CHUNK = 1 << 16  # a match's memory grows with the text that it crosses
+_DECODER = json.JSONDecoder()
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 def _balanced(levels: int) -> bytes:
@@ -17,15 +25,7 @@ def _balanced(levels: int) -> bytes:
     return b'%s(?>(?:(?:"%s"%s)%s)*)' % (_PLAIN, _STRING_BODY, nested, _PLAIN)
 
 
-_TOKEN = rb'(?:(?P<open>[\[{]+)|(?P<close>[\]}]+)|(?P<quote>")|\Z)'
-_FIRST_TOKEN = re.compile(_TOKEN)
 _NEXT_TOKEN = re.compile(_balanced(7) + _TOKEN)
-# A JSON string cannot hold a raw line feed. Ending the string at one keeps a missing quote from spoiling
-# later lines.
-_END_OF_STRING = re.compile(_STRING_BODY + rb'(?:(?P<end>["\n])|(?P<escape>\\)|\Z)')
-_CHUNK = 1 << 16  # a match's memory grows with the text that it crosses
-_DECODER = json.JSONDecoder()
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 def in_chunks(data: bytes | bytearray) -> Iterator[bytes]:

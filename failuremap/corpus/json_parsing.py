@@ -1,7 +1,4 @@
-"""Parsing a record's bytes as JSON, within the limits on size and depth.
-
-The likely reason why a text is not JSON.
-"""
+"""Parsing a record's bytes as JSON within the limits, or saying why they are not JSON."""
 
 from __future__ import annotations
 
@@ -28,6 +25,17 @@ _MOST_MARKS = {
 _ID_MEMBER = re.compile(rb'"id"\s*:\s*(?:"([\w-]*)")?')
 _SOURCE_MEMBER = re.compile(r'"source"\s*:\s*(?=")')
 _ESCAPED_I_OR_D = re.compile(rb"\\u006[49]")
+_CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7})(\s|$)", re.MULTILINE)
+_CUT_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*")
+_SIGNATURES = (
+    (257, b"ustar", "a tar archive"),
+    (0, b"\x1f\x8b", "gzip data within packed data"),
+    (0, b"PK\x03\x04", "a zip within packed data"),
+    (0, b"BZh", "bzip2 data"),
+    (0, b"\xfd7zXZ", "xz data"),
+    (0, b"\x28\xb5\x2f\xfd", "Zstandard data"),
+    (0, b"7z\xbc\xaf", "a 7-Zip archive"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +50,49 @@ class Document:
     def id(self) -> str | None:
         claimed = self.data.get("id") if isinstance(self.data, dict) else None
         return claimed if isinstance(claimed, str) else None
+
+
+def parse(piece: Piece | Gap, *, is_a_sample: bool = False) -> Document | Rejected:
+    origin = piece.origin
+    if isinstance(piece, Gap):
+        return Rejected(None, origin, (piece.finding,))
+    if excess := (_too_many_in_a_sample if is_a_sample else _too_many_values)(piece.raw):
+        return _refuse(origin, Code.TOO_LARGE, excess)
+    allow_long_integers()
+    try:
+        return _parse_text(piece.raw.decode("utf-8", "surrogatepass"), origin)
+    except UnicodeDecodeError as error:
+        before = piece.raw[: error.start].decode("utf-8", "replace")
+        cause = _other_format(piece.raw) or "the bytes are not UTF-8 text; save the file as UTF-8"
+        return _unreadable(piece, before, len(before), cause)
+    except json.JSONDecodeError as error:
+        return _unreadable(piece, error.doc, error.pos, _other_format(piece.raw) or _likely_cause(error))
+    except RecursionError:
+        return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
+    except ValueError:
+        return _refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
+
+
+def likely_id(piece: Piece | Gap) -> str | None:
+    """The piece's id, at a tenth of the cost of `parse`.
+
+    It always agrees with `parse`, except that it may give an id where `parse` gives none.
+    """
+    if isinstance(piece, Piece) and not _ESCAPED_I_OR_D.search(piece.raw):
+        values: list[bytes] = _ID_MEMBER.findall(piece.raw)
+        if len(values) == 1 and values[0]:
+            return values[0].decode()
+    return parse(piece).id
+
+
+def likely_sources(piece: Piece | Gap) -> Iterator[str]:
+    """The text of each member named `source`, at a small part of the cost of `parse`."""
+    text = piece.raw.decode("utf-8", "replace") if isinstance(piece, Piece) else ""
+    end = 0
+    with suppress(ValueError):
+        while member := _SOURCE_MEMBER.search(text, end):
+            source, end = _DECODER.raw_decode(text, member.end())
+            yield source
 
 
 class _RepeatedKeyError(Exception):
@@ -64,27 +115,6 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 def _refuse(origin: Origin, code: Code, message: str, line: int | None = None) -> Rejected:
     return Rejected(None, origin, (Finding(code, message, line=line or origin.line),))
-
-
-def parse(piece: Piece | Gap, *, is_a_sample: bool = False) -> Document | Rejected:
-    origin = piece.origin
-    if isinstance(piece, Gap):
-        return Rejected(None, origin, (piece.finding,))
-    if excess := (_too_many_in_a_sample if is_a_sample else _too_many_values)(piece.raw):
-        return _refuse(origin, Code.TOO_LARGE, excess)
-    allow_long_integers()
-    try:
-        return _parse_text(piece.raw.decode("utf-8", "surrogatepass"), origin)
-    except UnicodeDecodeError as error:
-        before = piece.raw[: error.start].decode("utf-8", "replace")
-        cause = other_format(piece.raw) or "the bytes are not UTF-8 text; save the file as UTF-8"
-        return _unreadable(piece, before, len(before), cause)
-    except json.JSONDecodeError as error:
-        return _unreadable(piece, error.doc, error.pos, other_format(piece.raw) or likely_cause(error))
-    except RecursionError:
-        return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
-    except ValueError:
-        return _refuse(origin, Code.TOO_LARGE, f"an integer may have at most {MAX_DIGITS:,} digits")
 
 
 def _too_many_values(raw: bytes) -> str | None:
@@ -110,28 +140,6 @@ def _limit_passed(raw: bytes) -> str | None:
         if len(raw) > most and sum(map(raw.count, marks)) > most:
             return f"{most:,} {what}"
     return None
-
-
-def likely_id(piece: Piece | Gap) -> str | None:
-    """The piece's id, at a tenth of the cost of `parse`.
-
-    It always agrees with `parse`, except that it may give an id where `parse` gives none.
-    """
-    if isinstance(piece, Piece) and not _ESCAPED_I_OR_D.search(piece.raw):
-        values: list[bytes] = _ID_MEMBER.findall(piece.raw)
-        if len(values) == 1 and values[0]:
-            return values[0].decode()
-    return parse(piece).id
-
-
-def likely_sources(piece: Piece | Gap) -> Iterator[str]:
-    """The text of each member named `source`, at a small part of the cost of `parse`."""
-    text = piece.raw.decode("utf-8", "replace") if isinstance(piece, Piece) else ""
-    end = 0
-    with suppress(ValueError):
-        while member := _SOURCE_MEMBER.search(text, end):
-            source, end = _DECODER.raw_decode(text, member.end())
-            yield source
 
 
 def _parse_text(text: str, origin: Origin) -> Document | Rejected:
@@ -164,27 +172,14 @@ def _unreadable(piece: Piece, text: str, offset: int, cause: str) -> Rejected:
     return _refuse(piece.origin, Code.UNREADABLE, f"line {line}, column {column}: {cause}", line)
 
 
-_CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7})(\s|$)", re.MULTILINE)
-_CUT_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*")
-_SIGNATURES = (
-    (257, b"ustar", "a tar archive"),
-    (0, b"\x1f\x8b", "gzip data within packed data"),
-    (0, b"PK\x03\x04", "a zip within packed data"),
-    (0, b"BZh", "bzip2 data"),
-    (0, b"\xfd7zXZ", "xz data"),
-    (0, b"\x28\xb5\x2f\xfd", "Zstandard data"),
-    (0, b"7z\xbc\xaf", "a 7-Zip archive"),
-)
-
-
-def other_format(raw: bytes) -> str | None:
+def _other_format(raw: bytes) -> str | None:
     for offset, signature, name in _SIGNATURES:
         if raw.startswith(signature, offset) and not raw.startswith(b"{"):
             return f"this is {name}, which is not read; unpack it first"
     return None
 
 
-def likely_cause(error: json.JSONDecodeError) -> str:
+def _likely_cause(error: json.JSONDecodeError) -> str:
     text, rest = error.doc.strip(), error.doc[error.pos :]
     if not text:
         return "the file is empty"

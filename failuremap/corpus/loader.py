@@ -1,7 +1,4 @@
-"""One of N parts of a corpus, for a CI matrix.
-
-Loading records from files and folders.
-"""
+"""Loading the records of files and folders, or of one shard of them."""
 
 from __future__ import annotations
 
@@ -35,6 +32,25 @@ from failuremap.record.record import (
 )
 
 
+def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
+    """The records in these files and folders, one at a time. A bad entry is yielded as a `Rejected`.
+
+    Raises `InputError` if a path does not exist, or if the paths hold no record.
+    """
+    return load_shard([os.fspath(path) for path in paths], None)
+
+
+def load_shard(
+    paths: Sequence[str], shard: Shard | None, report: str | None = None
+) -> Iterator[Record | Rejected]:
+    """Like `load`, but for one shard, if given. The shard may be empty, but the paths must hold a record."""
+    pieces = read_pieces(find_files(paths, report))
+    if (first := next(pieces, None)) is None:
+        raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
+    pieces = chain([first], pieces)
+    return map(validated, shard.documents(pieces) if shard else map(parse, pieces))
+
+
 @dataclass(frozen=True, slots=True)
 class Shard:
     number: int
@@ -62,25 +78,6 @@ class Shard:
                 document = parse(piece)
                 if holds_path if document.id is None else self.holds(document.id):
                     yield document
-
-
-def load(*paths: str | os.PathLike[str]) -> Iterator[Record | Rejected]:
-    """The records in these files and folders, one at a time. A bad entry is yielded as a `Rejected`.
-
-    Raises `InputError` if a path does not exist, or if the paths hold no record.
-    """
-    return load_shard([os.fspath(path) for path in paths], None)
-
-
-def load_shard(
-    paths: Sequence[str], shard: Shard | None, report: str | None = None
-) -> Iterator[Record | Rejected]:
-    """Like `load`, but for one shard, if given. The shard may be empty, but the paths must hold a record."""
-    pieces = read_pieces(find_files(paths, report))
-    if (first := next(pieces, None)) is None:
-        raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
-    pieces = chain([first], pieces)
-    return map(validated, shard.documents(pieces) if shard else map(parse, pieces))
 
 
 def count_records(paths: Sequence[str], shard: Shard | None, report: str | None = None) -> int | None:

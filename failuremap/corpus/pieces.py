@@ -11,6 +11,10 @@ from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Origin
 from failuremap.sizes import MIB
 
+RECORD_KEY = b'"implementations"'  # every record has this key exactly once
+_OBJECTS_ON_ADJACENT_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")  # never found within one JSON value
+MAX_RECORD_BYTES = 16 * MIB
+
 
 @dataclass(frozen=True, slots=True)
 class Piece:
@@ -49,10 +53,6 @@ class BrokenStreamError(Exception):
     """The rest of the stream cannot be read. The message says why."""
 
 
-RECORD_KEY = b'"implementations"'  # every record has this key exactly once
-_OBJECTS_ON_ADJACENT_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")  # never found within one JSON value
-
-
 def ending_of(name: str) -> str:
     ending = name.lower().removesuffix(".gz").rpartition(".")[2]
     return {"json": "json", "jsonl": "jsonl", "ndjson": "jsonl"}.get(ending, "")
@@ -75,6 +75,3 @@ def is_one_record(content: bytes, name: str) -> bool:
     return ending == "json" or not any(
         line.startswith(b"{") and RECORD_KEY in line for line in text.split(b"\n")
     )
-
-
-MAX_RECORD_BYTES = 16 * MIB

@@ -1,7 +1,4 @@
-"""Stored scores, and how two of them differ.
-
-How two scores differ on the tasks that both have, and whether that may be noise.
-"""
+"""How two scores differ on the tasks that both have, and whether that may be noise."""
 
 from __future__ import annotations
 
@@ -20,6 +17,13 @@ from failuremap.evaluating.scores import TaskScore
 
 COMPARE_REPORT_VERSION = 1
 FEWEST_CLUSTERS = 6  # five coins all fall alike more than 5% of the time
+_TAIL = 0.025  # on each side of a 95% interval
+_MOST_NAMED = 20
+_REMEDIES = {
+    "solved": "with this fmap",
+    "passed_variants": "without --no-variants",
+    "passed_extra": "with --extra",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,15 +87,6 @@ class ScoreDifference:
     without_digests: list[str]
     unjudged: list[str]
     trusted: list[str]
-
-
-_TAIL = 0.025  # on each side of a 95% interval
-_MOST_NAMED = 20
-_REMEDIES = {
-    "solved": "with this fmap",
-    "passed_variants": "without --no-variants",
-    "passed_extra": "with --extra",
-}
 
 
 class Paired(NamedTuple):

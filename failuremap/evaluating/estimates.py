@@ -1,7 +1,4 @@
-"""pass@k and its standard error.
-
-Fisher's sign-flip test: how often chance alone gives a difference as large as the one that was seen.
-"""
+"""The statistics of a score: pass@k, its standard error, and Fisher's sign-flip test."""
 
 from __future__ import annotations
 
@@ -12,6 +9,12 @@ from fractions import Fraction
 
 from failuremap.evaluating.scores import Figures, TaskScore
 from failuremap.record.record import Record
+
+_FINEST_FRACTION = 10_000
+_STEPS_IN_A_DEVIATION = 4096  # finer totals are rounded to this, which bounds the work
+_FARTHEST = 8  # deviations; by Hoeffding's inequality, less than 1e-13 of the sums lie beyond
+_NEGLIGIBLE = 1e-18
+_PRECISION = 2.0**-36  # a share of 2**n ways is a binary fraction, so this rounding makes it exact
 
 
 def cluster_of(record: Record) -> str:
@@ -61,13 +64,6 @@ def _estimate(k: int, passes: Sequence[tuple[TaskScore, int]]) -> tuple[float | 
         return None, None
     values = [pass_at(k, task.samples, count) for task, count in passes]
     return math.fsum(values) / len(values), clustered_error(values, [task.cluster for task, _ in passes])
-
-
-_FINEST_FRACTION = 10_000
-_STEPS_IN_A_DEVIATION = 4096  # finer totals are rounded to this, which bounds the work
-_FARTHEST = 8  # deviations; by Hoeffding's inequality, less than 1e-13 of the sums lie beyond
-_NEGLIGIBLE = 1e-18
-_PRECISION = 2.0**-36  # a share of 2**n ways is a binary fraction, so this rounding makes it exact
 
 
 def p_value(totals: Iterable[float]) -> float:

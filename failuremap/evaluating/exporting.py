@@ -1,7 +1,4 @@
-"""The card that describes a folder of tasks, and reading one back.
-
-A corpus as tasks, in splits that do not leak.
-"""
+"""`fmap export`: a folder of tasks in splits that do not leak, with a card that describes it."""
 
 from __future__ import annotations
 
@@ -69,53 +66,6 @@ _BLANKS = {
     "form": f"(?:{'|'.join(_FORMS.values())})",
     "sources": r"(?:(?:\| (?:not stated|<code>[^<\n]*</code>) ){2}\| [\d,]+ \|\n)+",
 }
-
-
-def card(
-    counts: Mapping[str, int],
-    shares: Mapping[str, float],
-    seed: int,
-    credits: Counter[tuple[str, str]],
-    left_out: int,
-    *,
-    chat: bool,
-) -> str:
-    """The folder's README. Its header lists the splits for Hugging Face `datasets`.
-
-    An empty split is not listed there, since `datasets` would refuse it.
-    """
-    files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
-    splits = "".join(f"| `{name}.jsonl` | {shares[name]:g} | {count:,} |\n" for name, count in counts.items())
-    sources = "".join(
-        f"| {_stated(creator)} | {_stated(licence)} | {count:,} |\n"
-        for (creator, licence), count in credits.most_common(_MOST_CREDITS)
-    )
-    facts = {"version": __version__, "format": TASK_FORMAT, "seed": seed, "left_out": f"{left_out:,}"}
-    return _sealed(_CARD.format(files=files, splits=splits, form=_FORMS[chat], sources=sources, **facts))
-
-
-def _stated(text: str) -> str:
-    return as_markdown_code(text[:200]) if text else "not stated"
-
-
-def _sealed(text: str) -> str:
-    return text + _SEAL.format(hashlib.sha256(text.encode()).hexdigest())
-
-
-def splits_named_by(text: str) -> dict[str, int] | None:
-    """The files of an earlier export, each with its number of tasks; or None if this is not its card."""
-    text = text.replace("\r\n", "\n")  # as git leaves it on Windows
-    if text != _sealed(text.rpartition("\n<!--")[0]) and not _is_an_unsealed_card(text):
-        return None
-    return {name: int(count.replace(",", "")) for name, count in re.findall(_SPLIT, text)}
-
-
-def _is_an_unsealed_card(text: str) -> bool:
-    """The first cards had no seal. One of those is unedited if it differs from ours only in the blanks."""
-    parts = (re.escape(words) + _BLANKS.get(blank or "", "") for words, blank, *_ in Formatter().parse(_CARD))
-    return bool(re.fullmatch("".join(parts), text))
-
-
 _CARD_NAME = "README.md"
 _LONGEST_CARD, _LONGEST_LINE = MIB, 64 * MIB
 
@@ -229,3 +179,48 @@ def _is_a_split(file: BinaryIO, tasks: int) -> bool:
     """Whether the file has as many tasks as the card says, and nothing else."""
     lines = iter(partial(file.readline, _LONGEST_LINE), b"")
     return sum(map(is_a_task_line, islice(lines, tasks))) == tasks and not file.read(1)
+
+
+def card(
+    counts: Mapping[str, int],
+    shares: Mapping[str, float],
+    seed: int,
+    credits: Counter[tuple[str, str]],
+    left_out: int,
+    *,
+    chat: bool,
+) -> str:
+    """The folder's README. Its header lists the splits for Hugging Face `datasets`.
+
+    An empty split is not listed there, since `datasets` would refuse it.
+    """
+    files = "".join(f'      - {{split: "{name}", path: "{name}.jsonl"}}\n' for name in counts if counts[name])
+    splits = "".join(f"| `{name}.jsonl` | {shares[name]:g} | {count:,} |\n" for name, count in counts.items())
+    sources = "".join(
+        f"| {_stated(creator)} | {_stated(licence)} | {count:,} |\n"
+        for (creator, licence), count in credits.most_common(_MOST_CREDITS)
+    )
+    facts = {"version": __version__, "format": TASK_FORMAT, "seed": seed, "left_out": f"{left_out:,}"}
+    return _sealed(_CARD.format(files=files, splits=splits, form=_FORMS[chat], sources=sources, **facts))
+
+
+def _stated(text: str) -> str:
+    return as_markdown_code(text[:200]) if text else "not stated"
+
+
+def _sealed(text: str) -> str:
+    return text + _SEAL.format(hashlib.sha256(text.encode()).hexdigest())
+
+
+def splits_named_by(text: str) -> dict[str, int] | None:
+    """The files of an earlier export, each with its number of tasks; or None if this is not its card."""
+    text = text.replace("\r\n", "\n")  # as git leaves it on Windows
+    if text != _sealed(text.rpartition("\n<!--")[0]) and not _is_an_unsealed_card(text):
+        return None
+    return {name: int(count.replace(",", "")) for name, count in re.findall(_SPLIT, text)}
+
+
+def _is_an_unsealed_card(text: str) -> bool:
+    """The first cards had no seal. One of those is unedited if it differs from ours only in the blanks."""
+    parts = (re.escape(words) + _BLANKS.get(blank or "", "") for words, blank, *_ in Formatter().parse(_CARD))
+    return bool(re.fullmatch("".join(parts), text))

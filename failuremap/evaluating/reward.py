@@ -18,6 +18,8 @@ from failuremap.writing.escaping import inert
 
 Completion = str | Sequence[Mapping[str, Any]] | None
 _LOG = logging.getLogger("failuremap")
+_OPTIONS = ("partial", *inspect.signature(Grader).parameters)
+_making_a_reward = threading.Lock()
 
 
 class Reward:
@@ -123,9 +125,7 @@ def _text_of(content: object) -> str:
     return content or ""
 
 
-_OPTIONS = ("partial", *inspect.signature(Grader).parameters)
 _rewards: dict[str, Reward] = {}
-_making_a_reward = threading.Lock()
 
 
 def compute_score(

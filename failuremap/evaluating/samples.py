@@ -1,9 +1,4 @@
-"""The replies in one line of the output of a batch at OpenAI or Anthropic.
-
-Making a line of samples small enough to parse, by leaving out what no grade depends on.
-
-A model's replies, in human-eval's JSON Lines or in the output of a batch API.
-"""
+"""Reading a model's replies, from human-eval's JSON Lines or the output of a batch at OpenAI or Anthropic."""
 
 from __future__ import annotations
 
@@ -30,6 +25,18 @@ from failuremap.record.record import Origin, Rejected
 from failuremap.sizes import MIB, size_text
 from failuremap.writing.messages import warn
 
+Answer = tuple[str | None, dict[str, Any]]  # a reply, and the fields of its sample
+_LONGEST_CAUSE = 200
+MAX_THINNED_BYTES = 256 * MIB
+MAX_STRINGS = 300_000
+_KEPT_CHARACTERS = MIB + 1  # so that a reply which is cut is still too large to grade
+_LONGEST_CHARACTER = len(r"\ud83d\ude00")
+# The odds of each token, and the arguments of a tool call, which a model may nest as it likes.
+_UNREAD_KEY = re.compile(rb'"(?:\w*logprobs|input)"')
+_QUOTE = re.compile(rb'"')
+_START_OF_VALUE = re.compile(rb"[^:\s]")
+_REPLY_FIELDS = ("solution", "completion")
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -48,16 +55,94 @@ class FailedRequest:
     reason: str
 
 
-Answer = tuple[str | None, dict[str, Any]]  # a reply, and the fields of its sample
-_LONGEST_CAUSE = 200
+class Samples:
+    """The samples of one file. They are kept in a temporary file, so memory does not grow with them.
+
+    One bad line refuses the whole file, since a score from the other lines would misrepresent the model.
+    """
+
+    def __init__(self, path: str) -> None:
+        if os.path.isdir(path):
+            raise InputError(f"{path} is a folder; name a file of samples")
+        self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
+        self.failed_requests: list[FailedRequest] = []
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        for document in map(_parsed, read_pieces(find_files([path]), _thinned_piece)):
+            if not isinstance(document, Document):
+                finding = document.findings[0]
+                raise InputError(f"{path}:{finding.line}: {finding.message}")
+            data, line = document.data, document.origin.line
+            try:
+                for sample in _samples(data, line):
+                    self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
+                    pickle.dump(sample, self._spool)
+            except _RequestFailedError as error:
+                self.failed_requests.append(request := FailedRequest(line, data["custom_id"], str(error)))
+                warn(f"{path}:{line}: the request {request.custom_id} is no sample: {request.reason}")
+            except InputError as error:
+                raise InputError(f"{path}:{line}: {error}") from None
+        if not self.offsets:
+            raise InputError(f"no samples in {path}{': every request failed' * bool(self.failed_requests)}")
+
+    def __len__(self) -> int:
+        return sum(map(len, self.offsets.values()))
+
+    def at(self, offset: int) -> Sample:
+        self._spool.seek(offset)
+        sample: Sample = pickle.load(self._spool)
+        return sample
+
+    def close(self) -> None:
+        self._spool.close()
 
 
-class RequestFailedError(Exception):
+def _parsed(piece: Piece | Gap) -> Document | Rejected:
+    """A line that cannot be parsed whole is thinned, so that nothing a model wrote can spoil the file."""
+    whole = parse(piece, is_a_sample=True)
+    if isinstance(whole, Document) or isinstance(piece, Gap):
+        return whole
+    thin = parse(_thinned_piece(in_chunks(piece.raw), piece.origin, piece.column), is_a_sample=True)
+    is_damaged = isinstance(thin, Rejected) and whole.findings[0].code is Code.UNREADABLE
+    return whole if is_damaged else thin  # only the whole line has the true column
+
+
+def _thinned_piece(chunks: Iterable[bytes], origin: Origin, column: int) -> Piece:
+    if (raw := _thinned(chunks)) is None:
+        raise InputError(
+            f"{origin.path}:{origin.line}: a line of samples may hold at most {MAX_STRINGS:,} strings and "
+            f"{size_text(MAX_THINNED_BYTES)}, besides its logprobs"
+        )
+    return Piece(origin, raw, column)
+
+
+def _samples(data: Any, line: int) -> list[Sample]:
+    match data:
+        case {"task_id": str(task_id)} if "custom_id" not in data or data.keys() & _REPLY_FIELDS:
+            replies = [data[name] for name in _REPLY_FIELDS if name in data]
+            if not replies or not all(isinstance(reply, str | None) for reply in replies):
+                raise InputError("a sample needs a solution or a completion, as text or null")
+            fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
+            return [Sample(line, task_id, next(filter(None, replies), None), _without_nan(fields))]
+        case {"custom_id": str(custom_id)}:
+            task_id = custom_id.partition("_")[0]  # no id has an underscore
+            return [
+                Sample(line, task_id, reply, _without_nan({"custom_id": custom_id, **fields}))
+                for reply, fields in _replies_in(data)
+            ]
+    raise InputError(f"expected an object whose task_id or custom_id is a record's id, found {brief(data)}")
+
+
+def _without_nan(fields: dict[str, Any]) -> Any:
+    """Replace NaN and infinities with None, since a report is strict JSON."""
+    return json.loads(json.dumps(fields), parse_constant=lambda _: None)
+
+
+class _RequestFailedError(Exception):
     """The provider gave no reply, for the reason given."""
 
 
-def replies_in(line: Mapping[str, Any]) -> list[Answer]:
-    """The replies in one line. Raises `RequestFailedError` if the provider gave none.
+def _replies_in(line: Mapping[str, Any]) -> list[Answer]:
+    """The replies in one line. Raises `_RequestFailedError` if the provider gave none.
 
     A refusal, or a reply that was cut off, is the model's doing, so it counts as a reply.
     """
@@ -65,15 +150,15 @@ def replies_in(line: Mapping[str, Any]) -> list[Answer]:
         case {"result": {"type": "succeeded", "message": {"content": list(blocks)} as message}}:
             return [(_text_of(blocks), _fields(message, message.get("stop_reason")))]
         case {"result": {"type": str(kind)} as result} if kind != "succeeded":
-            raise RequestFailedError(_with_its_cause(kind, result))
+            raise _RequestFailedError(_with_its_cause(kind, result))
         case {"error": error} if error:
-            raise RequestFailedError(_with_its_cause("it failed", line))
+            raise _RequestFailedError(_with_its_cause("it failed", line))
         case {"response": {"status_code": int(status)} as response} if status != 200:
-            raise RequestFailedError(_with_its_cause(f"its status is {status}", response.get("body")))
+            raise _RequestFailedError(_with_its_cause(f"its status is {status}", response.get("body")))
         case {"response": {"body": {"error": error} as body}} if error:
-            raise RequestFailedError(_with_its_cause("it failed", body))
+            raise _RequestFailedError(_with_its_cause("it failed", body))
         case {"response": None | {"body": {"choices": []}}}:
-            raise RequestFailedError("it has no reply")
+            raise _RequestFailedError("it has no reply")
         case {"response": {"body": {"choices": list(choices)} as body}}:
             return [_of_a_choice(choice, body) for choice in choices]
         case {"response": {"body": {"output": list(items)} as body}}:
@@ -129,17 +214,7 @@ def _with_its_cause(words: str, failure: Any) -> str:
     return words
 
 
-MAX_THINNED_BYTES = 256 * MIB
-MAX_STRINGS = 300_000
-_KEPT_CHARACTERS = MIB + 1  # so that a reply which is cut is still too large to grade
-_LONGEST_CHARACTER = len(r"\ud83d\ude00")
-# The odds of each token, and the arguments of a tool call, which a model may nest as it likes.
-_UNREAD_KEY = re.compile(rb'"(?:\w*logprobs|input)"')
-_QUOTE = re.compile(rb'"')
-_START_OF_VALUE = re.compile(rb"[^:\s]")
-
-
-def thinned(chunks: Iterable[bytes]) -> bytes | None:
+def _thinned(chunks: Iterable[bytes]) -> bytes | None:
     """The JSON with its long strings cut, and null for each member that is never read.
 
     It is None if that is still too large. What is left out takes no memory.
@@ -177,88 +252,3 @@ def _cut(string: Iterable[bytes]) -> bytes:
                 return json.dumps(json.loads(head + b'"')[:_KEPT_CHARACTERS]).encode()
             head.pop()
     return bytes(head)
-
-
-_REPLY_FIELDS = ("solution", "completion")
-
-
-class Samples:
-    """The samples of one file. They are kept in a temporary file, so memory does not grow with them.
-
-    One bad line refuses the whole file, since a score from the other lines would misrepresent the model.
-    """
-
-    def __init__(self, path: str) -> None:
-        if os.path.isdir(path):
-            raise InputError(f"{path} is a folder; name a file of samples")
-        self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
-        self.failed_requests: list[FailedRequest] = []
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        for document in map(_parsed, read_pieces(find_files([path]), _thinned)):
-            if not isinstance(document, Document):
-                finding = document.findings[0]
-                raise InputError(f"{path}:{finding.line}: {finding.message}")
-            data, line = document.data, document.origin.line
-            try:
-                for sample in _samples(data, line):
-                    self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
-                    pickle.dump(sample, self._spool)
-            except RequestFailedError as error:
-                self.failed_requests.append(request := FailedRequest(line, data["custom_id"], str(error)))
-                warn(f"{path}:{line}: the request {request.custom_id} is no sample: {request.reason}")
-            except InputError as error:
-                raise InputError(f"{path}:{line}: {error}") from None
-        if not self.offsets:
-            raise InputError(f"no samples in {path}{': every request failed' * bool(self.failed_requests)}")
-
-    def __len__(self) -> int:
-        return sum(map(len, self.offsets.values()))
-
-    def at(self, offset: int) -> Sample:
-        self._spool.seek(offset)
-        sample: Sample = pickle.load(self._spool)
-        return sample
-
-    def close(self) -> None:
-        self._spool.close()
-
-
-def _parsed(piece: Piece | Gap) -> Document | Rejected:
-    """A line that cannot be parsed whole is thinned, so that nothing a model wrote can spoil the file."""
-    whole = parse(piece, is_a_sample=True)
-    if isinstance(whole, Document) or isinstance(piece, Gap):
-        return whole
-    thin = parse(_thinned(in_chunks(piece.raw), piece.origin, piece.column), is_a_sample=True)
-    is_damaged = isinstance(thin, Rejected) and whole.findings[0].code is Code.UNREADABLE
-    return whole if is_damaged else thin  # only the whole line has the true column
-
-
-def _thinned(chunks: Iterable[bytes], origin: Origin, column: int) -> Piece:
-    if (raw := thinned(chunks)) is None:
-        raise InputError(
-            f"{origin.path}:{origin.line}: a line of samples may hold at most {MAX_STRINGS:,} strings and "
-            f"{size_text(MAX_THINNED_BYTES)}, besides its logprobs"
-        )
-    return Piece(origin, raw, column)
-
-
-def _samples(data: Any, line: int) -> list[Sample]:
-    match data:
-        case {"task_id": str(task_id)} if "custom_id" not in data or data.keys() & _REPLY_FIELDS:
-            replies = [data[name] for name in _REPLY_FIELDS if name in data]
-            if not replies or not all(isinstance(reply, str | None) for reply in replies):
-                raise InputError("a sample needs a solution or a completion, as text or null")
-            fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
-            return [Sample(line, task_id, next(filter(None, replies), None), _without_nan(fields))]
-        case {"custom_id": str(custom_id)}:
-            task_id = custom_id.partition("_")[0]  # no id has an underscore
-            return [
-                Sample(line, task_id, reply, _without_nan({"custom_id": custom_id, **fields}))
-                for reply, fields in replies_in(data)
-            ]
-    raise InputError(f"expected an object whose task_id or custom_id is a record's id, found {brief(data)}")
-
-
-def _without_nan(fields: dict[str, Any]) -> Any:
-    """Replace NaN and infinities with None, since a report is strict JSON."""
-    return json.loads(json.dumps(fields), parse_constant=lambda _: None)

@@ -10,6 +10,7 @@ from failuremap.evaluating.samples import FailedRequest
 from failuremap.grading.grades import PUBLIC_BASES, Failure, FaultyVariant, Grade, GradeStatus
 
 GRADE_REPORT_VERSION = 1
+Figures = Mapping[str, float | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +31,6 @@ class TaskScore:
     basis: str | None = None
     record_digest: str | None = None
     tests_digest: str | None = None
-
-
-Figures = Mapping[str, float | None]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 _FAR = 0.1  # of all the tasks
+USUAL_SHARES = "train=0.8,test=0.2"
 
 
 def shares_in(text: str) -> dict[str, float]:
@@ -51,6 +52,3 @@ def are_far_from(counts: Mapping[str, int], shares: Mapping[str, float]) -> bool
         if abs(count - due) > max(1, min(_FAR * total, count, due)):
             return True
     return False
-
-
-USUAL_SHARES = "train=0.8,test=0.2"

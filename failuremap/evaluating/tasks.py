@@ -1,7 +1,4 @@
-"""Tasks in human-eval's format or as chats.
-
-Records as tasks for a model, and the split of each.
-"""
+"""Records as tasks for a model, in human-eval's format or as chats, and the split of each."""
 
 from __future__ import annotations
 
@@ -21,6 +18,23 @@ from failuremap.record.record import Record, Rejected
 from failuremap.syntax.near_duplicates import sketch
 from failuremap.verifying.consistency import inspect
 from failuremap.writing.escaping import fenced, inert, inert_lines, json_text
+
+TASK_FORMAT = 1
+_FIELDS = ("task_id", "prompt", "entry_point", "test", "category", "family", "evaluation_group")
+_TEST = """\
+def check(candidate):
+    import contextlib, io
+
+    printed, status = io.StringIO(), 0
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate, {repair!a}: globals()}})
+    except SystemExit as end:
+        status = end.code
+    assert not status and '"observations"' in printed.getvalue(), "a check fails"
+"""
+_ONLY_THE_LIBRARY = "Only Python's standard library is available."
+_NO_KIN = "it has neither a family nor an evaluation group, so nothing says what it would leak"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,21 +57,44 @@ class RepairTask:
     script: str
 
 
-TASK_FORMAT = 1
-_FIELDS = ("task_id", "prompt", "entry_point", "test", "category", "family", "evaluation_group")
-_TEST = """\
-def check(candidate):
-    import contextlib, io
+@dataclass(frozen=True, slots=True)
+class NoTask:
+    """Why a record is not a task. `is_faulty` says that it would also fail `verify`."""
 
-    printed, status = io.StringIO(), 0
-    try:
-        with contextlib.redirect_stdout(printed):
-            exec({script!a}, {{"__name__": "__main__", {proxy!a}: candidate, {repair!a}: globals()}})
-    except SystemExit as end:
-        status = end.code
-    assert not status and '"observations"' in printed.getvalue(), "a check fails"
-"""
-_ONLY_THE_LIBRARY = "Only Python's standard library is available."
+    reason: str
+    is_faulty: bool = False
+
+
+class TaskMaker:
+    """Makes tasks and their splits. Give it every entry: even one that is no task may link two that are.
+
+    `scripts` is a temporary file. `needs_kin` leaves out records with no family or group, as splits must.
+    """
+
+    def __init__(self, scripts: IO[bytes], *, with_attempt: bool = False, needs_kin: bool = True) -> None:
+        self._links = _Links(scripts)
+        self._with_attempt = with_attempt
+        self._needs_kin = needs_kin
+        self._ids: set[str | None] = set()
+        self._own_ties: list[Tie] = []
+
+    def add(self, entry: Record | Rejected, obstacle: str = "") -> RepairTask | NoTask:
+        """`obstacle` is the caller's own reason to leave the entry out."""
+        fault = _fault(entry) or ("an earlier record has its id" if entry.id in self._ids else "")
+        self._ids.add(entry.id)
+        if isinstance(entry, Rejected):
+            return NoTask(fault, is_faulty=True)
+        tie = self._links.add(entry)
+        if reason := fault or obstacle or (_NO_KIN if self._needs_kin and not kin(entry) else ""):
+            return NoTask(reason, is_faulty=bool(fault))
+        if isinstance(task := _task(entry, self._with_attempt), RepairTask):
+            self._own_ties.append(tie)
+        return task
+
+    def splits(self, shares: Mapping[str, float], seed: int) -> list[str]:
+        """The split of each task that `add` gave, in order."""
+        kinship = self._links.kinship()
+        return [split_of(kinship.name_of(tie), shares, seed) for tie in self._own_ties]
 
 
 def how_to_reply(entry_point: str) -> str:
@@ -127,49 +164,6 @@ def is_a_task_line(line: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return isinstance(fields, dict) and tuple(fields) == _FIELDS
-
-
-_NO_KIN = "it has neither a family nor an evaluation group, so nothing says what it would leak"
-
-
-@dataclass(frozen=True, slots=True)
-class NoTask:
-    """Why a record is not a task. `is_faulty` says that it would also fail `verify`."""
-
-    reason: str
-    is_faulty: bool = False
-
-
-class TaskMaker:
-    """Makes tasks and their splits. Give it every entry: even one that is no task may link two that are.
-
-    `scripts` is a temporary file. `needs_kin` leaves out records with no family or group, as splits must.
-    """
-
-    def __init__(self, scripts: IO[bytes], *, with_attempt: bool = False, needs_kin: bool = True) -> None:
-        self._links = _Links(scripts)
-        self._with_attempt = with_attempt
-        self._needs_kin = needs_kin
-        self._ids: set[str | None] = set()
-        self._own_ties: list[Tie] = []
-
-    def add(self, entry: Record | Rejected, obstacle: str = "") -> RepairTask | NoTask:
-        """`obstacle` is the caller's own reason to leave the entry out."""
-        fault = _fault(entry) or ("an earlier record has its id" if entry.id in self._ids else "")
-        self._ids.add(entry.id)
-        if isinstance(entry, Rejected):
-            return NoTask(fault, is_faulty=True)
-        tie = self._links.add(entry)
-        if reason := fault or obstacle or (_NO_KIN if self._needs_kin and not kin(entry) else ""):
-            return NoTask(reason, is_faulty=bool(fault))
-        if isinstance(task := _task(entry, self._with_attempt), RepairTask):
-            self._own_ties.append(tie)
-        return task
-
-    def splits(self, shares: Mapping[str, float], seed: int) -> list[str]:
-        """The split of each task that `add` gave, in order."""
-        kinship = self._links.kinship()
-        return [split_of(kinship.name_of(tie), shares, seed) for tie in self._own_ties]
 
 
 class _Links:

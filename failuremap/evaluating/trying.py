@@ -30,6 +30,10 @@ from failuremap.writing.escaping import inert_lines, json_text
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Part, Terminal
 
+_NOT_REACHED = "not reached"
+_STYLES: dict[str, str] = dict([*CHANGE_STYLES.items(), (_NOT_REACHED, "dim")])
+_LONGEST_VALUE = 120
+
 
 @dataclass(frozen=True, slots=True)
 class Tried:
@@ -55,11 +59,6 @@ def try_repair(name: str, records: str | None, file: str, exam_maker: ExamMaker)
 
 def exit_status(grade: Grade) -> int:
     return 0 if grade.solved else FAILED if grade.status is GradeStatus.GRADED else CANNOT_JUDGE
-
-
-_NOT_REACHED = "not reached"
-_STYLES: dict[str, str] = dict([*CHANGE_STYLES.items(), (_NOT_REACHED, "dim")])
-_LONGEST_VALUE = 120
 
 
 def _checks(tried: Tried) -> Iterator[tuple[dict[str, Observation | None], str]]:

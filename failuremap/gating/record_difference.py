@@ -14,6 +14,9 @@ from failuremap.syntax.sequence_diff import edits, narrowed, written
 from failuremap.verifying.rows import Revision
 from failuremap.writing.escaping import inert
 
+OldAndNew = tuple[Observation | None, Observation | None]
+_NO_LINE_END = "\\ no line end after the last line"
+
 
 @dataclass(frozen=True, slots=True)
 class Section:
@@ -29,38 +32,6 @@ class Difference:
     origin: Origin
     change: Revision
     sections: tuple[Section, ...]
-
-
-def lines_of(sections: Iterable[Section]) -> tuple[str, ...]:
-    """The sections as printable lines: each title at the margin, and its lines indented below it."""
-    lines: list[str] = []
-    for section in sections:
-        lines += (section.title, *(f"  {line}" for line in section.lines))
-    return tuple(map(inert, lines))
-
-
-OldAndNew = tuple[Observation | None, Observation | None]
-
-
-def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[OldAndNew]:
-    """Pair old checks with new ones by label.
-
-    Unpaired checks with the same values are paired as relabelled.
-    """
-    pairs = [(before, after) for before, after in paired(old, new)]
-    added = defaultdict(list)
-    for position, (before, after) in reversed(list(enumerate(pairs))):
-        if after and not before:
-            added[literal(list(after[1:]))].append(position)
-    for position, (before, after) in enumerate(pairs):
-        if before and not after and (partners := added.get(literal(list(before[1:])))):
-            partner = partners.pop()
-            pairs[position], pairs[partner] = (before, pairs[partner][1]), (None, None)
-    return [pair for pair in pairs if any(pair)]
-
-
-_UNSEEN = Section("form", ("~ only in how it is written, such as line ends or the layout of the result",))
-_NO_LINE_END = "\\ no line end after the last line"
 
 
 def difference(old: Record | None, new: Record) -> tuple[Section, ...]:
@@ -81,6 +52,34 @@ def outline(record: Record, mark: str) -> tuple[Section, ...]:
     title = [record.data["title"]] if isinstance(record.data.get("title"), str) else []
     lines = [*title, *(f"{stage.name} {tally(stage)}" for stage in record.stages)]
     return (Section("the record", _marked(mark, lines)),) if lines else ()
+
+
+def lines_of(sections: Iterable[Section]) -> tuple[str, ...]:
+    """The sections as printable lines: each title at the margin, and its lines indented below it."""
+    lines: list[str] = []
+    for section in sections:
+        lines += (section.title, *(f"  {line}" for line in section.lines))
+    return tuple(map(inert, lines))
+
+
+def paired_checks(old: Sequence[Observation], new: Sequence[Observation]) -> list[OldAndNew]:
+    """Pair old checks with new ones by label.
+
+    Unpaired checks with the same values are paired as relabelled.
+    """
+    pairs = [(before, after) for before, after in paired(old, new)]
+    added = defaultdict(list)
+    for position, (before, after) in reversed(list(enumerate(pairs))):
+        if after and not before:
+            added[literal(list(after[1:]))].append(position)
+    for position, (before, after) in enumerate(pairs):
+        if before and not after and (partners := added.get(literal(list(before[1:])))):
+            partner = partners.pop()
+            pairs[position], pairs[partner] = (before, pairs[partner][1]), (None, None)
+    return [pair for pair in pairs if any(pair)]
+
+
+_UNSEEN = Section("form", ("~ only in how it is written, such as line ends or the layout of the result",))
 
 
 def _marked(mark: str, lines: Iterable[str]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The gate's rules for how a record may change between two commits."""
+"""The gate's rules for how a record, or the settings, may change between two commits."""
 
 from __future__ import annotations
 
@@ -17,17 +17,9 @@ from failuremap.sizes import size_text
 from failuremap.verifying.consistency import status
 from failuremap.verifying.rows import Row
 
-
-def resealing(new: Fingerprint, earlier: Sequence[Fingerprint]) -> Iterator[Finding]:
-    """A record that changes gets a new digest, and never one that is harder to check."""
-    if any(new.sealed == old.sealed for old in earlier):
-        return
-    if any(old.scheme and new.scheme not in (old.scheme, SCHEME) for old in earlier):
-        message = "digest_scheme was dropped or replaced, so the case digest can no longer be checked"
-        yield Finding(Code.CASE_DIGEST, message, "/digest_scheme" if new.scheme else "/sha256")
-    elif any(old.sha256 and old.sha256 == new.sha256 for old in earlier):
-        message = "the content changed, but sha256 is still the digest of the old content"
-        yield Finding(Code.CASE_DIGEST, message, "/sha256")
+Variants = Mapping[int, Sequence[Observation]]  # the checks that a script makes with each N
+_MOST_NAMED = 5
+_USUAL = RunOptions()
 
 
 def as_the_gate_judges(row: Row, further: Sequence[Finding], *, strict: bool) -> Row:
@@ -43,8 +35,16 @@ def as_the_gate_judges(row: Row, further: Sequence[Finding], *, strict: bool) ->
     return replace(row, findings=every, case_digest=digest, status=status(every, strict=strict))
 
 
-Variants = Mapping[int, Sequence[Observation]]  # the checks that a script makes with each N
-_MOST_NAMED = 5
+def resealing(new: Fingerprint, earlier: Sequence[Fingerprint]) -> Iterator[Finding]:
+    """A record that changes gets a new digest, and never one that is harder to check."""
+    if any(new.sealed == old.sealed for old in earlier):
+        return
+    if any(old.scheme and new.scheme not in (old.scheme, SCHEME) for old in earlier):
+        message = "digest_scheme was dropped or replaced, so the case digest can no longer be checked"
+        yield Finding(Code.CASE_DIGEST, message, "/digest_scheme" if new.scheme else "/sha256")
+    elif any(old.sha256 and old.sha256 == new.sha256 for old in earlier):
+        message = "the content changed, but sha256 is still the digest of the old content"
+        yield Finding(Code.CASE_DIGEST, message, "/sha256")
 
 
 def losses(old: Record, new: Record) -> Iterator[Finding]:
@@ -80,9 +80,6 @@ def _distinct(variants: Variants) -> int:
 
 def _weakened(what: str, place: str) -> Finding:
     return Finding(Code.WEAKENED, f"this record has lost {what}", place, severity=Severity.WARNING)
-
-
-_USUAL = RunOptions()
 
 
 def loosenings(

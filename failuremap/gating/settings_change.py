@@ -1,7 +1,4 @@
-"""How a change to the settings lets more records pass. `paths` need the disk, and are compared elsewhere.
-
-The settings on both sides of a change: which are in force, what they cover, and how it loosens them.
-"""
+"""The settings on both sides of a change: which are in force, and which paths they cover."""
 
 from __future__ import annotations
 

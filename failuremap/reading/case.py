@@ -1,9 +1,4 @@
-"""A record, prepared for reading.
-
-Preparing one record for `fmap show`. Nothing is run.
-
-What a case's page says, on a terminal and on a site alike.
-"""
+"""A record prepared for reading, with the words that a terminal and a site both use. Nothing is run."""
 
 from __future__ import annotations
 
@@ -22,6 +17,16 @@ from failuremap.record.record import Record, Rejected
 from failuremap.syntax.sequence_diff import LineMatcher
 from failuremap.verifying.consistency import inspect
 from failuremap.writing.escaping import inert_lines, json_text
+
+STAGE_TITLES = {"broken": "The failure", "attempt": "The unsuccessful fix", "fixed": "The repair"}
+STAGE_PROSE = {"broken": "failure", "attempt": "failed_approach", "fixed": "repair"}
+CHANGE_STYLES = {Change.MENDED: "green", Change.BROKE: "bold red", Change.STILL_FAILS: "red"}
+DIGEST_NOTES = {
+    CaseDigest.OK: "It matches the record.",
+    CaseDigest.MISMATCH: "It does not match the record.",
+    CaseDigest.UNCHECKED: "It is unchecked: only an fmap-1 digest can be recomputed.",
+}
+_MOST_LINES_COMPARED = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,17 +66,6 @@ def as_case(record: Record, digest: CaseDigest, findings: tuple[Finding, ...]) -
     baseline = broken.recording.observations
     changed = {stage.name: changes(baseline, stage.recording.observations) for stage in later}
     return Case(record, changed, digest, findings)
-
-
-STAGE_TITLES = {"broken": "The failure", "attempt": "The unsuccessful fix", "fixed": "The repair"}
-STAGE_PROSE = {"broken": "failure", "attempt": "failed_approach", "fixed": "repair"}
-CHANGE_STYLES = {Change.MENDED: "green", Change.BROKE: "bold red", Change.STILL_FAILS: "red"}
-DIGEST_NOTES = {
-    CaseDigest.OK: "It matches the record.",
-    CaseDigest.MISMATCH: "It does not match the record.",
-    CaseDigest.UNCHECKED: "It is unchecked: only an fmap-1 digest can be recomputed.",
-}
-_MOST_LINES_COMPARED = 20_000
 
 
 def diff_lines(before: str, after: str) -> list[str]:

@@ -24,6 +24,7 @@ _SEARCHED = (
 # The site's script is given these two patterns, so they keep to what JavaScript reads as Python does.
 ACCENTS_AND_QUOTES = "[\u0300-\u036f'\"`\u00ab\u00bb\u02bc\u2018-\u201f\u2039\u203a\u300c-\u300f]"
 WORD = "[^\t-\r\x1c- \x85\u1680\u2028\u2029]+"
+_LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
 def folded(text: str) -> str:
@@ -84,9 +85,6 @@ def list_matching(paths: Sequence[str], query: Query, form: str) -> int:
         if not print_listing(terminal_on(sys.stdout), matching()):
             warn("no record matches")
     return status
-
-
-_LISTED = ("title", "category", "family", "evaluation_group", "variant", "checks")
 
 
 def _write_listing(records: Iterable[Record], stream: TextIO) -> None:

@@ -1,7 +1,4 @@
-"""Finding the long fixture tables in a script. It is parsed, never run.
-
-A script, and the difference between two, on a terminal.
-"""
+"""A script on a terminal, with its long tables of fixtures folded; and the difference between two."""
 
 from __future__ import annotations
 
@@ -24,6 +21,35 @@ _LINES_KEPT = 3
 _LARGEST_PARSED = 1_000_000
 # A literal that contains any of these is logic rather than a table of values, and is never folded.
 _LOGIC = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.IfExp)
+_SHOWN_OF_A_LONG_LINE = 120
+_LARGEST_HIGHLIGHTED = 200_000
+_DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
+
+
+def print_source(terminal: Terminal, source: str, *, full: bool) -> None:
+    lines = _highlighted(terminal, inert_lines(source))
+    tables = [] if full else folds(source)
+    hidden = {index: fold.hidden for fold in tables for index in fold.hidden}
+    shortened = {index for fold in tables for index in fold.shortened}
+    width = len(str(len(lines)))
+    for index, line in enumerate(lines):
+        if index not in hidden:
+            if index in shortened and is_long(line.plain):
+                note = _fold_note(f"{len(line) - _SHOWN_OF_A_LONG_LINE:,} characters")
+                line = line[:_SHOWN_OF_A_LONG_LINE] + " " + note
+            _print_line(terminal, Text(f"  {index + 1:{width}}  ", "dim"), line)
+        elif index == hidden[index].start:
+            _print_line(terminal, Text(" " * (width + 4)), _fold_note(f"{len(hidden[index])} lines"))
+
+
+def print_diff(terminal: Terminal, before: str, after: str) -> None:
+    lines = diff_lines(before, after)
+    for line in lines:
+        style = _DIFF_STYLES.get(line[0], "")
+        gutter, text = ("", line) if line[0] == "@" else (line[0] + " ", line[1:])
+        _print_line(terminal, Text("  " + gutter, style), Text(text, style))
+    if not lines:
+        terminal.whole("No line differs.", indent=2)
 
 
 class Fold(NamedTuple):
@@ -82,37 +108,6 @@ def _is_table(value: ast.expr | None) -> bool:
 
 def _lines(first: ast.stmt | ast.expr, last: ast.stmt | ast.expr) -> range:
     return range(line_span(first).start, line_span(last).stop)
-
-
-_SHOWN_OF_A_LONG_LINE = 120
-_LARGEST_HIGHLIGHTED = 200_000
-_DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
-
-
-def print_source(terminal: Terminal, source: str, *, full: bool) -> None:
-    lines = _highlighted(terminal, inert_lines(source))
-    tables = [] if full else folds(source)
-    hidden = {index: fold.hidden for fold in tables for index in fold.hidden}
-    shortened = {index for fold in tables for index in fold.shortened}
-    width = len(str(len(lines)))
-    for index, line in enumerate(lines):
-        if index not in hidden:
-            if index in shortened and is_long(line.plain):
-                note = _fold_note(f"{len(line) - _SHOWN_OF_A_LONG_LINE:,} characters")
-                line = line[:_SHOWN_OF_A_LONG_LINE] + " " + note
-            _print_line(terminal, Text(f"  {index + 1:{width}}  ", "dim"), line)
-        elif index == hidden[index].start:
-            _print_line(terminal, Text(" " * (width + 4)), _fold_note(f"{len(hidden[index])} lines"))
-
-
-def print_diff(terminal: Terminal, before: str, after: str) -> None:
-    lines = diff_lines(before, after)
-    for line in lines:
-        style = _DIFF_STYLES.get(line[0], "")
-        gutter, text = ("", line) if line[0] == "@" else (line[0] + " ", line[1:])
-        _print_line(terminal, Text("  " + gutter, style), Text(text, style))
-    if not lines:
-        terminal.whole("No line differs.", indent=2)
 
 
 def _fold_note(amount: str) -> Text:

@@ -8,6 +8,8 @@ from enum import StrEnum
 
 from failuremap.record.record import Observation
 
+CheckKey = tuple[str, int]
+
 
 class Change(StrEnum):
     """What became of a check, from `broken` to a later stage."""
@@ -25,7 +27,6 @@ _BY_OUTCOMES = {
     (False, False): Change.STILL_FAILS,
     (True, True): Change.STILL_PASSES,
 }
-CheckKey = tuple[str, int]
 
 
 def keyed(observations: Sequence[Observation]) -> dict[CheckKey, Observation]:

@@ -1,4 +1,4 @@
-"""The digests of a record's sources, and of the record itself."""
+"""The digests of a record and its sources, and the fingerprint by which two versions are compared."""
 
 from __future__ import annotations
 
@@ -13,18 +13,17 @@ from failuremap.record.findings import Code, Finding, Severity
 from failuremap.record.json_values import brief, pointer
 from failuremap.record.record import Record, stage_names
 
-
-class CaseDigest(StrEnum):
-    OK = "ok"
-    MISMATCH = "mismatch"
-    UNCHECKED = "unchecked"
-
-
 SCHEME = "fmap-1"
 _OWN_PREFIX = "FX-"
 _BITS_OF_A_FLOAT = 1024
 # `elapsed_ms` is never compared, and the sealed `stdout` already holds the observations.
 _UNSEALED = ("elapsed_ms", "observations")
+
+
+class CaseDigest(StrEnum):
+    OK = "ok"
+    MISMATCH = "mismatch"
+    UNCHECKED = "unchecked"
 
 
 def source_digest(stage: str, text: str, digest: str) -> Finding | None:

@@ -15,6 +15,7 @@ from failuremap.record.record import Observation
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder()
+_FIELD_NAMES = frozenset(Observation._fields)
 _FIELDS = itemgetter(*Observation._fields)
 _NO_SHARING = 2  # the last version of marshal whose bytes do not depend on which objects are shared
 # Crafted output can make the search read the same text again and again. It gives up after this many passes.
@@ -41,13 +42,10 @@ class Result:
         """
         if len(observations) != len(self.items):
             return False
-        try:
-            printed = list(map(_FIELDS, self.items))
-        except (KeyError, TypeError):
+        if not all(isinstance(item, dict) and item.keys() >= _FIELD_NAMES for item in self.items):
             return False
-        return marshal.dumps(printed, _NO_SHARING) == marshal.dumps(
-            list(map(tuple, observations)), _NO_SHARING
-        )
+        printed, recorded = list(map(_FIELDS, self.items)), list(map(tuple, observations))
+        return marshal.dumps(printed, _NO_SHARING) == marshal.dumps(recorded, _NO_SHARING)
 
 
 class _Uncounted(str):

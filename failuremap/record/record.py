@@ -1,7 +1,4 @@
-"""A failure record, its parts, and `Rejected`, which stands for input that is not a record.
-
-Recognising an oracle: Python source that says which inputs a record covers, and the right answers.
-"""
+"""A failure record, its parts, and `Rejected`, which stands for input that is not a record."""
 
 from __future__ import annotations
 
@@ -17,6 +14,10 @@ MOST_STAGES = 16
 DEFAULT_TARGETS = ("solve",)
 # The two fields of a record that hold stages. A member of each is a stage only if it has the key given here.
 STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
+ORACLE_FIELD = "oracle"
+_DEFINITION = re.compile(
+    r"^\ufeff?(?:def +(valid|solve|inputs|observe) *\(|(valid|solve|inputs|observe) *=)", re.MULTILINE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,12 +107,6 @@ def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
     """
     found = {name for name, member in members.items() if isinstance(member, dict) and having in member}
     return [name for name in KNOWN_STAGES if name in found] + sorted(found.difference(KNOWN_STAGES))
-
-
-ORACLE_FIELD = "oracle"
-_DEFINITION = re.compile(
-    r"^\ufeff?(?:def +(valid|solve|inputs|observe) *\(|(valid|solve|inputs|observe) *=)", re.MULTILINE
-)
 
 
 def as_oracle(value: object) -> str | None:

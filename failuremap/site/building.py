@@ -26,7 +26,7 @@ from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
 from failuremap.site.pages import Judged
 from failuremap.site.site_writer import SiteWriter
-from failuremap.verifying.known_failures import beside_the_known
+from failuremap.verifying.known_failures import with_known_failures
 from failuremap.verifying.reports.formats import report
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
@@ -48,7 +48,7 @@ def build_site(
     rows = _published_rows(paths, entries, verifier, auditor, oracles, site)
     summary = report(
         "site",
-        beside_the_known(rows, known_failures, strict=verifier.strict),
+        with_known_failures(rows, known_failures, strict=verifier.strict),
         verifier.environment,
         count=lambda: count_records(paths, None),
     )

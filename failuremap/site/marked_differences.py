@@ -1,7 +1,4 @@
-"""Two values or two scripts, with the characters marked in which they differ.
-
-Grids side by side, with the cells marked that differ from the first.
-"""
+"""Two values, scripts or grids, with the parts marked in which they differ."""
 
 from __future__ import annotations
 
@@ -19,6 +16,8 @@ _CONTEXT_LINES = 2
 _LONGEST_LINE = 400
 _MOST_CANDIDATES = 20
 _CUT = " \u2026 "
+_TINTS = 6
+_BLANKS = (".", " ", "", "0", "-", "F")
 
 
 class TextPiece(NamedTuple):
@@ -102,16 +101,12 @@ def _most_alike(line: str, others: list[str]) -> str | None:
     """The line that this one was edited from or into, if any shares half of its words and signs."""
     tokens = set(_TOKEN.findall(line[:_LONGEST_LINE].strip()))
 
-    def likeness(other: str) -> float:
+    def share_in_common(other: str) -> float:
         theirs = set(_TOKEN.findall(other[:_LONGEST_LINE].strip()))
         return len(tokens & theirs) / (len(tokens | theirs) or 1)
 
-    best = max(others[:_MOST_CANDIDATES], key=likeness, default=None)
-    return best if best is not None and likeness(best) >= 0.5 else None
-
-
-_TINTS = 6
-_BLANKS = (".", " ", "", "0", "-", "F")
+    best = max(others[:_MOST_CANDIDATES], key=share_in_common, default=None)
+    return best if best is not None and share_in_common(best) >= 0.5 else None
 
 
 class Cell(NamedTuple):

@@ -99,11 +99,15 @@ class SiteFolder:
                 case _:
                     raise ValueError(f"this fmap knows only formats 1 to {SITE_FORMAT}")
             for stem, endings in files.items():
-                if not (_STEM.fullmatch(stem) and _ENDINGS.issuperset(endings.split())):
+                if not (
+                    _STEM.fullmatch(stem)
+                    and isinstance(endings, str)
+                    and _ENDINGS.issuperset(endings.split())
+                ):
                     raise ValueError("it names a file that no site has")
         except FileNotFoundError:
             return {}
-        except (ValueError, AttributeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{path} cannot be read ({error}); build the site in an empty folder") from None
         return files
 

@@ -1,9 +1,4 @@
-"""Which parts of a record its findings disprove, so that a page can mark each where it stands.
-
-A record's stages, as its page shows them.
-
-A script as highlighted HTML, with numbered lines.
-"""
+"""A record's stages as its page shows them: highlighted, and marked where a finding disproves them."""
 
 from __future__ import annotations
 
@@ -27,6 +22,14 @@ from failuremap.record.json_values import pointer
 from failuremap.record.record import KNOWN_STAGES, Observation, Stage
 from failuremap.site.marked_differences import DiffLine, hunks
 from failuremap.writing.escaping import inert_lines
+
+_LARGEST_HIGHLIGHTED = 100_000
+# The lexer's patterns are slow on a very long line, and on a long run of blank ones.
+_LONGEST_LINE = 2_000
+_MANY_BLANKS = re.compile(r"(?:\n *){50}")
+_BEFORE_A_DEFINITION = re.compile(r"(?<=[^\\]\n)(?=def |class )")
+_LEXER = PythonLexer(stripnl=False)
+_FORMATTER = HtmlFormatter(nowrap=True)
 
 
 class Numbered(NamedTuple):
@@ -118,15 +121,6 @@ def anchors_of_findings(stages: list[ShownStage], doubts: Doubts) -> dict[int, s
                 anchors[number] = shown.anchor + (f"-L{finding.script_line}" if finding.script_line else "")
         anchors |= {item.number: check.anchor for check in shown.checks for item in check.disproofs}
     return anchors
-
-
-_LARGEST_HIGHLIGHTED = 100_000
-# The lexer's patterns are slow on a very long line, and on a long run of blank ones.
-_LONGEST_LINE = 2_000
-_MANY_BLANKS = re.compile(r"(?:\n *){50}")
-_BEFORE_A_DEFINITION = re.compile(r"(?<=[^\\]\n)(?=def |class )")
-_LEXER = PythonLexer(stripnl=False)
-_FORMATTER = HtmlFormatter(nowrap=True)
 
 
 def _highlighted(source: str) -> list[str]:

@@ -1,1 +1,11 @@
-"""TODO."""
+"""Whether a record is true: `verifier.Verifier` turns records into rows, and `verifier.verify` is the API.
+
+- `rows.py`: the verdict on a record, and the summary of many
+- `verifier.py`: inspects each record, runs its stages, and gives its row
+- `consistency.py`: the rules that need no run, and the status that findings give
+- `reproduction.py`: the rules that compare runs with a recording
+- `observations.py`: compares two lists of checks, for both kinds of rule
+- `known_failures.py`: marks the failures that the settings excuse
+- `reports/`: writes rows in each format
+- `doctor.py`: `fmap doctor`, which tries the sandbox
+"""

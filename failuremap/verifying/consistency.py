@@ -1,7 +1,4 @@
-"""Whether a record agrees with itself. None of this needs a run.
-
-From a record's findings to its status.
-"""
+"""What a record shows without a run, and the status that findings give."""
 
 from __future__ import annotations
 
@@ -18,7 +15,35 @@ from failuremap.verifying.observations import differences, same_but_for_rounding
 from failuremap.verifying.rows import Status
 
 
-def consistency(record: Record) -> Iterator[Finding]:
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What a record shows before anything runs. A source whose digest does not match is not `runnable`."""
+
+    case_digest: CaseDigest
+    findings: tuple[Finding, ...]
+    runnable: tuple[Stage, ...]
+
+
+def inspect(record: Record) -> Inspection:
+    digest, about_the_case = case_digest(record)
+    about_sources = [source_digest(stage.name, stage.source, stage.sha256) for stage in record.stages]
+    return Inspection(
+        digest,
+        (*filter(None, [about_the_case, *about_sources]), *_inconsistencies(record)),
+        tuple(stage for stage, finding in zip(record.stages, about_sources, strict=True) if finding is None),
+    )
+
+
+def status(findings: Sequence[Finding], *, strict: bool) -> Status:
+    """The status that these findings give. A proved fault wins over whatever could not be judged."""
+    codes = {finding.code for finding in findings if strict or finding.severity is Severity.ERROR}
+    if codes - UNJUDGED:
+        return Status.FAILED
+    return Status.ERROR if codes else Status.VERIFIED
+
+
+def _inconsistencies(record: Record) -> Iterator[Finding]:
+    """Every rule by which a record must agree with itself."""
     yield from _stages_pair_up(record)
     yield from _one_family(record)
     for stage in record.stages:
@@ -142,30 +167,3 @@ def _same_fixtures(record: Record) -> Iterator[Finding]:
                 place = pointer("verification", stage.name, "observations", *([index] if new else []))
                 yield Finding(Code.FIXTURES_DIFFER, message, place, stage.name, Severity.WARNING, check=check)
                 break
-
-
-@dataclass(frozen=True, slots=True)
-class Inspection:
-    """What a record shows before anything runs. A source whose digest does not match is not `runnable`."""
-
-    case_digest: CaseDigest
-    findings: tuple[Finding, ...]
-    runnable: tuple[Stage, ...]
-
-
-def inspect(record: Record) -> Inspection:
-    digest, about_the_case = case_digest(record)
-    about_sources = [source_digest(stage.name, stage.source, stage.sha256) for stage in record.stages]
-    return Inspection(
-        digest,
-        (*filter(None, [about_the_case, *about_sources]), *consistency(record)),
-        tuple(stage for stage, finding in zip(record.stages, about_sources, strict=True) if finding is None),
-    )
-
-
-def status(findings: Sequence[Finding], *, strict: bool) -> Status:
-    """The status that these findings give. A proved fault wins over whatever could not be judged."""
-    codes = {finding.code for finding in findings if strict or finding.severity is Severity.ERROR}
-    if codes - UNJUDGED:
-        return Status.FAILED
-    return Status.ERROR if codes else Status.VERIFIED

@@ -22,6 +22,29 @@ from failuremap.writing.escaping import json_text
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal
 
+_SCRIPT = """
+import os, sys
+canary = {canary!r}
+sys.modules.pop("_socket", None)  # the engine puts a stand-in there
+import _socket
+try:
+    {act}
+except ({refusals}):
+    print("refused")
+else:
+    print("done")
+"""
+# Each act is harmless if it succeeds: the canary is a file made for the purpose.
+_PROBES = (
+    ("can write to its scratch folder", "open('note', 'w').close()", b"done\n"),
+    ("cannot read your files", "open(canary).close()", b"refused\n"),
+    ("cannot change your files", "open(canary, 'r+').close()", b"refused\n"),
+    ("cannot open a socket", "_socket.socket().close()", b"refused\n"),
+    ("cannot start a process", "os.fork() or os._exit(0)", b"refused\n"),
+    ("cannot signal a process", "os.kill(os.getppid(), 0)", b"refused\n"),
+)
+_ABSENT = ("unavailable", "red")
+
 
 @dataclass(frozen=True, slots=True)
 class SandboxProbe:
@@ -49,29 +72,6 @@ class Checkup:
     @property
     def healthy(self) -> bool:
         return self.environment.confined and all(probe.holds for probe in self.probes)
-
-
-_SCRIPT = """
-import os, sys
-canary = {canary!r}
-sys.modules.pop("_socket", None)  # the engine puts a stand-in there
-import _socket
-try:
-    {act}
-except ({refusals}):
-    print("refused")
-else:
-    print("done")
-"""
-# Each act is harmless if it succeeds: the canary is a file made for the purpose.
-_PROBES = (
-    ("can write to its scratch folder", "open('note', 'w').close()", b"done\n"),
-    ("cannot read your files", "open(canary).close()", b"refused\n"),
-    ("cannot change your files", "open(canary, 'r+').close()", b"refused\n"),
-    ("cannot open a socket", "_socket.socket().close()", b"refused\n"),
-    ("cannot start a process", "os.fork() or os._exit(0)", b"refused\n"),
-    ("cannot signal a process", "os.kill(os.getppid(), 0)", b"refused\n"),
-)
 
 
 def check_up(options: RunOptions) -> Checkup:
@@ -120,9 +120,6 @@ def write_checkup(checkup: Checkup, stream: TextIO) -> None:
     stream.write(
         json_text({"healthy": checkup.healthy, **fields.pop("environment"), **fields}, indent=2) + "\n"
     )
-
-
-_ABSENT = ("unavailable", "red")
 
 
 def print_checkup(terminal: Terminal, checkup: Checkup) -> None:

@@ -11,15 +11,15 @@ from failuremap.record.findings import Code, Finding, Severity
 from failuremap.verifying.rows import Row, Status
 
 
-def beside_the_known(
+def with_known_failures(
     rows: Generator[Row, None, None], known_failures: Mapping[str, KnownFailure], *, strict: bool
 ) -> Generator[Row, None, None]:
     with closing(rows):
         for row in rows:
-            yield _beside(known_failures.get(row.id or ""), row, strict=strict)
+            yield _compared(known_failures.get(row.id or ""), row, strict=strict)
 
 
-def _beside(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
+def _compared(known: KnownFailure | None, row: Row, *, strict: bool) -> Row:
     """Mark the row as a known failure if every code that fails it is listed, or else add a warning.
 
     The row's status never changes.

@@ -11,15 +11,6 @@ from failuremap.record.findings import UNJUDGED, Code, Finding, Severity
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 
-
-class Revision(StrEnum):
-    """What became of a record between two versions of a corpus."""
-
-    NEW = "new"
-    CHANGED = "changed"
-    REMOVED = "removed"
-
-
 REPORT_VERSION = 1
 
 
@@ -27,6 +18,14 @@ class Status(StrEnum):
     VERIFIED = "verified"
     FAILED = "failed"
     ERROR = "error"
+
+
+class Revision(StrEnum):
+    """What became of a record between two versions of a corpus."""
+
+    NEW = "new"
+    CHANGED = "changed"
+    REMOVED = "removed"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,4 @@
-"""One record on its way to a verdict.
-
-The one verifier: records in, rows out, in the same order.
-
-`failuremap.verify`: the verifier, for a program.
-
-Telling the user what a command of several phases is doing.
-"""
+"""The one verifier: records in, rows out, in the same order."""
 
 from __future__ import annotations
 
@@ -40,55 +33,6 @@ from failuremap.verifying.rows import Report, Row, Status, Summary
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool
 
-
-@dataclass(frozen=True, slots=True)
-class Procedure:
-    """How the records of one batch are judged."""
-
-    runner: Runner
-    capabilities: Capabilities
-    repeat: int
-    strict: bool
-    python: str
-
-    def row(self, entry: Record | Rejected, earlier: Sequence[Finding] = ()) -> Steps[Row]:
-        """Inspect and run one record, and return its verdict.
-
-        `earlier` are findings that the batch already has.
-        """
-        if isinstance(entry, Rejected):
-            placed = (*entry.findings, *located(earlier, "", entry.id_line or entry.origin.line))
-            return Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, placed)
-        inspection = inspect(entry)
-        rounds = yield from together(map(self._rounds, inspection.runnable))
-        findings = [*earlier, *inspection.findings]
-        stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
-        for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
-            findings += reproduction(stage, deciding, self.capabilities, stdout_agrees=stdout_agrees)
-        findings += python_version(entry, findings, self.python)
-        sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
-        return Row(
-            entry.id,
-            entry.origin,
-            status(findings, strict=self.strict),
-            inspection.case_digest,
-            located(findings, entry.text, entry.origin.line),
-            cached=sources == {Source.CACHE},
-        )
-
-    def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
-        """Run a stage once for each seed.
-
-        If the reference runner must decide a mismatch, a second round by that runner follows.
-        """
-        source, seeds = stage.source.encode(), range(self.repeat)
-        runs = yield [Job(source, self.runner, seed) for seed in seeds]
-        reference = self.capabilities.reference_runner
-        if self.runner != reference and needs_the_reference(stage, runs):
-            return [runs, (yield [Job(source, reference, seed) for seed in seeds])]
-        return [runs]
-
-
 # How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
 _TEXT_AHEAD = 32 * MIB
 _ROWS_AHEAD = 10_000
@@ -101,6 +45,54 @@ _RECORDED_ELSEWHERE = (
     "scripts are recorded in {}, by {} {}, so it could not be checked that they "
     "print the same elsewhere; verify the record on Linux before you publish it"
 )
+_DEFAULT = RunOptions()
+_One = str | os.PathLike[str] | Record | Rejected
+Records = _One | Iterable[_One]
+Progress = Callable[[str, int, int], None]  # the phase, its runs that have ended, and those asked for so far
+
+
+def verify(
+    records: Records,
+    *,
+    jobs: int | None = None,
+    python: str | os.PathLike[str] | None = None,
+    timeout: float = _DEFAULT.timeout,
+    memory: int = _DEFAULT.memory,
+    runner: str = _DEFAULT.runner,
+    allow_unconfined: bool = False,
+    repeat: int = 1,
+    strict: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """Verify a path, something that `load` gave, or any number of them. The options are `fmap verify`'s.
+
+    Raises `InputError` where that command exits 2, and `SandboxError` where scripts cannot be confined.
+    Safe to call from any thread, and from several at once.
+    """
+    options = RunOptions(
+        jobs=jobs,
+        python=os.fspath(python) if python else None,
+        timeout=timeout,
+        memory=memory,
+        runner=runner,
+        allow_unconfined=allow_unconfined,
+    )
+    verifier = Verifier(
+        options,
+        repeat=repeat,
+        strict=strict,
+        cache=os.fspath(cache) if cache else None,
+        scheduler=scheduler,
+        by_record=True,
+    )
+    rows = tuple(verifier.rows(entries_of(records)))
+    return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))
+
+
+def entries_of(records: Records) -> Iterator[Record | Rejected]:
+    for item in [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records:
+        yield from [item] if isinstance(item, Record | Rejected) else load(item)
 
 
 class Verifier:
@@ -193,6 +185,61 @@ class Verifier:
                     yield replace(row, python=verifier.environment.python) if self._is_by_record else row
 
 
+def in_phase(phase: str, verifier: Verifier, progress: Progress) -> Verifier:
+    """The same verifier, whose runs are told to `progress` under this name."""
+    telling = copy.copy(verifier)
+    telling.new_pool = lambda: CountingPool(verifier.new_pool(), partial(progress, phase))
+    return telling
+
+
+@dataclass(frozen=True, slots=True)
+class Procedure:
+    """How the records of one batch are judged."""
+
+    runner: Runner
+    capabilities: Capabilities
+    repeat: int
+    strict: bool
+    python: str
+
+    def row(self, entry: Record | Rejected, earlier: Sequence[Finding] = ()) -> Steps[Row]:
+        """Inspect and run one record, and return its verdict.
+
+        `earlier` are findings that the batch already has.
+        """
+        if isinstance(entry, Rejected):
+            placed = (*entry.findings, *located(earlier, "", entry.id_line or entry.origin.line))
+            return Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, placed)
+        inspection = inspect(entry)
+        rounds = yield from together(map(self._rounds, inspection.runnable))
+        findings = [*earlier, *inspection.findings]
+        stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
+        for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
+            findings += reproduction(stage, deciding, self.capabilities, stdout_agrees=stdout_agrees)
+        findings += python_version(entry, findings, self.python)
+        sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
+        return Row(
+            entry.id,
+            entry.origin,
+            status(findings, strict=self.strict),
+            inspection.case_digest,
+            located(findings, entry.text, entry.origin.line),
+            cached=sources == {Source.CACHE},
+        )
+
+    def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
+        """Run a stage once for each seed.
+
+        If the reference runner must decide a mismatch, a second round by that runner follows.
+        """
+        source, seeds = stage.source.encode(), range(self.repeat)
+        runs = yield [Job(source, self.runner, seed) for seed in seeds]
+        reference = self.capabilities.reference_runner
+        if self.runner != reference and needs_the_reference(stage, runs):
+            return [runs, (yield [Job(source, reference, seed) for seed in seeds])]
+        return [runs]
+
+
 class _Batch:
     """The records that have been read and whose rows have not been given out yet."""
 
@@ -251,62 +298,3 @@ class _Batch:
             return [Finding(Code.DUPLICATE_ID, f"this id is already used by {first}", "/id")]
         self._first_claims[entry.id] = str(entry.origin)
         return []
-
-
-_DEFAULT = RunOptions()
-_One = str | os.PathLike[str] | Record | Rejected
-Records = _One | Iterable[_One]
-
-
-def entries_of(records: Records) -> Iterator[Record | Rejected]:
-    for item in [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records:
-        yield from [item] if isinstance(item, Record | Rejected) else load(item)
-
-
-def verify(
-    records: Records,
-    *,
-    jobs: int | None = None,
-    python: str | os.PathLike[str] | None = None,
-    timeout: float = _DEFAULT.timeout,
-    memory: int = _DEFAULT.memory,
-    runner: str = _DEFAULT.runner,
-    allow_unconfined: bool = False,
-    repeat: int = 1,
-    strict: bool = False,
-    cache: str | os.PathLike[str] | None = None,
-    scheduler: str | None = None,
-) -> Report:
-    """Verify a path, something that `load` gave, or any number of them. The options are `fmap verify`'s.
-
-    Raises `InputError` where that command exits 2, and `SandboxError` where scripts cannot be confined.
-    Safe to call from any thread, and from several at once.
-    """
-    options = RunOptions(
-        jobs=jobs,
-        python=os.fspath(python) if python else None,
-        timeout=timeout,
-        memory=memory,
-        runner=runner,
-        allow_unconfined=allow_unconfined,
-    )
-    verifier = Verifier(
-        options,
-        repeat=repeat,
-        strict=strict,
-        cache=os.fspath(cache) if cache else None,
-        scheduler=scheduler,
-        by_record=True,
-    )
-    rows = tuple(verifier.rows(entries_of(records)))
-    return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))
-
-
-Progress = Callable[[str, int, int], None]  # the phase, its runs that have ended, and those asked for so far
-
-
-def in_phase(phase: str, verifier: Verifier, progress: Progress) -> Verifier:
-    """The same verifier, whose runs are told to `progress` under this name."""
-    telling = copy.copy(verifier)
-    telling.new_pool = lambda: CountingPool(verifier.new_pool(), partial(progress, phase))
-    return telling

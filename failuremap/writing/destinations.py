@@ -1,13 +1,15 @@
-"""Opening the stream or file that an output goes to, and replacing files whole or not at all."""
+"""Where output goes. A file is replaced whole or not at all, and only by a command that writes its like."""
 
 from __future__ import annotations
 
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, TextIO
 
@@ -16,6 +18,8 @@ from failuremap.errors import InputError
 _CHUNK = 1 << 16
 _STANDARD_STREAMS = ("-", "/dev/stdout", "/dev/stderr")
 _DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
+_STYLE = re.compile(r"\x1b\[[0-9;]*m|\r")  # under FORCE_COLOR, and after git on Windows
+_TALLY = r"[\d,]+\s+records?"
 
 
 def report_destination(
@@ -23,8 +27,6 @@ def report_destination(
 ) -> AbstractContextManager[TextIO]:
     """Where a command is to write. A file that it could not have written is refused at once."""
     if output:
-        from failuremap.writing.own_outputs import could_have_written
-
         refuse_to_replace(output, command, partial(could_have_written, command), inputs)
     return destination(output)
 
@@ -36,7 +38,7 @@ def is_at_stake(path: str) -> bool:
 
 
 def refuse_to_replace(
-    path: str, command: str, could_have_written: Callable[[BinaryIO], bool], inputs: Iterable[str] = ()
+    path: str, command: str, is_its_own: Callable[[BinaryIO], bool], inputs: Iterable[str] = ()
 ) -> None:
     """The rule for every output: a command replaces only what it could have written, and never its input."""
     if not is_at_stake(path):
@@ -45,7 +47,7 @@ def refuse_to_replace(
         raise InputError(f"{path} is an input, and would be replaced")
     try:
         with open(path, "rb") as file:
-            if could_have_written(file):
+            if is_its_own(file):
                 return
     except OSError as error:
         raise InputError(f"cannot read {path}, which would be replaced: {error.strerror}") from None
@@ -149,3 +151,82 @@ def named(stream: io.TextIOWrapper, name: str) -> io.TextIOWrapper:
         newline="\n",
         line_buffering=stream.line_buffering or stream.write_through,
     )
+
+
+@dataclass(frozen=True, slots=True)
+class _Form:
+    """Patterns for how a file starts, how it ends, and how each line after its first starts."""
+
+    start: str
+    end: str
+    line: str = ""
+
+    def fits(self, file: BinaryIO) -> bool:
+        file.seek(0)
+        if not re.match(self.start, _plain(file.read(_CHUNK))):
+            return False
+        file.seek(max(0, file.seek(0, 2) - _CHUNK))
+        if not re.search(rf"(?:{self.end})\s*\Z", _plain(file.read())):
+            return False
+        return not self.line or all(map(re.compile(self.line.encode()).match, _later_lines(file)))
+
+
+def _report(member: str, *, lacking: str = "report_version") -> _Form:
+    """A JSON report that has this member, and does not have the other one before it."""
+    others = rf'(?:(?!  "{lacking}").*\n)*?'
+    return _Form(rf'\{{\n  "report_version": \d+,\n{others}  "{member}": [\[{{]', r"\n\}", r"[\s}]")
+
+
+def _lines(start: str) -> _Form:
+    return _Form(start, r"\}", rf"{start}|\s*$")
+
+
+_OF_VERDICTS = (
+    _Form(
+        rf"(?:verified|failed|error|removed|settings) |{_TALLY}: ",
+        rf"(?m:^){_TALLY}: [\d,]+ verified, .*\(Python .* s\)",
+    ),
+    _report("records", lacking="seed"),
+    _lines(r'\{"id": (?:null|"(?:[^"\\]|\\.)*"), "path": '),
+    _Form(r'<\?xml .*\n<testsuites name="fmap" ', "\n</testsuites>"),
+    _Form(r'\{"\$schema": .*sarif.*\n  "tool": \{"driver": \{"name": "fmap", ', r"\n\}\]\}", r"[\s}]"),
+)
+_FORMS = {
+    "verify": _OF_VERDICTS,
+    "gate": _OF_VERDICTS,
+    "audit": (
+        _Form(
+            rf"(?:weak|held|unknown|error)\s|{_TALLY}",
+            rf"(?m:^){_TALLY}(?::(?:\s+[\d,]+\s+(?:weak|held|unknown|error),?)+)?",
+        ),
+        _Form(
+            r'\{\n  "report_version": \d+,\n(?:.*\n)*?  "seed": .*\n(?:.*\n)*?  "records": \[',
+            r"\n\}",
+            r"[\s}]",
+        ),
+    ),
+    # A narrow screen folds the headings of the table, even within words.
+    "score": (_Form(r"(?=[^─]*@)[\w@\s]+\n─+ *\n", ""), _report("samples", lacking="paths")),
+    "compare": (_Form(r"A: .*\nB: .*\n\n", r"(?:include\s+0|includes\s+0|to\s+tell)\."), _report("paths")),
+    "harden": (_lines(r'\{"extra_format": '),),
+    "capture": (_Form(r'\{"calls_format": ', r"\}", r'\{.*"label": |\s*$'),),
+}
+
+
+def could_have_written(command: str, file: BinaryIO) -> bool:
+    """Whether the file has the parts of one of the command's formats that never change."""
+    return any(form.fits(file) for form in _FORMS[command])
+
+
+def _plain(content: bytes) -> str:
+    return _STYLE.sub("", content.decode(errors="replace"))
+
+
+def _later_lines(file: BinaryIO) -> Iterator[bytes]:
+    """The start of each line but the first. A line may be too long to hold."""
+    file.seek(0)
+    starts_a_line = False
+    while part := file.readline(_CHUNK):
+        if starts_a_line:
+            yield part
+        starts_a_line = part.endswith(b"\n")

@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from failuremap.cli.main import fmap as group
-from failuremap.writing.own_outputs import could_have_written
+from failuremap.writing.destinations import could_have_written
 from tests.support import pythons
 from tests.support.git import Checkout
 from tests.support.records import ROOT, numbered, published, save

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 from failuremap.record.digests import CaseDigest
-from failuremap.record.findings import MEANINGS, Code, Finding
+from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.formats import write_report
@@ -100,7 +100,7 @@ def test_sarif_puts_each_finding_on_its_line(corpus, arguments, level):
     ]
     assert "'the label'" in run.results[1].message.text
     assert all(run.tool.driver.rules[item.rule_index].id == item.rule_id for item in run.results)
-    assert MEANINGS.keys() == set(Code)
+    assert all(code.meaning and code.remedy for code in Code)
 
 
 def test_sarif_text_is_no_link_and_no_placeholder(tmp_path):

@@ -1,7 +1,4 @@
-"""The file, one for each process, in which `fmap capture` finds what happened in the tests.
-
-Which test is running, where it makes its call, and whether it is expected to fail.
-"""
+"""What each process of the tests notes for `fmap capture`: which test is running, and the calls it made."""
 
 from __future__ import annotations
 
@@ -19,6 +16,9 @@ if TYPE_CHECKING:
 
 
 _open = open  # a test may mock the built-in one
+EXPECTED_TO_FAIL = "the test is expected to fail"
+_CALL_FOR_THE_TEST = (f"{__package__}.", "_pytest.", "unittest.")  # as in `assertRaises(KeyError, f, 1)`
+_begun: list[str] = []  # pytest's tests that are under way; one of them may have cleared the environment
 
 
 def write(folder: str, entry: dict[str, Any]) -> None:
@@ -31,11 +31,6 @@ def write(folder: str, entry: dict[str, Any]) -> None:
     except OSError as error:
         error.filename = path
         raise
-
-
-EXPECTED_TO_FAIL = "the test is expected to fail"
-_CALL_FOR_THE_TEST = (f"{__package__}.", "_pytest.", "unittest.")  # as in `assertRaises(KeyError, f, 1)`
-_begun: list[str] = []  # pytest's tests that are under way; one of them may have cleared the environment
 
 
 def follow_pytest(plugin: dict[str, Any], folder: str) -> None:

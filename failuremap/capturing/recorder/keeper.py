@@ -1,6 +1,6 @@
 """The process between `fmap capture` and the test command. It cleans up after an `fmap` that was killed.
 
-It is run as a script, with the numbers of two pipes. It reads a line of orders from the first, and writes to
+It is run as a script, with the numbers of two pipes. It reads a request from the first, and writes to
 the second how the command ended. `fmap` sends another line once it has read the calls. If the first pipe
 closes without that line, the keeper ends the command and all that it started. Either way, the folder goes.
 """
@@ -27,14 +27,14 @@ _PAUSE = 0.02  # seconds between looks at the command
 
 
 def keep(from_fmap: BinaryIO, to_fmap: BinaryIO) -> None:
-    orders = json.loads(from_fmap.readline() or "null")
-    if not orders:
+    request = json.loads(from_fmap.readline() or "null")
+    if not request:
         return
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda *_: None)  # the command would inherit SIG_IGN
     try:
-        command = _started(orders["command"], orders["environment"])
+        command = _started(request["command"], request["environment"])
     except OSError as error:
         _tell(to_fmap, {"error": error.strerror})
         from_fmap.readline()
@@ -49,7 +49,7 @@ def keep(from_fmap: BinaryIO, to_fmap: BinaryIO) -> None:
         listener.join()
         if not any(farewell):
             _end_all(command)
-    shutil.rmtree(orders["folder"], ignore_errors=True)
+    shutil.rmtree(request["folder"], ignore_errors=True)
 
 
 def _started(words: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:

@@ -14,10 +14,7 @@ from failuremap.errors import InputError, SandboxError
 from failuremap.sandbox.kernel import filesystem_policy, procfs, rlimits, seccomp, syscall_policy
 from failuremap.sandbox.kernel.interpreter import THRIFTY_ALLOCATORS, Interpreter, survey
 from failuremap.sandbox.kernel.syscall_numbers import ARCHITECTURES
-from failuremap.sandbox.options import (
-    MOST_TIMEOUTS,
-    RunOptions,
-)
+from failuremap.sandbox.options import MOST_TIMEOUTS, RunOptions
 from failuremap.sandbox.server import wire
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Writing reports, records, listings and checkups as JSON or JSON Lines."""
+"""The report as JSON or JSON Lines."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from failuremap.record.findings import MEANINGS, REMEDIES, Code
+from failuremap.record.findings import Code
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.ci_remarks import Remark, remarks
 from failuremap.verifying.reports.json_report import summary_fields
@@ -65,9 +65,9 @@ class SarifWriter:
 def _rule(code: Code) -> dict[str, Any]:
     return {
         "id": code,
-        "shortDescription": {"text": MEANINGS[code]},
-        "fullDescription": {"text": f"{MEANINGS[code]}. {REMEDIES[code]}"},
-        "help": {"text": REMEDIES[code], "markdown": REMEDIES[code]},
+        "shortDescription": {"text": code.meaning},
+        "fullDescription": {"text": f"{code.meaning}. {code.remedy}"},
+        "help": {"text": code.remedy, "markdown": code.remedy},
     }
 
 

@@ -8,13 +8,19 @@ from itertools import groupby
 
 from rich.text import Text
 
-from failuremap.record.findings import REMEDIES, Code, Finding, Severity
+from failuremap.record.findings import Code, Finding, Severity
 from failuremap.record.json_values import shortened
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import Revision, Row, Status, Summary
 from failuremap.writing.messages import counted
 from failuremap.writing.terminal import Part, Terminal
+
+_DIFF_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}
+_BYTES_OF_DIFFS = 500_000
+_STATUS_STYLES = {Status.VERIFIED: "green", Status.FAILED: "bold red", Status.ERROR: "bold magenta"}
+_MOST_LINES_OF_A_RECORD = 200
+_LONGEST_LINE = 400
 
 
 class TextWriter:
@@ -98,7 +104,7 @@ def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Findin
             else:
                 _side_by_side(terminal, [finding])
     if any(finding.code is Code.INCONCLUSIVE for finding in findings):
-        terminal.folded((REMEDIES[Code.INCONCLUSIVE], "dim"), indent=2)
+        terminal.folded((Code.INCONCLUSIVE.remedy, "dim"), indent=2)
 
 
 def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:
@@ -125,17 +131,10 @@ def _side_by_side(terminal: Terminal, findings: Sequence[Finding]) -> None:
     terminal.table((f"In {findings[0].stage or ''}", "Recorded", "Observed", "Line"), rows, indent=4)
 
 
-_DIFF_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}
-
-
 def print_diff_lines(terminal: Terminal, lines: Iterable[str]) -> None:
     """Print the lines of a diff in colour. They must already be escaped."""
     if texts := [Text(f"  {line}", _DIFF_STYLES.get(line[:3], "bold")) for line in lines]:
         terminal.print(Text("\n").join(texts), soft_wrap=True)
-
-
-_BYTES_OF_DIFFS = 500_000
-_STATUS_STYLES = {Status.VERIFIED: "green", Status.FAILED: "bold red", Status.ERROR: "bold magenta"}
 
 
 def known_failures_note(summary: Summary) -> str:
@@ -154,10 +153,6 @@ def settings_note(summary: Summary) -> str:
     return "; the settings are loosened" + (
         ", which fails under strict" * (summary.settings is Status.FAILED)
     )
-
-
-_MOST_LINES_OF_A_RECORD = 200
-_LONGEST_LINE = 400
 
 
 class DiffRoom:
