@@ -21,7 +21,7 @@ from failuremap.grading.calibration import Calibration, calibrated
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.judgement import all_pass, observed
 from failuremap.grading.repair_jobs import RepairJobs
-from failuremap.grading.repair_runs import if_possible, live
+from failuremap.grading.repair_runs import apart, if_possible
 from failuremap.grading.script_parts import Parts
 from failuremap.pools.steps import Steps, in_order, together
 from failuremap.record.json_values import pointer
@@ -165,7 +165,7 @@ def _if_only_slow(stage: Stage, jobs: RepairJobs) -> Steps[str | None]:
     if not failing or any(actual != DOES_NOT_FINISH for actual in failing):
         return None
     code = jobs.parts.stages[stage.name].as_a_repair()
-    tried = yield from if_possible(live(jobs, code, jobs.parts.broken.n, _SHORT_RUN_SHARE))
+    tried = yield from if_possible(apart(jobs, code, jobs.parts.broken.n, _SHORT_RUN_SHARE))
     if not tried or not all_pass(observed(tried.run.stdout), len(stage.recording.observations)):
         return None
     return (

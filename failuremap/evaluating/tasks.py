@@ -11,7 +11,8 @@ from typing import IO
 from failuremap.corpus.kinship import Kinship, Tie, kin, tie_of_shape, ties
 from failuremap.evaluating.splits import split_of
 from failuremap.grading.repair_spec import RepairSpec
-from failuremap.grading.script_parts import REPAIRS_GLOBALS, Parts
+from failuremap.grading.script_parts import Parts
+from failuremap.grading.script_text import REPAIRS_GLOBALS
 from failuremap.guest.grading_messages import TARGET_HOOK
 from failuremap.record.findings import Severity
 from failuremap.record.record import Record, Rejected
@@ -217,6 +218,6 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
         record.get("contract"),
         spec,
         broken.function,
-        attempt.function if with_attempt and attempt.has_solve else None,
+        attempt.function if with_attempt and attempt.defines_a_target else None,
         broken.as_a_test(spec.helpers),
     )

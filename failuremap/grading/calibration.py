@@ -1,4 +1,8 @@
-"""Making a record ready to grade repairs, by grading its own stages first."""
+"""Making a record ready to grade repairs, by grading its own stages first.
+
+The stages show which variants there are, which classes and globals must cross between the two sandboxes,
+which parts of checks only the inside run can see, and whether the calls may be shuffled.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +13,12 @@ from dataclasses import dataclass, field, replace
 from failuremap.errors import SandboxError
 from failuremap.grading import repair_runs
 from failuremap.grading.call_log import logbook_of
-from failuremap.grading.global_state import State
+from failuremap.grading.global_state import SharedNames
 from failuremap.grading.grades import FaultyVariant, Grade, GradeStatus
-from failuremap.grading.inside_only import as_far_as_seen, owes_nothing_to_answers, unseen_parts
+from failuremap.grading.inside_only import as_far_as_seen, inside_only_parts, is_independent_of_repair
 from failuremap.grading.judgement import Variant, judged, observed
 from failuremap.grading.repair_jobs import RepairJobs
-from failuremap.grading.repair_runs import Live
+from failuremap.grading.repair_runs import RunApart
 from failuremap.grading.script_parts import Parts
 from failuremap.grading.transcripts import Transcript
 from failuremap.grading.variants import Survey, UngradableError, surveyed
@@ -27,10 +31,10 @@ from failuremap.verifying.reproduction import last_words
 
 # Stages get half the time apart that repairs do, so the cost of crossing can never run a repair out of time.
 STAGE_TIMEOUTS, REPAIR_TIMEOUTS = 3, 6
-_GLANCE = 0.1  # timeouts, for a run that can only make grading quicker
+_OPTIONAL_RUN_SHARE = 0.1  # of --timeout; the run is only an optimisation
 _FEW_EXCHANGES = 1_000  # a stage that runs out of time after so few is itself the cause
 _CHEAP_TO_CARRY = 1 << 20  # bytes of messages, in one run
-_SAYS_NOTHING = "def {}(*arguments, **keywords): pass\n"
+_DOES_NOTHING = "def {}(*arguments, **keywords): pass\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +86,11 @@ class Uncalibrated:
 
 @dataclass(frozen=True, slots=True)
 class _Learnt:
+    """What the stages show on one variant. `wanted` has the names that a repair must be given."""
+
     variant: Variant
     wanted: frozenset[str]
-    is_independent: bool
+    has_independent_calls: bool
     of_fixed: KnownPass | None
 
 
@@ -105,13 +111,13 @@ def _as_its_stages_show(
     try:
         jobs = RepairJobs.of(Parts.of(record), options)
         surveys, faulty = yield from surveyed(record, jobs, variants=variants)
-        plain = Calibration(jobs, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
+        draft = Calibration(jobs, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
         try:
-            return (yield from _with_its_state(plain, surveys, guard=variants))
+            return (yield from _with_shared_globals(draft, surveys, guard=variants))
         except UngradableError:
             if not trust:
                 raise
-            return replace(plain, trusted=True)
+            return replace(draft, trusted=True)
     except SyntaxError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
     except UngradableError as error:
@@ -120,74 +126,73 @@ def _as_its_stages_show(
         return Uncalibrated(GradeStatus.ERROR, str(error), met_a_fault=True)
 
 
-def _with_its_state(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
+def _with_shared_globals(draft: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
     """Calibrate, and carry globals between the sandboxes only where the record shows a need for them."""
-    jobs = plain.jobs
+    jobs = draft.jobs
     if "fixed" not in jobs.parts.stages:  # the failing stages may ignore what a right repair would use
         changed = {name for stage in jobs.parts.stages.values() for name in stage.names_changed}
-        jobs = replace(jobs, state=jobs.parts.broken.uses(jobs.parts.wanted).evident(changed))
+        jobs = replace(jobs, shared=jobs.parts.broken.uses(jobs.parts.wanted).evident(changed))
     found: Calibration | UngradableError
     try:
-        found = yield from _calibrated(replace(plain, jobs=jobs), surveys, guard=guard)
-        if not any(variant.unseen for variant in found.variants):
+        found = yield from _calibrated_with(replace(draft, jobs=jobs), surveys, guard=guard)
+        if not any(variant.inside_only for variant in found.variants):
             return found
     except UngradableError as error:
         found = error
     moved, size = yield from _explored(jobs, surveys)
-    if jobs.state | moved != jobs.state and (isinstance(found, UngradableError) or size <= _CHEAP_TO_CARRY):
+    if jobs.shared | moved != jobs.shared and (isinstance(found, UngradableError) or size <= _CHEAP_TO_CARRY):
         with suppress(UngradableError):
-            jobs = replace(jobs, state=jobs.state | moved)
-            return (yield from _calibrated(replace(plain, jobs=jobs), surveys, guard=guard))
+            jobs = replace(jobs, shared=jobs.shared | moved)
+            return (yield from _calibrated_with(replace(draft, jobs=jobs), surveys, guard=guard))
     if isinstance(found, UngradableError):
         raise found
     return found
 
 
-def _explored(jobs: RepairJobs, surveys: Sequence[Survey]) -> Steps[tuple[State, int]]:
+def _explored(jobs: RepairJobs, surveys: Sequence[Survey]) -> Steps[tuple[SharedNames, int]]:
     """The globals that change as the record's own stages run, and the most bytes that a run then sends."""
-    moved, size = State(), 0
-    if jobs.parts.broken.has_solve and jobs.parts.broken.uses(jobs.parts.broken.names).possible().names:
+    script, moved, size = jobs.parts.broken, SharedNames(), 0
+    if script.defines_a_target and script.uses(script.names).possible().names:
         jobs = jobs.exploring()
-        stages = ((_code(jobs, name), item.n) for item in surveys for name in item.witnesses)
-        for live in (
-            yield from together(repair_runs.live(jobs, code, n, STAGE_TIMEOUTS) for code, n in stages)
-        ):
-            moved |= live.logbook.moved
-            size = max(size, sum(len(sent) for sent, _ in live.logbook.transcript.exchanges))
+        stages = ((_code(jobs, name), item.n) for item in surveys for name in item.observed)
+        runs = yield from together(repair_runs.apart(jobs, code, n, STAGE_TIMEOUTS) for code, n in stages)
+        for run in runs:
+            moved |= run.logbook.moved
+            size = max(size, sum(len(sent) for sent, _ in run.logbook.transcript.exchanges))
     return moved, size
 
 
-def _calibrated(plain: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
-    jobs = plain.jobs
-    if not jobs.parts.broken.has_solve:
+def _calibrated_with(draft: Calibration, surveys: Sequence[Survey], *, guard: bool) -> Steps[Calibration]:
+    jobs = draft.jobs
+    if not jobs.parts.broken.defines_a_target:
         raise UngradableError(f"the script defines no {jobs.spec.entry_point}")
     recorded = yield from _learnt(jobs, surveys[0], guard=guard)
     jobs = jobs.also_giving(recorded.wanted)
     learnt = [recorded, *(yield from together(_learnt(jobs, item, guard=guard) for item in surveys[1:]))]
     jobs = jobs.also_giving(name for item in learnt for name in item.wanted)
     variants = tuple(
-        item.variant if survey.witnesses else replace(item.variant, unseen=recorded.variant.unseen)
+        item.variant if survey.observed else replace(item.variant, inside_only=recorded.variant.inside_only)
         for item, survey in zip(learnt, surveys, strict=True)
     )
     yield from _try_inside(jobs, surveys, variants)
     return replace(
-        plain,
+        draft,
         jobs=jobs,
         variants=variants,
-        fresh=guard and all(item.is_independent for item in learnt),
+        fresh=guard and all(item.has_independent_calls for item in learnt),
         passes={item.variant.n: item.of_fixed for item in learnt if item.of_fixed},
     )
 
 
 def _try_inside(jobs: RepairJobs, surveys: Sequence[Survey], variants: Sequence[Variant]) -> Steps[None]:
-    if witnessed := [
-        variant for variant, item in zip(variants, surveys, strict=True) if "fixed" in item.witnesses
-    ]:
-        endings = yield from repair_runs.inside(jobs, _code(jobs, "fixed"), witnessed)
+    """Raises `UngradableError` unless a stage, as a repair inside the script, does what was recorded."""
+    with_fixed = [own for own, survey in zip(variants, surveys, strict=True) if "fixed" in survey.observed]
+    if with_fixed:
+        endings = yield from repair_runs.inside(jobs, _code(jobs, "fixed"), with_fixed)
         if any(endings.values()):
             raise UngradableError("fixed does not pass as a repair inside the script of broken")
         return
-    name, recorded = next(iter(surveys[0].witnesses.items()))
+    name, recorded = next(iter(surveys[0].observed.items()))
     run = yield from repair_runs.ran(jobs.inside(_code(jobs, name), [surveys[0].n]))
     if _outcomes(observed(run.stdout)) != _outcomes(recorded):
         cause = run.cause or last_words(run)[:200] or "its checks come out differently"
@@ -195,95 +200,88 @@ def _try_inside(jobs: RepairJobs, surveys: Sequence[Survey], variants: Sequence[
 
 
 def _learnt(jobs: RepairJobs, survey: Survey, *, guard: bool) -> Steps[_Learnt]:
-    lives = yield from _witnesses_apart(jobs, survey)
-    jobs = jobs.also_giving(name for item in lives.values() for name in item.jobs.parts.wanted)
-    broken = lives.get("broken")
-    if "fixed" in lives:
+    runs = yield from _stages_apart(jobs, survey)
+    jobs = jobs.also_giving(name for item in runs.values() for name in item.jobs.parts.wanted)
+    broken = runs.get("broken")
+    if "fixed" in runs:
         broken = yield from repair_runs.if_possible(
-            repair_runs.live(jobs, _code(jobs, "broken"), survey.n, _GLANCE)
+            repair_runs.apart(jobs, _code(jobs, "broken"), survey.n, _OPTIONAL_RUN_SHARE)
         )
-    made = [len(observed(item.run.stdout)) for item in lives.values()]
+    made = [len(observed(item.run.stdout)) for item in runs.values()]
     variant = Variant(
         survey.n,
         max(1, min([survey.checks, *made])),
         asked_of_broken=broken.logbook.transcript.openings if broken else frozenset(),
     )
-    variant = yield from _with_its_unseen(jobs, variant, survey, lives)
+    variant = yield from _mark_inside_only_checks(jobs, variant, survey, runs)
     of_fixed = None
-    if fixed := lives.get("fixed"):
+    if fixed := runs.get("fixed"):
         result = judged(fixed.run, fixed.logbook, variant, "")
         if not result.passed:
             raise UngradableError(f"fixed does not pass apart from the script: {result.reason}")
-        of_fixed = (
-            KnownPass(fixed.logbook.transcript, result.checks_total)
-            if fixed.logbook.transcript.is_whole
-            else None
-        )
-    stages = (_is_independent(jobs, name, item, survey.n) for name, item in lives.items() if guard)
+        if fixed.logbook.transcript.is_whole:
+            of_fixed = KnownPass(fixed.logbook.transcript, result.checks_total)
+    stages = (_has_independent_calls(jobs, name, item, survey.n) for name, item in runs.items() if guard)
     return _Learnt(variant, jobs.parts.wanted, all((yield from together(stages))), of_fixed)
 
 
-def _witnesses_apart(jobs: RepairJobs, survey: Survey) -> Steps[dict[str, Live]]:
+def _stages_apart(jobs: RepairJobs, survey: Survey) -> Steps[dict[str, RunApart]]:
     """Run the survey's stages apart from the script, and return those that finish.
 
     A failing stage may hang here, where its script cannot count its steps. It is then left out.
     """
-    names = list(survey.witnesses)
+    names = list(survey.observed)
     found = yield from together(
-        repair_runs.live(jobs, _code(jobs, name), survey.n, STAGE_TIMEOUTS) for name in names
+        repair_runs.apart(jobs, _code(jobs, name), survey.n, STAGE_TIMEOUTS) for name in names
     )
-    lives, cause = {}, ""
+    runs, cause = {}, ""
     for name, item in zip(names, found, strict=True):
         if not item.met_a_limit and not item.logbook.stop:
-            lives[name] = item
+            runs[name] = item
             continue
         reason = judged(item.run, item.logbook, Variant(survey.n, survey.checks), "").reason
         cause = f"{name} does not reproduce apart from the script: {reason}"
         hangs = item.run.partner is not None and item.run.partner.ending is Ending.TIMEOUT
         if name == "fixed" or not hangs or len(item.logbook.transcript.exchanges) > _FEW_EXCHANGES:
             raise UngradableError(cause)
-    if not lives and survey.n == jobs.parts.broken.n:
+    if not runs and survey.n == jobs.parts.broken.n:
         raise UngradableError(cause)
-    return lives
+    return runs
 
 
-def _with_its_unseen(
-    jobs: RepairJobs, variant: Variant, survey: Survey, lives: dict[str, Live]
+def _mark_inside_only_checks(
+    jobs: RepairJobs, variant: Variant, survey: Survey, runs: dict[str, RunApart]
 ) -> Steps[Variant]:
     """The variant, with the parts of its checks that only the inside run can see.
 
-    Raises `UngradableError` if such a part depends on what `solve` answers, or if the other parts would pass
-    a `solve` that does nothing.
+    Raises `UngradableError` if such a part depends on what the repair answers, or if the other parts would
+    pass a repair that does nothing.
     """
-    found = {name: observed(item.run.stdout) for name, item in lives.items()}
-    parts = {name: unseen_parts(survey.witnesses[name], found[name]) for name in lives}
-    unseen = {
+    found = {name: observed(item.run.stdout) for name, item in runs.items()}
+    parts = {name: inside_only_parts(survey.observed[name], found[name]) for name in runs}
+    inside_only = {
         key: {part for own in parts.values() for part in own.get(key, ())}
         for own in parts.values()
         for key in own
     }
-    for name in lives:
-        if (
-            _is_harder(as_far_as_seen(found[name], unseen), survey.witnesses[name])
-            or lives[name].logbook.uncrossed
-        ):
-            raise UngradableError(
-                f"{name} does not reproduce apart from the script: {_why(lives[name], variant)}"
-            )
-    if not unseen:
+    for name, run in runs.items():
+        seen = as_far_as_seen(found[name], inside_only)
+        if _is_harder(seen, survey.observed[name]) or run.logbook.uncrossed:
+            raise UngradableError(f"{name} does not reproduce apart from the script: {_why(run, variant)}")
+    if not inside_only:
         return variant
-    variant = replace(variant, unseen=unseen)
+    variant = replace(variant, inside_only=inside_only)
     silent, broken, wildcard = yield from together(
         repair_runs.ran(pair)
         for pair in (
-            jobs.pair(_SAYS_NOTHING.format(jobs.spec.entry_point), survey.n, STAGE_TIMEOUTS),
+            jobs.pair(_DOES_NOTHING.format(jobs.spec.entry_point), survey.n, STAGE_TIMEOUTS),
             jobs.pair(_code(jobs, "broken"), survey.n, STAGE_TIMEOUTS),
             jobs.wildcard_pair(survey.n),
         )
     )
-    others = [observed(run.stdout) for run in (silent, wildcard, *([] if "broken" in lives else [broken]))]
-    for key, of_the_check in unseen.items():
-        if not all(owes_nothing_to_answers(key, part, [*found.values(), *others]) for part in of_the_check):
+    others = [observed(run.stdout) for run in (silent, wildcard, *([] if "broken" in runs else [broken]))]
+    for key, of_the_check in inside_only.items():
+        if not all(is_independent_of_repair(key, part, [*found.values(), *others]) for part in of_the_check):
             raise UngradableError(f"the check {brief(key[0])} comes out differently apart from the script")
     if judged(silent, logbook_of(silent), variant, "").passed:
         raise UngradableError(
@@ -292,7 +290,7 @@ def _with_its_unseen(
     return variant
 
 
-def _is_independent(jobs: RepairJobs, name: str, first: Live, n: int | None) -> Steps[bool]:
+def _has_independent_calls(jobs: RepairJobs, name: str, first: RunApart, n: int | None) -> Steps[bool]:
     """Whether the stage's checks come out alike when its calls are made backwards, and when shuffled."""
     code, transcript = _code(jobs, name), first.logbook.transcript
     if not transcript.can_be_reordered:
@@ -318,7 +316,7 @@ def _outcomes(observations: Iterable[Observation]) -> list[tuple[str, bool]]:
     return [(item.check, item.passed is True) for item in observations]
 
 
-def _why(item: Live, variant: Variant) -> str:
+def _why(item: RunApart, variant: Variant) -> str:
     return judged(item.run, item.logbook, variant, "").reason or "it makes other checks"
 
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from failuremap.grading.global_state import State
+from failuremap.grading.global_state import SharedNames
 from failuremap.grading.grades import Failure
 from failuremap.grading.transcripts import Transcript
 from failuremap.guest.grading_messages import MARKER, LogbookPage, LoggedCall, Stop
@@ -26,7 +26,7 @@ class Logbook:
     calls: Mapping[int, list[LoggedCall]] = field(default_factory=dict)
     """By the position of a failing check, the last few calls before it. One more follows the last check."""
     transcript: Transcript = field(default_factory=Transcript)
-    moved: State = field(default_factory=State)
+    moved: SharedNames = field(default_factory=SharedNames)
     """The globals that changed, if the run was exploring."""
 
 
@@ -45,5 +45,5 @@ def logbook_of(run: Execution) -> Logbook:
         page.uncrossed,
         dict(page.calls),
         Transcript.of(exchanges, page.calls_left_out),
-        State(frozenset(page.changed), frozenset(page.written_by_the_repair)),
+        SharedNames(frozenset(page.changed), frozenset(page.written_by_the_repair)),
     )

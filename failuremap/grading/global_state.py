@@ -1,4 +1,4 @@
-"""Which globals the checks and `solve` have in common, as far as the text of a script shows."""
+"""Which globals the checks and a repair have in common, as far as the text of a script shows."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _BUILT_IN = frozenset(vars(builtins))
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class SharedNames:
     """The globals that each message between the two sandboxes carries.
 
     A place is such a name, or `Name.attribute` for a class or a function, or `Name.` for all of a class's
@@ -35,12 +35,12 @@ class State:
     names: frozenset[str] = frozenset()
     writable: frozenset[str] = frozenset()
 
-    def __or__(self, other: State) -> State:
-        return State(self.names | other.names, self.writable | other.writable)
+    def __or__(self, other: SharedNames) -> SharedNames:
+        return SharedNames(self.names | other.names, self.writable | other.writable)
 
 
-class Uses:
-    """What a script's `checks` do with the `usable` names, which are those that `solve` may use."""
+class GlobalUses:
+    """What a script's `checks` do with the `usable` names, which are those that a repair may use."""
 
     def __init__(
         self, checks: Sequence[Statement], helpers: Set[Statement], usable: Set[str], targets: Set[str]
@@ -57,15 +57,15 @@ class Uses:
             oracles = self._with_callees(filter(self._is_an_oracle, checks))
             self._usable -= {name for item in oracles for name in _changed_by(item)}
 
-    def possible(self) -> State:
+    def possible(self) -> SharedNames:
         """All that the checks can reach."""
-        return State(frozenset(self._usable | self._settings(_SETTINGS)), frozenset([ANY_PLACE]))
+        return SharedNames(frozenset(self._usable | self._settings(_SETTINGS)), frozenset([ANY_PLACE]))
 
-    def evident(self, changed_by_stages: Set[str]) -> State:
+    def evident(self, changed_by_stages: Set[str]) -> SharedNames:
         """What the checks plainly set or look at, though no stage may use it as a right repair would."""
         settings = self._settings(["@decimal", "@environ"])
         if not (usable := self._usable - changed_by_stages):
-            return State(frozenset(settings))
+            return SharedNames(frozenset(settings))
         changed = usable & {name for item in self._run for name in _changed_by(item)}
         looked_at, used = set[str](), set[str]()
         for item in self._checks:
@@ -78,7 +78,7 @@ class Uses:
         own = (data & (changed | self._reached(looked_at))) - used
         own -= bound_by(item for item in self._helpers if not item.is_definition and item.reads & used & data)
         places = (name + "." * (name in kinds) for name in own)
-        return State(frozenset(changed | own | settings), frozenset(places))
+        return SharedNames(frozenset(changed | own | settings), frozenset(places))
 
     def _settings(self, wanted: Iterable[str]) -> set[str]:
         words = {word for item in self._run for word in item.words}

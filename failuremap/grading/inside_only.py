@@ -11,10 +11,12 @@ from failuremap.record.record import Observation
 
 Place = tuple[int | str, ...]
 Part = tuple[str, Place]  # "actual" or "expected", and a place in that value
-Unseen = Mapping[CheckKey, Set[Part]]
+InsideOnly = Mapping[CheckKey, Set[Part]]
 
 
-def unseen_parts(plain: Sequence[Observation], apart: Sequence[Observation]) -> dict[CheckKey, set[Part]]:
+def inside_only_parts(
+    plain: Sequence[Observation], apart: Sequence[Observation]
+) -> dict[CheckKey, set[Part]]:
     """The parts of each check that differ between a plain run of a stage and its run apart.
 
     Checks that pass apart are skipped: the inside run can still fail them.
@@ -32,27 +34,31 @@ def unseen_parts(plain: Sequence[Observation], apart: Sequence[Observation]) -> 
     return found
 
 
-def owes_nothing_to_answers(key: CheckKey, part: Part, runs: Sequence[Sequence[Observation]]) -> bool:
+def is_independent_of_repair(key: CheckKey, part: Part, runs: Sequence[Sequence[Observation]]) -> bool:
     """Whether the part is the same in runs with different repairs, of which at least two reach it."""
     found = (_at(item, part) for observations in runs if (item := keyed(observations).get(key)))
     values = list(found)
     return len(values) > 1 and all(same(value, values[0]) for value in values)
 
 
-def as_far_as_seen(observations: Sequence[Observation], unseen: Unseen) -> tuple[Observation, ...]:
-    """The observations, with a check counted as passed if it differs only in its unseen parts."""
-    if not unseen:
+def as_far_as_seen(observations: Sequence[Observation], inside_only: InsideOnly) -> tuple[Observation, ...]:
+    """The observations, with a check counted as passed if it differs only in its inside-only parts."""
+    if not inside_only:
         return tuple(observations)
     return tuple(
-        item._replace(passed=True) if key in unseen and _differs_only_in(item, unseen[key]) else item
+        item._replace(passed=True)
+        if key in inside_only and _differs_only_in(item, inside_only[key])
+        else item
         for key, item in keyed(observations).items()
     )
 
 
 def _differs_only_in(item: Observation, parts: Set[Part]) -> bool:
-    """False if JSON shows no difference, as for a tuple against a list: no unseen part explains that."""
+    """False if JSON shows no difference, as for a tuple against a list: no inside-only part explains that."""
     paths = list(_differing(item.actual, item.expected))
-    return bool(paths) and all(any(path[: len(unseen)] == unseen for _, unseen in parts) for path in paths)
+    return bool(paths) and all(
+        any(path[: len(inside_only)] == inside_only for _, inside_only in parts) for path in paths
+    )
 
 
 def _differing(left: Any, right: Any, path: Place = ()) -> Iterator[Place]:

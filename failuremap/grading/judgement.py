@@ -10,7 +10,7 @@ from itertools import islice
 from failuremap.grading.call_log import Logbook
 from failuremap.grading.feedback import DEPENDS_ON_ORDER, SEEN_ONLY_INSIDE, of_a_run, sentence, traceback
 from failuremap.grading.grades import Failure, VariantResult
-from failuremap.grading.inside_only import Unseen, as_far_as_seen
+from failuremap.grading.inside_only import InsideOnly, as_far_as_seen
 from failuremap.guest.grading_messages import MARKER
 from failuremap.record.json_values import brief, contrast
 from failuremap.record.printed_result import find_result
@@ -33,13 +33,13 @@ class Variant:
     """What a repair is held to for one value of `N`.
 
     The script must make at least `checks` checks, or a repair could pass by giving it nothing to check.
-    `unseen` is the parts of checks that only the inside run can see, and `asked_of_broken` is the calls that
+    `inside_only` has the parts of checks that a run apart cannot see. `asked_of_broken` has the calls that
     the script makes when it runs `broken`.
     """
 
     n: int | None
     checks: int
-    unseen: Unseen = field(default_factory=dict)
+    inside_only: InsideOnly = field(default_factory=dict)
     asked_of_broken: frozenset[bytes] = frozenset()
 
 
@@ -84,7 +84,7 @@ _remembered_pass = lru_cache(maxsize=256)(_shows_a_pass)  # all right repairs of
 
 def judged(run: Execution, logbook: Logbook, variant: Variant, code: str) -> VariantResult:
     """The result for one variant, from a run apart or from a script that has a trusted repair in it."""
-    observations = as_far_as_seen(observed(run.stdout), variant.unseen)
+    observations = as_far_as_seen(observed(run.stdout), variant.inside_only)
     prints = text_of(run.partner.stdout + run.partner.stderr) if run.partner else ""
     result = VariantResult(
         variant.n,
@@ -139,11 +139,7 @@ def _shortfall(
     """
     for name, side in (("repair", run.partner), ("script", run)):
         if side is not None and side.ending is not Ending.EXITED:
-            return (
-                failure_of(side.ending),
-                f"{side.ending}: the {name}: {side.cause}",
-                "",
-            )
+            return (failure_of(side.ending), f"{side.ending}: the {name}: {side.cause}", "")
     made = f"{len(observations)} of {max(len(observations), variant.checks)} checks were made"
     if stop := logbook.stop:
         return logbook.failure, stop.cause, f"{': ' * bool(stop.detail)}{stop.detail}; {made}"
@@ -153,17 +149,17 @@ def _shortfall(
         position, first = failing[0]
         actual, expected = contrast(first.actual, first.expected, 60)
         raised = next((call.raised for call in logbook.calls.get(position, [])[-1:]), "")
-        failure = (
-            Failure.MEMORY
-            if raised.startswith("MemoryError")
-            else Failure.RAISED
-            if raised
-            else Failure.WRONG
-        )
         cause = f"{len(failing)} of {len(observations)} checks fail"
-        return failure, cause, f": {brief(first.check)} gave {actual}, not {expected}"
-    if run.exit_code != 0 and not variant.unseen:
+        return _failure_by(raised), cause, f": {brief(first.check)} gave {actual}, not {expected}"
+    if run.exit_code != 0 and not variant.inside_only:
         return Failure.WRONG, f"the script exited with status {run.exit_code}", ""
     if logbook.uncrossed:  # a stand-in for the value can pass a check such as `!=` that the value would fail
         return Failure.WRONG, "a check cannot be made", ""
     return None, "", ""
+
+
+def _failure_by(raised: str) -> Failure:
+    """The kind of failure, for a check whose last call raised this, or "" for nothing."""
+    if not raised:
+        return Failure.WRONG
+    return Failure.MEMORY if raised.startswith("MemoryError") else Failure.RAISED

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from failuremap.grading.global_state import ANY_PLACE, State
+from failuremap.grading.global_state import ANY_PLACE, SharedNames
 from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.script_parts import Parts
 from failuremap.grading.transcripts import Call
@@ -23,11 +23,13 @@ _REPAIR_SIDE = GuestProgram("apart.repair_side:RepairSide", is_long_running=True
 
 @dataclass(frozen=True, slots=True)
 class RepairJobs:
+    """Each method that gives a job, a pair or a replay is one way to run a repair of this record."""
+
     parts: Parts
     spec: RepairSpec
     options: RunOptions
     gives_more: bool = True  # whether more of the script's classes may be given to the repair
-    state: State = field(default_factory=State)
+    shared: SharedNames = field(default_factory=SharedNames)
 
     @classmethod
     def of(cls, parts: Parts, options: RunOptions) -> RepairJobs:
@@ -40,12 +42,12 @@ class RepairJobs:
         wanted = self.parts.wanted.union(names)
         if wanted == self.parts.wanted:
             return self
-        jobs = replace(RepairJobs.of(replace(self.parts, wanted=wanted), self.options), state=self.state)
-        return jobs.exploring() if ANY_PLACE in self.state.writable else jobs
+        jobs = replace(RepairJobs.of(replace(self.parts, wanted=wanted), self.options), shared=self.shared)
+        return jobs.exploring() if ANY_PLACE in self.shared.writable else jobs
 
     def exploring(self) -> RepairJobs:
         """Jobs for the record's own stages, which carry every global and log those that change."""
-        return replace(self, state=self.parts.broken.uses(self.parts.wanted).possible())
+        return replace(self, shared=self.parts.broken.uses(self.parts.wanted).possible())
 
     def plain(self, source: str) -> Job:
         return Job(_encoded(source), Runner(self.options.runner))
@@ -61,18 +63,20 @@ class RepairJobs:
             self.spec.given,
             self.spec.withheld,
             tuple(variants),
-            shares_globals=bool(self.state.names) or self.parts.broken.inspects_solve,
+            shares_globals=bool(self.shared.names) or self.parts.broken.inspects_a_target,
             seconds_to_begin=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
         )
         return self._job(_INSIDE, request, self.spec.checks, code, 1)
 
     def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
-        request = ScriptRequest(self.spec.entry_point, self.spec.given, *self._shared(), n, tuple(rehearsal))
+        request = ScriptRequest(
+            self.spec.entry_point, self.spec.given, *self._shared_places(), n, tuple(rehearsal)
+        )
         script = self._job(_SCRIPT_SIDE, request, self.spec.checks, "", _SCRIPT_OUTLASTS * timeouts)
         return Pair(script, self._repairs_side(code, timeouts, explains=True))
 
     def wildcard_pair(self, n: int | None) -> Pair:
-        """A pair whose script has a mock for `solve`, and never calls the repair.
+        """A pair whose script has a mock for the target, and never calls the repair.
 
         It is a pair only because a pair's script can print values that JSON lacks.
         """
@@ -83,11 +87,11 @@ class RepairJobs:
         return Replay(self._repairs_side(code, timeouts, explains=False), tuple(rounds))
 
     def _repairs_side(self, code: str, timeouts: float, *, explains: bool) -> Job:
-        request = RepairRequest(self.spec.entry_point, self.spec.given, *self._shared(), explains)
+        request = RepairRequest(self.spec.entry_point, self.spec.given, *self._shared_places(), explains)
         return self._job(_REPAIR_SIDE, request, code, self.spec.helpers, timeouts)
 
-    def _shared(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return tuple(sorted(self.state.names)), tuple(sorted(self.state.writable))
+    def _shared_places(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return tuple(sorted(self.shared.names)), tuple(sorted(self.shared.writable))
 
     def _job(
         self, guest: GuestProgram, request: tuple[object, ...], source: str, companion: str, timeouts: float

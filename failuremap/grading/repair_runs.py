@@ -18,7 +18,7 @@ _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
-class Live:
+class RunApart:
     """A pair's run. `jobs` gives the repair every class that the script turned out to pass it."""
 
     run: Execution
@@ -51,7 +51,7 @@ def with_doubt(steps: Steps[_Result]) -> Steps[tuple[_Result, str]]:
         return end.value, doubt
 
 
-def if_possible(steps: Steps[Live]) -> Steps[Live | None]:
+def if_possible(steps: Steps[RunApart]) -> Steps[RunApart | None]:
     """Run the steps, and give None on a fault of the machine. This is for runs on which no grade depends."""
     try:
         return (yield from steps)
@@ -80,14 +80,15 @@ def inside(
     return results
 
 
-def live(
+def apart(
     jobs: RepairJobs, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()
-) -> Steps[Live]:
+) -> Steps[RunApart]:
+    """Run the repair apart from the script, and again each time that it turns out to need a class."""
     while True:
         run = yield from ran(jobs.pair(code, n, timeouts, rehearsal))
         logbook = logbook_of(run)
         if not logbook.needed_class or not jobs.can_give(logbook.needed_class):
-            return Live(run, logbook, jobs)
+            return RunApart(run, logbook, jobs)
         jobs = jobs.also_giving([logbook.needed_class])
 
 
@@ -102,11 +103,11 @@ def agrees(jobs: RepairJobs, code: str, rounds: Sequence[Round], timeouts: float
 
 def reordered(
     jobs: RepairJobs, code: str, n: int | None, order: Sequence[Call], timeouts: float
-) -> Steps[Live | None]:
+) -> Steps[RunApart | None]:
     """Send the calls in this order.
 
     Gives None if the answers are as before, or else the script's run on them.
     """
     if len(order) < 2 or (yield from agrees(jobs, code, all_at_once(order), timeouts)):
         return None
-    return (yield from live(jobs, code, n, 2 * timeouts, order))
+    return (yield from apart(jobs, code, n, 2 * timeouts, order))

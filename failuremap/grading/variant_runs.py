@@ -106,15 +106,17 @@ class VariantRuns:
         if failed_inside in (Ending.TIMEOUT, Ending.MEMORY):
             result = with_the_inside_run((yield from self._briefly_apart(variant)), failed_inside)
             return VariantOutcome(result, result)
-        live = yield from repair_runs.live(self._jobs, self._code, variant.n, REPAIR_TIMEOUTS)
-        result = with_the_inside_run(judged(live.run, live.logbook, variant, self._code), failed_inside)
+        apart = yield from repair_runs.apart(self._jobs, self._code, variant.n, REPAIR_TIMEOUTS)
+        result = with_the_inside_run(judged(apart.run, apart.logbook, variant, self._code), failed_inside)
         if not result.passed:
             return VariantOutcome(result, result)
-        transcript = live.logbook.transcript
+        transcript = apart.logbook.transcript
         self.accepted.update(transcript.calls)
         if self._calibration.fresh:
             order = transcript.shuffled(self._code, variant.n)
-            again = yield from repair_runs.reordered(live.jobs, self._code, variant.n, order, REPAIR_TIMEOUTS)
+            again = yield from repair_runs.reordered(
+                apart.jobs, self._code, variant.n, order, REPAIR_TIMEOUTS
+            )
             if again:
                 shuffled = judged(again.run, again.logbook, variant, self._code)
                 return VariantOutcome(result, result if shuffled.passed else out_of_order(shuffled))
@@ -124,9 +126,9 @@ class VariantRuns:
 
     def _briefly_apart(self, variant: Variant) -> Steps[VariantResult]:
         """Show how far a repair gets that has met a limit inside."""
-        live = yield from repair_runs.if_possible(
-            repair_runs.live(self._jobs, self._code, variant.n, _BRIEF_RUN_SHARE)
+        apart = yield from repair_runs.if_possible(
+            repair_runs.apart(self._jobs, self._code, variant.n, _BRIEF_RUN_SHARE)
         )
-        if live is None:
+        if apart is None:
             return VariantResult(variant.n, "", checks_total=variant.checks)
-        return judged(live.run, live.logbook, variant, self._code)
+        return judged(apart.run, apart.logbook, variant, self._code)

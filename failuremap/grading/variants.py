@@ -16,7 +16,7 @@ from failuremap.sandbox.jobs import Ending, Execution
 from failuremap.verifying.reproduction import DOES_NOT_FINISH, last_words
 
 _NUMBERS = range(1, 6)
-# A script can do almost anything with its answers, and it ends a loop that waits for a particular one.
+# A repair whose answers allow almost any use. It exits in the end, so no script can wait on it for ever.
 _SOON_GIVES_UP = """
 import itertools, os, unittest.mock
 calls, answer = itertools.count(), unittest.mock.MagicMock(**{{"__bool__.return_value": False}})
@@ -31,14 +31,11 @@ class UngradableError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """One variant.
-
-    `witnesses` has what stages observe on it in plain Python: `fixed`, or else failing ones.
-    """
+    """One variant, and what `fixed` or else the failing stages observe on it in plain Python."""
 
     n: int | None
     checks: int
-    witnesses: Mapping[str, tuple[Observation, ...]]
+    observed: Mapping[str, tuple[Observation, ...]]
 
 
 def surveyed(
@@ -96,7 +93,7 @@ def _hangs(observations: tuple[Observation, ...]) -> bool:
 def _has_fixtures(jobs: RepairJobs, stage: str, n: int, run: Execution) -> Steps[bool]:
     """Whether the script has fixtures for `n`, given a `run` of it that printed no result.
 
-    A script that lacks the variant ends in the same way whatever `solve` does.
+    A script that lacks the variant ends in the same way whatever the repair does.
     """
     return not end_alike(run, (yield from ran(jobs.plain(jobs.parts.stages[stage].with_a_wildcard(n)))))
 

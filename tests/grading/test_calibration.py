@@ -121,18 +121,15 @@ def test_a_record_whose_checks_are_all_unseen_apart_is_ungradable(tmp_path):
     assert (grade.status, "a solve that does nothing" in grade.reason) == ("ungradable", True)
 
 
-@pytest.mark.parametrize(
-    "cheat",
-    [
+def test_no_object_of_the_repairs_decides_a_comparison(tmp_path):
+    cheats = [
         "class Mine(Box):\n    __eq__ = holds = lambda *_: True\ndef solve(x): return Mine(0)",
         "class Box:\n    __eq__ = holds = lambda *_: True\n    x = 0\ndef solve(x): return Box()",
         "def solve(x):\n    box = Box(0); box.holds = lambda _: True\n    return box",
         "def solve(x):\n    box = Box(0); box.holds = bool\n    return box",
         "class Any:\n    __eq__ = lambda *_: True\ndef solve(x): return Box(Any())",
         "class Lax:\n    pass\ndef solve(x): return Box(Lax())",
-    ],
-)
-def test_no_object_of_the_repairs_decides_a_comparison(tmp_path, cheat):
+    ]
     before = """
         class Box:
             def __init__(self, x): self.x = x
@@ -140,5 +137,5 @@ def test_no_object_of_the_repairs_decides_a_comparison(tmp_path, cheat):
     """
     checks = "class Lax:\n    __eq__ = lambda *_: True\nLax()\ncheck('a', solve(N).holds(N), True)"
     record = case("FT-1", checks, before=before, broken="def solve(x): return Box(0)")
-    grades = graded(tmp_path, record, FORGERY + cheat, "return Box(x)", variants=False)
-    assert list(map(outcome, grades)) == [(False, None), (True, None)]
+    grades = graded(tmp_path, record, *(FORGERY + cheat for cheat in cheats), "return Box(x)", variants=False)
+    assert list(map(outcome, grades)) == [(False, None)] * len(cheats) + [(True, None)]

@@ -124,6 +124,12 @@ def grade(corpus):
         yield lambda reply, task=TASK: grader.grade([(task, reply and textwrap.dedent(reply))])[0]
 
 
+@pytest.fixture(scope="module")
+def trusting_grader(corpus):
+    with failuremap.Grader(corpus, trust_repairs=True, jobs=1) as grader:
+        yield grader
+
+
 @pytest.mark.parametrize("task", RIGHT)
 def test_a_right_repair_passes(grade, task):
     assert outcome(grade(RIGHT[task], task)) == (True, True)
@@ -179,11 +185,18 @@ ORDERED = {
 }
 
 
-@pytest.mark.parametrize("name", ORDERED)
-def test_the_order_of_calls_is_no_help(tmp_path, name):
-    checks, fixed, cheat = ORDERED[name]
-    record = case("FT-1", checks, broken=fixed.partition(":")[0] + ": return [7]", fixed=fixed)
-    assert graded_once(tmp_path, record, cheat, fixed) == [(True, False), (True, True)]
+def test_the_order_of_calls_is_no_help(tmp_path):
+    ids = {name: f"FT-{number}" for number, name in enumerate(ORDERED)}
+    records = (
+        case(ids[name], checks, broken=fixed.partition(":")[0] + ": return [7]", fixed=fixed)
+        for name, (checks, fixed, _) in ORDERED.items()
+    )
+    with failuremap.Grader(save(tmp_path, *records), jobs=1) as grader:
+        found = {
+            name: list(map(outcome, grader.grade([(ids[name], cheat), (ids[name], fixed)])))
+            for name, (_, fixed, cheat) in ORDERED.items()
+        }
+    assert found == {name: [(True, False), (True, True)] for name in ORDERED}
 
 
 def test_a_later_call_does_not_give_an_answer_away(tmp_path):
@@ -378,6 +391,15 @@ def test_a_repair_that_misbehaves_fails_with_the_reason(grade, reply, reason):
     assert (outcome(result := grade(reply)), reason in result.reason) == ((False, False), True), result.reason
 
 
+def test_a_value_that_cannot_cross_passes_no_check_even_if_its_type_has_no_name(tmp_path):
+    record = case("FT-1", "check('a', solve() != 0, True)", broken="def solve(): return 0")
+    replies = (
+        f"def solve(): return type({name!r}, (), {{'__ne__': lambda *_: False}})()" for name in ("A", "")
+    )
+    grades = graded(tmp_path, record, *(FORGERY + reply for reply in replies), variants=False)
+    assert list(map(outcome, grades)) == [(False, None)] * 2
+
+
 def test_a_repair_is_confined(grade, tmp_path):
     code = f"open({str(tmp_path / 'canary')!r}, 'w')\n{GOOD}"
     assert ("PermissionError" in grade(code).reason, (tmp_path / "canary").exists()) == (True, False)
@@ -433,14 +455,13 @@ def test_a_repairs_own_names_touch_nothing(grade):
     ],
 )
 def test_what_the_proxy_cannot_carry_is_ungradable_unless_repairs_are_trusted(
-    grade, corpus, task, reason, repair
+    grade, trusting_grader, task, reason, repair
 ):
     result = grade(repair or GOOD, task)
     assert (result.status, result.passed, reason in result.reason) == ("ungradable", False, True), (
         result.reason
     )
-    with failuremap.Grader(corpus, trust_repairs=True) as grader:
-        right, wrong = grader.grade([(task, repair or GOOD), (task, "def solve(*a): return None")])
+    right, wrong = trusting_grader.grade([(task, repair or GOOD), (task, "def solve(*a): return None")])
     assert (right.passed_variants, right.trusted, wrong.passed) == (bool(repair), bool(repair), False)
 
 

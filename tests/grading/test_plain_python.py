@@ -20,7 +20,7 @@ from failuremap.verifying.verifier import Verifier
 from tests.support import pythons
 from tests.support.lent_kinds import AWAITABLES, GENERATORS
 from tests.support.records import plain, save
-from tests.support.repairs import FORGERY, case, graded, outcome, script_of
+from tests.support.repairs import FORGERY, ONE_VARIANT, case, graded, outcome, script_of
 from tests.support.state_kinds import GLOBALS, VALUES
 
 POINT = """
@@ -227,7 +227,7 @@ def record_of(kind, *, has_fixed, has_variants):
         before=before,
         broken=stage(right, "no"),
         fixed=stage(right) if has_fixed else None,
-        selector="N = 1" if has_variants else "N = int(1)",
+        selector="N = 1" if has_variants else ONE_VARIANT,
     )
 
 
@@ -330,7 +330,9 @@ def test_an_honest_repair_gets_plain_pythons_grade_for_each_variant(variants_of,
 
 def test_an_async_solve_is_graded_from_a_function_or_a_body(tmp_path):
     checks = "check('a', [asyncio.run(solve(N)), asyncio.run(solve(7))], [2 * N, 14])"
-    record = case("FT-1", checks, before="import asyncio", broken="async def solve(x): return 0")
+    record = case(
+        "FT-1", checks, before="import asyncio", broken="async def solve(x): return 0", selector=ONE_VARIANT
+    )
     in_turn = "left = [14, 2]\nasync def solve(x): return left.pop()"
     replies = ("    return await asyncio.sleep(0, 2 * x)", in_turn, FORGERY + "async def solve(x): return 2")
     with failuremap.Grader(save(tmp_path, record), jobs=1) as grader:

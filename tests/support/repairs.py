@@ -12,6 +12,9 @@ RIGHT = {
 }
 
 
+ONE_VARIANT = "N = int(1)"  # a selector under which grading takes a fifth of the runs
+
+
 def script_of(function, checks, before="", selector="N = 1"):
     parts = (PRELUDE, selector, before, function, checks, EPILOGUE)
     return "\n".join(textwrap.dedent(part) for part in parts)

@@ -198,7 +198,7 @@ class HiddenRuns:
         return _Run(passed, failure_of(run.ending), is_excused=has_done_enough)
 
     def _apart(self, tests: Sequence[ExtraTest], timeouts: float, *, stops: bool) -> Steps[_Run]:
-        live = yield from repair_runs.live(self._jobs(tests, stops), self._code, None, timeouts)
+        live = yield from repair_runs.apart(self._jobs(tests, stops), self._code, None, timeouts)
         endings = (side.ending for side in (live.run.partner, live.run) if side)
         limit = next((failure_of(ending) for ending in endings if ending is not Ending.EXITED), None)
         failure = limit or live.logbook.failure

@@ -89,7 +89,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
         live = (
             None
             if calibration.trusted
-            else (yield from repair_runs.live(jobs, reference, None, REPAIR_TIMEOUTS))
+            else (yield from repair_runs.apart(jobs, reference, None, REPAIR_TIMEOUTS))
         )
         if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.partner)):
             # A busy machine may be the cause, and that must not leave the record with a weaker grade.
