@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -33,3 +34,22 @@ def test_no_two_modules_share_a_file_name():
         places[path.name].append(path.relative_to(PACKAGE).as_posix())
     assert places
     assert [paths for paths in places.values() if len(paths) > 1] == []
+
+
+def imports_of(path):
+    """Our modules that it names anywhere, even for types alone or inside a function."""
+    package = path.relative_to(ROOT).parent.parts
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else ()
+            place = ROOT.joinpath(*start, *(node.module or "").split("."))
+            named = (place, *(place / alias.name for alias in node.names))
+            yield from (file for item in named if (file := item.with_suffix(".py")).is_file())
+
+
+def test_no_module_imports_itself_through_others():
+    graph = {path: set(imports_of(path)) for path in PACKAGE.rglob("*.py")}
+    order = list(TopologicalSorter(graph).static_order())  # a circle raises, and names its modules
+    assert order.index(PACKAGE / "guest/codec/nodes.py") < order.index(
+        PACKAGE / "guest/codec/object_graph.py"
+    )

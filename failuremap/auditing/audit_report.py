@@ -15,7 +15,7 @@ from failuremap.record.json_values import shortened
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.json_report import origin_fields
 from failuremap.writing.escaping import inert_lines, json_text
-from failuremap.writing.messages import counted
+from failuremap.writing.notices import counted
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

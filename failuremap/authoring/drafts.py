@@ -45,7 +45,7 @@ class Draft:
         return self.places[pointer]
 
 
-def _printed(run: Execution) -> dict[str, str]:
+def printed_by(run: Execution) -> dict[str, str]:
     return {"stdout": text_of(run.stdout), "stderr": text_of(run.stderr)}
 
 
@@ -60,7 +60,7 @@ def recorded(data: Mapping[str, Any], runs: Mapping[str, Execution], python: str
         assert result is not None
         scripts[name] = scripts[name] | {"sha256": sha256_of(scripts[name]["source"].encode())}
         observed = {"exit_code": run.exit_code, "passed": result.passed, "observations": result.items}
-        recordings[name] = _object(recordings.get(name)) | observed | _printed(run)
+        recordings[name] = _object(recordings.get(name)) | observed | printed_by(run)
     provenance = data.get("provenance", {})
     return _without(
         data, "implementations", "verification", *(["member_only"] if "fixed" in runs else [])

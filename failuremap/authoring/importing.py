@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from failuremap.authoring.drafts import Draft, _printed
+from failuremap.authoring.drafts import Draft, printed_by
 from failuremap.authoring.recording import Attestation, first_runs, verified
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import RefusedError
@@ -130,7 +130,7 @@ def _as_claimed(claims: Mapping[str, Any], run: Execution) -> dict[str, Any]:
     for index, (row, seen) in enumerate(zip(rows, result.observations() if result else (), strict=False)):
         if isinstance(seen.check, str) and seen.check.split() == row["check"].split():
             rows[index] = row | {"check": seen.check}
-    return {**claims, "observations": rows, **_printed(run)}
+    return {**claims, "observations": rows, **printed_by(run)}
 
 
 class _PageText:

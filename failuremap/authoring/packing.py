@@ -30,7 +30,7 @@ from failuremap.sandbox.jobs import Execution
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.reproduction import DOES_NOT_FINISH
 from failuremap.verifying.verifier import Progress, Verifier, in_phase
-from failuremap.writing.messages import progress_of, warn
+from failuremap.writing.notices import progress_of, warn
 
 _SHORT_RUN_SHARE = 0.1  # of --timeout; the run is only for advice
 

@@ -22,7 +22,7 @@ from failuremap.verifying.rows import Row, Status
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import destination, is_at_stake, refuse_to_replace
 from failuremap.writing.escaping import json_text
-from failuremap.writing.messages import say, warn, warn_if_unconfined
+from failuremap.writing.notices import say, warn, warn_if_unconfined
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ from failuremap.verifying.rows import Revision, Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import write_whole
 from failuremap.writing.escaping import json_text
-from failuremap.writing.messages import say, warn, warn_if_unconfined
+from failuremap.writing.notices import say, warn, warn_if_unconfined
 from failuremap.writing.terminal import Terminal
 
 _OF_OUTPUT = (Code.OBSERVATION, Code.EXIT_CODE, Code.STDOUT, Code.STDERR)

@@ -14,7 +14,7 @@ import jsonschema
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.json_values import allow_long_integers
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 FORMAT_KEY, FORMAT = "calls_format", 1
 MOST_CALLS = 10_000

@@ -30,7 +30,7 @@ from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import Runner, RunOptions
 from failuremap.verifying.reproduction import lack_of_a_result
 from failuremap.verifying.verifier import Progress, Verifier, in_phase
-from failuremap.writing.messages import progress_of, warn, warn_if_unconfined
+from failuremap.writing.notices import progress_of, warn, warn_if_unconfined
 
 _Result = TypeVar("_Result")
 _Seen = Sequence[Observation]

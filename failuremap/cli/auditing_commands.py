@@ -22,7 +22,7 @@ from failuremap.cli.shared_options import (
     shard_option,
     tests_seed_option,
 )
-from failuremap.writing.messages import terminal_on, warn_if_unconfined
+from failuremap.writing.notices import terminal_on, warn_if_unconfined
 
 
 @click.command()

@@ -21,7 +21,7 @@ from failuremap.cli.shared_options import (
     running_options_with,
 )
 from failuremap.errors import FAILED
-from failuremap.writing.messages import say, warn_of
+from failuremap.writing.notices import say, warn_of
 
 if TYPE_CHECKING:
     pass

@@ -29,7 +29,7 @@ from failuremap.cli.shared_options import (
 )
 from failuremap.errors import CANNOT_JUDGE
 from failuremap.evaluating.splits import USUAL_SHARES
-from failuremap.writing.messages import terminal_on, warn_if_unconfined
+from failuremap.writing.notices import terminal_on, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.grading.exam_making import Assessed

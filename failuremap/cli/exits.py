@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from failuremap.errors import CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED, FailureMapError
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 if TYPE_CHECKING:
     pass

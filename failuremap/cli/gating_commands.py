@@ -17,7 +17,7 @@ from failuremap.cli.shared_options import (
     run_options,
     running_options_with,
 )
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 if TYPE_CHECKING:
     from failuremap.auditing.auditor import Auditor

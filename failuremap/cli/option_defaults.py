@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from failuremap.sizes import size_text
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import Settings

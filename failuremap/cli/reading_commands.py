@@ -22,7 +22,7 @@ from failuremap.cli.shared_options import (
     trust_option,
 )
 from failuremap.errors import FAILED
-from failuremap.writing.messages import terminal_on, warn_if_unconfined, warn_of
+from failuremap.writing.notices import terminal_on, warn_if_unconfined, warn_of
 
 if TYPE_CHECKING:
     pass

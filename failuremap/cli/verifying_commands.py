@@ -26,7 +26,7 @@ from failuremap.cli.shared_options import (
     strictness_options,
 )
 from failuremap.errors import CANNOT_JUDGE
-from failuremap.writing.messages import terminal_on, warn
+from failuremap.writing.notices import terminal_on, warn
 
 if TYPE_CHECKING:
     from failuremap.corpus.settings import KnownFailure

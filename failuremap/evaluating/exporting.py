@@ -22,7 +22,7 @@ from failuremap.sizes import MIB
 from failuremap.version import __version__
 from failuremap.writing.destinations import refuse_to_replace, write_whole
 from failuremap.writing.escaping import as_markdown_code
-from failuremap.writing.messages import say, warn
+from failuremap.writing.notices import say, warn
 
 if TYPE_CHECKING:
     from failuremap.grading.exam_making import Assessed

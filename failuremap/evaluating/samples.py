@@ -23,7 +23,7 @@ from failuremap.record.findings import Code
 from failuremap.record.json_values import brief
 from failuremap.record.record import Origin, Rejected
 from failuremap.sizes import MIB, size_text
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 Answer = tuple[str | None, dict[str, Any]]  # a reply, and the fields of its sample
 _LONGEST_CAUSE = 200

@@ -10,7 +10,7 @@ from failuremap.evaluating.scores import GRADE_REPORT_VERSION, Figures, Score
 from failuremap.grading.grades import Grade, GradeStatus
 from failuremap.sandbox.options import Environment
 from failuremap.writing.escaping import json_text
-from failuremap.writing.messages import counted
+from failuremap.writing.notices import counted
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

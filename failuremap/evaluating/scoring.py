@@ -27,7 +27,7 @@ from failuremap.grading.repair_grading import Reply, grade_replies
 from failuremap.pools.steps import in_order, run
 from failuremap.record.json_values import brief
 from failuremap.record.record import Record, Rejected
-from failuremap.writing.messages import progress_through
+from failuremap.writing.notices import progress_through
 
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool

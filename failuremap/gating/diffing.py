@@ -18,7 +18,7 @@ from failuremap.gating.record_lines import lines_in, reading
 from failuremap.gating.snapshots import File, loose_files
 from failuremap.record.record import Rejected
 from failuremap.verifying.rows import Revision
-from failuremap.writing.messages import say, terminal_on, warn, warn_of
+from failuremap.writing.notices import say, terminal_on, warn, warn_of
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

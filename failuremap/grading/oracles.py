@@ -9,7 +9,7 @@ from pathlib import Path
 from failuremap.corpus.file_reading import read_text
 from failuremap.errors import InputError, RefusedError
 from failuremap.record.record import ORACLE_FIELD, Record, Rejected, as_oracle
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 _MOST_NAMED = 20
 

@@ -15,7 +15,7 @@ from failuremap.errors import FAILED
 from failuremap.record.record import Record, Rejected
 from failuremap.verifying.reports.json_report import origin_fields
 from failuremap.writing.escaping import json_text
-from failuremap.writing.messages import terminal_on, warn, warn_of
+from failuremap.writing.notices import terminal_on, warn, warn_of
 
 _SEARCHED = (
     *("id", "title", "abstract", "category", "family", "evaluation_group"),

@@ -30,7 +30,7 @@ from failuremap.verifying.known_failures import with_known_failures
 from failuremap.verifying.reports.formats import report
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
-from failuremap.writing.messages import warn
+from failuremap.writing.notices import warn
 
 _Verified = tuple[Row, Record | None]
 

@@ -31,7 +31,8 @@ def test_threads_share_warm_servers_and_no_two_sides_do(scratch_root):
         warm = servers()
         batches = list(threads.map(grader.grade, [BATCH * 3] * 4))
         assert warm == servers()
-        assert sorted(role for role, _ in warm) == ["fork:", "fork:inside", "fork:repair", "fork:script"]
+        guests = sorted(guest.rpartition(":")[2] for guest, _ in warm)
+        assert guests == ["", "InsideRun", "RepairSide", "ScriptSide"]
         with pytest.raises(failuremap.InputError, match="FA-0"):
             grader.grade([("FA-0", "")])
     assert list(map(passes, batches)) == [[True, False] * 3] * 4

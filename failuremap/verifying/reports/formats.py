@@ -12,7 +12,7 @@ from failuremap.errors import InputError
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.writing.destinations import report_destination
-from failuremap.writing.messages import terminal_on, warn, warn_if_unconfined
+from failuremap.writing.notices import terminal_on, warn, warn_if_unconfined
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

@@ -13,7 +13,7 @@ from failuremap.record.json_values import shortened
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import Revision, Row, Status, Summary
-from failuremap.writing.messages import counted
+from failuremap.writing.notices import counted
 from failuremap.writing.terminal import Part, Terminal
 
 _DIFF_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}
