@@ -4,6 +4,7 @@
 
 audits         the result of an audit, and the gate's findings for it
 auditor        the steps: find a reference, kill its mutants, prove the survivors wrong
+project_audit  those steps, for a record that holds a project
 audit_report   audits as text and as JSON
 withheld_code  what a site or a log may show of one
 hardening      writing each record's hidden tests to a file

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
+from failuremap.auditing.project_audit import audited_project
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import SandboxError
 from failuremap.grading.exam_making import ExamMaker
@@ -50,6 +51,8 @@ class Auditor:
         try:
             exam = yield from self._exam_maker.exam_for(entry)
             subject = Subject.of(entry, exam, self._oracles, self._seed)
+            if subject.exam.calibration.jobs.spec.project:
+                return (yield from audited_project(audit, subject))
             if reference := (yield from subject.reference()):
                 audit = replace(audit, reference=reference[0])
                 return (yield from _audited(audit, subject, reference[1], Mutants(reference[1].own)))

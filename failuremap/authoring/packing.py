@@ -25,7 +25,7 @@ from failuremap.grading.repair_runs import apart, if_possible
 from failuremap.grading.script_parts import Parts
 from failuremap.pools.steps import Steps, in_order, together
 from failuremap.record.json_values import pointer
-from failuremap.record.record import ORACLE_FIELD, Record, Stage
+from failuremap.record.record import ORACLE_FIELD, Record, Stage, holds_a_project
 from failuremap.sandbox.jobs import Execution
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.reproduction import DOES_NOT_FINISH
@@ -115,6 +115,16 @@ def _refuse_to_reveal(draft: Draft, old: Mapping[str, Any] | None, file: str) ->
 def _refuse_what_cannot_be_withheld(draft: Draft) -> None:
     if "fixed" not in draft.data["implementations"] and "member_only" not in draft.data:
         raise InputError(f"{draft.places['']}: --withhold-fixed needs a fixed.py to withhold")
+    broken, attempt = (draft.data["implementations"][stage]["source"] for stage in ("broken", "attempt"))
+    if (
+        holds_a_project(draft.data)
+        and "the real fix" in str(draft.data.get("failed_approach"))
+        and attempt != broken
+    ):
+        raise RefusedError(
+            f"{draft.places['']}: its attempt was made from the real fix, and would give that away; "
+            "replace attempt.py, and say so in failed_approach"
+        )
     try:
         giveaways(draft.data)
     except InseparableError as error:

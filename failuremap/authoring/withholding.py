@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from copy import copy
 from typing import Any
 
-from failuremap.record.record import DEFAULT_TARGETS, ORACLE_FIELD, STAGE_SECTIONS, as_oracle
+from failuremap.record.record import DEFAULT_TARGETS, ORACLE_FIELD, STAGE_SECTIONS, as_oracle, targets_of
 from failuremap.syntax.dependence import needed
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.scopes import DEFINITIONS, bound_name
@@ -68,7 +68,9 @@ def _parted(data: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
     if isinstance(provenance := data.get("provenance"), dict):
         kept["provenance"] = {key: provenance[key] for key in provenance if key not in _LEADING_TO_THE_REPAIR}
         withheld += (f"provenance.{key}" for key in _LEADING_TO_THE_REPAIR if key in provenance)
-    if (oracle := as_oracle(data.get(ORACLE_FIELD))) and (rest := without_solve(oracle)) != oracle:
+    if (oracle := as_oracle(data.get(ORACLE_FIELD))) and (
+        rest := without_solve(oracle, targets_of(data))
+    ) != oracle:
         kept[ORACLE_FIELD] = rest
         withheld.append(f"{ORACLE_FIELD}.solve")
         if not rest:
@@ -80,7 +82,7 @@ def _texts(value: Any) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
-def without_solve(oracle: str) -> str:
+def without_solve(oracle: str, targets: Sequence[str] = DEFAULT_TARGETS) -> str:
     """What `valid`, `inputs` and `observe` need, as it was written; or the whole, if there is no `solve`.
 
     Comments between statements go too, since they may be about the reference.
@@ -91,19 +93,19 @@ def without_solve(oracle: str) -> str:
     except SyntaxError as error:
         raise InseparableError(f"line {error.lineno or 1} cannot be parsed: {error.msg}") from None
     items = statements(module)
-    if bound_by(items).isdisjoint(DEFAULT_TARGETS):
+    if bound_by(items).isdisjoint(targets):
         return oracle
     if not (kept := needed(_PUBLIC, items)):
         return ""
     private = {
         item
-        for item in needed(set(DEFAULT_TARGETS), items) - kept
-        if item.is_definition or item.binds.intersection(DEFAULT_TARGETS)
+        for item in needed(set(targets), items) - kept
+        if item.is_definition or item.binds.intersection(targets)
     }
     for item in items:
         if item not in kept and _may_fill_in(item, kept, private, items):
             kept |= {item} | needed(item.reads, items)
-    _refuse_if_it_tells(items, kept)
+    _refuse_if_it_tells(items, kept, targets)
     names = _PUBLIC | _read_by(kept)
     written = (item.node for item in items if item in kept or _is_for_all(item.node))
     return "\n\n".join(_text(node, source, module, names) for node in written) + "\n"
@@ -133,15 +135,15 @@ def _may_change(item: Statement) -> bool:
     return not (item.is_import or item.is_definition or is_a_constant)
 
 
-def _refuse_if_it_tells(items: Sequence[Statement], kept: Set[Statement]) -> None:
+def _refuse_if_it_tells(items: Sequence[Statement], kept: Set[Statement], targets: Sequence[str]) -> None:
     helpers = bound_by(item for item in kept if not item.is_import)
     for item in items:
         line = item.node.lineno
-        if item in kept and item.reads.intersection(DEFAULT_TARGETS):
+        if item in kept and item.reads.intersection(targets):
             raise InseparableError(f"the code at line {line} uses the oracle's own solve")
         if item in kept and (reaching := item.reads & _REACHING_ANY_NAME):
             raise InseparableError(f"the code at line {line} could reach solve through {min(reaching)}()")
-    for item in (item for item in items if item.binds.intersection(DEFAULT_TARGETS)):
+    for item in (item for item in items if item.binds.intersection(targets)):
         if item in kept:
             raise InseparableError(f"line {item.node.lineno} defines solve along with what the rest needs")
         if (name := _delegate_of(item.node)) in helpers:

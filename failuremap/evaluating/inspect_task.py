@@ -19,7 +19,7 @@ from failuremap.corpus.loader import load
 from failuremap.errors import InputError, SandboxError
 from failuremap.evaluating.estimates import cluster_of
 from failuremap.evaluating.splits import USUAL_SHARES, shares_in
-from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, chat_prompt, how_to_reply
+from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, chat_prompt
 from failuremap.grading.grader import Grader
 from failuremap.grading.grades import GradeStatus
 from failuremap.record.record import Record
@@ -104,7 +104,7 @@ def with_feedback(attempts: int = 1) -> Solver:
             result, *_others = await score(state)
             if result.value != INCORRECT or state.completed:
                 break
-            reminder = how_to_reply(state.metadata["entry_point"])
+            reminder = state.metadata["how_to_reply"]
             state.messages.append(ChatMessageUser(content=f"{result.metadata['feedback']}\n\n{reminder}"))
             state = await generate(state)
         return state
@@ -158,7 +158,7 @@ def _samples(corpus: list[str], split: str, seed: int) -> tuple[list[Sample], li
                 _LOG.warning("left out %s", left_out[-1])
             elif isinstance(entry, Record):
                 metadata = {"category": inert(made.category), "cluster": inert(cluster_of(entry))}
-                metadata["entry_point"] = made.spec.entry_point
+                metadata["how_to_reply"] = made.how_to_reply
                 samples.append(Sample(id=made.id, input=chat_prompt(made), metadata=metadata))
         if not samples:
             raise InputError(f"no record in {', '.join(corpus)} can be a task; the first is {left_out[0]}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -14,6 +14,7 @@ from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.script_parts import Parts
 from failuremap.grading.script_text import REPAIRS_GLOBALS
 from failuremap.guest.grading_messages import TARGET_HOOK
+from failuremap.projects.project_prompt import shown_code
 from failuremap.record.findings import Severity
 from failuremap.record.record import Record, Rejected
 from failuremap.syntax.near_duplicates import sketch
@@ -35,6 +36,12 @@ def check(candidate):
     assert not status and '"observations"' in printed.getvalue(), "a check fails"
 """
 _ONLY_THE_LIBRARY = "Only Python's standard library is available."
+_ONLY_THE_PROJECT = "Only Python's standard library and the project's own modules are available."
+_HOW_TO_REPLY_IN_PARTS = (
+    "Reply in one fenced code block with the functions, methods or constants that you change, each whole, "
+    "and any new imports; or with a unified diff. Whatever you leave out stays as it is."
+)
+_NO_TEST = "raise NotImplementedError('this task mends a project, so only fmap score can grade it')\n"
 _NO_KIN = "it has neither a family nor an evaluation group, so nothing says what it would leak"
 
 
@@ -56,6 +63,17 @@ class RepairTask:
     broken: str
     attempt: str | None
     script: str
+    shown: Mapping[str, str]  # the code to mend, by path, if the record holds a project
+
+    @property
+    def how_to_reply(self) -> str:
+        if self.spec.is_one_function:
+            name = self.spec.entry_point
+            return (
+                f"Reply with the whole corrected function `{name}`, and any imports, "
+                "in one fenced Python code block."
+            )
+        return _HOW_TO_REPLY_IN_PARTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,19 +116,13 @@ class TaskMaker:
         return [split_of(kinship.name_of(tie), shares, seed) for tie in self._own_ties]
 
 
-def how_to_reply(entry_point: str) -> str:
-    return (
-        f"Reply with the whole corrected function `{entry_point}`, and any imports, "
-        "in one fenced Python code block."
-    )
-
-
 def task_line(task: RepairTask, *, chat: bool) -> str:
+    test = _TEST.format(script=task.script, proxy=TARGET_HOOK, repair=REPAIRS_GLOBALS)
     fields = {
         "task_id": task.id,
         "prompt": [{"role": "user", "content": chat_prompt(task)}] if chat else _prompt(task),
-        "entry_point": task.spec.entry_point,
-        "test": _TEST.format(script=task.script, proxy=TARGET_HOOK, repair=REPAIRS_GLOBALS),
+        "entry_point": (task.spec.project or task.spec).targets[0],
+        "test": _NO_TEST if task.spec.project else test,
         "category": inert(task.category),
         "family": inert(task.family),
         "evaluation_group": inert(task.group),
@@ -120,22 +132,37 @@ def task_line(task: RepairTask, *, chat: bool) -> str:
 
 def _prompt(task: RepairTask) -> str:
     """The prompt as Python for a model to continue. All but the helpers and the signature is in comments."""
+    if task.spec.project:
+        return "".join(f"# {line}".rstrip() + "\n" for line in chat_prompt(task).split("\n"))
     contract = [
         part
         for line in inert_lines(task.contract)
         for part in textwrap.wrap(line, 100, break_long_words=False, break_on_hyphens=False)
     ]
     sections = [
-        [f"Write {task.spec.entry_point} so that it keeps this contract:"],
+        [f"Write {_listed(task.spec.targets)} so that {_they_keep(task)} this contract:"],
         contract,
         [_ONLY_THE_LIBRARY],
-        ["This version is broken:"],
-        _code(task.broken),
+        *(
+            [["This version is broken:"], _code(task.broken)]
+            if task.spec.signature
+            else [["The version above is broken."]]
+        ),
     ]
     if task.attempt:
         sections += [["This attempt to fix it also fails:"], _code(task.attempt)]
     comment = "\n#\n".join("\n".join(f"# {line}".rstrip() for line in lines) for lines in sections)
+    if not task.spec.signature:  # the broken code runs first, so that a target which is left out stays
+        return f"{task.spec.helpers}\n\n{task.broken}\n\n{comment}\n".lstrip("\n")
     return f"{task.spec.helpers}\n\n{comment}\n{task.spec.signature}\n".lstrip("\n")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _they_keep(task: RepairTask) -> str:
+    return "they keep" if task.spec.targets[1:] else "it keeps"
 
 
 def _code(source: str) -> list[str]:
@@ -144,15 +171,19 @@ def _code(source: str) -> list[str]:
 
 def chat_prompt(task: RepairTask) -> str:
     """The prompt as one user message, since not every chat template has a system role."""
-    name = task.spec.entry_point
-    parts = [f"Write the Python function `{name}` so that it keeps this contract:"]
-    parts.append("\n".join(inert_lines(task.contract)))
+    contract = "\n".join(inert_lines(task.contract))
+    if task.spec.project:
+        code = (f"From {inert(path)}:\n\n{_fenced(text)}" for path, text in task.shown.items())
+        return "\n\n".join([contract, *code, f"{_ONLY_THE_PROJECT} {task.how_to_reply}"])
+    names = _listed([f"`{name}`" for name in task.spec.targets])
+    start = f"Write the Python function {names}" if task.spec.is_one_function else f"Mend {names}, in Python,"
+    parts = [f"{start} so that {_they_keep(task)} this contract:", contract]
     if task.spec.helpers.strip():
-        parts += [f"This code has already run, and `{name}` may use it:", _fenced(task.spec.helpers)]
+        parts += [f"This code has already run, and {names} may use it:", _fenced(task.spec.helpers)]
     parts += ["This version is broken:", _fenced(task.broken)]
     if task.attempt:
         parts += ["This attempt to fix it also fails:", _fenced(task.attempt)]
-    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {how_to_reply(name)}"])
+    return "\n\n".join([*parts, f"{_ONLY_THE_LIBRARY} {task.how_to_reply}"])
 
 
 def _fenced(source: str) -> str:
@@ -179,7 +210,8 @@ class _Links:
     def add(self, record: Record) -> Tie:
         """Note a record's ties, and return one by which its set of linked records can be found."""
         self._kinship.join(own := ties(record))
-        for stage in record.stages:
+        # All of a project's scripts are alike but for their mends, so only its family and group tie it.
+        for stage in () if record.holds_a_project else record.stages:
             if self._first_with.setdefault(mark := sketch(stage.source), own[0]) != own[0]:
                 self._contested.add(mark)
             self._scripts.write(json.dumps([mark, own[0], stage.source]).encode() + b"\n")
@@ -204,7 +236,7 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
     except SyntaxError as error:
         return NoTask(f"a script cannot be parsed: {error.msg}")
     spec, broken, attempt = parts.spec(), parts.broken, parts.stages["attempt"]
-    if spec.signature is None:
+    if spec.signature is None and not spec.taken:
         return NoTask(f"its script defines no function {spec.entry_point}")
     if broken.reads_fixtures:
         return NoTask(f"its {spec.entry_point} reads N or the fixtures")
@@ -219,5 +251,6 @@ def _task(record: Record, with_attempt: bool) -> RepairTask | NoTask:
         spec,
         broken.function,
         attempt.function if with_attempt and attempt.defines_a_target else None,
-        broken.as_a_test(spec.helpers),
+        "" if spec.project else broken.as_a_test(spec.helpers),
+        shown_code(record) if spec.project else {},
     )

@@ -27,6 +27,7 @@ Making an exam:
     calibration     grading the record's own stages, to learn how to grade repairs
     variants        finding which variants the record has
     script_text     what a script plainly says, and the forms of it that are run
+    target_statements  what goes with targets that are classes, constants or several functions
     script_parts    inferring which of its names a repair is given
     global_state    the globals that its checks and a repair share
 

@@ -24,7 +24,7 @@ from failuremap.grading.transcripts import Transcript
 from failuremap.grading.variants import Survey, UngradableError, surveyed
 from failuremap.pools.steps import Steps, together
 from failuremap.record.json_values import brief
-from failuremap.record.record import Observation, Record
+from failuremap.record.record import Observation, Record, undefined_targets
 from failuremap.sandbox.jobs import Ending
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.reproduction import last_words
@@ -113,7 +113,8 @@ def _as_its_stages_show(
         surveys, faulty = yield from surveyed(record, jobs, variants=variants)
         draft = Calibration(jobs, tuple(Variant(item.n, item.checks) for item in surveys), tuple(faulty))
         try:
-            return (yield from _with_shared_globals(draft, surveys, guard=variants))
+            # The uses of several targets are one call, so there is nothing to shuffle.
+            return (yield from _with_shared_globals(draft, surveys, guard=variants and not jobs.spec.taken))
         except UngradableError:
             if not trust:
                 raise
@@ -121,7 +122,9 @@ def _as_its_stages_show(
     except SyntaxError as error:
         return Uncalibrated(GradeStatus.UNGRADABLE, f"fmap's own Python cannot parse a script: {error.msg}")
     except UngradableError as error:
-        return Uncalibrated(GradeStatus.UNGRADABLE, str(error))
+        unknown = [] if record.holds_a_project else undefined_targets(record.data)
+        hint = f"; targets was ignored, since broken does not define {brief(unknown[0])}" if unknown else ""
+        return Uncalibrated(GradeStatus.UNGRADABLE, f"{error}{hint}")
     except SandboxError as error:
         return Uncalibrated(GradeStatus.ERROR, str(error), met_a_fault=True)
 
@@ -274,7 +277,7 @@ def _mark_inside_only_checks(
     silent, broken, wildcard = yield from together(
         repair_runs.ran(pair)
         for pair in (
-            jobs.pair(_DOES_NOTHING.format(jobs.spec.entry_point), survey.n, STAGE_TIMEOUTS),
+            jobs.pair(jobs.spec.as_every_target(_DOES_NOTHING), survey.n, STAGE_TIMEOUTS),
             jobs.pair(_code(jobs, "broken"), survey.n, STAGE_TIMEOUTS),
             jobs.wildcard_pair(survey.n),
         )

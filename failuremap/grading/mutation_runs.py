@@ -143,5 +143,6 @@ class Subject:
             failing=tuple(jobs.parts.stages[name].as_a_repair() for name in ("broken", "attempt")),
             oracle=self.oracle,
             seed=f"{self.seed} {self.record.id}",
+            taken=jobs.spec.taken,
         )
         return answer_to(request, kind, record, work, jobs.options)

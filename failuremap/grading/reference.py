@@ -10,14 +10,15 @@ from enum import StrEnum
 from itertools import takewhile
 
 from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.replies.merged_reply import merged_code_in
 from failuremap.grading.script_parts import Parts
+from failuremap.record.record import HARNESS_NAMES
 from failuremap.syntax.dependence import Dependence, needed
 from failuremap.syntax.parsing import parsed
 from failuremap.syntax.sequence_diff import LineMatcher
 from failuremap.syntax.statement_splitting import source_lines
 from failuremap.syntax.statements import Statement, bound_by, is_a_future, statements
 
-_OF_THE_HARNESS = frozenset(["N", "check", "observations"])
 _OF_AN_ORACLE = frozenset(["valid", "inputs"])
 
 
@@ -97,6 +98,8 @@ def of_an_oracle(oracle: str, spec: RepairSpec) -> Candidate | None:
     if bound_by(items).isdisjoint(spec.targets):
         return None
     own = _text_needed_for(items, set(spec.targets), frozenset(), spec.targets)
+    if spec.taken:  # like a reply, it may leave out what stays as in `broken`
+        own = _text(parsed(merged_code_in([own], spec) or own).body)
     return Candidate(own, spec.helpers, oracle)
 
 
@@ -110,7 +113,7 @@ def observe_of(oracle: str, targets: Sequence[str]) -> str:
 
 def callbacks_of(spec: RepairSpec) -> str:
     """The functions that only the checks define and that they pass around, with what those need, or ""."""
-    items, of_the_checks = statements(parsed(spec.source)), _OF_THE_HARNESS.union(spec.targets)
+    items, of_the_checks = statements(parsed(spec.source)), HARNESS_NAMES.union(spec.targets)
     nodes = [node for item in items for node in ast.walk(item.node)]
     callees = {node.func for node in nodes if isinstance(node, ast.Call)}
     passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
@@ -132,7 +135,7 @@ def _with_what_fills_it(
         item
         for item in early
         if item not in kept and item.changes <= names and dependence.altered_by(item) & names
-        if dependence.is_for_its_effect(item, apart_from=_OF_THE_HARNESS.union(targets))
+        if dependence.is_for_its_effect(item, apart_from=HARNESS_NAMES.union(targets))
     }
     if not fillers:
         return repair

@@ -16,6 +16,7 @@ from failuremap.grading.grades import Failure, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import credit
 from failuremap.grading.hidden.hidden_runs import HiddenRuns, Verdict
 from failuremap.grading.repair_runs import with_doubt
+from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
 from failuremap.pools.steps import Steps, at_once
@@ -80,10 +81,17 @@ def _taken(reply: Reply) -> Grade:
     elif sum(map(len, messages)) > LARGEST_SOURCE:
         reason = "the reply is larger than 1 MiB"
     elif (code := last_code_in(messages, jobs.spec)) is None:
-        reason = f"the reply holds no function named {jobs.spec.entry_point}, and no body for one"
+        reason = _why_there_is_no_code(jobs.spec)
     else:
         return replace(exam.failed, code=jobs.parts.broken.in_its_dialect(code))
     return replace(exam.failed, failure=Failure.NO_CODE, reason=reason, feedback=feedback.sentence(reason))
+
+
+def _why_there_is_no_code(spec: RepairSpec) -> str:
+    if spec.is_one_function:
+        return f"the reply holds no function named {spec.entry_point}, and no body for one"
+    names = ", ".join((spec.project or spec).targets)
+    return f"the reply holds no code for {names}, and no edit that matches"
 
 
 def graded(code: str, exam: Exam, *, thorough: bool = False, partial: bool = False) -> Steps[Grade]:

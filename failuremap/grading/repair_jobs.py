@@ -65,12 +65,19 @@ class RepairJobs:
             tuple(variants),
             shares_globals=bool(self.shared.names) or self.parts.broken.inspects_a_target,
             seconds_to_begin=_SHARE_FOR_EARLIER_VARIANTS * self.options.timeout,
+            taken=self.spec.taken,
         )
         return self._job(_INSIDE, request, self.spec.checks, code, 1)
 
     def pair(self, code: str, n: int | None, timeouts: float, rehearsal: Sequence[Call] = ()) -> Pair:
         request = ScriptRequest(
-            self.spec.entry_point, self.spec.given, *self._shared_places(), n, tuple(rehearsal)
+            self.spec.entry_point,
+            self.spec.given,
+            *self._shared_places(),
+            n,
+            tuple(rehearsal),
+            self.spec.taken,
+            self.spec.operators,
         )
         script = self._job(_SCRIPT_SIDE, request, self.spec.checks, "", _SCRIPT_OUTLASTS * timeouts)
         return Pair(script, self._repairs_side(code, timeouts, explains=True))
@@ -87,7 +94,9 @@ class RepairJobs:
         return Replay(self._repairs_side(code, timeouts, explains=False), tuple(rounds))
 
     def _repairs_side(self, code: str, timeouts: float, *, explains: bool) -> Job:
-        request = RepairRequest(self.spec.entry_point, self.spec.given, *self._shared_places(), explains)
+        request = RepairRequest(
+            self.spec.entry_point, self.spec.given, *self._shared_places(), explains, self.spec.taken
+        )
         return self._job(_REPAIR_SIDE, request, code, self.spec.helpers, timeouts)
 
     def _shared_places(self) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -11,13 +11,14 @@ from collections.abc import Container, Iterable, Set
 from dataclasses import dataclass, replace
 
 from failuremap.grading.global_state import GlobalUses, changed_by
-from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.repair_spec import Project, RepairSpec
 from failuremap.grading.script_text import ScriptText
-from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
+from failuremap.projects.project_script import ProjectScript
+from failuremap.record.record import DEFAULT_TARGETS, HARNESS_NAMES, Record, Stage
 from failuremap.syntax import dependence
 from failuremap.syntax.statements import Statement, bound_by, outside_expressions
 
-_HARNESS = frozenset(["N", "check", "observations"])
+_ORDERINGS = frozenset(["__lt__", "__le__", "__gt__", "__ge__"])
 _LOOKING_NAMES_UP = frozenset(["globals", "locals", "vars", "dir", "eval", "getattr"])
 _WRITES = re.compile(r"\b(?:open|write|write_text|write_bytes|writelines)\(")
 
@@ -31,6 +32,7 @@ class Parts:
 
     stages: dict[str, Script]
     wanted: frozenset[str]
+    project: Project | None = None
 
     @property
     def broken(self) -> Script:
@@ -38,7 +40,12 @@ class Parts:
 
     def spec(self) -> RepairSpec:
         attempt = self.stages.get("attempt")
-        return replace(self.broken.spec(self.wanted), attempt=attempt.function_as_written if attempt else "")
+        spec = replace(self.broken.spec(self.wanted), attempt=attempt.function_as_written if attempt else "")
+        texts = (script.function for script in self.stages.values() if spec.taken)
+        operators = {name for text in texts for name in re.findall(r"\b__[a-z]+__\b", text)}
+        if operators & _ORDERINGS:  # `total_ordering` makes the others
+            operators |= _ORDERINGS
+        return replace(spec, operators=tuple(sorted(operators)), project=self.project)
 
     @classmethod
     def of(cls, record: Record, only: Iterable[Stage] = ()) -> Parts:
@@ -46,8 +53,11 @@ class Parts:
 
         A name is wanted if some stage's target uses it, or if the contract names it.
         """
-        stages = {stage.name: Script(stage.source, record.targets) for stage in only or record.stages}
+        targets = DEFAULT_TARGETS if record.holds_a_project else record.targets
+        stages = {stage.name: Script(stage.source, targets) for stage in only or record.stages}
         used = {name for script in stages.values() for name in script.names_used}
+        if script := ProjectScript.of(record):  # its contract names the project's code, and not the script's
+            return cls(stages, frozenset(used), Project(script, record.targets))
         return cls(stages, frozenset(used | stages["broken"].named_in(record.get("contract"))))
 
 
@@ -132,7 +142,7 @@ class Script(ScriptText):
         early = [
             item for item in self._before_the_checks() if not item.is_definition and not item.reads & own
         ]
-        constants = bound_by(filter(_is_self_contained, early)) - _HARNESS
+        constants = bound_by(filter(_is_self_contained, early)) - HARNESS_NAMES
         allowed = constants | bound_by(filter(_holds_the_decimal_context, early))
         settings = {
             item
@@ -146,7 +156,7 @@ class Script(ScriptText):
         """The statements that give these names their values, except those that use the checks or `N`."""
         imported = bound_by(item for item in self._all if item.is_import)
         early, needed, pending = set(self._before_the_checks()), set(), list(names)
-        seen = {*self.targets, *_HARNESS, *imported, *self._fixture_tables}
+        seen = {*self.targets, *HARNESS_NAMES, *imported, *self._fixture_tables}
         while pending:
             if (name := pending.pop()) in seen:
                 continue
@@ -154,16 +164,23 @@ class Script(ScriptText):
             setters = self._setters.get(name, [])
             for item in [item for item in setters if item in early] or setters[:1]:
                 calls_a_target = item.reads.intersection(self.targets) and not item.is_definition
-                if not (item.reads & _HARNESS or item.binds & _HARNESS or calls_a_target or item in never):
+                if not (
+                    item.reads & HARNESS_NAMES
+                    or item.binds & HARNESS_NAMES
+                    or calls_a_target
+                    or item in never
+                ):
                     needed.add(item)
                     pending += item.reads
         return needed
 
     def _used_by_checks(self) -> set[Statement]:
-        others = [item for item in self._all if item.binds.isdisjoint(self.targets) and not item.is_import]
+        others = [item for item in self._all if item not in self._of_targets and not item.is_import]
         own = bound_by(others)
         used = {
-            item for item in others if not _is_self_contained(item) or item.reads & {*self.targets, *_HARNESS}
+            item
+            for item in others
+            if not _is_self_contained(item) or item.reads & {*self.targets, *HARNESS_NAMES}
         }
         used |= {item for item in others if _decorators(item) & own}  # it may have registered as a fixture
         names = (name for item in used for name in item.reads)

@@ -6,8 +6,10 @@ import ast
 import copy
 from collections.abc import Iterable, Set
 from functools import cached_property
+from itertools import pairwise
 
 from failuremap.grading.repair_spec import RepairSpec
+from failuremap.grading.target_statements import those_that_wait_for, with_what_is_built_from
 from failuremap.guest.grading_messages import LOAD_HOOK, N_HOOK, TARGET_HOOK
 from failuremap.record.record import DEFAULT_TARGETS
 from failuremap.syntax.parsing import parsed
@@ -28,9 +30,17 @@ class ScriptText:
         except (RecursionError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds what cannot be written again") from None
         self.source = source
-        self.targets = targets
         self._all = list(self._texts)
+        self._declared = targets
         self._of_targets = [item for item in self._all if item.binds.intersection(targets)]
+        functions = (
+            isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef) for item in self._of_targets
+        )
+        self.is_one_function = targets == DEFAULT_TARGETS or (len(targets) == 1 and all(functions))
+        if not self.is_one_function:
+            self._of_targets = with_what_is_built_from(self._of_targets, self._all)
+            targets = (*targets, *sorted(bound_by(self._of_targets).difference(targets)))
+        self.targets = targets
         selectors = ((item, n) for item in self._all if (n := _variant_selected(item)) is not None)
         self._selector: Statement | None
         self.n: int | None
@@ -60,7 +70,7 @@ class ScriptText:
     @property
     def signature(self) -> str | None:
         """The `def` line of the target."""
-        for item in reversed(self._of_targets):
+        for item in reversed(self._of_targets if self.is_one_function else []):
             if isinstance(item.node, ast.FunctionDef | ast.AsyncFunctionDef):
                 bare = copy.copy(item.node)
                 bare.body, bare.decorator_list = [ast.Pass()], []
@@ -74,24 +84,42 @@ class ScriptText:
     @cached_property
     def function_as_written(self) -> str:
         found = statements(parsed(self.source.encode("utf-8", "surrogatepass")))
-        spans = (line_span(item.node) for item in found if item.binds.intersection(self.targets))
-        lines = source_lines(self.source)
-        return "".join(line.rstrip("\r\n") + "\n" for span in spans for line in lines[span])
+        own, lines = (
+            [item for item in found if item.binds.intersection(self.targets)],
+            source_lines(self.source),
+        )
+        if not self.is_one_function:
+            own = with_what_is_built_from(own, found)
+            if any(
+                left.node.end_lineno == right.node.lineno
+                for left, right in pairwise(found)
+                if {left, right} & {*own}
+            ):
+                return self.function  # a line holds another statement too
+        texts = ("".join(line.rstrip("\r\n") + "\n" for line in lines[line_span(item.node)]) for item in own)
+        return ("" if self.is_one_function else "\n\n").join(texts)
 
     def spec_giving(self, given: Set[Statement]) -> RepairSpec:
         """The spec under which a repair gets these statements as its helpers, and no others."""
         own = bound_by(item for item in given if not item.is_import) - set(self.targets)
         withheld = bound_by(self._all) - bound_by(given)
-        # The repair is loaded where the target stood, or after a later helper that precedes the checks.
         early = [item for item in self._before_the_checks() if item in given]
-        candidates = {self._all[0], *self._of_targets, *early}
-        last = next(item for item in reversed(self._all) if item in candidates)
-        texts = self._target_as(TARGET_HOOK)
+        texts = (
+            self._target_as(TARGET_HOOK) if self.is_one_function else dict.fromkeys(self._of_targets, "pass")
+        )
         if self._selector:
             texts[self._selector] = f"N = {N_HOOK}"
-        texts[last] = f"{texts.get(last, self._texts[last])}\n{LOAD_HOOK}()"
+        # The repair is loaded where the targets stood, or after a later helper that precedes the checks.
+        candidates = {self._all[0], *self._of_targets, *early}
+        last = next(item for item in reversed(self._all) if item in candidates)
+        others = [item for item in self._all[: self._all.index(last)] if item not in candidates]
+        waiting = [] if self.is_one_function else those_that_wait_for(self.targets, others, self._all)
+        after = [texts.get(item, self._texts[item]) for item in waiting]
+        texts |= dict.fromkeys(waiting, "pass")
+        texts[last] = "\n".join([texts.get(last, self._texts[last]), f"{LOAD_HOOK}()", *after])
         return RepairSpec(
-            targets=self.targets,
+            targets=self._declared,
+            taken=() if self.is_one_function else self.targets,
             broken=self.function_as_written,
             signature=self.signature,
             given=tuple(sorted(own)),
@@ -119,13 +147,14 @@ class ScriptText:
             for item in self._all
             if isinstance(item.node, ast.ClassDef) and (name := item.node.name) in given
         }
-        return self._with(self.n, shared | self._target_as(TARGET_HOOK))
+        taken = TARGET_HOOK if self.is_one_function else f"{REPAIRS_GLOBALS}['<name>']"
+        return self._with(self.n, shared | self._target_as(taken))
 
     def spliced(self, n: int | None, repair: str, replacing: Set[str]) -> str | None:
         """The script with the repair run after the last definition that it replaces; None if none is."""
         for item in reversed(self._all):
             if item in self._of_targets or (item.is_definition and item.binds & replacing):
-                run = f"__name__ = 'repair'\nexec({repair!a})\n__name__ = '__main__'"
+                run = f"{REPAIRS_GLOBALS} = __name__ = 'repair'\nexec({repair!a})\n__name__ = '__main__'"
                 return self._with(n, {item: f"{self._texts[item]}\n{run}"})
         return None
 
@@ -136,15 +165,23 @@ class ScriptText:
         return f"from __future__ import annotations\n{repair}" if is_needed else repair
 
     def _before_the_checks(self) -> list[Statement]:
+        is_spread = self._of_targets and not self.is_one_function
+        first = self._all.index(self._of_targets[-1]) + 1 if is_spread else 0
         starts = (
             n
-            for n, item in enumerate(self._all)
+            for n, item in enumerate(self._all[first:], first)
             if not item.is_definition and item.reads & {*self.targets, "check"}
         )
         return self._all[: next(starts, None)]
 
     def _target_as(self, stand_in: str) -> dict[Statement, str]:
-        return dict.fromkeys(self._of_targets, f"{self.targets[0]} = {stand_in}")
+        """For each statement of the targets, one that sets its names to this, which may use `<name>`."""
+        return {
+            item: "\n".join(
+                f"{name} = {stand_in.replace('<name>', name)}" for name in self.targets if name in item.binds
+            )
+            for item in self._of_targets
+        }
 
     def _with(self, n: int | None, replacements: dict[Statement, str]) -> str:
         selection = {self._selector: f"N = {n}"} if self._selector else {}

@@ -20,7 +20,7 @@ _NUMBERS = range(1, 6)
 _SOON_GIVES_UP = """
 import itertools, os, unittest.mock
 calls, answer = itertools.count(), unittest.mock.MagicMock(**{{"__bool__.return_value": False}})
-def {target}(*arguments, **keywords):
+def {}(*arguments, **keywords):
     return answer if next(calls) < 1000 else os._exit(0)
 """
 
@@ -77,7 +77,7 @@ def _surveyed(jobs: RepairJobs, n: int) -> Steps[tuple[Survey | None, FaultyVari
         if run.ending is not Ending.TIMEOUT:
             return (Survey(n, 1, {}) if (yield from _has_fixtures(jobs, name, n, run)) else None), fault
     target = jobs.spec.entry_point
-    if (yield from ran(jobs.inside(_SOON_GIVES_UP.format(target=target), [n]))).ending is Ending.TIMEOUT:
+    if (yield from ran(jobs.inside(jobs.spec.as_every_target(_SOON_GIVES_UP), [n]))).ending is Ending.TIMEOUT:
         raise UngradableError(f"with N = {n}, the script does not finish whatever {target} does: {run.cause}")
     return Survey(n, 1, {}), fault
 

@@ -27,5 +27,6 @@ Requests, for which many programs made from a record's own code share one proces
     calls/             calls to try, each with what the reference does
     holes/             for an audit: the mutants that pass, and why they are wrong
     hidden_tests/      choosing hidden tests
+    sequences/         both of those, for targets other than one function
     new_checks/        for `fmap new`: calls as checks, and an attempt
 """

@@ -19,6 +19,7 @@ from .mutation.step_meter import Meter, MeterWithoutTimers
 from .new_checks.check_forms import write_forms
 from .new_checks.check_trials import find_attempts, try_checks
 from .requests import Envelope, ObstacleError, Report
+from .sequences.sequence_requests import choose_sequences, prove_by_sequences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ _ANSWERED_BY: dict[Any, Callable[[Bench, Any], Any]] = {
     requests.TryChecks: try_checks,
     requests.FindAttempts: find_attempts,
 }
+_FOR_SEVERAL_TARGETS = {**_ANSWERED_BY, requests.Prove: prove_by_sequences, requests.Choose: choose_sequences}
 
 
 class AnsweringRun(Child):
@@ -48,8 +50,9 @@ class AnsweringRun(Child):
         kind = getattr(requests, envelope.kind)
         request = checked(kind, envelope.request)
         meter = partial(MeterWithoutTimers, self.alarm) if self.alarm else Meter
+        answer = (_FOR_SEVERAL_TARGETS if envelope.record.taken else _ANSWERED_BY)[kind]
         try:
-            return Report(_ANSWERED_BY[kind](Bench(envelope, self._new_main, meter), request))
+            return Report(answer(Bench(envelope, self._new_main, meter), request))
         except ObstacleError as error:
             return Report(obstacle=str(error))
         except BaseException as error:  # the record's code may raise anything, or exit

@@ -24,6 +24,7 @@ class InsideRequest(Message):
     variants: tuple[int | None, ...]
     shares_globals: bool  # whether to load the repair into the script's own globals, if that is safe
     seconds_to_begin: float  # after these, no further variant begins
+    taken: tuple[str, ...]  # the names that the script takes from the repair, unless it calls one function
 
 
 class ScriptRequest(Message):
@@ -33,6 +34,8 @@ class ScriptRequest(Message):
     writable: tuple[str, ...]  # the places among those that the repair may set
     n: int | None
     rehearsal: tuple[tuple[tuple[bytes, bytes], ...], ...]  # an earlier run's calls, to be made first
+    taken: tuple[str, ...]
+    operators: tuple[str, ...]  # the special methods that the record's own targets define
 
 
 class RepairRequest(Message):
@@ -41,6 +44,7 @@ class RepairRequest(Message):
     shared: tuple[str, ...]
     writable: tuple[str, ...]
     explains: bool  # whether to say where each exception came from
+    taken: tuple[str, ...]
 
 
 class Frame(Message):

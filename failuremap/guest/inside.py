@@ -31,10 +31,12 @@ class InsideRun(Child):
 
         def main_for(n: int | None) -> dict[str, Any]:
             names = self._new_main()
-            repair = RepairInScript(names, code, request.target, request.given, request.withheld)
+            repair = RepairInScript(
+                names, code, request.target, request.given, request.withheld, request.taken
+            )
             names[N_HOOK] = n
             names[TARGET_HOOK] = repair.call
-            names[LOAD_HOOK] = repair.move_in if request.shares_globals else repair.load
+            names[LOAD_HOOK] = repair.move_in if request.shares_globals or request.taken else repair.load
             names[HIDDEN_TESTS_HOOK] = checks_of
             return names
 

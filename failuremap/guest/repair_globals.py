@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Sequence
     from types import CodeType
     from typing import Any
 
@@ -46,8 +46,8 @@ def rebase(before: dict[str, Any], after: dict[str, Any]) -> None:
 class RepairInScript:
     """A repair that runs in the script's process, with globals of its own.
 
-    As in plain Python, a helper's name has one value for both. Any other name stays with the side that binds
-    it.
+    As in plain Python, a helper's name has one value for both, and so has each that is `taken`. Any other
+    name stays with the side that binds it.
     """
 
     def __init__(
@@ -57,12 +57,14 @@ class RepairInScript:
         target: str,
         given: Iterable[str],
         withheld: Iterable[str],
+        taken: Sequence[str],
     ) -> None:
         self._script = script
         self._code = code
         self._target = target
         self._withheld = frozenset(withheld)
-        self._given = frozenset([*given, target])
+        self._taken = taken
+        self._given = frozenset([*given, target, *taken])
         self._own = new_module(code.co_filename)
         self._shared = dict.fromkeys((self._given - {target}).intersection(_names_in(code)), _UNSET)
 
@@ -75,6 +77,7 @@ class RepairInScript:
         exec(self._code, self._own)
         rebase(helpers_alone, self._own)
         self._share()
+        self._script.update((name, self._own[name]) for name in self._taken)
 
     def move_in(self) -> None:
         """Load the repair into the script's own globals, unless a name of its own would touch the script.
@@ -89,7 +92,9 @@ class RepairInScript:
             script["__name__"] = before["__name__"]
         bound = {name for name, value in script.items() if before.get(name, _UNSET) is not value}
         own = {name for name in bound - self._given if not name.startswith("__")}
-        if self._target in bound and own.isdisjoint([*before, *self._withheld, *vars(builtins)]):
+        if bound >= {self._target, *self._taken} and own.isdisjoint(
+            [*before, *self._withheld, *vars(builtins)]
+        ):
             self._own.update((name, script[name]) for name in bound)
             self._shared.clear()
             rebase(before, script | {"__name__": _MODULE})

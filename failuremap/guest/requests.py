@@ -31,6 +31,7 @@ class RecordCode(Message):
     failing: tuple[str, ...] = ()  # `broken` and `attempt`, as repairs
     oracle: str = ""
     seed: str = ""
+    taken: tuple[str, ...] = ()  # the names that the script takes from a repair, unless it calls one function
 
 
 class Envelope(Message):
@@ -188,11 +189,21 @@ class CapturedCall(Message):
     is_partial: bool = False
 
 
+class CapturedUses(Message):
+    """What a test did with an object, as the expression `call`. It `gave` a value's text, or an iterator."""
+
+    call: str
+    usage: Usage
+    gave: str = "None"
+    raised: tuple[str, str] | None = None
+    is_lazy: bool = False
+
+
 class WriteForms(Message):
     """Write each call as a check, in its usual forms or else in its strict ones."""
 
     stages: Stages
-    calls: tuple[CapturedCall | str, ...]  # text is a line of `[arguments, expected]`
+    calls: tuple[CapturedCall | CapturedUses | str, ...]  # text is a line of `[arguments, expected]`
     is_strict: bool
     expressions: dict[str, str]  # for the keys by which the calls name classes and functions
     taken: tuple[str, ...]  # names that no variable may have

@@ -10,10 +10,11 @@ from failuremap.corpus.loader import as_record, validated
 from failuremap.corpus.lookup import find_one
 from failuremap.corpus.pointer_lines import located
 from failuremap.corpus.schema import stages_are_well_formed
+from failuremap.projects.project_script import END_OF_THE_MENDS
 from failuremap.record.check_pairs import Change, changes
 from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import Finding
-from failuremap.record.record import Record, Rejected
+from failuremap.record.record import Record, Rejected, Stage
 from failuremap.syntax.sequence_diff import LineMatcher
 from failuremap.verifying.consistency import inspect
 from failuremap.writing.escaping import inert_lines, json_text
@@ -66,6 +67,12 @@ def as_case(record: Record, digest: CaseDigest, findings: tuple[Finding, ...]) -
     baseline = broken.recording.observations
     changed = {stage.name: changes(baseline, stage.recording.observations) for stage in later}
     return Case(record, changed, digest, findings)
+
+
+def part_to_read(record: Record, stage: Stage) -> str:
+    """A stage's script; or only its start, if the rest is a project that every stage has alike."""
+    rests = {item.source.partition(END_OF_THE_MENDS)[2] for item in record.stages if record.holds_a_project}
+    return stage.source.partition(END_OF_THE_MENDS)[0] if len(rests) == 1 else stage.source
 
 
 def diff_lines(before: str, after: str) -> list[str]:

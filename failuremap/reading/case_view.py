@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shlex
 
-from failuremap.reading.case import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES, Case
+from failuremap.reading.case import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES, Case, part_to_read
 from failuremap.reading.source_view import print_diff, print_source
 from failuremap.record.findings import Code
 from failuremap.record.json_values import brief, literal
-from failuremap.record.record import Record, Stage
+from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
 from failuremap.verifying.reports.text_report import print_findings
 from failuremap.writing.escaping import inert_lines
 from failuremap.writing.terminal import Part, Terminal
@@ -32,6 +32,8 @@ class CasePage:
         self._section("Root cause", record.get("root_cause"))
         signature = record.get("contract_signature")
         self._section("Contract", signature and f"{record.targets[0]}({signature})", record.get("contract"))
+        if record.targets != DEFAULT_TARGETS:
+            self._section("To be repaired", ", ".join(record.targets))
         self._section("Why this case matters", record.get("relevance"))
         for number, stage in enumerate(record.stages, 1):
             self._stage(number, stage)
@@ -63,11 +65,19 @@ class CasePage:
             f"Exit {recording.exit_code}; {failing} of {len(recording.observations)} checks fail."
         )
         terminal.line()
+        first, own = (part_to_read(self._record, item) for item in (self._record.stages[0], stage))
         if stage.name in self._case.changes:
             terminal.whole((f"From broken to {stage.name}", "bold"), indent=2)
-            print_diff(terminal, self._record.stages[0].source, stage.source)
+            print_diff(terminal, first, own)
             terminal.line()
-        print_source(terminal, stage.source, full=self._full)
+        if self._full or own == stage.source:
+            print_source(terminal, stage.source, full=self._full)
+        else:
+            print_source(terminal, own, full=True)
+            terminal.folded(
+                ("... the rest of the project, and its tests, are folded; --full shows them", "dim italic"),
+                indent=2,
+            )
         terminal.line()
         self._checks(stage)
         terminal.line()

@@ -14,7 +14,12 @@ MOST_STAGES = 16
 DEFAULT_TARGETS = ("solve",)
 # The two fields of a record that hold stages. A member of each is a stage only if it has the key given here.
 STAGE_SECTIONS = {"implementations": "source", "verification": "stdout"}
-ORACLE_FIELD = "oracle"
+HARNESS_NAMES = frozenset(["N", "check", "observations"])
+ORACLE_FIELD, TARGETS_FIELD = "oracle", "targets"
+PROJECT_FIELD, PROJECT_FORMAT = "project", 1
+_TOP_LEVEL = re.compile(
+    r"(?m)^\ufeff?(?:(?:(?:async +)?def|class) +(\w+)|(\w[\w, ]{0,200}+)(?:=(?!=)|: *\w))"
+)
 _DEFINITION = re.compile(
     r"^\ufeff?(?:def +(valid|solve|inputs|observe) *\(|(valid|solve|inputs|observe) *=)", re.MULTILINE
 )
@@ -76,8 +81,12 @@ class Record:
 
     @property
     def targets(self) -> tuple[str, ...]:
-        """The top-level names that a repair must define."""
-        return DEFAULT_TARGETS
+        """The top-level names that a repair may replace: in the script, or in the project that it holds."""
+        return targets_of(self.data)
+
+    @property
+    def holds_a_project(self) -> bool:
+        return holds_a_project(self.data)
 
     def get(self, *path: str) -> Any:
         """The field at this path, or None where the record has none."""
@@ -107,6 +116,32 @@ def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
     """
     found = {name for name, member in members.items() if isinstance(member, dict) and having in member}
     return [name for name in KNOWN_STAGES if name in found] + sorted(found.difference(KNOWN_STAGES))
+
+
+def holds_a_project(data: Mapping[str, Any]) -> bool:
+    project = data.get(PROJECT_FIELD)
+    return isinstance(project, dict) and project.get("format") == PROJECT_FORMAT and "shown" in project
+
+
+def targets_of(data: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names in `targets`, if `broken` defines them all. An older record may use that field otherwise."""
+    names = data.get(TARGETS_FIELD)
+    if not (isinstance(names, list) and names and all(isinstance(name, str) for name in names)):
+        return DEFAULT_TARGETS
+    if not all(map(str.isidentifier, names)) or not (holds_a_project(data) or not undefined_targets(data)):
+        return DEFAULT_TARGETS
+    return tuple(dict.fromkeys(names))
+
+
+def undefined_targets(data: Mapping[str, Any]) -> list[Any]:
+    """The members of a list `targets` that are not top-level names of the program in `broken`."""
+    names, source = data.get(TARGETS_FIELD), data.get("implementations", {}).get("broken", {}).get("source")
+    if not isinstance(names, list):
+        return []
+    defined = {
+        name for found in _TOP_LEVEL.findall(source or "") for name in re.findall(r"\w+", " ".join(found))
+    }
+    return [name for name in names if not isinstance(name, str) or name not in defined - HARNESS_NAMES]
 
 
 def as_oracle(value: object) -> str | None:

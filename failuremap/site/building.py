@@ -21,6 +21,7 @@ from failuremap.corpus.settings import KnownFailure
 from failuremap.errors import CANNOT_JUDGE
 from failuremap.grading.oracles import Oracles, private_oracle
 from failuremap.grading.script_parts import Parts
+from failuremap.projects.project_prompt import shown_code
 from failuremap.reading.case import as_case
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
@@ -30,6 +31,7 @@ from failuremap.verifying.known_failures import with_known_failures
 from failuremap.verifying.reports.formats import report
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
+from failuremap.writing.escaping import inert
 from failuremap.writing.notices import warn
 
 _Verified = tuple[Row, Record | None]
@@ -133,6 +135,8 @@ def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
 
 def _starting_code(record: Record) -> str | None:
     """The broken targets, after the imports and helpers that a repair is given."""
+    if record.holds_a_project:
+        return "\n\n".join(f"# From {inert(path)}\n{code}" for path, code in shown_code(record).items())
     try:
         spec = Parts.of(record, only=record.stages[:1]).spec()
     except SyntaxError:

@@ -15,7 +15,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from failuremap.reading.case import Case
+from failuremap.reading.case import Case, part_to_read
 from failuremap.record.check_pairs import Change
 from failuremap.record.findings import Code, Finding, Severity
 from failuremap.record.json_values import pointer
@@ -78,6 +78,7 @@ class ShownStage:
 
     stage: Stage
     anchor: str
+    script: str  # or only its start
     checks: list[ShownCheck]
     diff: list[list[DiffLine]] | None
     is_confirmed: bool
@@ -94,8 +95,9 @@ def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
             ShownStage(
                 stage,
                 anchor,
+                script := part_to_read(case.record, stage),
                 list(_checks(case, stage, anchor, doubts)),
-                None if stage is broken else hunks(broken.source, stage.source),
+                None if stage is broken else hunks(part_to_read(case.record, broken), script),
                 doubts.confirms(stage.name),
                 doubts.confirms(stage.name) and doubts.confirms(broken.name),
                 stage.name == "fixed" if is_known else stage.recording.passed,

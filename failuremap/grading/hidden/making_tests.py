@@ -37,6 +37,8 @@ class Made:
 
 def with_hidden_tests(record: Record, exam: Exam, oracles: Oracles, seed: int) -> Steps[Exam]:
     """The exam with the strictest tests that can be made. A faulty oracle is named, and then left aside."""
+    if exam.calibration.jobs.spec.project:
+        return exam
     reference, has_oracle = None, True
     try:
         subject = Subject.of(record, exam, oracles, seed)
@@ -66,6 +68,8 @@ def made(
 ) -> Steps[Made]:
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
     jobs = subject.exam.calibration.jobs
+    if jobs.spec.project:
+        raise ObstacleError("it holds a project, whose variations are among its checks already")
     callbacks = callbacks_of(jobs.spec)
     request = Choose(reference.own, needs_valid, assumes_valid)
     chosen = yield from subject.answer(request, Chosen, "making hidden tests", callbacks)
@@ -109,7 +113,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
 def from_a_file(extra: ExtraTests, exam: Exam) -> Steps[Exam | Uncalibrated]:
     """The exam with the tests of `--extra`. If those cannot be run, no repair is blamed for that."""
     jobs = jobs_for(extra, exam.calibration.jobs, stops=False)
-    run = yield from repair_runs.ran(jobs.inside(_ALWAYS_RAISES.format(jobs.spec.entry_point), [None]))
+    run = yield from repair_runs.ran(jobs.inside(jobs.spec.as_every_target(_ALWAYS_RAISES), [None]))
     if len(answers_in(run, extra.tests)) == len(extra.tests):
         return replace(exam, hidden=Hidden(extra))
     cause = run.cause or last_words(run)[:200]

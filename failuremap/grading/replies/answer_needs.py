@@ -50,7 +50,7 @@ def broken_with_mends(blocks: list[Block], spec: RepairSpec) -> list[Chunk] | No
             break
     else:
         return None
-    offered = [chunk for chunk in block.chunks if not _is_for_show(chunk) or chunk.is_definition]
+    offered = [chunk for chunk in block.chunks if not is_for_show(chunk) or chunk.is_definition]
     kept = {*mends, *needed_by(mends, offered, {*spec.targets, *helpers.names})}
     head = [chunk for chunk in block.chunks if chunk in kept or _imports_all(chunk)]
     chunks = with_what_it_needs(Answer(block, [*head, Chunk(f"\n{spec.broken}")], []), blocks, spec)
@@ -63,7 +63,7 @@ def _mends_in(block: Block, blocks: list[Block], helpers: Helpers) -> list[Chunk
     if not mends or any(chunk.returns or chunk.defines & helpers.targets for chunk in block.chunks):
         return []
     statements = (chunk for chunk in block.chunks if not chunk.is_definition)
-    is_shown = any(_is_for_show(chunk) or chunk.reads & helpers.targets for chunk in statements)
+    is_shown = any(is_for_show(chunk) or chunk.reads & helpers.targets for chunk in statements)
     is_plain = not is_shown and (block.is_fenced or not any(other.is_fenced for other in blocks))
     return [chunk for chunk in mends if is_plain or chunk.is_definition]
 
@@ -87,21 +87,21 @@ def _without_demonstration(answer: Answer, given: Chunk, targets: Set[str]) -> l
     kept = [chunk for chunk in answer.head if chunk.shape != "import pytest"]
     shown = {*targets, "observations"}  # and each name that the demonstration sets
     for chunk in answer.tail:
-        if _is_for_show(chunk) or chunk.reads & shown:
+        if is_for_show(chunk) or chunk.reads & shown:
             shown |= chunk.binds
         # What follows a body stays only if it is needed. An opaque chunk may hold some set-up.
         elif (chunk.is_opaque or _is_set_up(chunk, targets)) and not answer.is_body:
             kept.append(chunk)
     # `memo[n] = solve(n)` may fill in a table that the answer needs, but `print(solve(n))` cannot.
     offered = [
-        chunk for chunk in answer.tail if chunk.is_definition or chunk.is_opaque or not _is_for_show(chunk)
+        chunk for chunk in answer.tail if chunk.is_definition or chunk.is_opaque or not is_for_show(chunk)
     ]
     wanted = {*kept, *needed_by([*kept, given], offered, also=targets)}
     chunks = answer.head + answer.tail
     return [chunk if chunk in wanted else Chunk("\n" * chunk.text.count("\n")) for chunk in chunks]
 
 
-def _is_for_show(chunk: Chunk) -> bool:
+def is_for_show(chunk: Chunk) -> bool:
     """Whether a chunk is for show: it prints, reads input, runs tests or imports the likes of `solution`."""
     imported = _IMPORT.match(chunk.shape)
     return bool(_SHOWS.search(chunk.shape) or (imported and imported[1] not in sys.stdlib_module_names))
@@ -154,7 +154,7 @@ def _is_code(chunk: Chunk, block: Block) -> bool:
 
 
 def _imports_all(chunk: Chunk) -> bool:
-    return chunk.shape.endswith(" import *") and not _is_for_show(chunk)
+    return chunk.shape.endswith(" import *") and not is_for_show(chunk)
 
 
 def _renames_the_target(blocks: list[Block], chunks: list[Chunk], spec: RepairSpec) -> bool:

@@ -10,6 +10,7 @@ from failuremap.grading.replies.answer_needs import broken_with_mends, with_what
 from failuremap.grading.replies.chunks import MOST_TOKENS, chunks_of, joined, tokens_in, tree_of
 from failuremap.grading.replies.code_blocks import blocks_in, passages_in, without_markup
 from failuremap.grading.replies.mended_helpers import helpers_in, with_tables_rebuilt
+from failuremap.grading.replies.merged_reply import merged_code_in
 from failuremap.grading.replies.reply_edits import with_edits_applied
 
 
@@ -20,6 +21,8 @@ def last_code_in(replies: Sequence[str], spec: RepairSpec) -> str | None:
     An edit is applied to the code of the reply before it, if it matches there.
     What may be a mere remark, such as a quoted name or call, counts only if no reply holds more.
     """
+    if not spec.is_one_function:
+        return merged_code_in(replies, spec)
     answer = guess = None
     for reply in replies:
         code, is_a_guess = _read(reply, spec, answer)

@@ -52,14 +52,14 @@ def with_edits_applied(passages: Iterable[Passage], spec: RepairSpec, earlier: s
     found: list[Passage] = []
     results: list[int] = []  # their places among those found
     count, size = 0, len(earlier or "")
-    parts = (part for passage in passages for part in _cut_at_edits(passage))
+    parts = (part for passage in passages for part in cut_at_edits(passage))
     for text, language in ends_of(parts, _FIRST_PARTS, _LAST_PARTS):
-        if not _is_an_edit(text, is_a_diff=language in ("diff", "patch")):
+        if not is_an_edit(text, is_a_diff=language in ("diff", "patch")):
             if re.match(_SEARCH, text):  # a cut-off edit is kept as a body, to fail as a syntax error
                 text, language = f"{spec.signature}\n{textwrap.indent(text, '    ')}", None
             found.append(Passage(text, language))
         elif count < _MOST_HUNKS and (lines := text.count("\n")) <= _MOST_LINES:
-            hunks = _hunks(text)
+            hunks = hunks_in(text)
             size += len(text) + _CHARACTERS_FOR_A_LINE * lines
             count += len(hunks) * (1 + size // MOST_CHARACTERS)  # each takes longer as the code grows
             if count <= _MOST_HUNKS and (edited := _best_edited(versions, hunks, spec)):
@@ -70,7 +70,7 @@ def with_edits_applied(passages: Iterable[Passage], spec: RepairSpec, earlier: s
     return [passage for place, passage in enumerate(found) if place not in superseded]
 
 
-def _cut_at_edits(passage: Passage) -> Iterator[Passage]:
+def cut_at_edits(passage: Passage) -> Iterator[Passage]:
     text, language = passage
     parts: Iterable[str] = [text]
     if "SEARCH" in text and re.search(_SEARCH, masked(text), re.MULTILINE):
@@ -84,14 +84,14 @@ def _looks_like_a_diff(text: str) -> bool:
     return bool(_SIGN_OF_A_DIFF.search(text) and _SIGN_OF_A_DIFF.search(masked(text)))
 
 
-def _is_an_edit(text: str, *, is_a_diff: bool) -> bool:
+def is_an_edit(text: str, *, is_a_diff: bool) -> bool:
     """Whether the text is a diff, or a SEARCH/REPLACE that was not cut off."""
     if re.match(_SEARCH, text):
         return bool(re.search(rf"(?m){_REPLACE}\s*+\Z", text))
     return (is_a_diff or _looks_like_a_diff(text)) and bool(_CHANGED_LINE.search(text))
 
 
-def _hunks(text: str) -> list[list[str]]:
+def hunks_in(text: str) -> list[list[str]]:
     if re.match(_SEARCH, text):
         return [_replacement(block.lstrip("\n")) for block in re.split(f"(?m){_REPLACE}", text)[:-1]]
     parts = re.split(r"(?m)^(?:@@|--- |\+\+\+ |\*\*\* ).*\n", text)
@@ -139,6 +139,11 @@ def _as_written(spec: RepairSpec) -> str:
     return "".join(
         chunk.text for chunk in chunks if chunk.tree and shown.issuperset(map(ast.dump, chunk.tree.body))
     )
+
+
+def loosely_edited(code: str, hunk: list[str]) -> str | None:
+    """The code with a hunk that may have other spacing, or lines that the code lacks; or None."""
+    return next((result.code for result in _edited([code], [hunk])), None)
 
 
 def _edited(versions: Iterable[str], hunks: list[list[str]]) -> list[_Result]:

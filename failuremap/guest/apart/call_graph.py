@@ -7,6 +7,7 @@ as that may be used.
 from __future__ import annotations
 
 from _weakref import ref
+from functools import partial
 
 from ..codec import library_types, loans
 from ..codec.library_types import IMMUTABLE, MUTABLE
@@ -18,7 +19,7 @@ from .stand_ins import MAKERS, Tie
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any, Protocol
 
     from ..codec.known_names import Names
@@ -84,6 +85,10 @@ class CallGraph(Graph):
         if type(number) is not int or method not in self._lent.get(number, ()):
             raise MalformedMessageError("it asks for something that it was not lent")
         return self._objects[number]
+
+    def served(self, number: Any, method: Any) -> Callable[..., Any]:
+        """What answers the other side's question about a lent object."""
+        return partial(loans.called, self.lent(number, method), method)
 
     def take_back(self, number: int) -> None:
         """Let go of an object whose stand-in the other side has dropped."""

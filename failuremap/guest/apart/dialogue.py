@@ -14,7 +14,6 @@ from functools import partial
 from io import StringIO
 
 from ...sandbox.server import wire
-from ..codec import loans
 from ..grading_messages import Frame
 from ..messages import MalformedMessageError, Message, checked, prepare
 from .awaiting import SERVICES, running_loop
@@ -200,7 +199,7 @@ class Peer:
             return self._serve(graph, graph.take_back, question, arguments, is_last=not self.is_script)
         if target is None and method in SERVICES:
             return self._serve(graph, getattr(graph.bridge(), method), question, arguments, is_last=False)
-        function = partial(loans.called, graph.lent(target, method), method)
+        function = graph.served(target, method)
         return self._serve(graph, function, question, arguments, is_last=method in ("close", "__exit__"))
 
     def _serve(

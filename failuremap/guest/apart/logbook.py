@@ -49,9 +49,9 @@ class Logkeeper:
         self._left_out: set[int] = set()
         self._room = _TRANSCRIPT_ROOM
 
-    def called(self, number: int, arguments: Any, keywords: dict[str, Any]) -> None:
+    def called(self, number: int, title: str, arguments: Any, keywords: dict[str, Any]) -> None:
         words = [*map(shown, arguments), *(f"{name}={shown(value)}" for name, value in keywords.items())]
-        self._calls[number] = _CallSoFar(f"{self.target}({', '.join(words)})")
+        self._calls[number] = _CallSoFar(f"{title}({', '.join(words)})")
         self._file(self._calls[number])
 
     def answered(self, number: int, has_raised: bool, value: Any) -> None:
@@ -74,6 +74,10 @@ class Logkeeper:
     def forget(self, number: int) -> None:
         """Drop a call that left no iterator or function in use."""
         del self._calls[number]
+
+    def forget_the_latest(self) -> None:
+        """Leave out of feedback a call that was not the script's own."""
+        self._by_check[len(self._observations())].pop()
 
     def note_trace(self, trace: Sequence[Frame]) -> None:
         self._trace = tuple(Frame(line, function[:100]) for line, function in trace[-20:])

@@ -14,6 +14,7 @@ from ..grading_messages import Frame, RepairRequest
 from ..repair_globals import new_module, rebase
 from .call_graph import CallGraph
 from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Aside, Breakdown, Link, Peer
+from .kept_objects import KeptGraph
 from .shared_globals import SharedGlobals
 
 TYPE_CHECKING = False
@@ -43,7 +44,8 @@ class RepairSide(LinkedChild):
             rebase(helpers_alone, names)
             shared.settle(before)
             kind = "no-code"
-            end.function = names[request.target]
+            offered = {name: names[name] for name in request.taken}
+            end.function = (lambda: offered) if offered else names[request.target]
         except BaseException as error:
             end.fail(kind, "the repair cannot be loaded", error)
         end.answer_all()
@@ -80,7 +82,7 @@ class _RepairsEnd(Peer):
             except BaseException as error:
                 self.fail(
                     "crash" if isinstance(error, Exception) else "raised",
-                    f"{self._request.target} ended",
+                    f"{'the repair' if self._request.taken else self._request.target} ended",
                     error,
                 )
                 answer = self._failure
@@ -91,7 +93,8 @@ class _RepairsEnd(Peer):
     def _answer(self, message: bytes) -> bytes:
         if message[:1] != OPEN:
             return super()._answer(message)
-        graph = self._graphs[self._opened] = CallGraph(self, self._opened, self._shared)
+        details, taken = (self, self._opened, self._shared), self._request.taken
+        graph = self._graphs[self._opened] = KeptGraph(*details, taken) if taken else CallGraph(*details)
         self._opened += 1
         _, question, arguments = self._read_question(message)
         answer = self._serve(graph, self.function, question, arguments, is_last=True)

@@ -6,6 +6,7 @@ import atexit
 import json
 import os
 import sys
+from functools import partial
 from os import _exit
 
 from ...sandbox.server.child import Parcel
@@ -18,6 +19,7 @@ from ..hidden_calls import checks_of
 from ..messages import MalformedMessageError, checked
 from .call_graph import CallGraph
 from .dialogue import ABANDON, ANSWER, ASIDE, FAILURE, OPEN, Aside, Breakdown, Link, Peer
+from .kept_objects import EQUALS_ANYTHING, KeptGraph, dumps_with_stand_ins
 from .logbook import Logkeeper, dumps_any_result
 from .shared_globals import ANY, SharedGlobals
 
@@ -37,14 +39,16 @@ class ScriptSide(LinkedChild):
         parcel = Parcel(received)
         request = ScriptRequest(*parcel.payload)
         names = self._new_main()
-        logbook = Logkeeper(names, request.target)
+        logbook = Logkeeper(names, "the repair" if request.taken else request.target)
         shared = SharedGlobals(names, request.shared, request.writable)
         own_end = _ScriptsEnd(Link(self._kept), Names(names, request.given), shared, logbook)
         names[N_HOOK] = request.n
         names[TARGET_HOOK] = own_end.call
-        names[LOAD_HOOK] = own_end.settle
+        names[LOAD_HOOK] = partial(own_end.take, names, request) if request.taken else own_end.settle
         names[HIDDEN_TESTS_HOOK] = checks_of
-        vars(json)["dumps"] = dumps_any_result
+        vars(json)["dumps"] = (
+            partial(dumps_with_stand_ins, dumps_any_result) if request.taken else dumps_any_result
+        )
         vars(os)["_exit"] = logbook.close_and_exit
         atexit.register(logbook.close)
         sys.excepthook = lambda _, error, __: own_end.stop_for(error)
@@ -81,8 +85,19 @@ class _ScriptsEnd(Peer):
             self._shared.settle()
             self._moved()
 
+    def take(self, script: dict[str, Any], request: ScriptRequest) -> None:
+        """Settle, and give the script the repair's targets."""
+        self.settle()
+        graph = KeptGraph(self, self._opened, self._shared, request.taken, request.operators)
+        offered = self._in_turn(self.guarded, self._call, graph, (), {})
+        if type(offered) is not dict or offered.keys() != set(request.taken):
+            self._stop("crash", _UNREADABLE)
+        self._logbook.forget_the_latest()
+        graph.name_functions(offered)
+        script.update(offered)
+
     def call(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._in_turn(self.guarded, self._call, arguments, keywords)
+        return self._in_turn(self.guarded, self._call, None, arguments, keywords)
 
     def ask(self, graph: CallGraph, target: int | None, method: str, arguments: Any, keywords: Any) -> Any:
         return self._in_turn(self.guarded, self._ask, graph, target, method, arguments, keywords)
@@ -140,10 +155,11 @@ class _ScriptsEnd(Peer):
             self._stop("raised", cause.removesuffix(": "))
 
     def complain_of(self, kind: str) -> None:
-        self._logbook.uncrossed = f"{self._logbook.target} gave a value that cannot cross: {kind}"
+        what = kind if kind == EQUALS_ANYTHING else f"a value that cannot cross: {kind}"
+        self._logbook.uncrossed = f"{self._logbook.target} gave {what}"
 
-    def _call(self, arguments: Any, keywords: Any) -> tuple[bool, Any]:
-        graph = CallGraph(self, self._opened, self._shared)
+    def _call(self, graph: CallGraph | None, arguments: Any, keywords: Any) -> tuple[bool, Any]:
+        graph = graph or CallGraph(self, self._opened, self._shared)
         opening = b"%s0 %s" % (OPEN, self._question(graph, None, "__call__", arguments, keywords))
         if self._rehearsed.get(opening):
             graph.number, answer = self._rehearsed[opening].pop()
@@ -152,7 +168,7 @@ class _ScriptsEnd(Peer):
             self._opened += 1
             reply = None
         self._graphs[graph.number] = graph
-        self._logbook.called(graph.number, arguments, keywords)
+        self._logbook.called(graph.number, self._logbook.target, arguments, keywords)
         has_raised, value = self._noted(*self._await(reply or self._exchange(opening)))
         self._logbook.answered(graph.number, has_raised, value)
         if not graph.has_stand_ins:
@@ -161,9 +177,13 @@ class _ScriptsEnd(Peer):
         return has_raised, value
 
     def _ask(self, graph: CallGraph, *question: Any) -> tuple[bool, Any]:
+        target, method, arguments, keywords = question
+        if title := isinstance(graph, KeptGraph) and graph.title_of(target, method):
+            self._logbook.called(graph.number, title, arguments, keywords)
         has_raised, value = self._noted(*super()._ask(graph, *question))
-        target, method = question[:2]
-        if has_raised or (target is not None and method not in ("__iter__", "__aiter__")):
+        if title:
+            self._logbook.answered(graph.number, has_raised, value)
+        elif has_raised or (target is not None and method not in ("__iter__", "__aiter__")):
             self._logbook.continued(graph.number, has_raised, value)
         return has_raised, value
 

@@ -54,7 +54,7 @@ class ProbeSupply:
         self.inputs = dict.fromkeys(self._inputs(), ())
         self.of_oracle = list(self._probes(self.inputs, _STEPS_OF_INPUTS))
         self.given = [*self.of_checks, *self.of_oracle]
-        self._traits = _Traits(probe.values for probe in self.of_checks)
+        self._traits = Traits(probe.values for probe in self.of_checks)
         self._seen = {*self._asked, *self.inputs}
         if fault := self._why_there_are_too_few() or self._why_observe_sees_nothing():
             raise ObstacleError(fault)
@@ -262,7 +262,7 @@ def _as_arguments(values: Any) -> tuple[Any, ...]:
     return tuple(values)
 
 
-class _Traits:
+class Traits:
     """The types, signs, order and alphabets that the checks' arguments have.
 
     Length and wording count too, where they hardly vary among the checks.

@@ -54,10 +54,10 @@ class Names:
 
         A class that a repair defines again is taken for the helper of that name.
         """
-        name = self.of_helper(kind) or (kind.__qualname__ if self._is_own(kind) else None)
+        name = self.of_helper(kind) or (kind.__qualname__ if self.is_own(kind) else None)
         if name and name.partition(".")[0] in self._given:
             return f"{_OWN}:{name}"
-        if self._is_own(kind):
+        if self.is_own(kind):
             return None
         is_known = library_types.nearest(kind) is kind or kind is bool or issubclass(kind, BaseException)
         name = f"{kind.__module__}:{kind.__qualname__}"
@@ -76,7 +76,7 @@ class Names:
         outermost = self._module.get(kind.__qualname__.partition(".")[0])
         wanted = outermost if "." in kind.__qualname__ and isinstance(outermost, type) else kind
         found = (name for name, value in self._module.items() if value is wanted and name not in self._given)
-        return next(found, None) if self._is_own(kind) else None
+        return next(found, None) if self.is_own(kind) else None
 
     def class_named(self, name: str, *, may_import: bool) -> Any:
         """The class that `of_class` gives this name. Any other is refused, so a repair cannot reach it."""
@@ -96,7 +96,7 @@ class Names:
 
     def ancestry(self, error: BaseException) -> list[str]:
         return [
-            f"{_OWN if self._is_own(kind) else kind.__module__}:{kind.__name__}"
+            f"{_OWN if self.is_own(kind) else kind.__module__}:{kind.__name__}"
             for kind in type(error).__mro__
         ]
 
@@ -116,7 +116,7 @@ class Names:
         kind = self._module.get(attribute) if module == _OWN else _held_by(sys.modules.get(module), attribute)
         return kind if isinstance(kind, type) and issubclass(kind, BaseException) else None
 
-    def _is_own(self, kind: type) -> bool:
+    def is_own(self, kind: type) -> bool:
         return bool(kind.__module__ == self._module["__name__"])
 
 

@@ -26,6 +26,28 @@ OF_QUEUES_AND_LOCKS = (
 )
 STAY_BEHIND = ("__eq__", "__bool__")
 
+# What may be asked of an object whose class is a target, beside its public methods.
+_ARITHMETIC = (
+    *("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "divmod", "pow"),
+    *("lshift", "rshift", "and", "or", "xor"),
+)
+# Each of these takes another value, and could be made to agree with whatever that is.
+OPERATORS = frozenset(
+    [
+        *(f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge")),
+        *(f"__{side}{name}__" for side in ("", "r") for name in _ARITHMETIC),
+    ]
+)
+SPECIAL_METHODS = OPERATORS.union(
+    (f"__i{name}__" for name in _ARITHMETIC),
+    (f"__{name}__" for name in ("len", "iter", "next", "reversed", "contains", "call", "hash", "bool")),
+    (f"__{name}__" for name in ("getitem", "setitem", "delitem", "repr", "str", "format", "bytes", "fspath")),
+    (f"__{name}__" for name in ("enter", "exit", "aenter", "aexit", "aiter", "anext")),
+    (f"__{name}__" for name in ("neg", "pos", "abs", "invert", "int", "float", "complex", "index")),
+    (f"__{name}__" for name in ("round", "trunc", "floor", "ceil")),
+)
+KEPT_TIE = "__fmap_tie__"  # marks the class of a stand-in for a target's object
+
 _COROUTINE, _ITERABLE_COROUTINE = 0x80, 0x100  # flags of a code object
 _RETURN_GENERATOR = 75  # the instruction at which a generator of Python 3.11 waits to be started
 _USED_ONLY_BY_PROTOCOL = ("asyncio", "_asyncio", "contextlib")
@@ -103,6 +125,8 @@ def called(value: Any, method: str, /, *arguments: Any, **keywords: Any) -> Any:
     if method in EXITS:  # only the exception has crossed
         (error,) = arguments
         arguments = (None,) * 3 if error is None else (type(error), error, error.__traceback__)
+    if isinstance(value, type) and method.startswith("__"):  # the class's own is for its instances
+        return getattr(type(value), method)(value, *arguments, **keywords)
     return getattr(value, method)(*arguments, **keywords)
 
 

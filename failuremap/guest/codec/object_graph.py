@@ -54,8 +54,7 @@ class Graph:
         """
         self._exact, known = exact, len(self._objects)
         roots = self._references(values)
-        is_whole = is_last or self._size <= _CHEAP_TO_COMPARE
-        pending = [*(self._changeable if is_whole else ()), *numbers_in(roots)]
+        pending = [*self._compared_anyway(is_last), *numbers_in(roots)]
         seen: set[int] = set()
         changes = self._walk(pending, known, seen, self._read_only)
         shared = self._globals_to_send(known, seen, changes)
@@ -83,6 +82,10 @@ class Graph:
         values = self._values(roots)
         self._take_globals(shared)
         return values
+
+    def _compared_anyway(self, is_last: bool) -> Iterable[int]:
+        """The objects whose changes a message carries, even if its values do not reach them."""
+        return self._changeable if is_last or self._size <= _CHEAP_TO_COMPARE else ()
 
     def _globals_to_send(self, known: int, seen: set[int], changes: list[Any]) -> list[Any]:
         """References that go with every message. Changes to what they reach are added to `changes`."""

@@ -36,6 +36,8 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
     base: Any = kind if kind in _BRACKETS else library_types.nearest(kind)
     if value is None or kind is bool or kind is loans.Opaque:
         yield repr(value)
+    elif loans.KEPT_TIE in vars(kind):
+        yield f"<{kind.__name__}>"
     elif kind in _ASYNCHRONOUS:
         yield _ASYNCHRONOUS[kind]
     elif id(value) in within or len(within) > _DEEPEST_IN_JSON:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _NEW_CALLS, _THEIR_STEPS = 400, 300_000
 _MOST_FALSE_LEADS = 3
-_LONGEST_LABEL = 60
+_LONGEST_LABEL = 66
 
 _MOST_TRIES = 600
 
@@ -158,30 +158,46 @@ class _Prover:
         return values is None or not alike(*values)
 
     def _check(self, probe: Probe, expected: str) -> str | None:
-        """Lines that close the hole, and that no stage can end the script with."""
-        label = f"given {probe.text[:_LONGEST_LABEL]}{'...' * (len(probe.text) > _LONGEST_LABEL)}"
-        call, error = probe.call, type(probe.expected).__name__
         if not probe.raises and self.prober.evaluated(f"{expected} == {expected}") != (True,):
             return None
-        if "def check(label, actual, expected, steps=" in self._bench.record.script:  # `fmap new` wrote it
-            return f"check({label!r}, lambda: {call}, {f'raises({error!r})' if probe.raises else expected})"
-        if probe.raises:
-            return (
-                f"try: outcome = repr({call})\n"
-                "except Exception as error: outcome = [kind.__name__ for kind in type(error).__mro__]\n"
-                f"check({label!r}, type(outcome) is list and {error!r} in outcome, True)"
-            )
-        try:
-            json.dumps(probe.expected)
-        except (TypeError, ValueError):  # a script prints what it observes
-            call, expected = f"{call} == {expected}", "True"
-        if not any(self.prober.raises(probe, solve) for solve in self.calls.stages):
-            return f"check({label!r}, {call}, {expected})"
-        return (
-            f"try: outcome = {call}\n"
-            "except Exception as error: outcome = f'raises {type(error).__name__}'\n"
-            f"check({label!r}, outcome, {expected})"
+        return closing_check(
+            self._bench.record.script,
+            f"given {probe.text}",
+            probe.call,
+            type(probe.expected).__name__ if probe.raises else expected,
+            probe.expected,
+            raises=probe.raises,
+            a_stage_raises=any(self.prober.raises(probe, solve) for solve in self.calls.stages),
         )
+
+
+def closing_check(
+    script: str, label: str, call: str, expected: str, value: Any, *, raises: bool, a_stage_raises: bool
+) -> str:
+    """Lines that close a hole, and that no stage can end the script with.
+
+    `expected` is the text of the `value`, or the name of what the call `raises`.
+    """
+    label = f"{label[:_LONGEST_LABEL]}{'...' * (len(label) > _LONGEST_LABEL)}"
+    if "def check(label, actual, expected, steps=" in script:  # `fmap new` wrote it
+        return f"check({label!r}, lambda: {call}, {f'raises({expected!r})' if raises else expected})"
+    if raises:
+        return (
+            f"try: outcome = repr({call})\n"
+            "except Exception as error: outcome = [kind.__name__ for kind in type(error).__mro__]\n"
+            f"check({label!r}, type(outcome) is list and {expected!r} in outcome, True)"
+        )
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError):  # a script prints what it observes
+        call, expected = f"{call} == {expected}", "True"
+    if not a_stage_raises:
+        return f"check({label!r}, {call}, {expected})"
+    return (
+        f"try: outcome = {call}\n"
+        "except Exception as error: outcome = f'raises {type(error).__name__}'\n"
+        f"check({label!r}, outcome, {expected})"
+    )
 
 
 def _shrink(arguments: tuple[Any, ...], still_shows: Callable[[tuple[Any, ...]], bool]) -> None:
@@ -215,7 +231,7 @@ def _lowered(amount: int, part: Any, _place: object) -> Any:
     return part - amount if _is_positive(part) else part
 
 
-def _simpler(value: Any) -> Iterator[Any]:
+def simpler_values(value: Any) -> Iterator[Any]:
     kind = type(value)
     if kind is int:
         yield from _nearer_zero(value)
@@ -260,4 +276,4 @@ def _shorter(items: Any) -> Iterator[Any]:
 
 def _with_a_simpler_item(items: Sequence[Any]) -> Iterator[Any]:
     for position, item in enumerate(items):
-        yield from (replaced(items, position, simpler) for simpler in _simpler(item))
+        yield from (replaced(items, position, simpler) for simpler in simpler_values(item))

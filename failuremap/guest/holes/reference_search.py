@@ -91,7 +91,13 @@ class _Searcher:
 
         for program in filter(None, map(compiled, self._stages)):
             start = time.process_time()
-            self._bench.observations(program, recorded, self._bench.ample, impatient=False, around=note)
+            self._bench.observations(
+                program,
+                recorded,
+                self._bench.ample,
+                impatient=False,
+                around=None if self._bench.record.taken else note,
+            )
             budget = Budget.after(2 * min(self._bench.meter.spent, _MOST_STEPS), time.process_time() - start)
             self._budget = max(self._budget, budget, key=lambda budget: budget.steps)
         for kind in (str, int, float):

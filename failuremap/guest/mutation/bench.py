@@ -83,15 +83,22 @@ class Bench:
     ) -> tuple[bool, list[Any]]:
         """Whether the variant passes, and its checks.
 
-        `around(solve, arguments, keywords)`, if given, makes each call for the script.
+        `around(solve, arguments, keywords)`, if given, makes each call for the script. If the script takes
+        names from the program, `around(name, value)` gives what it is to get for each.
         """
         names = self.script_globals = self._new_main()
-        repair = RepairInScript(names, program, self.target, self.record.given, self.record.withheld)
+        record = self.record
+        repair = RepairInScript(names, program, self.target, record.given, record.withheld, record.taken)
 
         def wrapped(*arguments: Any, **keywords: Any) -> Any:
             return around(repair.call, arguments, keywords)
 
-        names.update(zip(HOOKS, (n, wrapped if around else repair.call, repair.load)))
+        def load() -> None:
+            repair.move_in() if record.taken else repair.load()
+            if record.taken and around:
+                names.update({name: around(name, names[name]) for name in record.taken})
+
+        names.update(zip(HOOKS, (n, wrapped if around else repair.call, load)))
         names["__fmap_watch__"] = _Impatient if impatient else list
         has_raised, ending = self.run(lambda: exec(self._script, names), budget)
         made = names.get("observations")
