@@ -33,7 +33,18 @@ from failuremap.writing.notices import counted, say, warn
 _ROOM = MAX_RECORD_BYTES - (2 << 20)  # the rest is for the definitions
 _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made again
 _LONGEST_REASON = 500
-_KEPT = ("call", "gave", "raised", "is_lazy", "is_partial", "keywords", "iterators", "arguments", "outcome")
+_KEPT = (
+    "call",
+    "method",
+    "gave",
+    "raised",
+    "is_lazy",
+    "is_partial",
+    "keywords",
+    "iterators",
+    "arguments",
+    "outcome",
+)
 _Entry = dict[str, Any]
 _KEEPER = Path(__file__).with_name("recorder") / "keeper.py"
 _GRACE = 0.25  # seconds for the command to act on a Ctrl-C, which the terminal has sent to it too
@@ -86,12 +97,12 @@ def _parted(target: str) -> tuple[str, str]:
     module, _, function = target.rpartition(":")
     if module.endswith(".py"):
         module = ".".join(Path(module.removesuffix(".py")).parts).strip("./").removesuffix(".__init__")
-    if module and "." in function:
+    if not (
+        all(map(str.isidentifier, function.split(".", 1))) and re.fullmatch(r"[\w-]+(\.[\w-]+)*", module)
+    ):
         raise InputError(
-            f"{function} is no function at the top level of its module; methods are not captured"
+            f"expected MODULE:FUNCTION, such as pkg.sizes:natural_size or pkg.sizes:Table.add; not {target!r}"
         )
-    if not (function.isidentifier() and re.fullmatch(r"[\w-]+(\.[\w-]+)*", module)):
-        raise InputError(f"expected MODULE:FUNCTION, such as pkg.sizes:natural_size; not {target!r}")
     return module, function
 
 
@@ -154,13 +165,15 @@ def _sorted_out(
     made: list[_Entry], obstacles: dict[str, str | None], expected_to_fail: set[str]
 ) -> tuple[list[_Entry], list[LeftOut]]:
     kept: list[_Entry] = []
-    left_out, room, repeats = [], _ROOM, Counter[tuple[str, ...]]()
+    left_out, room, repeats = [], _ROOM, Counter[tuple[Any, ...]]()
     for entry in made:
         reason = entry.get("left_out") or next(filter(None, map(obstacles.get, entry["references"])), None)
         if entry["test"] in expected_to_fail:
             reason = EXPECTED_TO_FAIL
         if not reason:
-            repeats[call := (entry["test"], entry["arguments"], entry["outcome"])] += 1
+            repeats[
+                call := (entry["test"], entry.get("arguments", entry["call"]), entry.get("outcome", ""))
+            ] += 1
             if repeats[call] > _MOST_REPEATS:
                 continue
             if (size := len(json.dumps(entry))) > room or len(kept) == MOST_CALLS:
@@ -175,18 +188,20 @@ def _sorted_out(
 
 def _usages(entries: list[_Entry], function: str, files: Disk) -> list[Usage]:
     @cache
-    def sites_in(path: str) -> CallSites | None:
+    def sites_in(path: str, name: str) -> CallSites | None:
         try:
-            return CallSites(parsed(files.read(absolute(path)) or ""), function)
+            return CallSites(parsed(files.read(absolute(path)) or ""), name)
         except (RefusedError, InputError, SyntaxError):
             return None
 
     @cache
-    def usage_at(path: str, line: int) -> Usage:
-        sites = sites_in(path)
+    def usage_at(name: str, path: str, line: int) -> Usage:
+        sites = sites_in(path, name)
         return sites.usage_at(line) if sites else {}
 
-    return [usage_at(*entry["site"]) if entry["site"] else {} for entry in entries]
+    return [
+        usage_at(entry.get("method", function), *entry["site"]) if entry["site"] else {} for entry in entries
+    ]
 
 
 def _why_there_is_no_call(entries: list[_Entry], module: str, function: str) -> str:
@@ -194,7 +209,7 @@ def _why_there_is_no_call(entries: list[_Entry], module: str, function: str) -> 
     if "watching" in said:
         return f"the command imported {module}, but never called {function} through it"
     if "lacking" in said:
-        return f"{said['lacking']} has no function {function}"
+        return f"{said['lacking']} has no {'method' if '.' in function else 'function'} {function}"
     if said.get("namesake") not in (None, "__main__"):
         return f"the command never imported {module}; it did import {said['namesake']}, so try that name"
     return (

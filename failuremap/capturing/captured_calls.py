@@ -31,7 +31,9 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
         },
     },
     "call": {
-        "required": ["label", "arguments", "keywords", "iterators", "outcome"],
+        "if": {"required": ["method"]},
+        "then": {"required": ["label", "call"], "properties": dict.fromkeys(("call", "gave"), _TEXT)},
+        "else": {"required": ["label", "arguments", "keywords", "iterators", "outcome"]},
         "properties": {
             "label": _TEXT,
             "arguments": _TEXT,

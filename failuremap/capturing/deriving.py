@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -19,13 +18,12 @@ from failuremap.capturing.check_choice import Check, imports_for, lines_of
 from failuremap.capturing.fitting import SEEDS, Fitting
 from failuremap.capturing.project_sources import Commit, SourceFile, message_of_the_change, public_name
 from failuremap.capturing.prose import Mutation, prose_of
-from failuremap.capturing.recorder.credentials import Secrets
 from failuremap.errors import RefusedError
 from failuremap.grading.judgement import observed
 from failuremap.grading.repair_runs import ran
 from failuremap.pools.steps import Steps, run, together
 from failuremap.record.json_values import brief
-from failuremap.record.record import Observation
+from failuremap.record.record import DEFAULT_TARGETS, TARGETS_FIELD, Observation
 from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import Runner, RunOptions
 from failuremap.verifying.reproduction import lack_of_a_result
@@ -77,6 +75,10 @@ class Derivation:
         self.left_out: list[LeftOut] = []
         self.notes: list[str] = []
         self._bug = bug
+        if any(("method" in entry) != ("." in bug.function) for entry in bug.calls.entries):
+            raise RefusedError(
+                f"--calls holds calls of another kind than {bug.function}; record them with fmap capture"
+            )
         taken = reserved_by(whole_harness())
         self._programs = {
             stage: program_of(source.files, source.path, bug.function, bug.calls.definitions, taken)
@@ -103,7 +105,9 @@ class Derivation:
         if "attempt" not in self._programs:
             edit, seen["attempt"] = doing("finding an attempt", self._generated(fitting, scripts, checks))
         fields = prose_of(self._bug.function, self._programs, seen, self._message(), edit)
-        identity = {FORMAT_KEY: FORMAT, "id": record_id}
+        identity: dict[str, object] = {FORMAT_KEY: FORMAT, "id": record_id}
+        if (target := self._programs["fixed"].target) not in DEFAULT_TARGETS:
+            identity |= {TARGETS_FIELD: [target]}
         kin = {"family": family, "evaluation_group": family, "provenance": self._provenance()}
         return scripts.files() | {FIELDS_FILE: _PREFACE + _as_toml(identity | fields | kin)}
 
@@ -136,10 +140,7 @@ class Derivation:
         found: dict[str, str] = {}
         for stage, key in {"fixed": "commit", "broken": "broken_commit"}.items():
             if isinstance(commit := self._bug.sources[stage].files, Commit):
-                name = public_name(commit.repository)
-                if Secrets(os.environ).held_by(name):  # as a token in the place of a user, or in the path
-                    name = os.path.basename(commit.repository.root)
-                found |= {"repository": name, key: commit.oid}
+                found |= {"repository": public_name(commit.repository), key: commit.oid}
         return found
 
 

@@ -14,9 +14,8 @@ from failuremap.capturing.prose import Mutation
 from failuremap.errors import RefusedError
 from failuremap.grading.mutation_runs import answer_to, unreadable
 from failuremap.guest import requests
-from failuremap.guest.requests import CapturedCall, ObstacleError, RecordCode, Trial, Usage
+from failuremap.guest.requests import CapturedCall, CapturedUses, ObstacleError, RecordCode, Trial, Usage
 from failuremap.pools.steps import Steps, together
-from failuremap.record.record import DEFAULT_TARGETS
 from failuremap.sandbox.options import RunOptions
 
 SEEDS = range(5)  # those under which the gate runs a record
@@ -29,6 +28,7 @@ class Fitting:
     """`left_out` gains each call that becomes no check."""
 
     def __init__(self, programs: Mapping[str, Program], options: RunOptions) -> None:
+        self._target = programs["fixed"].target
         self.left_out: list[LeftOut] = []
         self._options = options
         self._stages = requests.Stages(
@@ -147,20 +147,23 @@ class Fitting:
         )
 
     def _answer(self, request: tuple[Any, ...], kind: type[_A], seed: int = 0) -> Steps[_A]:
-        record = RecordCode(DEFAULT_TARGETS[0])
+        record = RecordCode(self._target)
         try:
             return (yield from answer_to(request, kind, record, _WORK, self._options, seed))
         except ObstacleError as error:
             raise RefusedError(str(error)) from None
 
 
-def _as_a_message(entry: Mapping[str, Any]) -> CapturedCall | str:
+def _as_a_message(entry: Mapping[str, Any]) -> CapturedCall | CapturedUses | str:
     """A file of calls may have further keys, which are left out."""
     if "plain" in entry:
         return str(entry["plain"])
     usage = Usage(**{key: value for key, value in entry.get("usage", {}).items() if key in Usage._fields})
-    fields = {key: value for key, value in entry.items() if key in CapturedCall._fields and key != "usage"}
-    return CapturedCall(**fields, usage=usage)
+    kind: Any = CapturedUses if "method" in entry else CapturedCall
+    message: CapturedCall | CapturedUses = kind(
+        **{key: value for key, value in entry.items() if key in kind._fields} | {"usage": usage}
+    )
+    return message
 
 
 def _standing_alone(check: Check) -> str:

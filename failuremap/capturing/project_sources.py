@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
+from failuremap.capturing.recorder.credentials import Secrets
 from failuremap.corpus.file_reading import read_limited
 from failuremap.corpus.git import Repository
 from failuremap.errors import InputError, RefusedError
@@ -104,8 +105,11 @@ def public_name(repository: Repository) -> str:
     address = os.fsdecode(repository.ask("config", "remote.origin.url").stdout).strip()
     match = _WITH_A_SCHEME.fullmatch(address)
     if match and not _HOLDS_A_HOST_OR_A_QUERY.search(match["user"] or ""):
-        return match["scheme"] + match["place"]
-    return address if _AS_FOR_SCP.fullmatch(address) else os.path.basename(repository.root)
+        address = match["scheme"] + match["place"]
+    elif not _AS_FOR_SCP.fullmatch(address):
+        address = ""
+    has_a_token = Secrets(os.environ).held_by(address)  # in the place of a user, or in the path
+    return address if address and not has_a_token else os.path.basename(repository.root)
 
 
 def message_of_the_change(repository: Repository, since: str, until: str, paths: Sequence[str]) -> str:

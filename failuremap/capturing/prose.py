@@ -23,6 +23,10 @@ class Mutation:
     new: str
 
 
+def without_trailers(message: str) -> str:
+    return _TRAILERS.sub("", message).strip()
+
+
 def prose_of(
     function: str,
     programs: Mapping[str, Program],
@@ -32,7 +36,7 @@ def prose_of(
 ) -> dict[str, str]:
     """`message` is the commit's, or empty."""
     fixed, broken = programs["fixed"], programs["broken"]
-    message = _TRAILERS.sub("", message).strip()
+    message = without_trailers(message)
     subject, _, body = message.partition("\n")
     failing = [item for item in seen["broken"] if not item.passed]
     tally = f"fails {len(failing)} of {len(seen['broken'])} checks"
@@ -54,7 +58,7 @@ def prose_of(
 def _contract(function: str, fixed: Program, broken: Program) -> str:
     """The contract, from a docstring. It names the classes that the calls use, so that prompts show them."""
     said = fixed.docstring or broken.docstring or broken.module_docstring or fixed.module_docstring
-    text = re.sub(rf"(?<![\w.]){re.escape(function)}\(", "solve(", said)
+    text = said if "." in function else re.sub(rf"(?<![\w.]){re.escape(function)}\(", "solve(", said)
     classes = f"\n\nThe calls use {', '.join(fixed.classes)}." if fixed.classes else ""
     return (text or f"Do what the tests of {function} expect.") + classes
 
@@ -64,7 +68,7 @@ def _told(failure: Observation) -> str:
         value if isinstance(value, str) and _is_an_event(value) else f"gives {brief(value)}"
         for value in (failure.actual, failure.expected)
     )
-    return f"In {failure.check} it {actual}, where the fixed function {expected}."
+    return f"In {failure.check} it {actual}, where the fixed code {expected}."
 
 
 def _is_an_event(text: str) -> bool:

@@ -28,8 +28,12 @@ _OF_CHECKS = frozenset([*DEFAULT_TARGETS, "N", "bytearray", "complex", "iter", "
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """`text` defines `solve`. `for_checks` goes after it, and `paths` are the files that `text` is from."""
+    """`text` defines the `target`: `solve`, or a method's class.
 
+    `for_checks` goes after it, and `paths` are the files that `text` is from.
+    """
+
+    target: str
     text: str
     for_checks: str
     paths: tuple[str, ...]
@@ -42,18 +46,29 @@ class Program:
 def program_of(files: Files, path: str, function: str, definitions: Definitions, taken: Set[str]) -> Program:
     bundle = Bundle(files, taken)
     module = bundle.module(path)
-    home, name = bundle.add(module, function, called=DEFAULT_TARGETS[0])
+    owner, _, method = function.partition(".")
+    target = owner if method else DEFAULT_TARGETS[0]
+    home, name = bundle.add(module, owner, called=target)
     if not isinstance(home, Module):
         raise RefusedError(f"{module.title} only imports {function}, from the standard library")
     own, paths = bundle.pieces, tuple(item.path for item in bundle.modules)
     added = _add_definitions(bundle, module, definitions)
-    node = next((p.node for p in reversed(home.setters[name]) if isinstance(p.node, ast.FunctionDef)), None)
+    nodes = [piece.node for piece in reversed(home.setters[name])]
+    node = next((item for item in nodes if isinstance(item, ast.FunctionDef)), None)
+    kind = next((item for item in nodes if isinstance(item, ast.ClassDef)), None)
+    if method and not kind:
+        raise RefusedError(f"{module.title}: {owner} is no class, so it has no method {method}")
+    documented = (
+        [kind, *(item for item in kind.body if getattr(item, "name", "") == method)] if kind else [node]
+    )
+    docstrings = (ast.get_docstring(item) for item in documented if isinstance(item, DEFINITIONS))
     return Program(
+        target,
         bundle.text(own),
         bundle.text(bundle.pieces - own),
         paths,
         ast.unparse(node.args) if node else "",
-        (node and ast.get_docstring(node)) or "",
+        "\n\n".join(filter(None, docstrings)),
         _first_text(home.tree.body),
         tuple(name for name in added if name.lstrip("_")[:1].isupper()),
     )

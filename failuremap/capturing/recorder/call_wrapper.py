@@ -17,14 +17,14 @@ from ...guest.codec.printable import shown
 from . import journal
 from .call_values import Snapshots
 from .credentials import Secrets
-from .journal import EXPECTED_TO_FAIL, call_site, running_test
+from .journal import EXPECTED_TO_FAIL, MOST_CALLS_OF_A_TEST, call_site, running_test
+from .method_wrapper import MethodRecorder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterator
     from typing import Any
 
-_MOST_CALLS_OF_A_TEST = 1_000
 _MOST_ITEMS = 10_000  # of one iterator
 _MOST_SHOWN = 200  # characters of a lazy result
 
@@ -32,7 +32,7 @@ _MOST_SHOWN = 200  # characters of a lazy result
 def watch(
     names: dict[str, Any], module: str, function: str, folder: str, environment: dict[str, str]
 ) -> None:
-    """Wrap the function, if this is its module.
+    """Wrap the function or the method's class, if this is its module.
 
     `names` are the globals of a module that has just run, from a file with the right name. `environment` is
     the one that this process started with.
@@ -40,8 +40,12 @@ def watch(
     path = os.path.abspath(names.get("__file__") or "")
     stem = path.replace(os.sep, ".").removesuffix(".py").removesuffix(".__init__")
     write = functools.partial(journal.write, folder)
+    owner, _, method = function.partition(".")
     if names.get("__name__") != module and not ("." in module and stem.endswith(f".{module}")):
         write({"namesake": names.get("__name__")})
+    elif method and isinstance(kind := names.get(owner), type) and hasattr(kind, method):
+        write({"watching": path})
+        MethodRecorder(kind, owner, method, write, Secrets(environment))
     elif not callable(original := names.get(function)) or isinstance(original, type):
         write({"lacking": path})
     else:
@@ -101,8 +105,8 @@ class _Recorder:
         call = _WatchedCall(self._module, test, self._write_screened)
         if is_expected_to_fail:
             call.leave_out(EXPECTED_TO_FAIL)
-        elif self._counts[test] > _MOST_CALLS_OF_A_TEST:
-            call.leave_out(f"the test makes more than {_MOST_CALLS_OF_A_TEST:,} calls")
+        elif self._counts[test] > MOST_CALLS_OF_A_TEST:
+            call.leave_out(f"the test makes more than {MOST_CALLS_OF_A_TEST:,} calls")
         values = call.begin(self._name, [*arguments, *keywords.values()], list(keywords))
         try:
             with self._inside():

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _open = open  # a test may mock the built-in one
 EXPECTED_TO_FAIL = "the test is expected to fail"
+MOST_CALLS_OF_A_TEST = 1_000
 _CALL_FOR_THE_TEST = (f"{__package__}.", "_pytest.", "unittest.")  # as in `assertRaises(KeyError, f, 1)`
 _begun: list[str] = []  # pytest's tests that are under way; one of them may have cleared the environment
 

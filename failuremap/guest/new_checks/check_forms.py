@@ -14,7 +14,7 @@ from ..codec.nodes import NAMED
 from ..codec.object_graph import Graph
 from ..literals import UnwritableError, Writer
 from ..mutation.bench import Budget
-from ..requests import Form, Usage, Written
+from ..requests import CapturedUses, Form, Usage, Written
 from ..sameness import alike
 from ..value_parts import attributes_of
 from .check_trials import loaded_stage
@@ -45,10 +45,14 @@ def write_forms(bench: Bench, request: WriteForms) -> Written:
     return Written(tuple(found))
 
 
-def _forms(call: CapturedCall | str, scope: dict[str, Any], target: str, request: WriteForms) -> list[Form]:
+def _forms(
+    call: CapturedCall | CapturedUses | str, scope: dict[str, Any], target: str, request: WriteForms
+) -> list[Form]:
     page = Page(scope, request.taken, request.not_modules)
     if isinstance(call, str):
         forms = list(_of_a_plain_line(call, page, target))
+    elif isinstance(call, CapturedUses):
+        forms = list(_of_uses(call, page))
     else:
         forms = list(_Captured(call, page, target, request.expressions).forms())
     imports = tuple(sorted(page.imports))
@@ -68,6 +72,22 @@ def _of_a_plain_line(line: str, page: Page, target: str) -> Iterator[Form]:
     for actual in (call, f"json.loads(json.dumps({call}, default={'items_of' if is_nested else 'list'}))"):
         yield from _comparisons(page.lines, actual, expected, value, Usage())
     yield from _in_any_order(page, call, value, Fixtures(page), _ANY_ORDER)
+
+
+def _of_uses(uses: CapturedUses, page: Page) -> Iterator[Form]:
+    """The items of a lazy result were left to the test, so here they are those that `fixed` gives."""
+    if uses.raised:
+        name, message = uses.raised
+        kinds = list(map(_class_text, uses.usage.caught or [name]))
+        yield Form((), uses.call, f"raises(({', '.join(kinds)}))" if kinds[1:] else f"raises({kinds[0]})")
+        yield from _strictly([Form((), uses.call, f"raises({_class_text(name)}, {message!r})")])
+        return
+    actual = f"list({uses.call})" if uses.is_lazy else uses.call
+    value = eval(actual if uses.is_lazy else uses.gave, dict(page.scope))
+    if uses.usage.in_any_order:
+        yield from _in_any_order(page, actual, value, Fixtures(page), "")
+    yield from _comparisons((), actual, Writer({}).expression(value), value, uses.usage)
+    yield from _in_any_order(page, actual, value, Fixtures(page), _ANY_ORDER)
 
 
 def _has_changeable_items(items: list[Any], *, except_in: Container[int] = ()) -> bool:
