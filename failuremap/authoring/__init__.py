@@ -7,6 +7,7 @@
 - `template/`: the files that `fmap new` starts from
 - `recording.py`: runs a draft's scripts, verifies the result, and saves it
 - `packing.py`: `fmap pack`
+- `closing_holes.py`: `fmap audit` on such a folder, and its `--fix`
 - `withholding.py`: takes the repair out of a record, with all that gives it away
 - `importing.py`: `fmap import`
 - `rerecording.py`: `fmap rerecord`

@@ -88,7 +88,7 @@ def save(make: Callable[[], Attestation], draft: Draft, environment: Environment
     warn_if_unconfined(environment)
     with destination(output) as stream:
         attestation = make()
-        for line in dict.fromkeys(_described(finding, draft) for finding in attestation.findings):
+        for line in dict.fromkeys(described(finding, draft) for finding in attestation.findings):
             warn(line)
         for line in attestation.advice:
             warn(f"{draft.places['']}: {line}")
@@ -104,7 +104,7 @@ def save(make: Callable[[], Attestation], draft: Draft, environment: Environment
             say(f"withheld: {', '.join(attestation.withheld)}")
 
 
-def _described(finding: Finding, draft: Draft) -> str:
+def described(finding: Finding, draft: Draft) -> str:
     level = " (warning)" if finding.severity is Severity.WARNING else ""
     field = f" at {finding.pointer}" if finding.code is Code.SCHEMA and finding.pointer else ""
     return f"{draft.place_of(finding)}: {finding.code}{level}{field}: {finding.message}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 import click
@@ -31,6 +32,8 @@ from failuremap.writing.notices import terminal_on, warn_if_unconfined
 @extra_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Seed for choosing the calls to try.")
 @click.option("--strict", is_flag=True, help="Exit 1 unless the checks of every record hold.")
+@click.option("--fix", is_flag=True, help="Add to each case folder the checks that close its holes.")
+@click.option("--assume-valid", is_flag=True, help="With --fix, add calls even if no valid() accepts them.")
 @format_option("text", "json")
 @report_option
 @cache_option
@@ -43,6 +46,8 @@ def audit(
     extra: str | None,
     seed: int,
     strict: bool,
+    fix: bool,
+    assume_valid: bool,
     form: str,
     output: str | None,
     cache: str | None,
@@ -55,10 +60,12 @@ def audit(
     \b
     Examples:
       fmap audit records/ --strict
+      fmap audit cases/my-bug --fix
       fmap audit archive.jsonl.gz --oracles oracles/ --format json -o audit.json
     """
     from failuremap.auditing.audit_report import exit_status, print_audits, write_audits
     from failuremap.auditing.auditor import Auditor
+    from failuremap.authoring.closing_holes import CaseAuditor, is_a_case_folder
     from failuremap.corpus.loader import Shard, load_shard
     from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.hidden.stored_tests import read_extra
@@ -66,23 +73,32 @@ def audit(
     from failuremap.verifying.verifier import Verifier
     from failuremap.writing.destinations import report_destination
 
-    options, entries = (
-        run_options(**running),
-        load_shard(paths, Shard.named(shard) if shard else None, output),
-    )
-    exam_maker = ExamMaker(Verifier(options, cache=cache, scheduler=scheduler), extra=read_extra(extra))
-    finder = Oracles(oracles)
+    cases = [path for path in paths if is_a_case_folder(path)]
+    others = [path for path in paths if path not in cases]
+    if fix and (others or not cases):
+        raise click.UsageError("--fix takes only case folders; `fmap unpack` makes one of a record")
+    if assume_valid and not fix:
+        raise click.UsageError("--assume-valid needs --fix")
+    options = run_options(**running)
+    entries = load_shard(others, Shard.named(shard) if shard else None, output) if others or not cases else ()
+    verifier = Verifier(options, cache=cache, scheduler=scheduler)
+    exam_maker, finder = ExamMaker(verifier, extra=read_extra(extra)), Oracles(oracles)
     auditor = Auditor(exam_maker, finder, seed)
     warn_if_unconfined(exam_maker.environment)
+    of_cases = CaseAuditor(auditor, verifier, finder).audits(cases, fix=fix, assume_valid=assume_valid)
     inputs = [*paths, *filter(None, [extra])]
-    with report_destination("audit", output, inputs) as stream, closing(auditor.audits(entries)) as audits:
+    with (
+        report_destination("audit", output, inputs) as stream,
+        closing(auditor.audits(entries)) as of_records,
+    ):
+        audits = chain(of_cases, of_records)
         if form == "json":
             counts = write_audits(audits, exam_maker.environment, seed, stream)
         else:
             counts = print_audits(terminal_on(stream), audits)
     if not shard:  # another shard may hold the record
         finder.warn_of_unmatched(auditor.ids)
-    sys.exit(exit_status(counts, strict=strict))
+    sys.exit(exit_status(counts, strict=strict or fix))
 
 
 @click.command()
