@@ -5,6 +5,7 @@ The names in `__all__` are the whole public API. Each is imported on first use, 
 A folder imports only those that are listed after it.
 
 - `cli/`: the commands; `__main__.py` starts them too
+- `mining/`: records from a repository's history
 - `capturing/`: a case from a real bug and its tests
 - `evaluating/`: tasks for a model, and its score
 - `site/`: a corpus as a static site
@@ -14,6 +15,7 @@ A folder imports only those that are listed after it.
 - `grading/`: whether a repair is right
 - `reading/`: showing and listing records
 - `verifying/`: whether a record is true
+- `projects/`: scripts that hold a whole project
 - `corpus/`: reading records from files and from git
 - `writing/`: escaping, terminals and output files
 - `pools/`: running many jobs: here, from a cache, or on a cluster

@@ -9,7 +9,7 @@ A command imports its feature only when it runs, so that `--help` answers at onc
 - `reading_commands.py`: `show`, `list`, `try`
 - `verifying_commands.py`: `verify`, `site`, `doctor`
 - `gating_commands.py`: `gate`, `diff`
-- `authoring_commands.py`: `capture`, `new`, `pack`, `unpack`, `rerecord`, `import`
+- `authoring_commands.py`: `mine`, `capture`, `new`, `pack`, `unpack`, `rerecord`, `import`
 - `auditing_commands.py`: `audit`, `harden`
 - `evaluating_commands.py`: `export`, `score`, `compare`
 - `setup_commands.py`: `schema`, `completion`

@@ -1,4 +1,4 @@
-"""Write a record: `capture`, `new`, `pack`, `unpack`, `rerecord` and `import`."""
+"""Write a record: `mine`, `capture`, `new`, `pack`, `unpack`, `rerecord` and `import`."""
 
 from __future__ import annotations
 
@@ -14,17 +14,53 @@ from failuremap.cli.option_defaults import JUDGING, with_settings
 from failuremap.cli.shared_options import (
     ANY_PATH,
     GATE_REPEAT,
+    folder_output_option,
+    format_option,
     output_option,
     record_argument,
     records_option,
     run_options,
     running_options_with,
+    running_options_without_settings,
 )
 from failuremap.errors import FAILED
 from failuremap.writing.notices import say, warn_of
 
 if TYPE_CHECKING:
     pass
+
+
+@click.command()
+@click.argument("revisions", nargs=-1, metavar="[REVISIONS]...")
+@folder_output_option
+@click.option(
+    "--source", "sources", multiple=True, metavar="PATH", help="The package, or a module.  [default: found]"
+)
+@click.option("--tests", multiple=True, metavar="PATH", help="A folder or file of tests.  [default: found]")
+@format_option("text", "json")
+@running_options_without_settings
+def mine(
+    revisions: tuple[str, ...],
+    output: str,
+    sources: tuple[str, ...],
+    tests: tuple[str, ...],
+    form: str,
+    **running: Any,
+) -> None:
+    """Write a record for each commit whose own tests fail before it and pass after.
+
+    Run it in a clone. REVISIONS are as for `git rev-list`, and by default the last 200 commits. All of the
+    project's code runs in the sandbox, and the working tree is left alone.
+
+    \b
+    Examples:
+      fmap mine -o records/
+      fmap mine v2.0..HEAD -o records/
+      fmap mine 'abc123^!' -o records/ --format json
+    """
+    from failuremap.mining.mining_report import mine_and_report
+
+    sys.exit(mine_and_report(revisions, output, sources, tests, run_options(**running), form))
 
 
 @click.command()
@@ -49,7 +85,7 @@ def capture(target: str, command: tuple[str, ...], output: str) -> None:
 @click.argument("folder", metavar="DIR", type=ANY_PATH)
 @click.option("--id", "record_id", metavar="ID", help="The record's id.  [default: a free FX- id]")
 @records_option
-@click.option("--function", metavar="NAME", help="Make the case from this function of your own code.")
+@click.option("--function", metavar="NAME", help="Make the case from this function, or Class.method.")
 @click.option("--broken", metavar="SOURCE", help="The file with the bug: a path, or REV:path.")
 @click.option("--fixed", metavar="SOURCE", help="The file with the repair.")
 @click.option("--attempt", metavar="SOURCE", help="A fix that falls short.  [default: a mutant of --broken]")

@@ -19,7 +19,10 @@ _SECTIONS = {
     "Read a case": ("reading_commands", ["show", "list", "try"]),
     "Verify a corpus": ("verifying_commands", ["verify", "site", "doctor"]),
     "Gate a change": ("gating_commands", ["gate", "diff"]),
-    "Write a record": ("authoring_commands", ["capture", "new", "pack", "unpack", "rerecord", "import"]),
+    "Write a record": (
+        "authoring_commands",
+        ["mine", "capture", "new", "pack", "unpack", "rerecord", "import"],
+    ),
     "Audit its checks": ("auditing_commands", ["audit", "harden"]),
     "Evaluate a model": ("evaluating_commands", ["export", "score", "compare"]),
     "Set up other tools": ("setup_commands", ["schema", "completion"]),

@@ -151,6 +151,7 @@ def running_options_with(*settings: str) -> Decorator:
 
 
 running_options = running_options_with(*RUNNING)
+running_options_without_settings = _all_of(*_RUNNING)
 
 
 def judging_options(*, repeat: int) -> Decorator:

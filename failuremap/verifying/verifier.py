@@ -134,14 +134,20 @@ class Verifier:
         if repeat > 1 and not capabilities.can_set_hash_seed:
             choice.tell_once(_ONE_SEED.format(capabilities.name))
 
+    @property
+    def reference_runner(self) -> Runner:
+        """The runner by which a recording is made."""
+        return self._capabilities.reference_runner
+
     def execute(self, sources: Sequence[bytes]) -> list[Execution]:
         """One run of each by the reference runner, for a recording to be made of it."""
         capabilities, version = self._capabilities, self.environment.python
         if not capabilities.can_refute:
             choice.tell_once(_RECORDED_ELSEWHERE.format(capabilities.name, capabilities.python, version))
-        runner = capabilities.reference_runner
         with closing(self.new_pool()) as pool:
-            return steps.run(pool, steps.executions_of([Job(source, runner) for source in sources]))
+            return steps.run(
+                pool, steps.executions_of([Job(source, self.reference_runner) for source in sources])
+            )
 
     def for_record(self, record: Record) -> Verifier:
         """This verifier, or under `--python recorded` the one for the record's `python3.N` on PATH."""

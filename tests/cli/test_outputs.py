@@ -63,7 +63,7 @@ def formats_of(command):
 
 def test_every_command_with_an_output_is_held_to_the_rule():
     with_one = {name for name, item in group.commands.items() if any("-o" in own.opts for own in item.params)}
-    assert with_one == {*WORDS, "export", "site"}  # those two write folders, and have tests of their own
+    assert with_one == {*WORDS, "export", "mine", "site"}  # those write folders, and have their own tests
 
 
 @pytest.mark.parametrize("command", WORDS)
