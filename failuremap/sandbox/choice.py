@@ -1,4 +1,4 @@
-"""Choosing between the kernel's sandbox and WebAssembly. No other code knows that there are two.
+"""Choosing between the kernel's sandbox and WebAssembly. Features ask only what the chosen one can do.
 
 Each is imported only when it is used: the kernel's cannot be imported on Windows.
 """

@@ -51,7 +51,7 @@ class RunOptions:
         if not LEAST_MEMORY <= self.memory <= _MOST_MEMORY:
             raise InputError(f"memory must be between 32 MiB and 1 PiB, not {size_text(self.memory)}")
         if self.runner not in (AUTO, *Runner):
-            raise InputError(f"runner must be fork, spawn, wasm or auto, not {self.runner!r}")
+            raise InputError(f"runner must be {', '.join(Runner)} or auto, not {self.runner!r}")
 
 
 @dataclass(frozen=True, slots=True)
