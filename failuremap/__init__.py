@@ -32,6 +32,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from failuremap.corpus.loader import load
     from failuremap.errors import FailureMapError, InputError, SandboxError
+    from failuremap.evaluating.agent_tool import run_checks
     from failuremap.evaluating.reward import Reward, compute_score
     from failuremap.grading.grader import Grader
     from failuremap.grading.grades import Grade
@@ -55,10 +56,12 @@ __all__ = [
     "__version__",
     "compute_score",
     "load",
+    "run_checks",
     "verify",
 ]
 _HOMES = {
     "evaluating.reward": ("Reward", "compute_score"),
+    "evaluating.agent_tool": ("run_checks",),
     "corpus.loader": ("load",),
     "errors": ("FailureMapError", "InputError", "SandboxError"),
     "record.findings": ("Finding",),

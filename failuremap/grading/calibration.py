@@ -51,6 +51,8 @@ class Calibration:
 
     The recorded variant is the first of `variants`. `fresh` says that no call depends on the calls before it.
 
+    With `apart_only`, a repair never runs inside the script, where it could read the other variants.
+
     `passes` grows as repairs pass. It only ever saves runs: no grade depends on it.
     """
 
@@ -59,6 +61,7 @@ class Calibration:
     faulty: tuple[FaultyVariant, ...]
     fresh: bool = False
     trusted: bool = False
+    apart_only: bool = False
     passes: dict[int | str | None, KnownPass] = field(default_factory=dict)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from failuremap.grading.hidden.making_tests import from_a_file, with_hidden_test
 from failuremap.grading.hidden.stored_tests import ExtraTests, refuse_if_for_another
 from failuremap.grading.oracles import Oracles
 from failuremap.pools.steps import Steps, streamed
+from failuremap.projects.without_variations import without_variations
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
 from failuremap.verifying.rows import Status
@@ -55,16 +56,22 @@ class ExamMaker:
 
     def exam_for(self, entry: Record | Rejected) -> Steps[Exam | Uncalibrated]:
         self.refuse_foreign_tests([entry])
-        exam = yield from self._if_verified(entry)
+        exam = yield from self._if_verified(entry, self._made)
         if isinstance(exam, Uncalibrated):
             return replace(exam, on_variants=self._variants, has_extra=entry.id in self.extra)
         return exam
 
-    def _if_verified(self, entry: Record | Rejected) -> Steps[Exam | Uncalibrated]:
+    def practice_for(self, entry: Record | Rejected) -> Steps[Exam | Uncalibrated]:
+        """An exam of the recorded checks alone. No other variant or hidden test is made, run or in reach."""
+        return self._if_verified(entry, self._made_for_practice)
+
+    def _if_verified(
+        self, entry: Record | Rejected, made: Callable[[Record], Steps[Exam | Uncalibrated]]
+    ) -> Steps[Exam | Uncalibrated]:
         row = yield from self._verifier.procedure.row(entry)
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
             try:
-                exam, doubt = yield from repair_runs.with_doubt(self._made(entry))
+                exam, doubt = yield from repair_runs.with_doubt(made(entry))
             except SandboxError as error:
                 doubt = str(error)
             return Uncalibrated(GradeStatus.ERROR, doubt, met_a_fault=True) if doubt else exam
@@ -84,6 +91,13 @@ class ExamMaker:
         if self._oracles:
             return (yield from with_hidden_tests(record, exam, self._oracles, self._seed))
         return exam
+
+    def _made_for_practice(self, record: Record) -> Steps[Exam | Uncalibrated]:
+        options = self._verifier.sandbox.options
+        calibration = yield from calibrated(without_variations(record), options, variants=False, trust=False)
+        if isinstance(calibration, Uncalibrated):
+            return calibration
+        return Exam(record.id, replace(calibration, apart_only=True), on_variants=False)
 
 
 def met_a_fault(exam: Exam | Uncalibrated) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from failuremap.errors import InputError
 from failuremap.grading.calibration import Uncalibrated
@@ -30,6 +30,11 @@ from failuremap.writing.escaping import inert
 _DEFAULT = RunOptions()
 _Result = TypeVar("_Result")
 Repair = tuple[str, str | None] | tuple[str, str | None, Mapping[str, Any]]
+
+
+class _ExamKey(NamedTuple):
+    task_id: str
+    is_practice: bool
 
 
 class Grader:
@@ -84,7 +89,7 @@ class Grader:
         self._settings = settings
         self._entries, options, cache, rules = settings
         self._exam_maker = ExamMaker(Verifier(options, cache=cache), **rules)
-        self._exams: dict[str, Exam | Uncalibrated] = {}
+        self._exams: dict[_ExamKey, Exam | Uncalibrated] = {}
         self._finalizer: weakref.finalize[[], Grader] | None = None
         self._start_afresh()
         _GRADERS.add(self)
@@ -104,20 +109,26 @@ class Grader:
         for _, reply, _ in batch:
             if not isinstance(reply, str | None):
                 raise InputError(f"a reply is text or None, not {type(reply).__name__}")
-        grades = self.grade_chats([(task_id, [reply or ""]) for task_id, reply, _ in batch], partial=False)
+        grades = self.grade_chats([(task_id, [reply or ""]) for task_id, reply, _ in batch])
         return [
             replace(grade, fields=dict(*fields)) for grade, (*_, fields) in zip(grades, batch, strict=True)
         ]
 
-    def grade_chats(self, chats: Sequence[tuple[str, Sequence[str]]], *, partial: bool) -> list[Grade]:
-        """As `grade`, for all that the model said in each chat. This is for `Reward`, and is not public."""
+    def grade_chats(
+        self, chats: Sequence[tuple[str, Sequence[str]]], *, partial: bool = False, practice: bool = False
+    ) -> list[Grade]:
+        """As `grade`, for all that the model said in each chat. `practice` is on the recorded checks.
+
+        This is for `Reward` and `run_checks`, and is not public.
+        """
         for task_id, _ in chats:
             if not isinstance(task_id, str) or task_id not in self._entries:
                 raise InputError(f"no record has the id {task_id!r}")
         with self._in_use() as dispatcher:
-            exams = self._calibrated(list(dict.fromkeys(task_id for task_id, _ in chats)), dispatcher)
+            keys = {task_id: _ExamKey(task_id, practice) for task_id, _ in chats}
+            exams = self._calibrated(list(keys.values()), dispatcher)
             return grade_replies(
-                (Reply(task_id, messages, exams[task_id]) for task_id, messages in chats),
+                (Reply(task_id, messages, exams[keys[task_id]]) for task_id, messages in chats),
                 lambda all_steps: _results(dispatcher.submit(all_steps)),
                 lambda steps: _run_alone(dispatcher, steps),
                 partial=partial,
@@ -140,7 +151,7 @@ class Grader:
         self._turn = threading.Condition()
         self._callers = 0
         self._dispatcher: Dispatcher | None = None
-        self._calibrating: dict[str, Future[Exam | Uncalibrated]] = {}
+        self._calibrating: dict[_ExamKey, Future[Exam | Uncalibrated]] = {}
 
     @contextmanager
     def _in_use(self) -> Iterator[Dispatcher]:
@@ -157,26 +168,31 @@ class Grader:
                 self._callers -= 1
                 self._turn.notify_all()
 
-    def _calibrated(self, ids: Sequence[str], dispatcher: Dispatcher) -> dict[str, Exam | Uncalibrated]:
-        """Each record's exam, made on first use.
+    def _calibrated(
+        self, keys: Sequence[_ExamKey], dispatcher: Dispatcher
+    ) -> dict[_ExamKey, Exam | Uncalibrated]:
+        """Each exam, made on first use.
 
         Callers who ask at the same time wait for the same one.
         """
         with self._turn:
-            found = {name: self._exams[name] for name in ids if name in self._exams}
-            new = [name for name in ids if name not in found and name not in self._calibrating]
-            futures = dispatcher.submit(self._exam_maker.exam_for(self._entries[name]) for name in new)
-            self._calibrating.update(zip(new, futures, strict=True))
-            awaited = {name: self._calibrating[name] for name in ids if name not in found}
-        for name, future in awaited.items():
-            found[name] = future.result()
-            if met_a_fault(found[name]):  # another caller's reply may have provoked it
-                found[name] = _run_alone(dispatcher, self._exam_maker.exam_for(self._entries[name]))
+            found = {key: self._exams[key] for key in keys if key in self._exams}
+            new = [key for key in keys if key not in found and key not in self._calibrating]
+            self._calibrating.update(zip(new, dispatcher.submit(map(self._making, new)), strict=True))
+            awaited = {key: self._calibrating[key] for key in keys if key not in found}
+        for key, future in awaited.items():
+            found[key] = future.result()
+            if met_a_fault(found[key]):  # another caller's reply may have provoked it
+                found[key] = _run_alone(dispatcher, self._making(key))
             with self._turn:
-                self._calibrating.pop(name, None)
-                if not met_a_fault(found[name]):  # a fault may pass, so it is not remembered
-                    self._exams[name] = found[name]
+                self._calibrating.pop(key, None)
+                if not met_a_fault(found[key]):  # a fault may pass, so it is not remembered
+                    self._exams[key] = found[key]
         return found
+
+    def _making(self, key: _ExamKey) -> Steps[Exam | Uncalibrated]:
+        make = self._exam_maker.practice_for if key.is_practice else self._exam_maker.exam_for
+        return make(self._entries[key.task_id])
 
 
 def _run_alone(dispatcher: Dispatcher, steps: Steps[_Result]) -> _Result:

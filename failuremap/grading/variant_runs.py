@@ -38,6 +38,8 @@ class VariantRuns:
 
     def outcomes(self, *, thorough: bool) -> Steps[list[VariantOutcome]]:
         """The recorded variant's outcome comes first. Unless `thorough`, a failure may end the list."""
+        if self._calibration.apart_only:
+            return [(yield from self._apart(self._calibration.variants[0], None))]
         if not thorough and not self._calibration.trusted:
             return (yield from self._in_few_runs())
         recorded, *others = self._calibration.variants

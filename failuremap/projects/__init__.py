@@ -9,4 +9,5 @@ into a repair that the grader runs like any other. Code is parsed here, and runs
 - `mends`: a change to a file, as whole top-level statements.
 - `script_trials`: many repairs of one project, tried in one run.
 - `varied_tests`: the same test with other literals, and what `fixed` sees in it.
+- `without_variations`: a record with those taken out, for a model to practise on.
 """

@@ -63,5 +63,5 @@ def test_the_docs_list_the_whole_api_and_their_example_runs(monkeypatch, capsys)
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, {})
     printed = capsys.readouterr().out
-    assert printed.endswith("True\nFalse\n[1.0, 0.0]\n")
+    assert printed.endswith("True\nFalse\n[1.0, 0.0]\nEvery recorded check passes.\n")
     assert all(f"{name} verified" in printed for name in PUBLISHED)
