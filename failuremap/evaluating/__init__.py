@@ -13,5 +13,8 @@
 - `comparing.py`: `fmap compare`
 - `comparison_report.py`: writes a comparison
 - `reward.py`: grades as rewards, for TRL and verl
+- `agent_tool.py`: the recorded checks, as a tool for a model
 - `inspect_task.py`: the task for Inspect
+- `inspect_solvers.py`: how it asks a model
+- `inspect_scorer.py`: how it scores one
 """

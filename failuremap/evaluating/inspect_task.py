@@ -5,37 +5,29 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import click
-from anyio import to_thread
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessageUser
-from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, score, scorer, stderr
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.scorer import accuracy, scorer, stderr
 
 from failuremap.corpus.discovery import bundled
 from failuremap.corpus.loader import load
 from failuremap.errors import InputError, SandboxError
 from failuremap.evaluating.estimates import cluster_of
+from failuremap.evaluating.inspect_scorer import Judge
+from failuremap.evaluating.inspect_solvers import HOW_TO_USE_TOOLS, with_feedback, with_tools
 from failuremap.evaluating.splits import USUAL_SHARES, shares_in
 from failuremap.evaluating.tasks import TASK_FORMAT, NoTask, TaskMaker, chat_prompt
 from failuremap.grading.grader import Grader
-from failuremap.grading.grades import GradeStatus
 from failuremap.record.record import Record
 from failuremap.writing.escaping import inert
 
 OneOrMore = str | os.PathLike[str] | Sequence[str] | None  # Inspect makes a list of `-T name=a,b`
 _LOG = logging.getLogger("failuremap")
-_GRADE_FIELDS = (
-    "solved",
-    "passed",
-    "passed_variants",
-    "passed_extra",
-    "checks_passed",
-    "checks_total",
-    "feedback",
-)
+_MOST_MESSAGES = 50  # with tools; Inspect's --message-limit overrides it
+_METRICS = [accuracy(), stderr(cluster="cluster")]
 
 
 class _ShownInputError(InputError, click.ClickException):
@@ -66,6 +58,7 @@ def repair(
     attempts: int = 1,
     oracles: str | None = None,
     tests_seed: int = 0,
+    tools: bool = False,
 ) -> Task:
     """Repair the broken function of each failure record.
 
@@ -78,59 +71,43 @@ def repair(
         attempts: How many replies the model may give. After each that fails, it is given the feedback.
         oracles: A folder of oracles, each named ID.py.
         tests_seed: Decides which hidden tests are made.
+        tools: Give the model a tool that runs the recorded checks, and one that submits.
     """
     with _without_a_traceback():
         if type(attempts) is not int or attempts < 1:
             raise InputError(f"attempts must be a whole number from 1, not {attempts!r}")
         if type(seed) is not int:
             raise InputError(f"seed must be a whole number, not {seed!r}")
+        if type(tools) is not bool:
+            raise InputError(f"tools is true or false, not {tools!r}")
+        if tools and attempts > 1:
+            raise InputError("attempts cannot go with tools: a second try would tell of the hidden tests")
         samples, left_out = _samples(_corpus(records), ",".join(_listed(split)), seed)
+        for sample in samples if tools else ():
+            sample.input += f"\n\n{HOW_TO_USE_TOOLS}"
+        judge = _found_from_a_log(records, extra, oracles, tests_seed)
         return Task(
             dataset=MemoryDataset(samples, name=", ".join(_listed(records)) or "bundled records"),
-            solver=with_feedback(attempts),
-            scorer=graded(records, extra, oracles, tests_seed),
+            solver=with_tools(judge) if tools else with_feedback(judge, attempts),
+            scorer={"graded": judge},
+            message_limit=_MOST_MESSAGES if tools else None,
             version=TASK_FORMAT,
             metadata={"left_out": left_out},
         )
 
 
-@solver
-def with_feedback(attempts: int = 1) -> Solver:
-    """Ask until a reply passes, or cannot be graded, or is the last of the attempts."""
-
-    async def solve(state: TaskState, generate: Generate) -> TaskState:
-        state = await generate(state)
-        for _ in range(attempts - 1):
-            result, *_others = await score(state)
-            if result.value != INCORRECT or state.completed:
-                break
-            reminder = state.metadata["how_to_reply"]
-            state.messages.append(ChatMessageUser(content=f"{result.metadata['feedback']}\n\n{reminder}"))
-            state = await generate(state)
-        return state
-
-    return solve
-
-
-@scorer(metrics=[accuracy(), stderr(cluster="cluster")])
-def graded(
+def _judge(
     records: OneOrMore = None, extra: str | None = None, oracles: str | None = None, tests_seed: int = 0
-) -> Scorer:
+) -> Judge:
     """A reply is correct if it is solved."""
-    grader = Grader(_corpus(records), extra=extra, oracles=oracles and str(oracles), seed=tests_seed)
+    with _without_a_traceback():
+        return Judge(Grader(_corpus(records), extra=extra, oracles=oracles and str(oracles), seed=tests_seed))
 
-    async def score_of(state: TaskState, target: Target) -> Score:
-        (grade,) = await to_thread.run_sync(grader.grade, [(state.sample_id, state.output.completion)])
-        metadata = {name: getattr(grade, name) for name in _GRADE_FIELDS}
-        metadata |= {"status": str(grade.status), "basis": grade.basis and str(grade.basis)}
-        metadata |= {"failure": grade.failure and str(grade.failure)}
-        details = {"answer": grade.code, "explanation": inert(grade.reason), "metadata": metadata}
-        if grade.status is not GradeStatus.GRADED:
-            _LOG.warning("%s", inert(f"{grade.task_id} is unscored ({grade.status}): {grade.reason}"))
-            return Score.unscored(reason="scoring_failed", **details)
-        return Score(value=CORRECT if grade.solved else INCORRECT, **details)
 
-    return score_of
+graded = scorer(_METRICS, name="graded")(_judge)  # for `--scorer failuremap/graded`
+# A log names its scorer without the package, and `inspect score` looks up just that name. So the task's own
+# scorer must be registered under no package, which Inspect does for a `partial`.
+_found_from_a_log = scorer(_METRICS, name="failuremap_graded")(partial(_judge))
 
 
 def _listed(value: OneOrMore) -> list[str]:
