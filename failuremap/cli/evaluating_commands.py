@@ -104,7 +104,7 @@ def _numbers(text: str) -> list[int]:
 
 
 @click.command()
-@click.argument("samples", type=ANY_PATH)
+@click.argument("samples", type=ANY_PATH, nargs=-1, required=True)
 @click.option(
     "--records",
     metavar="PATH",
@@ -127,7 +127,7 @@ def _numbers(text: str) -> list[int]:
 @scheduler_option
 @running_options
 def score(
-    samples: str,
+    samples: tuple[str, ...],
     records: str | None,
     ks: list[int],
     no_variants: bool,
@@ -145,6 +145,7 @@ def score(
 
     SAMPLES is JSON Lines, each with a task_id and a solution or a completion; or the output of a batch
     at OpenAI or Anthropic, where each custom_id is a record's id, alone or followed by _ and anything.
+    Several files are scored as one, such as the output file and the error file of a batch.
 
     \b
     Example:
@@ -172,7 +173,7 @@ def score(
         seed=seed,
     )
     warn_if_unconfined(exam_maker.environment)
-    with report_destination("score", output, inputs=[samples, *filter(None, [extra])]) as stream:
+    with report_destination("score", output, inputs=[*samples, *filter(None, [extra])]) as stream:
         result = scoring.score(exam_maker, ks, has_extra=extra is not None)
         if form == "json":
             write_score(result, exam_maker.environment, stream)

@@ -40,6 +40,7 @@ _REPLY_FIELDS = ("solution", "completion")
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    path: str
     line: int
     task_id: str
     reply: str | None
@@ -50,39 +51,47 @@ class Sample:
 class FailedRequest:
     """A line of a batch's output that holds no reply, through no fault of the model's."""
 
+    path: str
     line: int
     custom_id: str
     reason: str
 
 
 class Samples:
-    """The samples of one file. They are kept in a temporary file, so memory does not grow with them.
+    """The samples of some files. They are kept in a temporary file, so memory does not grow with them.
 
-    One bad line refuses the whole file, since a score from the other lines would misrepresent the model.
+    One bad line refuses them all, since a score from the other lines would misrepresent the model.
     """
 
-    def __init__(self, path: str) -> None:
-        if os.path.isdir(path):
+    def __init__(self, *paths: str) -> None:
+        for path in filter(os.path.isdir, paths):
             raise InputError(f"{path} is a folder; name a file of samples")
         self.offsets: dict[str, list[int]] = {}  # of each task's samples, in order
         self.failed_requests: list[FailedRequest] = []
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        for document in map(_parsed, read_pieces(find_files([path]), _thinned_piece)):
+        for path in find_files(paths):
+            # The error file of a batch may be empty.
+            if len(paths) == 1 or not os.path.isfile(path) or os.path.getsize(path):
+                self._read(path)
+        if not self.offsets:
+            cause = ": every request failed" if self.failed_requests else ""
+            raise InputError(f"no samples in {', '.join(paths)}{cause}")
+
+    def _read(self, path: str) -> None:
+        for document in map(_parsed, read_pieces([path], _thinned_piece)):
             if not isinstance(document, Document):
                 finding = document.findings[0]
                 raise InputError(f"{path}:{finding.line}: {finding.message}")
             data, line = document.data, document.origin.line
             try:
-                for sample in _samples(data, line):
+                for sample in _samples(data, path, line):
                     self.offsets.setdefault(sample.task_id, []).append(self._spool.tell())
                     pickle.dump(sample, self._spool)
             except _RequestFailedError as error:
-                self.failed_requests.append(request := FailedRequest(line, data["custom_id"], str(error)))
-                warn(f"{path}:{line}: the request {request.custom_id} is no sample: {request.reason}")
+                self.failed_requests.append(FailedRequest(path, line, data["custom_id"], str(error)))
+                warn(f"{path}:{line}: the request {data['custom_id']} is no sample: {error}")
             except InputError as error:
                 raise InputError(f"{path}:{line}: {error}") from None
-        if not self.offsets:
-            raise InputError(f"no samples in {path}{': every request failed' * bool(self.failed_requests)}")
 
     def __len__(self) -> int:
         return sum(map(len, self.offsets.values()))
@@ -115,18 +124,18 @@ def _thinned_piece(chunks: Iterable[bytes], origin: Origin, column: int) -> Piec
     return Piece(origin, raw, column)
 
 
-def _samples(data: Any, line: int) -> list[Sample]:
+def _samples(data: Any, path: str, line: int) -> list[Sample]:
     match data:
         case {"task_id": str(task_id)} if "custom_id" not in data or data.keys() & _REPLY_FIELDS:
             replies = [data[name] for name in _REPLY_FIELDS if name in data]
             if not replies or not all(isinstance(reply, str | None) for reply in replies):
                 raise InputError("a sample needs a solution or a completion, as text or null")
             fields = {name: value for name, value in data.items() if name not in ("task_id", *_REPLY_FIELDS)}
-            return [Sample(line, task_id, next(filter(None, replies), None), _without_nan(fields))]
+            return [Sample(path, line, task_id, next(filter(None, replies), None), _without_nan(fields))]
         case {"custom_id": str(custom_id)}:
             task_id = custom_id.partition("_")[0]  # no id has an underscore
             return [
-                Sample(line, task_id, reply, _without_nan({"custom_id": custom_id, **fields}))
+                Sample(path, line, task_id, reply, _without_nan({"custom_id": custom_id, **fields}))
                 for reply, fields in _replies_in(data)
             ]
     raise InputError(f"expected an object whose task_id or custom_id is a record's id, found {brief(data)}")
@@ -157,12 +166,16 @@ def _replies_in(line: Mapping[str, Any]) -> list[Answer]:
             raise _RequestFailedError(_with_its_cause(f"its status is {status}", response.get("body")))
         case {"response": {"body": {"error": error} as body}} if error:
             raise _RequestFailedError(_with_its_cause("it failed", body))
+        case {"response": {"body": {"status": "cancelled" | "failed" | "in_progress" | "queued" as state}}}:
+            raise _RequestFailedError(f"its status is {state}")
+        case {"response": {"body": {"incomplete_details": {"reason": "steered"}}}}:
+            raise _RequestFailedError("its caller stopped it, to steer it")
         case {"response": None | {"body": {"choices": []}}}:
             raise _RequestFailedError("it has no reply")
         case {"response": {"body": {"choices": list(choices)} as body}}:
             return [_of_a_choice(choice, body) for choice in choices]
         case {"response": {"body": {"output": list(items)} as body}}:
-            return [("\n".join(map(_text_of_an_item, items)), _fields(body, body.get("status")))]
+            return [("\n".join(map(_text_of_an_item, items)), _fields_of_a_response(body))]
         case {"body": _} | {"params": _}:
             raise InputError("this is a request of a batch; name the file of the batch's output")
     raise InputError(f"expected the output of a batch at OpenAI or Anthropic, found {brief(line)}")
@@ -203,6 +216,14 @@ def _text_of_a_block(block: Any) -> str:
 
 def _fields(response: Mapping[str, Any], finish_reason: object) -> dict[str, Any]:
     return {"model": response.get("model"), "finish_reason": finish_reason}
+
+
+def _fields_of_a_response(body: Mapping[str, Any]) -> dict[str, Any]:
+    fields = _fields(body, body.get("status"))
+    match body:
+        case {"incomplete_details": {"reason": str(reason)}}:
+            fields["incomplete_reason"] = reason
+    return fields
 
 
 def _with_its_cause(words: str, failure: Any) -> str:

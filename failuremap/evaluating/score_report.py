@@ -33,8 +33,9 @@ def write_score(score: Score, environment: Environment, stream: TextIO) -> None:
 
     stream.write(f'{{\n  "report_version": {GRADE_REPORT_VERSION},\n')
     stream.write(f'  "environment": {json_text(asdict(environment))},\n  "samples": [')
-    for position, (line, grade) in enumerate(score.samples):
-        stream.write(f"{',' if position else ''}\n    {json_text({'line': line, **grade_fields(grade)})}")
+    for position, (path, line, grade) in enumerate(score.samples):
+        sample = {"path": path, "line": line, **grade_fields(grade)}
+        stream.write(f"{',' if position else ''}\n    {json_text(sample)}")
     rest = {
         "tasks": [
             {name: value for name, value in asdict(task).items() if name != "passed_extra" or score.has_extra}

@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from failuremap.evaluating.samples import FailedRequest
 from failuremap.grading.grades import PUBLIC_BASES, Failure, FaultyVariant, Grade, GradeStatus
 
 GRADE_REPORT_VERSION = 1
 Figures = Mapping[str, float | None]
+
+
+class GradedSample(NamedTuple):
+    path: str
+    line: int
+    grade: Grade
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +48,7 @@ class Score:
     out, a repair could raise the score by overloading the machine.
     """
 
-    samples: list[tuple[int, Grade]]  # each with its line
+    samples: list[GradedSample]
     tasks: list[TaskScore]
     figures: Figures
     by_category: Mapping[str, Figures]
@@ -57,7 +64,7 @@ class Score:
     @property
     def failures(self) -> dict[Failure, int]:
         """How many samples fail in each way, the commonest first."""
-        return dict(Counter(grade.failure for _, grade in self.samples if grade.failure).most_common())
+        return dict(Counter(grade.failure for *_, grade in self.samples if grade.failure).most_common())
 
     @property
     def on_public_checks(self) -> list[str]:
@@ -66,7 +73,7 @@ class Score:
 
     @property
     def oracle_faults(self) -> dict[str, str]:
-        return {grade.task_id: grade.oracle_fault for _, grade in self.samples if grade.oracle_fault}
+        return {grade.task_id: grade.oracle_fault for *_, grade in self.samples if grade.oracle_fault}
 
     @property
     def errors(self) -> dict[str, str]:

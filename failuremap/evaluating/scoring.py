@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -17,7 +18,7 @@ from failuremap.corpus.loader import validated
 from failuremap.errors import InputError
 from failuremap.evaluating.estimates import cluster_of, figures
 from failuremap.evaluating.samples import Samples
-from failuremap.evaluating.scores import Score, TaskScore
+from failuremap.evaluating.scores import GradedSample, Score, TaskScore
 from failuremap.grading.calibration import Uncalibrated
 from failuremap.grading.exam_making import ExamMaker, met_a_fault
 from failuremap.grading.exams import Exam
@@ -38,19 +39,19 @@ _RECORDS_AT_ONCE = 64
 class Scoring:
     """Creating this reads the samples, and refuses any that names no record. `score` then grades them."""
 
-    def __init__(self, samples: str, corpus: str) -> None:
+    def __init__(self, samples: Sequence[str], corpus: str) -> None:
         if corpus == "-":
             raise InputError("--records is read twice, so it cannot be standard input")
-        self.samples = Samples(samples)
+        self.samples = Samples(*samples)
         self._corpus = corpus
         self.ids = dict.fromkeys(filter(None, map(likely_id, read_pieces(find_files([corpus])))))
         for name, offsets in self.samples.offsets.items():
             if name not in self.ids:
-                line = self.samples.at(offsets[0]).line
-                raise InputError(f"{samples}:{line}: no record in {corpus} has the id {brief(name)}")
+                first = self.samples.at(offsets[0])
+                raise InputError(f"{first.path}:{first.line}: no record in {corpus} has the id {brief(name)}")
 
     def score(self, exam_maker: ExamMaker, ks: Sequence[int], *, has_extra: bool) -> Score:
-        rows: dict[int, tuple[int, Grade]] = {}
+        rows: dict[int, GradedSample] = {}
         tasks: list[TaskScore] = []
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
         unjudged: dict[str, str] = {}
@@ -66,7 +67,7 @@ class Scoring:
                 exams = _exams(entries, exam_maker, pool)
                 rows.update(self._rows(pool, exams, count_one))
                 for name, entry in entries.items():
-                    own = [rows[offset][1] for offset in self.samples.offsets[name]]
+                    own = [rows[offset].grade for offset in self.samples.offsets[name]]
                     if isinstance(exam := exams[name], Uncalibrated):
                         left_out[exam.status][name] = exam.reason
                     elif isinstance(entry, Record):
@@ -90,7 +91,7 @@ class Scoring:
             {k: short for k in ks if (short := [task.task_id for task in tasks if task.samples < k])},
             left_out,
             unjudged,
-            list(dict.fromkeys(grade.task_id for _, grade in rows.values() if grade.trusted)),
+            list(dict.fromkeys(row.grade.task_id for row in rows.values() if row.grade.trusted)),
             [name for name in self.ids if name not in self.samples.offsets],
             faulty,
             has_extra,
@@ -102,8 +103,8 @@ class Scoring:
         pool: Pool,
         exams: Mapping[str, Exam | Uncalibrated],
         count_one: Callable[[], None],
-    ) -> Iterator[tuple[int, tuple[int, Grade]]]:
-        """For the offset of each of these tasks' samples, its line and its grade."""
+    ) -> Iterator[tuple[int, GradedSample]]:
+        """For the offset of each of these tasks' samples, its place and its grade."""
         offsets = [offset for name in exams for offset in self.samples.offsets[name]]
 
         def replies() -> Iterator[Reply]:
@@ -114,7 +115,10 @@ class Scoring:
         grades = grade_replies(replies(), partial(in_order, pool), partial(run, pool))
         for offset, grade in zip(offsets, grades, strict=True):
             sample = self.samples.at(offset)
-            yield offset, (sample.line, replace(grade, fields=sample.fields))
+            yield (
+                offset,
+                GradedSample(sys.intern(sample.path), sample.line, replace(grade, fields=sample.fields)),
+            )
 
     def _sampled(self) -> Iterator[tuple[str, Record | Rejected]]:
         """The first entry for each id."""

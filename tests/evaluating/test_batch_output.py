@@ -37,11 +37,18 @@ def text(words, kind="text"):
 
 THINKING = {"type": "thinking", "thinking": GOOD}
 REASONING = {"type": "reasoning", "content": [text(GOOD, "reasoning_text")]}
+MESSAGE = {"type": "message", "content": [text(GOOD, "output_text")]}
+
+
+def incomplete(reason):
+    return openai({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": [MESSAGE]})
+
+
 # Each line, and whether each of its samples passes.
 REPLIES = [
     (chat(GOOD, "    return span", None), [True, False, False]),
     (openai({"choices": [{"text": GOOD}]}), [True]),
-    (openai({"output": [REASONING, {"type": "message", "content": [text(GOOD, "output_text")]}]}), [True]),
+    (openai({"output": [REASONING, MESSAGE]}), [True]),
     (openai({"error": None, "status": "incomplete", "output": [REASONING]}), [False]),
     (anthropic(THINKING, text(GOOD[:30]), text(GOOD[30:])), [True]),
     (anthropic(text("Here it is:"), text(f"```python\n{GOOD}```")), [True]),
@@ -53,6 +60,11 @@ FAILURES = [
     (openai({"error": {"message": "slow down\x1b[2J"}}, 429), "429: slow down"),
     (openai({"status": "failed", "error": {"message": "our side"}, "output": []}), "our side"),
     (chat(), "no reply"),
+    *(
+        (openai({"status": status, "output": [MESSAGE]}), status)
+        for status in ("cancelled", "failed", "in_progress", "queued")
+    ),
+    (incomplete("steered"), "steer"),
     (
         {"result": {"type": "errored", "error": {"type": "error", "error": {"message": "busy"}}}},
         "errored: busy",
@@ -90,6 +102,29 @@ def test_replies_are_samples_and_failed_requests_are_only_named(tmp_path):
     assert "\x1b" not in done.stderr
 
 
+def test_an_incomplete_response_is_a_sample_that_says_why_it_stopped(tmp_path):
+    reasons = ["max_output_tokens", "content_filter"]
+    samples = strict_json(scored(tmp_path, map(incomplete, reasons), "--format", "json").stdout)["samples"]
+    assert [(item["fields"]["finish_reason"], item["fields"]["incomplete_reason"]) for item in samples] == [
+        ("incomplete", reason) for reason in reasons
+    ]
+
+
+def test_the_error_file_goes_with_the_output_file(tmp_path):
+    errors, empty = tmp_path / "errors.jsonl", tmp_path / "empty.jsonl"
+    errors.write_text(json.dumps({"custom_id": f"{TASK}_late"} | FAILURES[0][0]))
+    empty.touch()
+    output, again = str(tmp_path / "out.jsonl"), f"{tmp_path}/./out.jsonl"
+    done = scored(tmp_path, [chat(GOOD)], str(errors), str(empty), again, "--format", "json")
+    result = strict_json(done.stdout)
+    (sample,), (failed,) = result["samples"], result["summary"]["failed_requests"]
+    assert (done.exit_code, result["summary"]["pass@1"], sample["path"], sample["line"]) == (0, 1, output, 1)
+    assert (failed["path"], failed["line"], failed["custom_id"]) == (str(errors), 1, f"{TASK}_late")
+    assert len(Scoring([str(errors), output], str(ROOT / "records")).samples) == 1
+    with pytest.raises(InputError, match=r"errors\.jsonl"):
+        scored(tmp_path, [chat(GOOD)], str(errors), "-o", str(errors))
+
+
 def test_the_text_names_failed_requests(tmp_path):
     assert f"1 request: {TASK}_try_1" in scored(tmp_path, [chat(None), FAILURES[0][0]]).stdout
 
@@ -107,4 +142,4 @@ def test_the_text_names_failed_requests(tmp_path):
 )
 def test_other_lines_are_refused(tmp_path, line, complaint):
     with pytest.raises(InputError, match=complaint):
-        Scoring(saved(tmp_path, [line]), str(ROOT / "records"))
+        Scoring([saved(tmp_path, [line])], str(ROOT / "records"))
