@@ -1,6 +1,5 @@
 """JUnit, SARIF and GitHub's formats, each through an outside reader."""
 
-import gzip
 import io
 import json
 import random
@@ -15,7 +14,7 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 from failuremap.record.digests import CaseDigest
-from failuremap.record.findings import Code, Finding
+from failuremap.record.findings import Code, Finding, Severity
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.formats import write_report
@@ -109,16 +108,29 @@ def test_sarif_text_is_no_link_and_no_placeholder(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "noise"), [(25_010, 1), (12_000, 1_000)], ids=["results", "bytes"])
-def test_sarif_stays_within_what_github_accepts_and_counts_the_rest(count, noise):
+@pytest.mark.parametrize(
+    ("warnings", "errors", "noise", "fewest", "errors_kept"),
+    [(26_000, 10, 1, 5_000, 10), (10, 5_010, 1, 5_000, 5_000), (3_000, 500, 3_000, 1_400, 500)],
+    ids=["warnings", "errors", "bytes"],
+)
+def test_sarif_stays_within_what_github_shows_and_gives_errors_room_first(
+    warnings, errors, noise, fewest, errors_kept
+):
+    def row(line, level):
+        finding = Finding(Code.SCHEMA, source.randbytes(noise).hex(), severity=level, line=line)
+        status = Status.FAILED if level is Severity.ERROR else Status.VERIFIED
+        return Row("FT-1", Origin("a.json"), status, CaseDigest.UNCHECKED, (finding,))
+
     source, stream = random.Random(0), io.StringIO()
-    findings = (Finding(Code.SCHEMA, source.randbytes(noise).hex(), line=1) for _ in range(count))
-    rows = (Row("FT-1", Origin("a.json"), Status.FAILED, CaseDigest.UNCHECKED, (item,)) for item in findings)
+    levels = [Severity.WARNING] * warnings + [Severity.ERROR] * errors
+    rows = (row(*pair) for pair in enumerate(levels, 1))
     write_report(rows, SarifWriter(stream, Environment("1", "3", "fork", (), 1, True)))
     (run,) = json.loads(stream.getvalue())["runs"]
-    (notification,) = run["invocations"][0]["toolExecutionNotifications"]
-    assert 7_000 < len(run["results"]) <= 25_000 and len(gzip.compress(stream.getvalue().encode(), 6)) < 10**7
-    assert notification["message"]["text"].startswith(f"{count - len(run['results'])} results were left out")
+    results, (notification,) = run["results"], run["invocations"][0]["toolExecutionNotifications"]
+    lines = [item["locations"][0]["physicalLocation"]["region"]["startLine"] for item in results]
+    assert fewest <= len(results) <= 5_000 and len(stream.getvalue().encode()) < 10**7
+    assert (sum(item["level"] == "error" for item in results), lines) == (errors_kept, sorted(lines))
+    assert notification["message"]["text"].startswith(f"{len(levels) - len(results)} results were left out")
 
 
 def on_github(folder, *arguments, **options):

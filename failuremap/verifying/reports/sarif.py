@@ -1,14 +1,15 @@
-"""SARIF 2.1.0: a result for each finding, within what GitHub's code scanning accepts."""
+"""SARIF 2.1.0: a result for each finding, within what GitHub's code scanning shows. Errors get room first."""
 
 from __future__ import annotations
 
 import re
-import zlib
+import tempfile
+from collections import Counter
 from dataclasses import asdict
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from failuremap.record.findings import Code
+from failuremap.record.findings import Code, Severity
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.ci_remarks import Remark, remarks
 from failuremap.verifying.reports.json_report import summary_fields
@@ -16,8 +17,8 @@ from failuremap.verifying.rows import Row, Summary
 from failuremap.writing.escaping import json_text
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_MOST_RESULTS = 25_000
-_MOST_PACKED_BYTES = 9_000_000  # of 10 MB; the rest is for zlib's buffer and the uploader's fingerprints
+_MOST_RESULTS = 5_000  # GitHub takes 25,000, but shows only these many
+_MOST_BYTES = 9_000_000  # of 10 MB; the rest is for the rules and the uploader's fingerprints
 _RULES = list(Code)
 
 
@@ -29,28 +30,48 @@ class SarifWriter:
         stream.write(f'  "tool": {json_text(tool)},\n  "results": [')
         self._stream = stream
         self._environment = environment
-        self._packer = zlib.compressobj()
-        self._packed_bytes = self._written = self._left_out = 0
+        # Whether a warning has room is known only after the last error, so results wait in a file.
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spooled: Counter[Severity] = Counter()
+        self._bytes: Counter[Severity] = Counter()
+        self._left_out = 0
 
     def write(self, row: Row) -> None:
         for remark in remarks(row):
-            if self._written == _MOST_RESULTS or self._packed_bytes > _MOST_PACKED_BYTES:
+            line = f"{remark.level} {json_text(_result(remark))}\n".encode()
+            if _fit(self._spooled[remark.level] + 1, self._bytes[remark.level] + len(line)):
+                self._spool.write(line)
+                self._spooled[remark.level] += 1
+                self._bytes[remark.level] += len(line)
+            else:
                 self._left_out += 1
-                continue
-            text = f"{',' if self._written else ''}\n    {json_text(_result(remark))}"
-            self._stream.write(text)
-            self._packed_bytes += len(self._packer.compress(text.encode()))
-            self._written += 1
+
+    def _write_results(self) -> None:
+        """In their order: each error that was kept, and the warnings that fit beside those."""
+        count, size, separator = self._spooled[Severity.ERROR], self._bytes[Severity.ERROR], ""
+        with self._spool:
+            self._spool.seek(0)
+            for line in self._spool:
+                level, _, text = line.decode().rstrip().partition(" ")
+                if level == Severity.WARNING:
+                    if not _fit(count + 1, size + len(line)):
+                        self._left_out += 1
+                        continue
+                    count, size = count + 1, size + len(line)
+                self._stream.write(f"{separator}\n    {text}")
+                separator = ","
 
     def finish(self, summary: Summary) -> None:
+        self._write_results()
         invocation: dict[str, Any] = {
             "executionSuccessful": not summary.errors,
             "exitCode": summary.exit_code,
         }
         if self._left_out:
             text = (
-                f"{self._left_out} results were left out, to stay within the {_MOST_RESULTS:,} results and "
-                "10 MB gzipped that GitHub accepts. The json format has them all."
+                f"{self._left_out} results were left out, warnings first, to stay within the "
+                f"{_MOST_RESULTS:,} results that GitHub shows and the 10 MB that it accepts. "
+                "The json format has them all."
             )
             invocation["toolExecutionNotifications"] = [{"level": "warning", "message": {"text": text}}]
         facts = {
@@ -60,6 +81,10 @@ class SarifWriter:
         }
         self._stream.write(f'\n  ],\n  "invocations": [{json_text(invocation)}],\n')
         self._stream.write(f'  "properties": {json_text(facts)}\n}}]}}\n')
+
+
+def _fit(results: int, size: int) -> bool:
+    return results <= _MOST_RESULTS and size <= _MOST_BYTES
 
 
 def _rule(code: Code) -> dict[str, Any]:
