@@ -4,6 +4,7 @@
   description: Run the failure records in this commit, and compare them with their recordings.
   entry: fmap verify
   language: python
+  additional_dependencies: [".[wasm]; sys_platform != 'linux'"]
   files: (?i)^records/(.*\.(zip|(json|jsonl|ndjson)(\.gz)?)|(.*/)?[^/.]+\.gz)$
   exclude: /(\.|__MACOSX/)
   require_serial: true
@@ -14,6 +15,7 @@
   entry: fmap gate
   args: [--base, HEAD]
   language: python
+  additional_dependencies: [".[wasm]; sys_platform != 'linux'"]
   pass_filenames: false
   always_run: true # pre-commit does not count a deleted file as a change
   require_serial: true

@@ -40,23 +40,30 @@ def test_the_engine_cannot_run_another_python():
 
 
 @pytest.mark.parametrize(
-    ("system", "machine", "python", "has_the_engine"),
+    ("system", "machine", "python", "has_a_wheel"),
     [
-        ("darwin", "arm64", "3.12", True),
-        ("darwin", "x86_64", "3.14", True),
-        ("win32", "AMD64", "3.13", True),
-        ("win32", "ARM64", "3.13", False),
-        ("darwin", "arm64", "3.11", False),
-        ("linux", "x86_64", "3.13", False),
+        ("darwin", "arm64", "cpython 3.12", True),
+        ("darwin", "x86_64", "cpython 3.14", True),
+        ("win32", "AMD64", "cpython 3.13", True),
+        ("linux", "x86_64", "cpython 3.13", True),
+        ("linux", "aarch64", "cpython 3.13", True),
+        ("win32", "ARM64", "cpython 3.13", False),
+        ("darwin", "arm64", "cpython 3.11", False),
+        ("linux", "x86_64", "pypy 3.12", False),
+        ("linux", "ppc64le", "cpython 3.13", False),
+        ("freebsd14", "amd64", "cpython 3.13", False),
     ],
 )
-def test_the_engine_comes_unasked_where_it_is_needed_and_has_a_wheel(system, machine, python, has_the_engine):
+def test_the_engine_comes_only_with_the_extra_and_where_it_has_a_wheel(system, machine, python, has_a_wheel):
+    def has_the_engine(requirements):
+        needed = map(Requirement, requirements)
+        return "pyeryx" in {item.name for item in needed if not item.marker or item.marker.evaluate(host)}
+
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    host = {"sys_platform": system, "platform_machine": machine, "python_version": python}
-    needed = map(Requirement, project["dependencies"])
-    installed = {item.name for item in needed if not item.marker or item.marker.evaluate(host)}
-    extra = {Requirement(item).name for item in project["optional-dependencies"]["wasm"]}
-    assert extra <= installed if has_the_engine else "pyeryx" not in installed
+    host = {"sys_platform": system, "platform_machine": machine}
+    host["implementation_name"], host["python_version"] = python.split()
+    assert not has_the_engine(project["dependencies"])  # a free-threaded Python has the same markers
+    assert has_the_engine(project["optional-dependencies"]["wasm"]) == has_a_wheel
 
 
 def test_nothing_on_the_way_to_the_engine_needs_posix():

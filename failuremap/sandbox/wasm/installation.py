@@ -26,7 +26,10 @@ from failuremap.sandbox.wasm.worker_messages import EngineFacts
 _FORMAT = 1
 _FACTS = "facts.txt"
 _LIBRARY = "eryx-embedded/python-stdlib"
-_HOW_TO_INSTALL = 'it is the extra wasm, which pip install ".[wasm]" adds from a checkout'
+_HOW_TO_INSTALL = (
+    'it is the extra wasm, which pip install ".[wasm]" adds from a checkout, '
+    "under a 64-bit CPython 3.12 or later that is not free-threaded"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +47,7 @@ def find_installation() -> Installation:
     origins = [package.origin for package in packages if package and package.origin]
     version = next((found.version for found in metadata.distributions(name="pyeryx")), None)
     if version is None or len(origins) < len(packages):
-        newer = ", under Python 3.12 or later" if sys.version_info < (3, 12) else ""
-        raise SandboxError(f"the WebAssembly engine is not installed: {_HOW_TO_INSTALL}{newer}")
+        raise SandboxError(f"the WebAssembly engine is not installed: {_HOW_TO_INSTALL}")
     return Installation(
         f"pyeryx-{version}",
         tuple(dict.fromkeys(str(Path(origin).absolute().parents[1]) for origin in origins)),
