@@ -28,8 +28,11 @@ runs:
       shell: bash
       # -I, since the current folder is the pull request's, and a venv.py there would run unconfined.
       run: |
-        python3 -I -m venv "$RUNNER_TEMP/fmap-action"
-        "$RUNNER_TEMP/fmap-action/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        python=python3 programs=bin extra=
+        if [[ "$RUNNER_OS" == Windows ]]; then python=python programs=Scripts; fi
+        if [[ "$RUNNER_OS" != Linux ]]; then extra='[wasm]'; fi
+        "$python" -I -m venv "$RUNNER_TEMP/fmap-action"
+        "$RUNNER_TEMP/fmap-action/$programs/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH$extra"
 
     - name: Judge the records
       shell: bash
@@ -42,9 +45,8 @@ runs:
         ALLOW_REMOVALS: ${{ inputs.allow-removals }}
         AUDIT: ${{ inputs.audit }}
         ARGS: ${{ inputs.args }}
+      # macOS has bash 3.2, which lacks mapfile, and under `set -u` takes an empty array for an unset one.
       run: |
-        mapfile -t paths < <(grep -v '^[[:space:]]*$' <<<"$PATHS")
-        read -r -a args <<<"${ARGS//$'\n'/ }"
         if [[ -z "$GIVEN_BASE" && -n "$PULL_HEAD" && "$(git rev-parse -q --verify 'HEAD^2')" == "$PULL_HEAD" ]]; then
           # GitHub has merged the pull request into its base branch, which may have moved on since base.sha.
           BASE=$(git rev-parse 'HEAD^1')
@@ -64,4 +66,11 @@ runs:
           if [[ "$ALLOW_REMOVALS" == true ]]; then command+=(--allow-removals); fi
           if [[ "$AUDIT" == true ]]; then command+=(--audit); fi
         fi
-        "$RUNNER_TEMP/fmap-action/bin/fmap" "${command[@]}" --format github "${args[@]}" -- "${paths[@]}"
+        set -f # ARGS is split into words, and none of them is a pattern
+        command+=(--format github $ARGS --)
+        while IFS= read -r path; do
+          if [[ "$path" == *[![:space:]]* ]]; then command+=("$path"); fi
+        done <<<"$PATHS"
+        programs=bin
+        if [[ "$RUNNER_OS" == Windows ]]; then programs=Scripts; fi
+        "$RUNNER_TEMP/fmap-action/$programs/fmap" "${command[@]}"

@@ -78,6 +78,40 @@ def test_the_action(repo, runner_temp):
     assert judged({}, base="$(touch ran)")[0] == 2 and not (repo.root / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    ("system", "python", "programs"), [("macOS", "python3", "bin"), ("Windows", "python", "Scripts")]
+)
+def test_the_action_brings_the_engine_elsewhere_and_finds_its_programs(
+    repo, tmp_path, system, python, programs
+):
+    """This Python is Linux's, so its environment is given the folder that it has on Windows."""
+    (tools := tmp_path / "tools").mkdir()
+    renames = f'mv "$4/bin" "$4/{programs}"' if programs != "bin" else ""
+    (tools / python).write_text(f'#!/bin/sh -e\n"{pythons.python("3.12")}" "$@"\n{renames}\n')
+    (tools / python).chmod(0o755)
+    env = {"RUNNER_OS": system, "RUNNER_TEMP": str(tmp_path / "a b"), "PATH": f"{tools}:{os.environ['PATH']}"}
+    env |= {"FMAP_LANDLOCK_ABI": "0", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    installed = run_action_step(0, repo.root, env)
+    assert installed.returncode == 0, installed.stderr
+    venv = tmp_path / "a b/fmap-action"
+    (venv / "bin/fmap").rename(venv / programs / "fmap")
+    repo.write("records/good.json", GOOD)
+    done = run_action_step(1, repo.root, env, inputs={"base": "main"})
+    assert (done.returncode, "1 verified" in done.stdout, "WebAssembly" in done.stderr) == (0, True, True)
+
+
+def test_the_action_takes_paths_and_options_as_they_are_written(repo, runner_temp):
+    repo.write("a *\\b/good.json", GOOD)
+    repo.write("other.xml", b"")
+    inputs = {"base": "main", "paths": "\n \t\na *\\b", "args": "  --format\tjson\n-o *.xml "}
+    done = run_action_step(1, repo.root, {"RUNNER_TEMP": str(runner_temp)}, inputs=inputs)
+    assert (done.returncode, json.loads((repo.root / "*.xml").read_bytes())["summary"]["verified"]) == (0, 1)
+
+
+def test_the_workflow_runs_in_a_merge_queue():
+    assert "merge_group" in yaml.safe_load(WORKFLOW)[True]  # YAML 1.1 reads `on` so
+
+
 def action(checkout, runner_temp, event):
     done = run_action_step(1, checkout.root, {"RUNNER_TEMP": str(runner_temp)}, event=event)
     return done.returncode, done.stdout.splitlines()[-1].partition(":")[0]

@@ -1,5 +1,6 @@
 """How GitHub's runner reads a step's output, and how it runs a composite action."""
 
+import os
 import re
 import subprocess
 from functools import reduce
@@ -8,6 +9,8 @@ import yaml
 
 from tests.support.records import ROOT
 from tests.support.running import environment
+
+BASH = os.environ.get("FMAP_BASH", "bash")
 
 
 def commands(output):
@@ -38,8 +41,9 @@ def run_action_step(number, workspace, env, *, event=None, inputs=None):
     step = action["runs"]["steps"][number]
     assert step["shell"] == "bash" and "${{" not in step["run"]
     own = {name: evaluated(expression) for name, expression in step.get("env", {}).items()}
+    env = {"RUNNER_OS": "Linux"} | env
     return subprocess.run(
-        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+        [BASH, "--noprofile", "--norc", "-euo", "pipefail", "-c", step["run"]],
         cwd=workspace,
         env=environment(GITHUB_ACTION_PATH=str(ROOT), GITHUB_WORKSPACE=str(workspace), **env, **own),
         capture_output=True,
