@@ -48,7 +48,7 @@ def test_a_bad_shard_exits_2(shard):
 MEMORY_EARLY_AND_LATE = """
 import mmap, sys
 from failuremap.cli.main import main
-from failuremap.model.report import Summary
+from failuremap.verifying.rows import Summary
 
 def including(summary, row, original=Summary.including):
     if summary.records in (499, 1999):
