@@ -12,6 +12,7 @@ from failuremap.projects.project_script import ProjectScript
 from failuremap.projects.script_trials import messages_in
 from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import Runner
+from failuremap.verifying.reproduction import last_words
 
 MOST_NOTES = 24_000
 _MOST_RUNS = 8
@@ -87,7 +88,7 @@ def learnt(
         (run,) = yield [Job(script.followed_by(program, request), runner)]
         begun = [[item.test, item.case] for item in messages_in(run, _Begun)]
         lessons.cases |= {(item.test, item.case): item for item in messages_in(run, Learnt)}
-        lessons.load_errors = next(messages_in(run, _Loaded), _Loaded((run.cause,))).errors
+        lessons.load_errors = next(messages_in(run, _Loaded), _Loaded((run.cause or last_words(run),))).errors
         # Where the time or the room for output ran out, the test that was cut off gets a run of its own.
         done += begun[:-1] if len(begun) > 1 else begun
         if run.exit_code == 0 or not begun:

@@ -331,3 +331,8 @@ with failuremap.Grader({str(record)!r}, extra={str(extra)!r}, runner="wasm", tim
         print(grade.passed_variants, grade.passed_extra)
 """
     assert fmap.run("-c", program, program="python").stdout == "True True\nTrue False\n"
+
+
+def test_a_long_script_runs_whole(fmap, tmp_path):
+    record = recorded(script(f"TEXT = '{'x' * 300_000}'\ncheck('length', len(TEXT), 300_000)"))
+    assert fmap.rows(tmp_path, {"long": record})["long"]["status"] == "verified"

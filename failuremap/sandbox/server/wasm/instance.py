@@ -26,7 +26,7 @@ def prepare(entry: str, source: bytes, parcel: bytes, is_linked: bool) -> Callab
     from ..exiting import FLUSH_FAILED, flush
 
     link = worker_link.open_link() if is_linked else -1
-    with open(wire.SCRIPT_NAME, "wb", buffering=0) as file:
+    with open(wire.SCRIPT_NAME, "wb") as file:  # buffered, since one write takes only a part of a long script
         file.write(source)
     engines_main = sys.modules["__main__"]
 
