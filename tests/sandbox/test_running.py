@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -111,7 +112,8 @@ def test_a_suspension_gives_no_timeout(tmp_path, scratch_root):
         frozen = [process.pid, *processes_using(scratch_root)]
         for number, pause in ((signal.SIGSTOP, 3.5), (signal.SIGCONT, 0.2)):
             for pid in frozen:
-                os.kill(pid, number)
+                with suppress(ProcessLookupError):  # `fmap` wakes first, and may end the run to try it again
+                    os.kill(pid, number)
             time.sleep(pause)
         eventually(lambda: release(scratch_root) or process.poll() is not None)
         assert strict_json(process.stdout.read())["summary"]["verified"] == 1
