@@ -128,6 +128,9 @@ def doctor(python: str | None, form: str) -> None:
 @click.option("--audit", is_flag=True, help="Also audit each record that verifies, and show its holes.")
 @oracles_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which calls an audit tries.")
+@click.option(
+    "--pyodide", metavar="DIR", help="Copy Pyodide from this folder, so that pages download it from the site."
+)
 @strictness_options(repeat=1)
 @cache_option
 @scheduler_option
@@ -139,6 +142,7 @@ def site(
     audit: bool,
     oracles: str | None,
     seed: int,
+    pyodide: str | None,
     repeat: int,
     strict: bool,
     cache: str | None,
@@ -154,12 +158,14 @@ def site(
     Examples:
       fmap site records/ -o public/ --cache .fmap-cache
       fmap site records/ -o public/ --audit --oracles oracles/
+      fmap site records/ -o public/ --pyodide node_modules/pyodide
     """
     from failuremap.auditing.auditor import Auditor
     from failuremap.corpus.discovery import refuse_output_within
     from failuremap.corpus.loader import load
     from failuremap.grading.exam_making import ExamMaker
     from failuremap.grading.oracles import Oracles
+    from failuremap.site.browser.browser_offer import BrowserOffer
     from failuremap.site.building import build_site
     from failuremap.site.site_writer import SiteWriter
     from failuremap.verifying.verifier import Verifier
@@ -169,10 +175,11 @@ def site(
             raise click.UsageError(f"--{name} needs --audit")
     refuse_output_within(paths, output)
     options, entries = run_options(**running), load(*paths)
+    browser = BrowserOffer(pyodide, options.timeout)
     verifier_with = partial(Verifier, options, cache=cache, scheduler=scheduler, by_record=not audit)
     verifier, given_oracles = verifier_with(repeat=repeat, strict=strict), Oracles(oracles)
     auditor = Auditor(ExamMaker(verifier_with()), given_oracles, seed) if audit else None
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used for verifying")
-    writer = SiteWriter(output, title, verifier.environment, audit_seed=seed if audit else None)
+    writer = SiteWriter(output, title, verifier.environment, browser, audit_seed=seed if audit else None)
     sys.exit(build_site(paths, entries, verifier, auditor, given_oracles, writer, known_failures))

@@ -20,18 +20,17 @@ from failuremap.corpus.pieces import Piece
 from failuremap.corpus.settings import KnownFailure
 from failuremap.errors import CANNOT_JUDGE
 from failuremap.grading.oracles import Oracles, private_oracle
-from failuremap.grading.script_parts import Parts
-from failuremap.projects.project_prompt import shown_code
 from failuremap.reading.case import as_case
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
+from failuremap.site.browser.exercises import exercise_of
 from failuremap.site.pages import Judged
 from failuremap.site.site_writer import SiteWriter
+from failuremap.site.withheld_stages import withheld_stages, without_stages
 from failuremap.verifying.known_failures import with_known_failures
 from failuremap.verifying.reports.formats import report
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.verifying.verifier import Verifier
-from failuremap.writing.escaping import inert
 from failuremap.writing.notices import warn
 
 _Verified = tuple[Row, Record | None]
@@ -57,8 +56,8 @@ def build_site(
     oracles.warn_of_unmatched(site.ids())
     for name in site.kept_back:
         warn(
-            f"{name} withholds its repair, but its oracle has solve(), so the site offers neither the oracle "
-            "nor the record's file; pack it again with --withhold-fixed"
+            f"{name} withholds its repair, but still holds it as a stage or as its oracle's solve(), so the "
+            "site offers neither those nor the record's file; pack it again with --withhold-fixed"
         )
     if audits := site.audit_counts:
         warn("audited: " + ", ".join(f"{audits[status]:,} {status}" for status in AuditStatus))
@@ -82,14 +81,23 @@ def _published_rows(
         closing(_audited(verified, auditor)) as audited,
     ):
         for row, record, audit in audited:
-            case = as_case(record, row.case_digest, row.findings) if record else None
-            code = _starting_code(record) if record and row.status is Status.VERIFIED else None
-            shown = _public_audit(audit, record, oracles) if record and audit else None
-            is_offered = record is not None and not gives_its_repair_away(record)
-            site.add(Judged(_with_public_names(row, names), case, shown, code, is_offered))
+            site.add(_judged(_with_public_names(row, names), record, audit, oracles))
             summary = summary.including(row)
             yield row
         site.finish(summary)
+
+
+def _judged(row: Row, record: Record | None, audit: Audit | None, oracles: Oracles) -> Judged:
+    """What may be published of a record."""
+    if record is None:
+        return Judged(row)
+    audit = audit and _public_audit(audit, record, oracles)
+    withheld = withheld_stages(record)
+    is_offered = not (withheld or gives_its_repair_away(record))
+    if withheld:
+        row, record, audit = without_stages(withheld, row, record, audit)
+    exercise = exercise_of(record) if row.status is Status.VERIFIED else None
+    return Judged(row, as_case(record, row.case_digest, row.findings), audit, exercise, is_offered)
 
 
 def _verified(entries: Iterable[Record | Rejected], verifier: Verifier) -> Generator[_Verified, None, None]:
@@ -131,17 +139,6 @@ def _audited(
 
 def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
     return as_published(audit, record, has_private_oracle=private_oracle(record, oracles) is not None)
-
-
-def _starting_code(record: Record) -> str | None:
-    """The broken targets, after the imports and helpers that a repair is given."""
-    if record.holds_a_project:
-        return "\n\n".join(f"# From {inert(path)}\n{code}" for path, code in shown_code(record).items())
-    try:
-        spec = Parts.of(record, only=record.stages[:1]).spec()
-    except SyntaxError:
-        return None
-    return f"{spec.helpers}\n\n{spec.broken}".lstrip("\n") if spec.broken else None
 
 
 def _public_names(paths: Sequence[str]) -> dict[str, str]:

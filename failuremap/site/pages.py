@@ -21,6 +21,8 @@ from failuremap.auditing.audits import Audit, AuditStatus
 from failuremap.reading.case import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES, Case
 from failuremap.record.record import ORACLE_FIELD, Record, as_oracle
 from failuremap.sandbox.options import Environment
+from failuremap.site.browser.browser_offer import BrowserOffer
+from failuremap.site.browser.exercises import Exercise
 from failuremap.site.catalogue import Catalogue, Listing
 from failuremap.site.check_table import check_rows
 from failuremap.site.marked_differences import drawings, hunks, marked
@@ -38,21 +40,27 @@ _IN_BACKTICKS = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 class Judged:
     """What a page is made from. Input that is no well-formed record has only its `row`.
 
-    `starting_code` is what a reader edits to try a repair. Unless the record `is_offered`, the site
+    The `exercise` is what a reader edits to try a repair. Unless the record `is_offered`, the site
     holds neither its file nor its oracle.
     """
 
     row: Row
     case: Case | None = None
     audit: Audit | None = None
-    starting_code: str | None = None
+    exercise: Exercise | None = None
     is_offered: bool = False
 
 
 class Pages:
     def __init__(
-        self, title: str, environment: Environment, audit_seed: int | None, assets: Mapping[str, Asset]
+        self,
+        title: str,
+        environment: Environment,
+        audit_seed: int | None,
+        assets: Mapping[str, Asset],
+        browser: BrowserOffer,
     ) -> None:
+        self._browser = browser
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -75,6 +83,7 @@ class Pages:
             environment=environment,
             audit_seed=audit_seed,
             assets=assets,
+            browser=browser,
             statuses=list(Status),
             audit_statuses=list(AuditStatus),
             told_changes=list(CHANGE_STYLES),
@@ -102,7 +111,9 @@ class Pages:
             is_offered=judged.is_offered,
             oracle=judged.is_offered and as_oracle(judged.case.record.get(ORACLE_FIELD)),
             audit=judged.audit,
-            starting_code=judged.starting_code,
+            exercise=judged.exercise,
+            starting_code=judged.exercise and judged.exercise.starting_file,
+            also_allowed=self._browser.allowed,
             stages=stages,
             anchors=anchors_of_findings(stages, doubts),
             relatives_mark=Markup(RELATIVES_MARK),

@@ -16,8 +16,10 @@ from failuremap.writing.destinations import naming
 SITE_FORMAT = 2
 _MANIFEST = ".fmap-site.json"
 _DRAFT = ".fmap-site.tmp"
-_STEM = re.compile(r"index|cases/[A-Za-z]+-[0-9a-f]+(\.[0-9]+)?|assets/(site|index|cases)(\.[0-9a-f]{16})?")
-_ENDINGS = {"html", "json", "zip", "css", "js"}
+_STEM = re.compile(
+    r"index|cases/[A-Za-z]+-[0-9a-f]+(\.[0-9]+)?|assets/(site|index|cases|[a-z_]+(\.[a-z]+)?\.[0-9a-f]{16})"
+)
+_ENDINGS = {"html", "json", "zip", "css", "js", "mjs", "wasm"}
 _IN_EVERY_FORMAT_1_SITE = {"index": "html", "assets/site": "css js", "assets/cases": "js"}
 
 Files = Mapping[str, str]  # each stem with the endings of its files, as in {"cases/FA-1": "html json zip"}

@@ -12,9 +12,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from failuremap.sandbox.options import Environment
+from failuremap.site.browser.browser_offer import BrowserOffer
 from failuremap.site.catalogue import Catalogue, Listing
 from failuremap.site.pages import (
     RELATIVES_MARK,
+    Asset,
     Judged,
     Pages,
     address_of,
@@ -31,10 +33,20 @@ _SAFE_ID = re.compile(r"[A-Z]{1,40}-[0-9]{1,40}")
 class SiteWriter:
     """`audit_seed` is None for a site without audits."""
 
-    def __init__(self, folder: str, title: str, environment: Environment, *, audit_seed: int | None) -> None:
+    def __init__(
+        self,
+        folder: str,
+        title: str,
+        environment: Environment,
+        browser: BrowserOffer,
+        *,
+        audit_seed: int | None,
+    ) -> None:
         self._folder = SiteFolder(folder)
-        self._assets = fixed_assets()
-        self._pages = Pages(title, environment, audit_seed, self._assets)
+        self._assets = fixed_assets() | {
+            name: Asset(name, content) for name, content in browser.files.items()
+        }
+        self._pages = Pages(title, environment, audit_seed, self._assets, browser)
         self._catalogue = Catalogue()
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._spooled: list[Listing] = []
