@@ -97,6 +97,7 @@ def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str 
     if isinstance(record, Rejected):
         return record
     if findings := source_mismatches(record.data["implementations"]):
-        return Rejected(record.id, record.origin, located(findings, record.text, record.origin.line))
+        origin = record.origin
+        return Rejected(record.id, origin, located(findings, record.text, origin.line, origin.column))
     create(folder, files_of(as_draft(record), shared=shared))
     return record.id

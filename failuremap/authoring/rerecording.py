@@ -143,7 +143,7 @@ def _renewed(old: Record, row: Row, verifier: Verifier, sealer: Verifier) -> Ren
     else:
         attestation = attested(draft, runs, sealer)
     if attestation.record is None or isinstance(new := as_read(attestation.record), Rejected):
-        findings = located(attestation.findings, old.text, old.origin.line)
+        findings = located(attestation.findings, old.text, old.origin.line, old.origin.column)
         return Left(replace(row, status=attestation.status, findings=findings))
     old_text = old.text.strip(" \t\r\n")
     changes = Difference(old.id, old.origin, Revision.CHANGED, difference(old, new))

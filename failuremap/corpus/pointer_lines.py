@@ -1,4 +1,4 @@
-"""Finding the line that a JSON pointer refers to in a record's text."""
+"""Finding the line and column that a JSON pointer refers to in a record's text."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from failuremap.record.findings import Finding
 
 _FILLER = re.compile(r"[\s,:]*")
+_INDENT = re.compile(r"[ \t]*")
 _DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # only used to skip values
 
 
@@ -20,14 +21,23 @@ class _Member(NamedTuple):
     value: int
 
 
-def located(findings: Sequence[Finding], text: str, first_line: int) -> tuple[Finding, ...]:
-    """The findings, each with the line of its pointer, or of the nearest parent that exists."""
+def located(
+    findings: Sequence[Finding], text: str, first_line: int, first_column: int = 1
+) -> tuple[Finding, ...]:
+    """The findings, each with the place of its pointer, or of the nearest parent that exists."""
     locator = _Locator(text)
     offsets = [locator.offset(finding.pointer) for finding in findings]
-    lines = {0: first_line}
+    places: dict[int, tuple[int, int | None]] = {}
+    line, start = first_line, 1 - first_column  # where the line starts, which may be before the text
     for before, offset in pairwise([0, *sorted(offsets)]):
-        lines[offset] = lines[before] + text.count("\n", before, offset)
-    return tuple(replace(item, line=lines[offset]) for item, offset in zip(findings, offsets, strict=True))
+        if line_feeds := text.count("\n", before, offset):
+            line, start = line + line_feeds, text.rfind("\n", before, offset) + 1
+        is_first = start >= 0 and _INDENT.fullmatch(text, start, offset)
+        places[offset] = line, None if is_first else offset - start + 1
+    return tuple(
+        replace(item, line=places[offset][0], column=places[offset][1])
+        for item, offset in zip(findings, offsets, strict=True)
+    )
 
 
 def line_of(pointer: str, text: str, first_line: int) -> int:

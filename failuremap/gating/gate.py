@@ -100,7 +100,7 @@ class Gate:
                 findings += [*weakened.get(entry, ()), *filter(None, [copies.get(entry)])]
                 text = document.text if isinstance(document, Document) else ""
                 to_audit.append(validated(document))
-                placed = located(findings, text, piece.origin.line)
+                placed = located(findings, text, piece.origin.line, piece.origin.column)
                 further.append(
                     (private_oracle(to_audit[-1], oracles), self._changes.kind(entry), diff, placed)
                 )

@@ -54,9 +54,8 @@ def read_case(name: str, records: str | None) -> Case | Rejected:
     entry = validated(document)
     if isinstance(entry, Record):
         inspection = inspect(entry)
-        return as_case(
-            entry, inspection.case_digest, located(inspection.findings, entry.text, entry.origin.line)
-        )
+        findings = located(inspection.findings, entry.text, entry.origin.line, entry.origin.column)
+        return as_case(entry, inspection.case_digest, findings)
     if stages_are_well_formed(document.data):
         return as_case(as_record(document), CaseDigest.UNCHECKED, entry.findings)
     return entry

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
@@ -14,6 +15,7 @@ _RERECORD = (
     "another version of Python, try `--python recorded`. If it verifies there, and the new Python only words "
     "its output differently, record it again with `fmap rerecord`."
 )
+_A_WHOLE_CHECK = re.compile(r"/verification/[^/]*/observations(/[0-9]+)?")
 
 
 class Code(StrEnum):
@@ -150,6 +152,7 @@ class Severity(StrEnum):
 class Finding:
     """One fault, at the JSON `pointer` of a record, which stands on `line` of its file.
 
+    It has a `column`, in characters from 1, only if something else stands before it on that line.
     Where a run differs from its recording, `recorded` and `observed` quote the two values, and `check`
     is the label of the check that they belong to. If both are grids, `grids` holds them whole, to be drawn.
     """
@@ -163,5 +166,17 @@ class Finding:
     check: str | None = None
     recorded: str | None = None
     observed: str | None = None
+    column: int | None = None
     script_line: int | None = field(default=None, repr=False)  # where a traceback ends
     grids: tuple[Grid, Grid] | None = field(default=None, repr=False)
+
+    @property
+    def place(self) -> str:
+        """As an editor takes it after a file's name and a colon: `140`, or `1:2045`."""
+        return f"{self.line}:{self.column}" if self.column else str(self.line)
+
+    @property
+    def is_of_a_whole_check(self) -> bool:
+        """Whether it is about a check that was lost, added or moved, rather than about a value."""
+        is_there = self.check is not None and _A_WHOLE_CHECK.fullmatch(self.pointer) is not None
+        return is_there and self.code is not Code.FIXTURES_DIFFER

@@ -16,6 +16,18 @@ _CONSTANTS = {True: "T", False: "F", None: "-"}
 
 def as_grid(value: Any) -> Grid | None:
     """The text of each cell, if the value is rows of one length that make a picture or a matrix."""
+    if not (grid := _cells(value)):
+        return None
+    return grid if (_is_a_picture if type(value[0]) is str else _is_a_matrix)(value) else None
+
+
+def as_grids(*values: Any) -> list[Grid | None]:
+    """Values of one check. If any is plainly a grid, so is each that can be drawn as one."""
+    return list(map(_cells, values)) if any(map(as_grid, values)) else [None] * len(values)
+
+
+def _cells(value: Any) -> Grid | None:
+    """The text of each cell, if the value is rows of one length whose cells are narrow enough to draw."""
     if type(value) is not list or not 2 <= len(value) <= _MOST_ROWS:
         return None
     if set(map(type, value)) not in ({str}, {list}) or len(set(map(len, value))) != 1:
@@ -23,8 +35,16 @@ def as_grid(value: Any) -> Grid | None:
     if not 2 <= len(value[0]) <= _MOST_COLUMNS:
         return None
     if type(value[0]) is str:
-        return tuple(map(tuple, value)) if _is_a_picture(value) else None
-    return tuple(tuple(map(_text, row)) for row in value) if _is_a_matrix(value) else None
+        return tuple(map(tuple, value)) if "".join(value).isprintable() else None
+    if not all(_is_narrow(cell) for row in value for cell in row):
+        return None
+    return tuple(tuple(map(_text, row)) for row in value)
+
+
+def _is_narrow(cell: Any) -> bool:
+    if type(cell) is str:
+        return len(cell) <= 1 and cell.isprintable()
+    return type(cell) not in (list, dict) and len(_text(cell)) <= _WIDEST_CELL
 
 
 def _is_a_picture(rows: list[str]) -> bool:
@@ -33,7 +53,7 @@ def _is_a_picture(rows: list[str]) -> bool:
     layouts = {_NUMBER_OR_LETTER.sub("a", row) for row in rows}
     written = len(_LETTER_OR_DIGIT.findall(cells))
     have_one_format = len(layouts) == 1 and 0 < written < len(cells)  # as 09:00 and 17:30 do
-    if have_one_format or not cells.isprintable():
+    if have_one_format:
         return False
     if 2 * written <= len(cells):
         return True
@@ -48,15 +68,9 @@ def _is_a_picture(rows: list[str]) -> bool:
 
 
 def _is_a_matrix(rows: list[list[Any]]) -> bool:
-    """Whether the rows are a matrix, rather than pairs of numbers or a table of words or mixed numbers."""
-    cells = [cell for row in rows for cell in row]
-    kinds = set(map(type, cells))
-    if kinds & {list, dict} or kinds >= {int, float} or (len(rows[0]) == 2 and kinds <= {int, float}):
-        return False
-    return all(
-        len(cell) <= 1 and cell.isprintable() if type(cell) is str else len(_text(cell)) <= _WIDEST_CELL
-        for cell in cells
-    )
+    """Whether the rows are a matrix, rather than pairs of numbers or a table of mixed numbers."""
+    kinds = {type(cell) for row in rows for cell in row}
+    return not (kinds >= {int, float} or (len(rows[0]) == 2 and kinds <= {int, float}))
 
 
 def _text(cell: str | float | None) -> str:

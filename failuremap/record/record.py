@@ -34,6 +34,7 @@ class Origin:
     index: int | None = None
     line: int = 1
     packed: bool = False
+    column: int = field(default=1, repr=False)
 
     @property
     def file(self) -> str:

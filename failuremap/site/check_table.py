@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from failuremap.record.check_pairs import keyed
-from failuremap.record.grids import as_grid
+from failuremap.record.grids import as_grid, as_grids
 from failuremap.record.json_values import literal, same
 from failuremap.site.marked_differences import Drawing, TextPiece, abridged, drawings, marked, size
 from failuremap.site.stage_sections import ShownCheck, ShownStage
@@ -76,13 +76,15 @@ def _row(
     first = next(filter(None, checks))
     expected = first.observation.expected
     drawn: list[Drawing] = []
-    if may_draw and (reference := as_grid(expected)):
-        grids = [
-            (shown.stage.name, grid)
-            for shown, check in zip(stages, checks, strict=True)
-            if check and _fails_to_give(expected, check) and (grid := as_grid(check.observation.actual))
-        ]
-        drawn = drawings([("Expected", reference), *grids])
+    failing = [
+        (shown.stage.name, check.observation.actual)
+        for shown, check in zip(stages, checks, strict=True)
+        if check and _fails_to_give(expected, check)
+    ]
+    reference, *grids = as_grids(expected, *(actual for _, actual in failing))
+    if may_draw and reference:
+        others = ((name, grid) for (name, _), grid in zip(failing, grids, strict=True) if grid)
+        drawn = drawings([("Expected", reference), *others])
     notes = {drawing.caption: drawing.note for drawing in drawn[1:]}
     return CheckRow(
         number,

@@ -5,6 +5,7 @@
 - `consistency.py`: the rules that need no run, and the status that findings give
 - `reproduction.py`: the rules that compare runs with a recording
 - `observations.py`: compares two lists of checks, for both kinds of rule
+- `causes.py`: drops the findings that only follow from another
 - `known_failures.py`: marks the failures that the settings excuse
 - `reports/`: writes rows in each format
 - `doctor.py`: `fmap doctor`, which tries the sandbox

@@ -46,12 +46,17 @@ def _inconsistencies(record: Record) -> Iterator[Finding]:
     """Every rule by which a record must agree with itself."""
     yield from _stages_pair_up(record)
     yield from _one_family(record)
+    whole = []
     for stage in record.stages:
-        yield from _check_count(record, stage)
-        yield from _flags(stage)
-        yield from _stdout_holds_the_observations(record, stage)
-        yield from _outcome(stage)
-    yield from _same_fixtures(record)
+        of_stdout = list(_stdout_holds_the_observations(record, stage))
+        # The other rules count the observations, and would each report a lost one again.
+        if any(finding.is_of_a_whole_check for finding in of_stdout):
+            yield from of_stdout
+        else:
+            whole.append(stage)
+            yield from (*_flags(stage), *of_stdout, *_outcome(stage))
+    yield from _check_count(record, whole)
+    yield from _same_fixtures(whole)
 
 
 def _inconsistent(stage: Stage, field: str, message: str) -> Finding:
@@ -76,11 +81,12 @@ def _one_family(record: Record) -> Iterator[Finding]:
         yield Finding(Code.INCONSISTENT, message, "/provenance/family")
 
 
-def _check_count(record: Record, stage: Stage) -> Iterator[Finding]:
-    claimed, count = record.get("checks"), len(stage.recording.observations)
-    if claimed != count:
-        message = f"checks is {brief(claimed)}, but the stage has {count} observations"
-        yield Finding(Code.INCONSISTENT, message, "/checks", stage.name)
+def _check_count(record: Record, stages: Sequence[Stage]) -> Iterator[Finding]:
+    claimed = record.get("checks")
+    for stage in stages:
+        if claimed != (count := len(stage.recording.observations)):
+            message = f"checks is {brief(claimed)}, but the stage has {count} observations"
+            yield Finding(Code.INCONSISTENT, message, "/checks", stage.name)
 
 
 def _flags(stage: Stage) -> Iterator[Finding]:
@@ -108,13 +114,17 @@ def _stdout_holds_the_observations(record: Record, stage: Stage) -> Iterator[Fin
         yield _inconsistent(stage, "passed", message)
     if not result.plainly_holds(recording.observations):
         yield from _observations_that_differ(stage, result)
-    yield from islice(_further_fields(record, stage, result), 1)
+    if len(result.items) == len(recording.observations):
+        yield from islice(_further_fields(record, stage, result), 1)
 
 
 def _observations_that_differ(stage: Stage, result: Result) -> Iterator[Finding]:
     for difference in differences(stage.recording.observations, result.observations()):
         recorded, printed = contrast(difference.recorded, difference.printed, 60)
         message = f"{difference.subject}: observations has {recorded}, but stdout has {printed}"
+        if difference.field is None and not difference.is_moved:
+            has, lacks = ("stdout", "observations")[:: 1 if difference.recorded is MISSING else -1]
+            message = f"{difference.subject} is in {has}, but not in {lacks}"
         code, severity = Code.INCONSISTENT, Severity.ERROR
         if difference.only_rounded:
             code, severity = Code.ROUNDED, Severity.WARNING
@@ -155,10 +165,10 @@ def _outcome(stage: Stage) -> Iterator[Finding]:
     yield Finding(Code.OUTCOME, message, pointer("verification", stage.name, "observations"), stage.name)
 
 
-def _same_fixtures(record: Record) -> Iterator[Finding]:
+def _same_fixtures(stages: Sequence[Stage]) -> Iterator[Finding]:
     """Every stage faces the checks of the first: the same labels and expected values, in order."""
-    first, *others = record.stages
-    for stage in others:
+    for stage in stages[1:]:
+        first = stages[0]
         pairs = zip_longest(first.recording.observations, stage.recording.observations)
         for index, (old, new) in enumerate(pairs):
             if not (old and new and old.check == new.check and same(old.expected, new.expected)):

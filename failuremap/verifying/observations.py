@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
 from failuremap.record.digests import as_written
-from failuremap.record.json_values import MISSING, brief, pointer, same
+from failuremap.record.json_values import MISSING, brief, literal, pointer, same
 from failuremap.record.record import Observation
+from failuremap.syntax.sequence_diff import LineMatcher
 
-_MOST_DIFFERENCES = 50
+MOST_DIFFERENCES = 50
 _EXACT_IN_A_DOUBLE = 2**53
+_Pair = tuple[int | None, int | None]  # where a check stands among the recorded, and among the printed
 
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    """A check that differs. `field` is None where only one side has the check at all."""
+    """A check that differs. `field` is None where only one side has the check, or where it `is_moved`."""
 
     index: int
     check: str
@@ -26,11 +29,13 @@ class Mismatch:
     recorded: Any
     printed: Any
     only_rounded: bool = False
+    is_moved: bool = False
 
     @property
     def subject(self) -> str:
         part = {"check": " (its label)", "expected": " (expected value)", "passed": " (passed flag)"}
-        return f"check {brief(self.check, 200)}{part.get(self.field or '', '')}"
+        which = " (its position)" if self.is_moved else part.get(self.field or "", "")
+        return f"check {brief(self.check, 200)}{which}"
 
     def pointer(self, stage: str) -> str:
         place = pointer("verification", stage, "observations")
@@ -40,33 +45,72 @@ class Mismatch:
 
 
 def differences(recorded: Sequence[Observation], printed: Iterable[Observation]) -> Iterator[Mismatch]:
-    """One difference for each check that differs, matched by position.
+    """One difference for each check that differs. A check that is added, lost or moved is one difference.
 
     It gives at most fifty real differences, and at most fifty that are only rounding.
     """
-    compared = list(islice(printed, len(recorded) + _MOST_DIFFERENCES))
+    compared = list(islice(printed, len(recorded) + MOST_DIFFERENCES))
     given = {False: 0, True: 0}
     for difference in _differences(recorded, compared):
         given[difference.only_rounded] += 1
-        if given[difference.only_rounded] <= _MOST_DIFFERENCES:
+        if given[difference.only_rounded] <= MOST_DIFFERENCES:
             yield difference
-        if given[False] == _MOST_DIFFERENCES:
+        if given[False] == MOST_DIFFERENCES:
             return
 
 
 def _differences(recorded: Sequence[Observation], printed: Sequence[Observation]) -> Iterator[Mismatch]:
-    for index, (old, new) in enumerate(zip_longest(recorded, printed)):
-        if old is None:
-            yield Mismatch(index, str(new.check), None, MISSING, new.actual)
-        elif new is None:
+    pairs = _aligned(recorded, printed)
+    moves = _moves(pairs, recorded, printed)
+    arrivals = set(moves.values())
+    for index, position in pairs:
+        if index is None:
+            if position is not None and position not in arrivals:
+                yield Mismatch(
+                    position, str(printed[position].check), None, MISSING, printed[position].actual
+                )
+            continue
+        old = recorded[index]
+        if index in moves:
+            yield Mismatch(index, old.check, None, index + 1, moves[index] + 1, is_moved=True)
+        elif position is None:
             yield Mismatch(index, old.check, None, old.actual, MISSING)
-        elif not all(map(same, old, new)):
+        elif not all(map(same, old, new := printed[position])):
             fields = [
                 Mismatch(index, old.check, field, left, right, same_but_for_rounding(left, right))
                 for field, left, right in zip(Observation._fields, old, new, strict=True)
                 if not same(left, right)
             ]
             yield min(fields, key=lambda difference: difference.only_rounded)
+
+
+def _aligned(recorded: Sequence[Observation], printed: Sequence[Observation]) -> list[_Pair]:
+    """Pair the checks by position if their labels agree, and else as a diff pairs lines."""
+    if len(recorded) == len(printed) and all(
+        same(old.check, new.check) for old, new in zip(recorded, printed, strict=True)
+    ):
+        return [(index, index) for index in range(len(recorded))]
+    sides = recorded, printed
+    labels = [[literal(item.check) for item in side] for side in sides]
+    if any(len(set(side)) < len(side) for side in labels):  # only their values tell such checks apart
+        labels = [[literal([item.check, item.expected]) for item in side] for side in sides]
+    return [
+        pair
+        for _, old_start, old_end, new_start, new_end in LineMatcher(labels[0], labels[1]).get_opcodes()
+        for pair in zip_longest(range(old_start, old_end), range(new_start, new_end))
+    ]
+
+
+def _moves(
+    pairs: Sequence[_Pair], recorded: Sequence[Observation], printed: Sequence[Observation]
+) -> dict[int, int]:
+    """For each recorded check without a partner, the position of a printed one that is just like it."""
+    spare = defaultdict(list)
+    for index, position in reversed(pairs):
+        if index is None and position is not None:
+            spare[literal(list(printed[position]))].append(position)
+    lost = (index for index, position in pairs if index is not None and position is None)
+    return {index: found.pop() for index in lost if (found := spare.get(literal(list(recorded[index]))))}
 
 
 def same_but_for_rounding(recorded: Any, printed: Any) -> bool:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from failuremap.record.findings import Code, Finding, Severity
-from failuremap.record.grids import as_grid
+from failuremap.record.grids import as_grids
 from failuremap.record.json_values import brief, contrast, pointer
 from failuremap.record.printed_result import find_result
 from failuremap.record.record import Record, Stage
@@ -92,11 +92,14 @@ def needs_the_reference(stage: Stage, runs: Sequence[Execution]) -> bool:
 
 
 def python_version(record: Record, findings: Sequence[Finding], running: str) -> Iterator[Finding]:
-    """A warning if a run does not match and the record was made under another version of Python."""
+    """A warning if a run does not match and the record was made under another version of Python.
+
+    No version is blamed for a check that is lost, added or moved.
+    """
     recorded = record.get("provenance", "python")
     if not recorded or f"{running}.".startswith(f"{recorded}."):
         return
-    if any(finding.code in _MISMATCHES for finding in findings):
+    if any(finding.code in _MISMATCHES and not finding.is_of_a_whole_check for finding in findings):
         message = f"recorded under Python {recorded[:40]} and run under {running}; choose one with --python"
         yield Finding(Code.PYTHON_VERSION, message, "/provenance/python", severity=Severity.WARNING)
 
@@ -179,7 +182,7 @@ def _differs(code: Code, stage: Stage, subject: str, recorded: Any, observed: An
     message = "{}: recorded {}, observed {}".format(subject, *contrast(recorded, observed, 60))
     left, right = contrast(recorded, observed, 240 if code is Code.OBSERVATION else 90)
     place = pointer("verification", stage.name, subject)
-    old, new = as_grid(recorded), as_grid(observed)
+    old, new = as_grids(recorded, observed)
     grids = (old, new) if old and new and old != new else None
     return Finding(code, message, place, stage.name, recorded=left, observed=right, grids=grids)
 

@@ -34,7 +34,7 @@ def warn_if_unconfined(environment: Environment) -> None:
 def warn_of(rejected: Rejected) -> None:
     for finding in rejected.findings:
         place = f" at {finding.pointer}" if finding.pointer else ""
-        warn(f"{rejected.origin.file}:{finding.line}: {finding.code}{place}: {finding.message}")
+        warn(f"{rejected.origin.file}:{finding.place}: {finding.code}{place}: {finding.message}")
 
 
 def terminal_on(stream: TextIO) -> Terminal:

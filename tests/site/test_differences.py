@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from failuremap.record.grids import as_grid
+from failuremap.record.grids import as_grid, as_grids
 from failuremap.site.marked_differences import abridged, hunks, marked
 
 
@@ -83,3 +83,10 @@ def test_what_is_a_grid(value):
 )
 def test_what_is_no_grid(value):
     assert as_grid(value) is None
+
+
+def test_a_value_is_a_grid_beside_one_that_plainly_is():
+    plain, doubtful = ["0101010101"] * 4, ["0123456789"] * 4
+    assert as_grid(doubtful) is None
+    assert [bool(grid) for grid in as_grids(doubtful, plain, "no rows")] == [True, True, False]
+    assert as_grids(doubtful, doubtful) == [None, None]

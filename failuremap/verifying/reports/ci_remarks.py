@@ -15,13 +15,14 @@ from failuremap.writing.escaping import inert
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """One finding. `file` is None for standard input, and `line` is None within a compressed file."""
+    """One finding. `file` is None for standard input, and `line` is None in a compressed file."""
 
     code: Code
     level: Severity
     subject: str
     file: str | None
     line: int | None
+    column: int | None
     place: str
     text: str
 
@@ -49,7 +50,8 @@ def remarks(row: Row) -> list[Remark]:
             name,
             file,
             None if origin.packed else finding.line,
-            inert(f"{origin.file}:{finding.line}"),
+            None if origin.packed else finding.column,
+            inert(f"{origin.file}:{finding.place}"),
             _text(finding) + known,
         )
         for finding in row.findings

@@ -81,6 +81,7 @@ def _annotation(remark: Remark) -> str:
     properties: dict[str, object] = {}
     if remark.file:
         properties |= {"file": remark.file, "line": remark.line or 1}
+        properties |= {"col": remark.column} if remark.column else {}
     properties["title"] = f"{remark.subject}: {remark.code}"
     listed = ",".join(
         f"{name}={inert(str(value).translate(_PROPERTY))}" for name, value in properties.items()

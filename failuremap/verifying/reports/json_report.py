@@ -10,7 +10,10 @@ from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import REPORT_VERSION, Row, Summary
 from failuremap.writing.escaping import json_text
 
-_OF_A_FINDING = ("code", "message", "pointer", "stage", "severity", "line", "check", "recorded", "observed")
+_OF_A_FINDING = (
+    *("code", "message", "pointer", "stage", "severity"),
+    *("line", "column", "check", "recorded", "observed"),
+)
 _OF_SOME_ROWS = ("python", "known_failure", "change")
 
 

@@ -27,7 +27,7 @@ class SarifWriter:
         rules = list(map(_rule, _RULES))
         tool = {"driver": {"name": "fmap", "version": environment.fmap, "rules": rules}}
         stream.write(f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{\n')
-        stream.write(f'  "tool": {json_text(tool)},\n  "results": [')
+        stream.write(f'  "tool": {json_text(tool)},\n  "columnKind": "unicodeCodePoints",\n  "results": [')
         self._stream = stream
         self._environment = environment
         # Whether a warning has room is known only after the last error, so results wait in a file.
@@ -106,9 +106,8 @@ def _result(remark: Remark) -> dict[str, Any]:
     }
     if remark.file:
         file = {"uri": quote(remark.file, errors="surrogateescape")}
-        result["locations"] = [
-            {"physicalLocation": {"artifactLocation": file, "region": {"startLine": remark.line or 1}}}
-        ]
+        region = {"startLine": remark.line or 1} | ({"startColumn": remark.column} if remark.column else {})
+        result["locations"] = [{"physicalLocation": {"artifactLocation": file, "region": region}}]
     return result
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from rich.text import Text
 
 from failuremap.record.findings import Code, Finding, Severity
-from failuremap.record.json_values import shortened
+from failuremap.record.json_values import MISSING, shortened
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import Revision, Row, Status, Summary
@@ -110,7 +110,7 @@ def print_findings(terminal: Terminal, origin: Origin, findings: Sequence[Findin
 def _heading(terminal: Terminal, origin: Origin, finding: Finding) -> None:
     is_warning = finding.severity is Severity.WARNING
     code = (f"{finding.code} (warning)", "yellow") if is_warning else (finding.code, "red")
-    place = f"  {origin.file}:{finding.line}"
+    place = f"  {origin.file}:{finding.place}"
     if len(code[0] + place + finding.pointer) + 4 <= terminal.width:
         terminal.whole(code, place, (f"  {finding.pointer}".rstrip(), "dim"), indent=2)
         return
@@ -126,9 +126,13 @@ def _side_by_side(terminal: Terminal, findings: Sequence[Finding]) -> None:
         subject: list[Part] = [field if finding.check is None else finding.check]
         if finding.check is not None and field in ("check", "expected", "passed"):
             subject.append((f" ({field})", "dim"))
+        elif finding.is_of_a_whole_check and repr(MISSING) not in (finding.recorded, finding.observed):
+            subject.append((" (position)", "dim"))
         values = (finding.recorded or "", "cyan"), (finding.observed or "", "red")
-        rows.append([subject, *values, (str(finding.line), "dim")])
-    terminal.table((f"In {findings[0].stage or ''}", "Recorded", "Observed", "Line"), rows, indent=4)
+        rows.append([subject, *values, (finding.place, "dim")])
+    terminal.table(
+        (f"In {findings[0].stage or ''}", "Recorded", "Observed", "Line"), rows, indent=4, unwrapped=["Line"]
+    )
 
 
 def print_diff_lines(terminal: Terminal, lines: Iterable[str]) -> None:
