@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from failuremap.authoring.case_folder import FIELDS_FILE, create, files_of, refuse_to_overwrite
@@ -88,15 +89,19 @@ def _obstacle(record_id: str, records: str | None, retired: Mapping[str, str]) -
     return f"is already used by {taken.origin}" if (taken := find_by_id(record_id, records)) else None
 
 
-def unpack(name: str, records: str | None, folder: str, *, shared: bool) -> str | Rejected:
+def unpack(
+    name: str, records: str | None, folder: str, *, shared: bool, accept_edits: bool
+) -> str | Rejected:
     """Write a record as a case folder, and return its id.
 
-    A source that fails its digest is refused, since packing it again would hide the mismatch.
+    A source that fails its digest is refused without `accept_edits`, since packing it again would hide that.
     """
     record = validated(find_one(name, records))
     if isinstance(record, Rejected):
         return record
-    if findings := source_mismatches(record.data["implementations"]):
+    if not accept_edits and (mismatches := source_mismatches(record.data["implementations"])):
+        advice = "; if the edit is meant, give --accept-edits"
+        findings = [replace(item, message=item.message + advice) for item in mismatches]
         origin = record.origin
         return Rejected(record.id, origin, located(findings, record.text, origin.line, origin.column))
     create(folder, files_of(as_draft(record), shared=shared))

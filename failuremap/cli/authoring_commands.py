@@ -184,8 +184,9 @@ def pack(
 @click.option(
     "--shared", is_flag=True, help="Write what the stages have in common once, in files of its own."
 )
+@click.option("--accept-edits", is_flag=True, help="Write even a script that does not match its digest.")
 @with_settings("records")
-def unpack(name: str, folder: str, records: str | None, shared: bool) -> None:
+def unpack(name: str, folder: str, records: str | None, shared: bool, accept_edits: bool) -> None:
     """Turn a record into a case folder. Nothing is run.
 
     \b
@@ -195,7 +196,7 @@ def unpack(name: str, folder: str, records: str | None, shared: bool) -> None:
     from failuremap.authoring import new_case
     from failuremap.record.record import Rejected
 
-    result = new_case.unpack(name, records, folder, shared=shared)
+    result = new_case.unpack(name, records, folder, shared=shared, accept_edits=accept_edits)
     if isinstance(result, Rejected):
         warn_of(result)
         sys.exit(FAILED)

@@ -167,6 +167,7 @@ def site(
     from failuremap.grading.oracles import Oracles
     from failuremap.site.browser.browser_offer import BrowserOffer
     from failuremap.site.building import build_site
+    from failuremap.site.shown_commands import Build
     from failuremap.site.site_writer import SiteWriter
     from failuremap.verifying.verifier import Verifier
 
@@ -181,5 +182,6 @@ def site(
     auditor = Auditor(ExamMaker(verifier_with()), given_oracles, seed) if audit else None
     if cache and repeat > 1:
         warn("--repeat makes fresh runs, so the cache is not used for verifying")
-    writer = SiteWriter(output, title, verifier.environment, browser, audit_seed=seed if audit else None)
+    build = Build(verifier.environment, options, repeat, strict, seed if audit else None)
+    writer = SiteWriter(output, paths, title, build, browser)
     sys.exit(build_site(paths, entries, verifier, auditor, given_oracles, writer, known_failures))

@@ -11,7 +11,8 @@ from failuremap.corpus.lookup import find_one
 from failuremap.corpus.pointer_lines import located
 from failuremap.corpus.schema import stages_are_well_formed
 from failuremap.projects.project_script import END_OF_THE_MENDS
-from failuremap.record.check_pairs import Change, changes
+from failuremap.reading.check_calls import calls_of
+from failuremap.record.check_pairs import Change, CheckKey, changes
 from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import Finding
 from failuremap.record.record import Record, Rejected, Stage
@@ -39,6 +40,7 @@ class Case:
 
     record: Record
     changes: Mapping[str, tuple[Change, ...]]
+    calls: Mapping[CheckKey, str]
     case_digest: CaseDigest
     findings: tuple[Finding, ...]
 
@@ -65,7 +67,7 @@ def as_case(record: Record, digest: CaseDigest, findings: tuple[Finding, ...]) -
     broken, *later = record.stages
     baseline = broken.recording.observations
     changed = {stage.name: changes(baseline, stage.recording.observations) for stage in later}
-    return Case(record, changed, digest, findings)
+    return Case(record, changed, calls_of(record), digest, findings)
 
 
 def part_to_read(record: Record, stage: Stage) -> str:

@@ -6,6 +6,7 @@ import shlex
 
 from failuremap.reading.case import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES, Case, part_to_read
 from failuremap.reading.source_view import print_diff, print_source
+from failuremap.record.check_pairs import keyed
 from failuremap.record.findings import Code
 from failuremap.record.json_values import brief, literal
 from failuremap.record.record import DEFAULT_TARGETS, Record, Stage
@@ -88,14 +89,15 @@ class CasePage:
 
     def _checks(self, stage: Stage) -> None:
         rows: list[list[Part]] = []
-        for check, actual, expected, passed in stage.recording.observations:
+        calls = self._case.calls if stage is self._record.stages[0] else {}  # the stages share them
+        for key, (check, actual, expected, passed) in keyed(stage.recording.observations).items():
             values = (
                 literal(item) if self._full else brief(item, _LONGEST_VALUE) for item in (actual, expected)
             )
-            rows.append([check, *values, ("Passed", "green") if passed else ("Failed", "red")])
-        self._terminal.table(
-            ("Check", "Actual", "Expected", "Outcome"), rows, indent=2, unwrapped=["Outcome"]
-        )
+            call = [calls.get(key, "")] if calls else []
+            rows.append([check, *call, *values, ("Passed", "green") if passed else ("Failed", "red")])
+        headings = ["Check", *(["Call"] if calls else []), "Actual", "Expected", "Outcome"]
+        self._terminal.table(headings, rows, indent=2, unwrapped=["Outcome"])
 
     def _changes(self, stage: Stage) -> None:
         if stage.name not in self._case.changes:

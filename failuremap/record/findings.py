@@ -9,11 +9,15 @@ from typing import Self
 
 from failuremap.record.grids import Grid
 
-_REPACK = "Make changes with `fmap unpack` and `fmap pack`, which fill in the recordings and the digests."
-_RERECORD = (
-    "The script does not do what the record says. If the record was edited by hand, undo that. If it names "
-    "another version of Python, try `--python recorded`. If it verifies there, and the new Python only words "
-    "its output differently, record it again with `fmap rerecord`."
+# A command in a remedy is whole once RECORD is the record's file and CASE is a new folder.
+_REPACK = (
+    "`fmap unpack RECORD CASE` writes it as files. Make any change there, and `fmap pack CASE -o RECORD` "
+    "fills in the recordings and the digests."
+)
+_RECORD_AGAIN = f"Undo any edit by hand; or, if the script is right, record it again. {_REPACK}"
+_OTHER_PYTHON = (
+    "`fmap verify RECORD --python recorded` tries the version that it names, if that is installed. If it "
+    "verifies there, keep to that version or record it again."
 )
 _A_WHOLE_CHECK = re.compile(r"/verification/[^/]*/observations(/[0-9]+)?")
 
@@ -44,50 +48,52 @@ class Code(StrEnum):
         "The record breaks the schema",
         "Mend the field that the message names. `fmap schema` prints the schema.",
     )
-    INCONSISTENT = "inconsistent", "The record disagrees with itself", _REPACK
+    INCONSISTENT = "inconsistent", "The record disagrees with itself", _RECORD_AGAIN
     DUPLICATE_ID = (
         "duplicate-id",
         "Another record has this id",
-        "Give the newer record an id of its own. `fmap new` draws a free one.",
+        "Give the newer record an id of its own, or delete it.",
     )
     SOURCE_DIGEST = (
         "source-digest",
         "A script does not match its digest",
-        f"Undo the edit to the script. {_REPACK}",
+        "Undo the edit to the script; or, if it is meant, record it again. "
+        "`fmap unpack RECORD CASE --accept-edits` writes it as files, and `fmap pack CASE -o RECORD` fills "
+        "in the recordings and the digests.",
     )
     CASE_DIGEST = (
         "case-digest",
         "The record does not match its case digest",
         f"Undo the edit, or seal the record again. {_REPACK}",
     )
-    OBSERVATION = "observation", "A check gives something other than what was recorded", _RERECORD
-    EXIT_CODE = "exit-code", "A script does not exit as recorded", _RERECORD
-    STDOUT = "stdout", "A script does not print what was recorded", _RERECORD
+    OBSERVATION = "observation", "A check gives something other than what was recorded", _RECORD_AGAIN
+    EXIT_CODE = "exit-code", "A script does not exit as recorded", _RECORD_AGAIN
+    STDOUT = "stdout", "A script does not print what was recorded", _RECORD_AGAIN
     TIMEOUT = "timeout", "A script ran out of time", "Make the script quicker, or raise `--timeout`."
     MEMORY = "memory", "A script ran out of memory", "Make the script use less memory, or raise `--memory`."
     OUTPUT_LIMIT = "output-limit", "A script wrote too much", "Make the script print and write less."
     CRASH = (
         "crash",
         "A script died, or ended with no result",
-        "Run the script from `fmap unpack` to see why it ends before it prints its result.",
+        f"Mend the script, so that it prints its result. {_REPACK}",
     )
     OUTCOME = (
         "outcome",
         "A stage passes that must fail, or fails that must pass",
-        "Change the checks so that `broken` and `attempt` fail one, and `fixed` passes all.",
+        f"Change the checks so that `broken` and `attempt` fail one, and `fixed` passes all. {_REPACK}",
     )
     FLAKY = (
         "flaky",
         "Runs of one script differ from each other",
-        "Remove what depends on the order of a set, on the clock or on unseeded randomness.",
+        f"Remove what depends on the order of a set, on the clock or on unseeded randomness. {_REPACK}",
     )
     REMOVED = (
         "removed",
         "A record is gone",
         "Restore the record, retire its id in the settings, or pass `--allow-removals`.",
     )
-    STDERR = "stderr", "A script's standard error is not as recorded", _RERECORD
-    PYTHON_VERSION = "python-version", "The record was made under another version of Python", _RERECORD
+    STDERR = "stderr", "A script's standard error is not as recorded", _RECORD_AGAIN
+    PYTHON_VERSION = "python-version", "The record was made under another version of Python", _OTHER_PYTHON
     ROUNDED = (
         "rounded",
         "A JSON tool rounded a large integer",
@@ -101,7 +107,7 @@ class Code(StrEnum):
     WEAK_CHECKS = (
         "weak-checks",
         "A wrong repair passes every check",
-        "Add a check that the wrong repair fails. `fmap audit` shows a call that proves it.",
+        "Add a check that the wrong repair fails. `fmap audit RECORD` shows a call that proves it.",
     )
     SANDBOX = (
         "sandbox",
@@ -116,7 +122,7 @@ class Code(StrEnum):
     WEAKENED = (
         "weakened",
         "A record lost a check, a variant, a stage or its oracle",
-        "Restore what was lost, unless that was meant. `fmap diff` shows the change.",
+        "Restore what was lost, unless that was meant. The gate's log shows the change.",
     )
     NEAR_DUPLICATE = (
         "near-duplicate",
@@ -136,7 +142,7 @@ class Code(StrEnum):
     UNAUDITED = (
         "unaudited",
         "A record could not be audited",
-        "Mend the record or its oracle, as the message says. `fmap audit` tries it again.",
+        "Mend the record or its oracle, as the message says. `fmap audit RECORD` tries it again.",
     )
 
 

@@ -81,7 +81,7 @@ def _published_rows(
         closing(_audited(verified, auditor)) as audited,
     ):
         for row, record, audit in audited:
-            site.add(_judged(_with_public_names(row, names), record, audit, oracles))
+            site.add(_judged(_with_public_names(row, names), record, audit, oracles), row.origin)
             summary = summary.including(row)
             yield row
         site.finish(summary)
@@ -91,13 +91,26 @@ def _judged(row: Row, record: Record | None, audit: Audit | None, oracles: Oracl
     """What may be published of a record."""
     if record is None:
         return Judged(row)
-    audit = audit and _public_audit(audit, record, oracles)
+    is_private = audit is not None and private_oracle(record, oracles) is not None
+    audit = audit and as_published(audit, record, has_private_oracle=is_private)
     withheld = withheld_stages(record)
     is_offered = not (withheld or gives_its_repair_away(record))
     if withheld:
         row, record, audit = without_stages(withheld, row, record, audit)
+    if audit and (is_private or not is_offered):
+        audit = _without_the_oracles_checks(audit)
     exercise = exercise_of(record) if row.status is Status.VERIFIED else None
-    return Judged(row, as_case(record, row.case_digest, row.findings), audit, exercise, is_offered)
+    return Judged(
+        row, as_case(record, row.case_digest, row.findings), audit, exercise, is_offered, is_private
+    )
+
+
+def _without_the_oracles_checks(audit: Audit) -> Audit:
+    """A check that calls `observe` works only with that function, which this site may not publish."""
+    holes = (
+        replace(hole, check=None) if "observe(" in (hole.check or "") else hole for hole in audit.survivors
+    )
+    return replace(audit, survivors=tuple(holes))
 
 
 def _verified(entries: Iterable[Record | Rejected], verifier: Verifier) -> Generator[_Verified, None, None]:
@@ -135,10 +148,6 @@ def _audited(
     with closing(auditor.audits(records)) as audits:
         for row, record in verified:
             yield row, record, next(audits) if row.status is Status.VERIFIED else None
-
-
-def _public_audit(audit: Audit, record: Record, oracles: Oracles) -> Audit:
-    return as_published(audit, record, has_private_oracle=private_oracle(record, oracles) is not None)
 
 
 def _public_names(paths: Sequence[str]) -> dict[str, str]:

@@ -83,7 +83,8 @@ class Catalogue:
         self.by_category[listing.category][listing.status] += 1
         if listing.audit:
             self.by_audit[listing.audit] += 1
-        words = dict.fromkeys(search_words(searched_text(record))) if record else ()
+        text = searched_text(record) if record else f"{listing.id} {listing.title}"  # its id and its file
+        words = dict.fromkeys(search_words(text))
         numbers = (self._vocabulary.setdefault(word, len(self._vocabulary)) for word in words)
         self._words.write(f'["{listing.stem}","[{",".join(map(str, numbers))}]"],\n'.encode())
 

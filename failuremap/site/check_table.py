@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from failuremap.record.check_pairs import keyed
+from failuremap.record.check_pairs import CheckKey, keyed
 from failuremap.record.grids import as_grid, as_grids
 from failuremap.record.json_values import literal, same
 from failuremap.site.marked_differences import Drawing, TextPiece, abridged, drawings, marked, size
@@ -44,23 +44,24 @@ class StageCell:
 class CheckRow:
     number: int
     label: str
+    call: str
     expected: Value
     is_expected_disproved: bool
     cells: list[StageCell | None]
     drawings: list[Drawing]
 
 
-def check_rows(stages: Sequence[ShownStage]) -> tuple[list[CheckRow], int]:
+def check_rows(stages: Sequence[ShownStage], calls: Mapping[CheckKey, str]) -> tuple[list[CheckRow], int]:
     """The rows to show, and how many were left out. Those that pass in every stage are left out first."""
     columns = [
         dict(zip(keyed(shown.stage.recording.observations), shown.checks, strict=True)) for shown in stages
     ]
-    keys = dict.fromkeys(key for column in columns for key in column)
+    keys = list(dict.fromkeys(key for column in columns for key in column))
     table = [[column.get(key) for column in columns] for key in keys]
     chosen = sorted(range(len(table)), key=lambda index: _interest(table[index]), reverse=True)[:_MOST_ROWS]
     rows, room = [], _MOST_DRAWN_CELLS
     for index in sorted(chosen):
-        rows.append(_row(index + 1, stages, table[index], may_draw=room > 0))
+        rows.append(_row(index + 1, calls.get(keys[index], ""), stages, table[index], may_draw=room > 0))
         room -= sum(len(line) for drawing in rows[-1].drawings for line in drawing.rows)
     return rows, len(table) - len(rows)
 
@@ -71,7 +72,7 @@ def _interest(checks: list[ShownCheck | None]) -> tuple[bool, bool]:
 
 
 def _row(
-    number: int, stages: Sequence[ShownStage], checks: list[ShownCheck | None], *, may_draw: bool
+    number: int, call: str, stages: Sequence[ShownStage], checks: list[ShownCheck | None], *, may_draw: bool
 ) -> CheckRow:
     first = next(filter(None, checks))
     expected = first.observation.expected
@@ -89,6 +90,7 @@ def _row(
     return CheckRow(
         number,
         first.observation.check,
+        call,
         _plain(expected, f"A grid, {size(reference)}" if drawn and reference else ""),
         any(item.finding.pointer.endswith("/expected") for item in first.disproofs),
         [

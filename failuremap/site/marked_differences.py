@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import Match
+from itertools import groupby
 from typing import NamedTuple
 
 from failuremap.record.grids import Grid
 from failuremap.syntax.sequence_diff import LineMatcher, shared_stretches
 from failuremap.writing.escaping import inert_lines
 
-_TOKEN = re.compile(r"\w{1,20}| {1,20}|.", re.DOTALL)
+_TOKEN = re.compile(r"\w{1,20}| {1,4}|.", re.DOTALL)
 _CONTEXT_LINES = 2
 _LONGEST_LINE = 400
-_MOST_CANDIDATES = 20
+_MOST_SEARCHED = 150  # tokens; a search finds more than a scan, but may take cubic time
+_LARGEST_BLOCK = 2_000  # characters of changed lines that are compared as one text
 _CUT = " \u2026 "
 _TINTS = 6
 _BLANKS = (".", " ", "", "0", "-", "F")
@@ -33,14 +36,36 @@ class DiffLine(NamedTuple):
     pieces: list[TextPiece]
 
 
+_Lines = list[list[TextPiece]]
+
+
 def marked(old: str, new: str) -> tuple[list[TextPiece], list[TextPiece]]:
     """Cut both texts into pieces, and mark each piece that the other text lacks."""
     left, right = _TOKEN.findall(old), _TOKEN.findall(new)
-    shared = shared_stretches(left, right)
+    shared = _shared(left, right)
     return (
         _pieces(left, [(block.a, block.size) for block in shared]),
         _pieces(right, [(block.b, block.size) for block in shared]),
     )
+
+
+def _shared(left: list[str], right: list[str]) -> list[Match]:
+    """The way to match two texts that leaves the least marked: place by place, by a scan or by a search."""
+    ways = [shared_stretches(left, right), list(_searched(left, right))]
+    if len(left) == len(right):
+        same = [Match(at, at, 1) for at, token in enumerate(left) if token == right[at]]
+        ways.insert(0, [*same, Match(len(left), len(right), 0)])
+    return max(ways, key=lambda way: sum(len("".join(left[at : at + size])) for at, _, size in way))
+
+
+def _searched(left: list[str], right: list[str]) -> Iterator[Match]:
+    """A long search passes over common tokens, so what lies between its matches is searched again."""
+    here = there = 0
+    for block in shared_stretches(left, right, most_searched=4 * _MOST_SEARCHED):
+        gap = shared_stretches(left[here : block.a], right[there : block.b], most_searched=_MOST_SEARCHED)
+        yield from (Match(here + a, there + b, size) for a, b, size in gap)
+        yield block
+        here, there = block.a + block.size, block.b + block.size
 
 
 def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[TextPiece]:
@@ -51,7 +76,8 @@ def _pieces(tokens: list[str], shared: list[tuple[int, int]]) -> list[TextPiece]
             TextPiece("".join(tokens[start : start + size])),
         )
         done = start + size
-    return [piece for piece in pieces if piece.text]
+    runs = groupby((piece for piece in pieces if piece.text), lambda piece: piece.differs)
+    return [TextPiece("".join(piece.text for piece in run), differs) for differs, run in runs]
 
 
 def abridged(pieces: list[TextPiece], room: int) -> list[TextPiece]:
@@ -82,31 +108,49 @@ def _hunk(
     for kind, old_start, old_end, new_start, new_end in steps:
         removed, added = old[old_start:old_end], new[new_start:new_end]
         if kind == "equal":
-            yield from _lines(" ", new_start, added, [])
+            yield from _lines(" ", new_start, _unmarked(added))
         else:
-            yield from _lines("-", old_start, removed, added)
-            yield from _lines("+", new_start, added, removed)
+            before, after = _marked_lines(removed, added)
+            yield from _lines("-", old_start, before)
+            yield from _lines("+", new_start, after)
 
 
-def _lines(sign: str, start: int, lines: list[str], others: list[str]) -> Iterator[DiffLine]:
-    for position, line in enumerate(lines):
-        other = others[position] if len(lines) == len(others) else _most_alike(line, others)
-        pieces = [TextPiece(line)]
-        if other is not None:
-            pieces = marked(line, other)[0] if sign == "-" else marked(other, line)[1]
-        yield DiffLine(sign, start + position + 1, abridged(pieces, _LONGEST_LINE))
+def _lines(sign: str, start: int, lines: _Lines) -> Iterator[DiffLine]:
+    for number, pieces in enumerate(lines, start + 1):
+        yield DiffLine(sign, number, abridged(pieces, _LONGEST_LINE))
 
 
-def _most_alike(line: str, others: list[str]) -> str | None:
-    """The line that this one was edited from or into, if any shares half of its words and signs."""
-    tokens = set(_TOKEN.findall(line[:_LONGEST_LINE].strip()))
+def _marked_lines(removed: list[str], added: list[str]) -> tuple[_Lines, _Lines]:
+    """Lines are compared as one text, so that words which only moved to another line are not marked."""
+    old, new = "\n".join(removed), "\n".join(added)
+    if len(removed) == len(added) > 1 and max(len(old), len(new)) > _LARGEST_BLOCK:
+        pairs = [_marked_lines([one], [other]) for one, other in zip(removed, added, strict=True)]
+        return [before[0] for before, _ in pairs], [after[0] for _, after in pairs]
+    if removed and added:
+        before, after = marked(old, new)
+        kept = _ink("".join(piece.text for piece in before if not piece.differs))
+        if 2 * kept >= min(_ink(old), _ink(new)):  # in a rewrite, what is the same is so by chance
+            return _in_lines(before), _in_lines(after)
+    return _unmarked(removed), _unmarked(added)
 
-    def share_in_common(other: str) -> float:
-        theirs = set(_TOKEN.findall(other[:_LONGEST_LINE].strip()))
-        return len(tokens & theirs) / (len(tokens | theirs) or 1)
 
-    best = max(others[:_MOST_CANDIDATES], key=share_in_common, default=None)
-    return best if best is not None and share_in_common(best) >= 0.5 else None
+def _ink(text: str) -> int:
+    return len("".join(text.split()))
+
+
+def _unmarked(lines: list[str]) -> _Lines:
+    return [[TextPiece(line)] for line in lines]
+
+
+def _in_lines(pieces: list[TextPiece]) -> _Lines:
+    lines: _Lines = [[]]
+    for text, differs in pieces:
+        first, *others = text.split("\n")
+        lines[-1].append(TextPiece(first, differs))
+        for part in others:  # the indent of a new line is no news
+            words = part.lstrip(" ")
+            lines.append([TextPiece(part.removesuffix(words)), TextPiece(words, differs)])
+    return [[piece for piece in line if piece.text] for line in lines]
 
 
 class Cell(NamedTuple):

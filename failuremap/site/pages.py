@@ -8,7 +8,7 @@ import hashlib
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,19 +20,23 @@ from markupsafe import Markup, escape
 from failuremap.auditing.audits import Audit, AuditStatus
 from failuremap.reading.case import CHANGE_STYLES, DIGEST_NOTES, STAGE_PROSE, STAGE_TITLES, Case
 from failuremap.record.record import ORACLE_FIELD, Record, as_oracle
-from failuremap.sandbox.options import Environment
 from failuremap.site.browser.browser_offer import BrowserOffer
 from failuremap.site.browser.exercises import Exercise
 from failuremap.site.catalogue import Catalogue, Listing
 from failuremap.site.check_table import check_rows
+from failuremap.site.closing_steps import closing_steps
 from failuremap.site.marked_differences import drawings, hunks, marked
-from failuremap.site.stage_sections import Doubts, anchors_of_findings, numbered, shown_stages
+from failuremap.site.shown_commands import Build, Commands
+from failuremap.site.stage_sections import Doubts, anchors_of_findings, is_a_repair, numbered, shown_stages
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.writing.escaping import inert, inert_lines
 
 # Relatives are known only once the whole corpus is read. Escaping keeps a record from writing this mark.
 RELATIVES_MARK = "<!--relatives-->"
+_STAMP_MARK = "<!--stamp-->"
+_SPOILERS = "Spoiler: these files give a repair away. Try it yourself first, from broken.py.\n\n"
 _LISTED_AT_ONCE = 500
+_INDENTED = re.compile(r"^( {4,}+\S.*(?:\n{1,3} {4}.*)*)", re.MULTILINE)
 _IN_BACKTICKS = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 
 
@@ -49,18 +53,18 @@ class Judged:
     audit: Audit | None = None
     exercise: Exercise | None = None
     is_offered: bool = False
+    has_private_oracle: bool = False
 
 
 class Pages:
     def __init__(
         self,
         title: str,
-        environment: Environment,
-        audit_seed: int | None,
+        build: Build,
         assets: Mapping[str, Asset],
         browser: BrowserOffer,
     ) -> None:
-        self._browser = browser
+        self._browser, self._build = browser, build
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -72,16 +76,21 @@ class Pages:
         )
         self._templates.filters.update(
             lines=inert_lines,
+            paragraphs=_paragraphs,
             with_code=_with_code,
             numbered=numbered,
             thousands="{:,}".format,
             embedded=embedded,
             as_address=as_address,
         )
+        self._templates.tests.update(
+            reads_n=re.compile(r"\bN\b").search, names_the_record=re.compile("RECORD").search
+        )
         self._templates.globals.update(
             site_title=title,
-            environment=environment,
-            audit_seed=audit_seed,
+            environment=build.environment,
+            audit_seed=build.audit_seed,
+            stamp_mark=Markup(_STAMP_MARK),
             assets=assets,
             browser=browser,
             statuses=list(Status),
@@ -99,17 +108,24 @@ class Pages:
         item = vars(self._templates.get_template("parts.html").module)["item"]
         self._templates.globals["relative"] = lru_cache(maxsize=1024)(partial(item, folder=""))
 
-    def case(self, listing: Listing, judged: Judged) -> str:
+    def case(self, listing: Listing, judged: Judged, twin: str | None) -> str:
+        """`twin` names the files of an earlier record with the same id."""
         doubts = Doubts(judged.row.findings)
-        facts = {"listing": listing, "row": judged.row, "doubts": doubts, "root": "../"}
+        commands = Commands(self._build, judged.row, listing.stem, twin, must_withhold=not judged.is_offered)
+        facts = {"listing": listing, "row": judged.row, "doubts": doubts, "commands": commands, "root": "../"}
         if judged.case is None:
             return self._templates.get_template("rejected.html").render(facts, anchors={})
-        stages = shown_stages(judged.case, doubts)
+        stages, record, closing = shown_stages(judged.case, doubts), judged.case.record, None
+        can_be_closed = judged.is_offered and not (judged.has_private_oracle or record.holds_a_project)
+        if can_be_closed and judged.audit and judged.audit.survivors and judged.exercise:
+            closing = closing_steps(record, judged.audit, judged.exercise, commands)
         return self._templates.get_template("case.html").render(
             facts,
-            record=judged.case.record,
+            record=record,
+            calls=judged.case.calls,
+            closing=closing,
             is_offered=judged.is_offered,
-            oracle=judged.is_offered and as_oracle(judged.case.record.get(ORACLE_FIELD)),
+            oracle=judged.is_offered and as_oracle(record.get(ORACLE_FIELD)),
             audit=judged.audit,
             exercise=judged.exercise,
             starting_code=judged.exercise and judged.exercise.starting_file,
@@ -135,6 +151,18 @@ class Pages:
             at_once=_LISTED_AT_ONCE,
             data_address=data_address,
         )
+
+
+def stamped(page: str) -> bytes:
+    """The page with a digest of itself, by which its script tells that the host has a newer one."""
+    return page.replace(_STAMP_MARK, hashlib.sha256(page.encode()).hexdigest()[:32], 1).encode()
+
+
+def _paragraphs(text: str) -> Iterator[tuple[bool, list[str]]]:
+    """The lines of prose in runs, each with whether it is indented, and so is code."""
+    for place, part in enumerate(_INDENTED.split("\n".join(inert_lines(text)))):
+        lines = part.split("\n")
+        yield (True, [line[4:] for line in lines]) if place % 2 else (False, list(filter(str.strip, lines)))
 
 
 def _with_code(text: str) -> Markup:
@@ -183,9 +211,15 @@ def as_address(source: str) -> str:
 def bundle(stem: str, record: Record) -> bytes:
     """A zip of the record and its scripts. Its dates are fixed, so the same record gives the same bytes."""
     members = {f"{stem}.json": record.text}
+    spoilers = []
     for number, stage in enumerate(record.stages, 1):
         is_safe = re.fullmatch(r"[a-z_]{1,40}", stage.name)
-        members[f"{stage.name if is_safe else f'stage-{number}'}.py"] = stage.source
+        members[name := f"{stage.name if is_safe else f'stage-{number}'}.py"] = stage.source
+        spoilers += [name] * is_a_repair(stage)
+    if spoilers or as_oracle(record.get(ORACLE_FIELD)):
+        members = {
+            "SPOILERS.txt": _SPOILERS + "".join(f"{name}\n" for name in (*spoilers, f"{stem}.json"))
+        } | members
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, text in members.items():
             member = zipfile.ZipInfo(f"{stem}/{name}")

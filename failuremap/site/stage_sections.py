@@ -50,8 +50,9 @@ class Doubts:
             if finding.severity is Severity.ERROR:
                 for place in accumulate(f"/{step}" for step in finding.pointer.split("/")[1:]):
                     self._within[place].append(item)
-                # These two fault a stage whose recording may be true.
-                if finding.code is not Code.OUTCOME and finding.pointer != "/checks":
+                # These fault a stage whose checks may be true, or that a run has borne out.
+                is_of_stdout = finding.check is not None and finding.pointer.endswith("/stdout")
+                if not (finding.code is Code.OUTCOME or finding.pointer == "/checks" or is_of_stdout):
                     self._stages.add(finding.stage)
 
     def at(self, *steps: str | int) -> list[Numbered]:
@@ -89,8 +90,7 @@ class ShownStage:
 def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
     shown, broken = [], case.record.stages[0]
     for number, stage in enumerate(case.record.stages, 1):
-        is_known = stage.name in KNOWN_STAGES
-        anchor = stage.name if is_known else f"stage-{number}"
+        anchor = stage.name if stage.name in KNOWN_STAGES else f"stage-{number}"
         shown.append(
             ShownStage(
                 stage,
@@ -100,10 +100,14 @@ def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
                 None if stage is broken else hunks(part_to_read(case.record, broken), script),
                 doubts.confirms(stage.name),
                 doubts.confirms(stage.name) and doubts.confirms(broken.name),
-                stage.name == "fixed" if is_known else stage.recording.passed,
+                is_a_repair(stage),
             )
         )
     return shown
+
+
+def is_a_repair(stage: Stage) -> bool:
+    return stage.name == "fixed" if stage.name in KNOWN_STAGES else stage.recording.passed
 
 
 def _checks(case: Case, stage: Stage, anchor: str, doubts: Doubts) -> Iterator[ShownCheck]:

@@ -90,3 +90,21 @@ def test_a_value_is_a_grid_beside_one_that_plainly_is():
     assert as_grid(doubtful) is None
     assert [bool(grid) for grid in as_grids(doubtful, plain, "no rows")] == [True, True, False]
     assert as_grids(doubtful, doubtful) == [None, None]
+
+
+def marks_in(old, new):
+    (lines,) = hunks(old, new)
+    return [(line.sign, piece.text) for line in lines for piece in line.pieces if piece.differs]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "marks"),
+    [
+        ("f(g(-1), a.b - a.c)", "f(start, max(0, a.b - a.c))", ["g", "-1)", "start, max", "0", ")"]),
+        ("total = add(\n    first, second)", "total = add(first, third)", ["second", "third"]),
+        ("        return x + 1", "            return x + 1", ["    "]),
+        ("del self.items[: -self.size]", "raise Full(limit, [0])", []),
+    ],
+)
+def test_what_has_not_changed_is_not_marked(old, new, marks):
+    assert [text for _, text in marks_in(old, new)] == marks

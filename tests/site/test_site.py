@@ -4,13 +4,14 @@ import html
 import json
 import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.records import ROOT, line_of, misbehaving, numbered, published, save
 from tests.support.running import eventually, fmap, start_fmap, watched
-from tests.support.site import varied_corpus
+from tests.support.site import ours, varied_corpus
 
 
 def files_in(folder):
@@ -132,7 +133,10 @@ def test_no_link_or_manifest_leads_outside(tmp_path):
 
 @pytest.mark.parametrize(
     ("sample", "assets"),
-    [("site-1.json", ["site.css", "site.js", "cases.js"]), ("site-2.json", ["site.0123456789abcdef.css"])],
+    [
+        ("site-1.json", ["site.css", "site.js", "cases.js"]),
+        *((f"site-{form}.json", ["site.0123456789abcdef.css"]) for form in (2, 3)),
+    ],
 )
 def test_a_site_with_a_stored_manifest_is_rebuilt_with_nothing_left_over(tmp_path, sample, assets):
     shutil.copy(ROOT / "tests/samples" / sample, tmp_path / ".fmap-site.json")
@@ -182,3 +186,45 @@ def test_a_finding_has_its_file_line_cause_and_remedy_but_no_path_of_this_machin
 def test_options_for_an_audit_are_never_ignored(tmp_path, options):
     done = fmap("site", "records/FA-99646.json", "-o", tmp_path / "site", *options)
     assert (done.returncode, options[-2] in done.stderr, files_in(tmp_path)) == (2, True, {})
+
+
+def test_an_edited_file_is_copied_aside_before_it_is_replaced_or_deleted(tmp_path):
+    fmap("site", "records/FA-99646.json", "-o", tmp_path)
+    for name in ("index.html", "cases/FA-99646.html"):
+        (tmp_path / name).write_text(f"my {name}")
+    done = fmap("site", "records/FA-11651.json", "-o", tmp_path)
+    kept = sorted(path.read_text() for path in tmp_path.glob(".fmap-edited/*"))
+    assert (kept, ".fmap-edited" in done.stderr) == (["my cases/FA-99646.html", "my index.html"], True)
+    assert statuses(tmp_path) == {"FA-11651": "verified"}
+    assert ".fmap-edited" not in fmap("site", "records/FA-99646.json", "-o", tmp_path).stderr
+
+
+def test_a_record_keeps_its_address_when_another_takes_its_id(tmp_path):
+    def titles(**files):
+        shutil.rmtree(corpus := tmp_path / "corpus", ignore_errors=True)
+        corpus.mkdir()
+        for name, title in files.items():
+            (corpus / f"{name}.json").write_text(json.dumps({"id": "FT-1", "title": title}))
+        fmap("site", "corpus", "-o", "site", cwd=tmp_path)
+        pages = {page.stem: page.read_text("utf-8") for page in tmp_path.glob("site/cases/*.html")}
+        return {stem: re.search(r"<h1>corpus/(.*)\.json", text)[1] for stem, text in pages.items()}
+
+    assert titles(m="first") == {"FT-1": "m"}
+    assert titles(b="second", m="first, edited") == {"FT-1": "m", "FT-1.2": "b"}
+    assert titles(a="third", b="second", z="first, edited") == {"FT-1": "z", "FT-1.2": "b", "FT-1.3": "a"}
+    assert titles(a="third") == {"FT-1": "a"}
+    shutil.rmtree(tmp_path / "site")
+    assert titles(**{"A": "new", "FT-1": "named"}) == {"FT-1": "FT-1", "FT-1.2": "A"}
+
+
+def test_a_bundle_that_holds_a_repair_says_so_as_its_page_does(tmp_path):
+    contract = "It must pass:\n\n    def test():\n\n        assert 1 < 2\n\nIt fails."
+    fmap(
+        "site", save(tmp_path, ours("FX-210"), published() | {"contract": contract}), "-o", tmp_path / "site"
+    )
+    pages = {page.stem: page.read_text("utf-8") for page in tmp_path.glob("site/cases/*.html")}
+    warning = zipfile.Path(tmp_path / "site/cases/FX-210.zip", "FX-210/SPOILERS.txt").read_text("utf-8")
+    assert ("fixed.py" in warning, "downloads hold a repair" in pages["FX-210"]) == (True, True)
+    assert not zipfile.Path(tmp_path / "site/cases/FA-99646.zip", "FA-99646/SPOILERS.txt").exists()
+    assert "Spoiler" not in pages["FA-99646"]
+    assert "<code>def test():\n\n    assert 1 &lt; 2\n</code></pre><p>It fails." in pages["FA-99646"]

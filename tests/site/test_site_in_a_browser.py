@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import zipfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -27,6 +27,7 @@ from tests.support.site import (
 
 pytestmark = pytest.mark.install
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1100, "height": 700}
+BACKGROUND = "one => getComputedStyle(one).backgroundColor"
 expect.set_options(timeout=30_000)
 
 
@@ -94,6 +95,7 @@ def tabs():
             page.on("request", lambda request: request.url.startswith(home) or troubles.append(request.url))
             return page, troubles
 
+        tab.playwright = playwright
         yield tab
         browser.close()
 
@@ -293,7 +295,7 @@ def test_the_search_finds_what_list_finds(troubled, visit):
     searches = dict.fromkeys(
         ["foothold", "cafe OTHOL", "STRASSE isn't", "\u201c\u03bf\u03b4\u03cc\u03c2\u201d"], odd
     )
-    searches |= {'"negative chunks" xorshift': chunks, "fa-5": [], "foothold\u00a0xorshift": []}
+    searches |= {'"negative chunks" xorshift': chunks, "foothold\u00a0xorshift": []}
     for words, wanted in searches.items():
         page.get_by_label("Search").fill(words)
         done = fmap("list", troubled.parent / "corpus", "--search", words, "--format", "json")
@@ -355,6 +357,10 @@ def test_the_diff_of_a_hole_in_a_published_repair_is_folded(tmp_path, visit):
     assert not page.locator("#hole-1 .diff").is_visible()
     page.locator("#hole-1 summary").click()
     assert page.inner_text("#hole-1 ins code") in holes[0]["code"]
+    wrong, right = (page.locator(f"#hole-1 {tag}").evaluate(BACKGROUND) for tag in ("ins", "del"))
+    assert [wrong, right] == [
+        page.locator(tone).first.evaluate(BACKGROUND) for tone in ("td.fail", ".verified")
+    ]
 
 
 def test_markup_in_every_field_stays_text(site, visit):
@@ -400,3 +406,63 @@ def test_a_page_fits_a_phone_in_light_and_dark(site, visit, name):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+@pytest.mark.parametrize("name", ["cases/FA-86501.html", "index.html"])
+def test_back_shows_the_verdict_of_a_rebuild(tmp_path, tabs, reach, name):
+    corpus, site = save(tmp_path, published("FA-86501"), published()), tmp_path / "site"
+    fmap("site", corpus, "-o", site)
+    for path in site.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    browser = tabs.playwright.chromium.launch(  # as a reader's does, this one keeps pages alive for Back
+        executable_path=pythons.program("chromium"), ignore_default_args=["--disable-back-forward-cache"]
+    )
+    with closing(browser):
+        page, address = browser.new_page(), reach(site)
+        page.goto(f"{address}/{name}")
+        assert texts(page, "main .badge")[0] == "verified"
+        page.goto(f"{address}/cases/FA-99646.html")
+        fmap("site", save(tmp_path, forged_to_a_pass(published("FA-86501"))), "-o", site)
+        page.evaluate("history.back()")
+        expect(page.locator("main .badge").first).to_have_text("failed")
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, {"width": 360, "height": 640}])
+def test_the_index_starts_with_the_search_and_finds_a_malformed_record(troubled, visit, viewport):
+    page = visit(troubled / "index.html", viewport=viewport)
+    expect(page.get_by_label("Search")).to_be_in_viewport(ratio=1)
+    page.get_by_label("Search").fill("fa-5")
+    expect(page.locator("#list li")).to_be_in_viewport(ratio=1)
+    page.locator("#list a").click()
+    expect(page.locator(".verdict")).to_contain_text("The record breaks the schema")
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_the_index_can_be_used_while_its_data_is_on_the_way(troubled, tabs, arrives):
+    (page, _), held = tabs(locale="en-GB"), []  # a tab of its own, since a failed request is logged
+    page.route("**/assets/cases.*", lambda route: held.append(route))
+    with served(troubled) as address:
+        page.goto(f"{address}/index.html#status=failed", wait_until="commit")
+        expect(page.get_by_role("status")).to_contain_text("Loading")
+        for key in ("Tab", "Enter", "Tab", *"sealing"):
+            page.keyboard.press(key)
+        assert page.url.endswith("#search=sealing&status=failed")
+        if arrives:
+            held[0].continue_()
+            expect(page.locator("#list .id")).to_have_text(["FX-204"])
+        else:
+            held[0].abort()
+            expect(page.get_by_role("status")).to_contain_text("could not be loaded")
+    page.unroute_all()
+
+
+def test_a_check_has_its_call_its_grids_and_on_a_phone_its_name_in_view(tmp_path, visit):
+    fmap("site", "records/FX-202.json", "-o", tmp_path)
+    for anchor in ("check-7", "broken-check-7", "attempt-check-10"):
+        page = visit(f"{(tmp_path / 'cases/FX-202.html').as_uri()}#{anchor}", viewport=PHONE)
+        name, cell = page.locator(f"#check-{anchor.rpartition('-')[2]} th"), page.locator(":target")
+        expect(name).to_be_in_viewport(ratio=0.99)
+        expect(cell).to_be_in_viewport(ratio=0.99)
+    assert name.bounding_box()["y"] + name.bounding_box()["height"] <= cell.bounding_box()["y"]
+    assert texts(page, "#check-7 .call code") == ["drawn(solve(frieze(SHORT + LONG), 3), 10)"]
+    assert texts(page, "#check-7 + .drawn figcaption b") == ["Expected", "broken", "attempt"]

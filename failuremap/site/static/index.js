@@ -2,6 +2,7 @@
 //
 // The address holds the filters. A control or a link changes the address, and `show` then makes the controls
 // and the list agree with it. The history entry holds how many cases were listed, and which was opened.
+// This runs before the data has come, which on a large site takes a while. What is typed meanwhile is kept.
 "use strict";
 
 const [section, form, list, count, clear, more] =
@@ -9,12 +10,9 @@ const [section, form, list, count, clear, more] =
 const AT_ONCE = Number(list.dataset.atOnce);
 const MENUS = { category: "category", family: "family", group: "evaluation group", status: "verdict", audit: "audit result" };
 const IN_BACKTICKS = /(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)/;
-const cases = CASES.map(([stem, id, title, category, family, group, status, audit]) =>
-  ({ stem, id, title, category, family, group, status, audit }));
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 const offered = {}; // what each menu holds, so that a long one is not filled again at each keystroke
-let matches = cases;
-let vocabulary, wordsOf;
+let cases, matches, vocabulary, wordsOf;
 
 // Searching, as `fmap list --search` does it.
 
@@ -120,6 +118,7 @@ function show() {
   const filters = filtersInAddress();
   const chosen = Object.keys(MENUS).filter((name) => filters[name]);
   if (form.elements.search.value !== filters.search) form.elements.search.value = filters.search;
+  if (!cases) return;
   for (const name in MENUS) fillMenu(name, filters);
   const before = matches;
   matches = cases.filter((one) => chosen.every((name) => one[name] === filters[name]));
@@ -132,18 +131,27 @@ function show() {
 
 // The reader's place. On Back, the browser restores the scroll, once the list is as long as it was.
 
-function moveToTheCases() {
-  section.focus({ preventScroll: true });
-  section.scrollIntoView();
+function moveTo(place) {
+  place.focus({ preventScroll: true });
+  place.scrollIntoView();
 }
 
 function arrive() {
-  const isNew = !history.state;
   show();
   const opened = [...list.querySelectorAll("a")].find((link) => link.href === history.state?.opened);
   opened?.focus({ preventScroll: true });
-  remember({});
-  return isNew && Object.values(filtersInAddress()).some(Boolean);
+}
+
+function takeTheData() {
+  list.removeAttribute("aria-busy");
+  if (typeof WORD_NUMBERS === "undefined") {
+    count.textContent = "The search could not be loaded, so these cases are not filtered. Reload the page to try again.";
+    return;
+  }
+  matches = cases = CASES.map(([stem, id, title, category, family, group, status, audit]) =>
+    ({ stem, id, title, category, family, group, status, audit }));
+  for (const name in MENUS) form.elements[name].disabled = false;
+  arrive();
 }
 
 form.addEventListener("submit", (event) => event.preventDefault());
@@ -168,9 +176,13 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (list.contains(link)) return remember({ opened: link.href, shown: list.children.length });
   event.preventDefault();
-  if (link.hash !== "#cases") go(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
-  moveToTheCases();
+  const place = document.getElementById(link.hash.slice(1));
+  if (!place) go(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
+  moveTo(place ?? section);
 });
-addEventListener("popstate", () => arrive() && moveToTheCases());
+addEventListener("popstate", arrive);
+addEventListener("DOMContentLoaded", takeTheData); // it waits for the data's script, even if that fails
 form.hidden = false;
-if (arrive()) section.scrollIntoView();
+count.textContent = "Loading the search…";
+list.setAttribute("aria-busy", "true");
+show();

@@ -1,13 +1,13 @@
 // What every page does.
 "use strict";
 
-// A page cannot be named by its content, as the assets are. So one that came from the browser's cache asks
-// the host whether it has changed, and if so loads again: a stale page could show an old verdict.
+// A page cannot be named by its content, as the assets are. So one that came from the browser's cache, or that
+// Back restored, asks the host whether it has changed, and if so loads again: it could show an old verdict.
 async function refreshIfStale() {
   try {
-    const shown = await (await fetch(location.href, { cache: "force-cache" })).text();
+    const stamp = document.querySelector("meta[name=fmap-page]").content;
     const fresh = await fetch(location.href, { cache: "no-cache" });
-    if (fresh.status === 404 || (fresh.ok && (await fresh.text()) !== shown)) location.reload();
+    if (fresh.status === 404 || (fresh.ok && !(await fresh.text()).includes(stamp))) location.reload();
   } catch {
     // The host is out of reach, and the cached page is the best there is.
   }
@@ -35,9 +35,11 @@ function unfoldTheTarget() {
 if (location.protocol === "file:") {
   const links = document.querySelectorAll("a[data-record]");
   if (links.length) offerTheEmbeddedRecord(links);
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // there is no host to ask
 } else {
   const [arrival] = performance.getEntriesByType("navigation");
-  if (arrival?.transferSize === 0 && arrival.type !== "reload") refreshIfStale();
+  if (arrival?.type === "back_forward" || (arrival?.transferSize === 0 && arrival.type !== "reload")) refreshIfStale();
+  addEventListener("pageshow", ({ persisted }) => persisted && refreshIfStale());
 }
 addEventListener("hashchange", unfoldTheTarget);
 unfoldTheTarget();

@@ -88,11 +88,13 @@ def _fit(results: int, size: int) -> bool:
 
 
 def _rule(code: Code) -> dict[str, Any]:
+    remedy = code.remedy + " RECORD is the record's file." * ("RECORD" in code.remedy)
+    remedy += " CASE is a new folder." * ("CASE" in code.remedy)
     return {
         "id": code,
         "shortDescription": {"text": code.meaning},
-        "fullDescription": {"text": f"{code.meaning}. {code.remedy}"},
-        "help": {"text": code.remedy, "markdown": code.remedy},
+        "fullDescription": {"text": f"{code.meaning}. {remedy}"},
+        "help": {"text": remedy, "markdown": remedy},
     }
 
 
