@@ -70,7 +70,7 @@ def verify(
     if not (paths or examples or whole):
         raise click.UsageError("name a file or a folder of records, or try --examples")
     from failuremap.corpus.discovery import bundled
-    from failuremap.corpus.loader import Shard, count_records, load_shard
+    from failuremap.corpus.loader import Shard, count_records, unparsed
     from failuremap.corpus.lookup import DEFAULT_CORPUS
     from failuremap.verifying.known_failures import with_known_failures
     from failuremap.verifying.reports.formats import report
@@ -80,7 +80,7 @@ def verify(
         paths += (str(bundled("records")),)
     paths = paths or (DEFAULT_CORPUS,)
     part = None if shard is None else Shard.named(shard)
-    options, entries = run_options(**running), load_shard(paths, part, output)
+    options, entries = run_options(**running), unparsed(paths, part, output)
     verifier = Verifier(
         options, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler, by_record=True
     )

@@ -6,7 +6,7 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -44,11 +44,24 @@ def load_shard(
     paths: Sequence[str], shard: Shard | None, report: str | None = None
 ) -> Iterator[Record | Rejected]:
     """Like `load`, but for one shard, if given. The shard may be empty, but the paths must hold a record."""
+    return map(entry_in, unparsed(paths, shard, report))
+
+
+def unparsed(paths: Sequence[str], shard: Shard | None, report: str | None = None) -> Iterator[Piece | Gap]:
+    """Like `load_shard`, for a caller that has `entry_in` called elsewhere."""
     pieces = read_pieces(find_files(paths, report))
     if (first := next(pieces, None)) is None:
         raise InputError(f"no records in {', '.join(paths) or 'an empty list of paths'}")
     pieces = chain([first], pieces)
-    return map(validated, shard.documents(pieces) if shard else map(parse, pieces))
+    return filter(shard.holds_piece, pieces) if shard else pieces
+
+
+def entry_in(item: Piece | Gap | Record | Rejected) -> Record | Rejected:
+    return validated(parse(item)) if isinstance(item, Piece | Gap) else item
+
+
+def size_of(item: Piece | Gap | Record | Rejected) -> int:
+    return len(item.raw) if isinstance(item, Piece) else len(item.text) if isinstance(item, Record) else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,17 +80,12 @@ class Shard:
         digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).digest()
         return int.from_bytes(digest) % self.count == self.number - 1
 
-    def documents(self, pieces: Iterable[Piece | Gap]) -> Iterator[Document | Rejected]:
-        """Parse the pieces that belong to this shard. Most pieces of other shards are never parsed.
-
-        A piece goes by its id, so that duplicates land in one shard, or by its path if it has no id.
-        """
-        for piece in pieces:
-            likely, holds_path = likely_id(piece), self.holds(piece.origin.path)
-            if holds_path or (likely is not None and self.holds(likely)):
-                document = parse(piece)
-                if holds_path if document.id is None else self.holds(document.id):
-                    yield document
+    def holds_piece(self, piece: Piece | Gap) -> bool:
+        """A piece goes by its id, so that duplicates land in one shard, or by its path if it has no id."""
+        likely, holds_path = likely_id(piece), self.holds(piece.origin.path)
+        if likely is None or self.holds(likely) == holds_path:
+            return holds_path
+        return holds_path if parse(piece).id is None else not holds_path
 
 
 def count_records(paths: Sequence[str], shard: Shard | None, report: str | None = None) -> int | None:

@@ -3,37 +3,48 @@
 from __future__ import annotations
 
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from failuremap.corpus.discovery import find_files
 from failuremap.corpus.file_reading import read_pieces
-from failuremap.corpus.json_parsing import likely_id, parse
-from failuremap.corpus.loader import validated
+from failuremap.corpus.json_parsing import likely_id
+from failuremap.corpus.loader import entry_in, size_of
+from failuremap.corpus.pieces import Gap, Piece
 from failuremap.errors import InputError
 from failuremap.evaluating.estimates import cluster_of, figures
 from failuremap.evaluating.samples import Samples
 from failuremap.evaluating.scores import GradedSample, Score, TaskScore
 from failuremap.grading.calibration import Uncalibrated
-from failuremap.grading.exam_making import ExamMaker, met_a_fault
-from failuremap.grading.exams import Exam
-from failuremap.grading.grades import Grade, GradeStatus
+from failuremap.grading.exam_making import WORTH_OF_AN_EXAM, ExamMaker, ExamRules, met_a_fault
+from failuremap.grading.exams import Exam, PackedExam
+from failuremap.grading.grades import FaultyVariant, Grade, GradeStatus
 from failuremap.grading.hidden.stored_tests import content_of
-from failuremap.grading.repair_grading import Reply, grade_replies
-from failuremap.pools.steps import in_order, run
+from failuremap.grading.repair_grading import grading, needs_a_second_try, second_tries
+from failuremap.pools.steps import Steps
+from failuremap.pools.tasks import Packed, Plan, Task, TaskRunner, as_finished, carried_out, result_of
 from failuremap.record.json_values import brief
-from failuremap.record.record import Record, Rejected
+from failuremap.record.record import Record
 from failuremap.writing.notices import progress_through
 
-if TYPE_CHECKING:
-    from failuremap.pools.pool import Pool
 
-_RECORDS_AT_ONCE = 64
+class _About(NamedTuple):
+    """What a report says of a record that can grade."""
+
+    uncounted: TaskScore
+    faulty: tuple[FaultyVariant, ...]
+
+
+class _Graded(NamedTuple):
+    """After a fault of the machine, `retry` is the task that makes the exam, or else the exam."""
+
+    name: str
+    about: _About | Uncalibrated
+    grades: list[Grade]
+    retry: Task | Packed[Exam] | None
 
 
 class Scoring:
@@ -56,27 +67,22 @@ class Scoring:
         left_out: dict[GradeStatus, dict[str, str]] = {GradeStatus.UNGRADABLE: {}, GradeStatus.ERROR: {}}
         unjudged: dict[str, str] = {}
         faulty = {}
-        exam_maker.refuse_foreign_tests(entry for _, entry in (self._sampled() if exam_maker.extra else ()))
-        sampled = self._sampled()
-        with (
-            closing(self.samples),
-            progress_through("Grading", len(self.samples)) as count_one,
-            closing(exam_maker.new_pool()) as pool,
-        ):
-            while entries := dict(islice(sampled, max(_RECORDS_AT_ONCE, pool.width))):
-                exams = _exams(entries, exam_maker, pool)
-                rows.update(self._rows(pool, exams, count_one))
-                for name, entry in entries.items():
-                    own = [rows[offset].grade for offset in self.samples.offsets[name]]
-                    if isinstance(exam := exams[name], Uncalibrated):
-                        left_out[exam.status][name] = exam.reason
-                    elif isinstance(entry, Record):
-                        tasks.append(_task_score(entry, exam, own))
-                        unjudged.update(
-                            (name, item.reason) for item in own if item.status is GradeStatus.ERROR
-                        )
-                        if exam.calibration.faulty:
-                            faulty[name] = exam.calibration.faulty
+        rules = exam_maker.rules
+        sampled = self._sampled() if rules.extra else ()
+        rules.refuse_foreign_tests(entry_in(piece) for name, piece in sampled if name in rules.extra)
+        with closing(self.samples):
+            for name, about, grades, _ in self._graded(exam_maker):
+                for offset, grade in zip(self.samples.offsets[name], grades, strict=True):
+                    sample = self.samples.at(offset)
+                    own = replace(grade, fields=sample.fields) if sample.fields else grade
+                    rows[offset] = GradedSample(sys.intern(sample.path), sample.line, own)
+                if isinstance(about, Uncalibrated):
+                    left_out[about.status][name] = about.reason
+                    continue
+                tasks.append(_counted(about.uncounted, grades))
+                unjudged.update((name, item.reason) for item in grades if item.status is GradeStatus.ERROR)
+                if about.faulty:
+                    faulty[name] = about.faulty
         by_category = defaultdict(list)
         for task in tasks:
             by_category[task.category].append(task)
@@ -98,63 +104,95 @@ class Scoring:
             self.samples.failed_requests,
         )
 
-    def _rows(
-        self,
-        pool: Pool,
-        exams: Mapping[str, Exam | Uncalibrated],
-        count_one: Callable[[], None],
-    ) -> Iterator[tuple[int, GradedSample]]:
-        """For the offset of each of these tasks' samples, its place and its grade."""
-        offsets = [offset for name in exams for offset in self.samples.offsets[name]]
+    def _graded(self, exam_maker: ExamMaker) -> list[_Graded]:
+        """Each record's grades. Records do not wait for each other, so a slow one leaves no core idle.
 
-        def replies() -> Iterator[Reply]:
-            for sample in map(self.samples.at, offsets):
-                yield Reply(sample.task_id, [sample.reply or ""], exams[sample.task_id])
-                count_one()
-
-        grades = grade_replies(replies(), partial(in_order, pool), partial(run, pool))
-        for offset, grade in zip(offsets, grades, strict=True):
-            sample = self.samples.at(offset)
-            yield (
-                offset,
-                GradedSample(sys.intern(sample.path), sample.line, replace(grade, fields=sample.fields)),
+        What meets a fault is tried again at the end, alone, since another script may have been the cause.
+        """
+        with (
+            progress_through("Grading", len(self.samples)) as count_one,
+            closing(exam_maker.new_runner()) as runner,
+        ):
+            runner.expect(len(self.samples) + WORTH_OF_AN_EXAM * len(self.samples.offsets))
+            plans = (
+                self._grading(name, Task(_exam, (exam_maker.rules.only_for(name), piece), size_of(piece)))
+                for name, piece in self._sampled()
             )
+            done = _all_of(runner, plans, count_one)
+            for position, graded in enumerate(done):
+                if isinstance(graded.retry, Task):
+                    graded = done[position] = carried_out(runner, self._grading(graded.name, graded.retry))
+                if isinstance(graded.retry, Packed):
+                    grades = carried_out(runner, second_tries(graded.grades, graded.retry))
+                    done[position] = graded._replace(grades=grades)
+        return done
 
-    def _sampled(self) -> Iterator[tuple[str, Record | Rejected]]:
+    def _grading(self, name: str, making: Task) -> Plan[_Graded]:
+        exam, about = yield from result_of(making)
+        chats = ([self.samples.at(offset).reply or ""] for offset in self.samples.offsets[name])
+        grades = yield from grading(name, chats, exam)
+        if met_a_fault(exam):
+            return _Graded(name, about, grades, making)
+        return _Graded(name, about, grades, exam if any(map(needs_a_second_try, grades)) else None)
+
+    def _sampled(self) -> Iterator[tuple[str, Piece | Gap]]:
         """The first entry for each id."""
         wanted = set(self.samples.offsets)
         for piece in read_pieces(find_files([self._corpus])):
             if (name := likely_id(piece)) in wanted and name is not None:
                 wanted.remove(name)
-                yield name, validated(parse(piece))
+                yield name, piece
         if wanted:
             raise InputError(f"{self._corpus} changed while it was read: {min(wanted)} is gone")
 
 
-def _exams(
-    entries: Mapping[str, Record | Rejected], exam_maker: ExamMaker, pool: Pool
-) -> dict[str, Exam | Uncalibrated]:
-    """One that meets a fault is made again alone, since another record's script may have been the cause."""
-    found = in_order(pool, map(exam_maker.exam_for, entries.values()))
-    return {
-        name: run(pool, exam_maker.exam_for(entry)) if met_a_fault(first) else first
-        for (name, entry), first in zip(entries.items(), found, strict=True)
-    }
+def _all_of(
+    runner: TaskRunner, plans: Iterable[Plan[_Graded]], count_one: Callable[[], None]
+) -> list[_Graded]:
+    """A sample is counted as it is graded, or with its record if it needed no grade of its own."""
+    done, counted = {}, Counter[str]()
+
+    def notice(result: object) -> None:
+        if isinstance(result, Grade):
+            counted[result.task_id] += 1
+            count_one()
+
+    for position, graded in as_finished(runner, plans, notice):
+        done[position] = graded
+        for _ in range(len(graded.grades) - counted.pop(graded.name, 0)):
+            count_one()
+    return [done[position] for position in sorted(done)]
 
 
-def _task_score(record: Record, exam: Exam, grades: Sequence[Grade]) -> TaskScore:
-    return TaskScore(
+def _exam(rules: ExamRules, piece: Piece | Gap) -> Steps[tuple[PackedExam, _About | Uncalibrated]]:
+    record = entry_in(piece)
+    exam = yield from rules.exam_for(record)
+    if isinstance(exam, Uncalibrated):
+        return exam, exam
+    assert isinstance(record, Record)
+    uncounted = TaskScore(
         record.id,
         record.get("category"),
         cluster_of(record),
-        len(grades),
-        sum(grade.passed for grade in grades),
-        _count([grade.passed_variants for grade in grades]),
-        _count([grade.passed_extra for grade in grades]),
-        sum(grade.solved for grade in grades),
-        exam.basis,
-        content_of(record),
-        exam.digest,
+        samples=0,
+        passed=0,
+        passed_variants=None,
+        passed_extra=None,
+        basis=exam.basis,
+        record_digest=content_of(record),
+        tests_digest=exam.digest,
+    )
+    return Packed(exam), _About(uncounted, exam.calibration.faulty)
+
+
+def _counted(task: TaskScore, grades: Sequence[Grade]) -> TaskScore:
+    return replace(
+        task,
+        samples=len(grades),
+        passed=sum(grade.passed for grade in grades),
+        passed_variants=_count([grade.passed_variants for grade in grades]),
+        passed_extra=_count([grade.passed_extra for grade in grades]),
+        solved=sum(grade.solved for grade in grades),
     )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from failuremap.authoring.case_folder import with_its_includes
@@ -15,11 +14,13 @@ from failuremap.corpus.lookup import find_one
 from failuremap.errors import CANNOT_JUDGE, FAILED
 from failuremap.evaluating.score_report import grade_fields
 from failuremap.evaluating.scores import GRADE_REPORT_VERSION
-from failuremap.grading.exam_making import ExamMaker
+from failuremap.grading.exam_making import ExamMaker, packed
 from failuremap.grading.exams import Exam
 from failuremap.grading.grades import PUBLIC_BASES, FaultyVariant, Grade, GradeStatus, VariantResult
-from failuremap.grading.repair_grading import Reply, grade_replies
+from failuremap.grading.repair_grading import grading, second_tries
 from failuremap.pools import steps
+from failuremap.pools.in_process import InProcess
+from failuremap.pools.tasks import carried_out
 from failuremap.reading.case import CHANGE_STYLES
 from failuremap.record import check_pairs
 from failuremap.record.json_values import brief
@@ -48,10 +49,9 @@ def try_repair(name: str, records: str | None, file: str, exam_maker: ExamMaker)
     entry, reply = validated(find_one(name, records)), with_its_includes(read_text(file), file)
     task_id = entry.id or name
     with closing(exam_maker.new_pool()) as pool:
-        run = partial(steps.run, pool)
-        exam = run(exam_maker.exam_for(entry))
-        replies = [Reply(task_id, [reply], exam)]
-        (grade,) = grade_replies(replies, partial(steps.in_order, pool), run, thorough=True)
+        exam, runner = steps.run(pool, exam_maker.exam_for(entry)), InProcess(pool)
+        first = carried_out(runner, grading(task_id, [[reply]], packed(exam), thorough=True))
+        (grade,) = carried_out(runner, second_tries(first, packed(exam), thorough=True))
     if isinstance(entry, Record) and isinstance(exam, Exam) and grade.recorded:
         return Tried(grade, entry, exam.calibration.faulty)
     return Tried(grade, None, ())

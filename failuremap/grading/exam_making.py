@@ -4,50 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from failuremap.corpus.loader import size_of
 from failuremap.errors import SandboxError
 from failuremap.grading import repair_runs
 from failuremap.grading.calibration import Uncalibrated, calibrated
-from failuremap.grading.exams import Exam
+from failuremap.grading.exams import Exam, PackedExam
 from failuremap.grading.grades import GradeStatus
 from failuremap.grading.hidden.making_tests import from_a_file, with_hidden_tests
 from failuremap.grading.hidden.stored_tests import ExtraTests, refuse_if_for_another
 from failuremap.grading.oracles import Oracles
-from failuremap.pools.steps import Steps, streamed
+from failuremap.pools.steps import Steps, by_position
+from failuremap.pools.tasks import Packed, Plan, Task, as_finished
 from failuremap.projects.without_variations import without_variations
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected
+from failuremap.sandbox.options import RunOptions
+from failuremap.verifying.procedure import Procedure
 from failuremap.verifying.rows import Status
 from failuremap.verifying.verifier import Verifier
 
+WORTH_OF_AN_EXAM = 12  # in small tasks, by what it costs to judge its runs
 Assessed = tuple[Record | Rejected, Uncalibrated | None]
 
 
-class ExamMaker:
-    """Holds the options that decide an exam.
+@dataclass(frozen=True, slots=True)
+class ExamRules:
+    """The options that decide an exam.
 
     Hidden tests are made only if there are `oracles`, which may be those of the records alone.
     """
 
-    def __init__(
-        self,
-        verifier: Verifier,
-        *,
-        variants: bool = True,
-        trust_repairs: bool = False,
-        extra: Mapping[str, ExtraTests] | None = None,
-        oracles: Oracles | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.environment = verifier.environment
-        self.new_pool = verifier.new_pool
-        self.extra = extra or {}
-        self._verifier = verifier
-        self._variants = variants
-        self._trust = trust_repairs
-        self._oracles = oracles
-        self._seed = seed
+    procedure: Procedure
+    options: RunOptions
+    variants: bool
+    trust: bool
+    extra: Mapping[str, ExtraTests]
+    oracles: Oracles | None
+    seed: int
+
+    def only_for(self, name: str) -> ExamRules:
+        """The rules for one record, with all that they need of the disk, so that a task can take them."""
+        extra = {name: self.extra[name]} if name in self.extra else {}
+        return replace(self, extra=extra, oracles=self.oracles and self.oracles.only_for(name))
 
     def refuse_foreign_tests(self, entries: Iterable[Record | Rejected]) -> None:
         for entry in entries:
@@ -58,7 +58,7 @@ class ExamMaker:
         self.refuse_foreign_tests([entry])
         exam = yield from self._if_verified(entry, self._made)
         if isinstance(exam, Uncalibrated):
-            return replace(exam, on_variants=self._variants, has_extra=entry.id in self.extra)
+            return replace(exam, on_variants=self.variants, has_extra=entry.id in self.extra)
         return exam
 
     def practice_for(self, entry: Record | Rejected) -> Steps[Exam | Uncalibrated]:
@@ -68,7 +68,7 @@ class ExamMaker:
     def _if_verified(
         self, entry: Record | Rejected, made: Callable[[Record], Steps[Exam | Uncalibrated]]
     ) -> Steps[Exam | Uncalibrated]:
-        row = yield from self._verifier.procedure.row(entry)
+        row = yield from self.procedure.row(entry)
         if isinstance(entry, Record) and row.status is Status.VERIFIED:
             try:
                 exam, doubt = yield from repair_runs.with_doubt(made(entry))
@@ -81,35 +81,69 @@ class ExamMaker:
         return Uncalibrated(status, reason, met_a_fault=chief.code is Code.SANDBOX)
 
     def _made(self, record: Record) -> Steps[Exam | Uncalibrated]:
-        options = self._verifier.sandbox.options
-        calibration = yield from calibrated(record, options, variants=self._variants, trust=self._trust)
+        calibration = yield from calibrated(record, self.options, variants=self.variants, trust=self.trust)
         if isinstance(calibration, Uncalibrated):
             return calibration
-        exam = Exam(record.id, calibration, self._variants)
+        exam = Exam(record.id, calibration, self.variants)
         if extra := self.extra.get(record.id):
             return (yield from from_a_file(extra, exam))
-        if self._oracles:
-            return (yield from with_hidden_tests(record, exam, self._oracles, self._seed))
+        if self.oracles:
+            return (yield from with_hidden_tests(record, exam, self.oracles, self.seed))
         return exam
 
     def _made_for_practice(self, record: Record) -> Steps[Exam | Uncalibrated]:
-        options = self._verifier.sandbox.options
-        calibration = yield from calibrated(without_variations(record), options, variants=False, trust=False)
+        calibration = yield from calibrated(
+            without_variations(record), self.options, variants=False, trust=False
+        )
         if isinstance(calibration, Uncalibrated):
             return calibration
         return Exam(record.id, replace(calibration, apart_only=True), on_variants=False)
 
 
-def met_a_fault(exam: Exam | Uncalibrated) -> bool:
+class ExamMaker:
+    """The rules for exams, and the means to run what they ask for."""
+
+    def __init__(
+        self,
+        verifier: Verifier,
+        *,
+        variants: bool = True,
+        trust_repairs: bool = False,
+        extra: Mapping[str, ExtraTests] | None = None,
+        oracles: Oracles | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.environment = verifier.environment
+        self.new_pool, self.new_runner = verifier.new_pool, verifier.new_runner
+        options = verifier.sandbox.options
+        self.rules = ExamRules(
+            verifier.procedure, options, variants, trust_repairs, extra or {}, oracles, seed
+        )
+        self.exam_for = self.rules.exam_for
+
+
+def packed(exam: Exam | Uncalibrated) -> PackedExam:
+    return Packed(exam) if isinstance(exam, Exam) else exam
+
+
+def met_a_fault(exam: PackedExam) -> bool:
     return isinstance(exam, Uncalibrated) and exam.met_a_fault
 
 
 def assessed(entries: Iterable[Record | Rejected], exam_maker: ExamMaker) -> Generator[Assessed, None, None]:
     """Each entry in order, with the reason why it cannot be used for grading, or None if it can."""
 
-    def assessing(entry: Record | Rejected) -> Steps[Assessed]:
-        exam = yield from exam_maker.exam_for(entry)
-        return entry, exam if isinstance(exam, Uncalibrated) else None
+    def assessing(entry: Record | Rejected) -> Plan[Assessed]:
+        runner.expect(WORTH_OF_AN_EXAM)
+        (obstacle,) = yield [
+            Task(_obstacle, (exam_maker.rules.only_for(entry.id or ""), entry), size_of(entry))
+        ]
+        return entry, obstacle
 
-    with closing(exam_maker.new_pool()) as pool:
-        yield from streamed(pool, map(assessing, entries))
+    with closing(exam_maker.new_runner()) as runner:
+        yield from by_position(as_finished(runner, map(assessing, entries)))
+
+
+def _obstacle(rules: ExamRules, entry: Record | Rejected) -> Steps[Uncalibrated | None]:
+    exam = yield from rules.exam_for(entry)
+    return exam if isinstance(exam, Uncalibrated) else None

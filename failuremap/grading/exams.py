@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
-from failuremap.grading.calibration import Calibration
+from failuremap.grading.calibration import Calibration, Uncalibrated
 from failuremap.grading.grades import Basis, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_runs import Hidden
+from failuremap.pools.tasks import Packed
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +51,6 @@ class Exam:
             fresh=self.calibration.fresh,
             checks_total=self.calibration.variants[0].checks,
         )
+
+
+PackedExam = Packed[Exam] | Uncalibrated

@@ -6,22 +6,24 @@ import logging
 import os
 import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
+from failuremap.corpus.loader import size_of
 from failuremap.errors import InputError
-from failuremap.grading.calibration import Uncalibrated
-from failuremap.grading.exam_making import ExamMaker, met_a_fault
-from failuremap.grading.exams import Exam
+from failuremap.grading.exam_making import WORTH_OF_AN_EXAM, ExamMaker, ExamRules, met_a_fault, packed
+from failuremap.grading.exams import PackedExam
 from failuremap.grading.grades import Grade
 from failuremap.grading.hidden.stored_tests import read_extra
 from failuremap.grading.oracles import Oracles
-from failuremap.grading.repair_grading import Reply, grade_replies
+from failuremap.grading.repair_grading import grading, second_tries
 from failuremap.pools.dispatcher import Dispatcher
-from failuremap.pools.steps import Steps
+from failuremap.pools.steps import Steps, together
+from failuremap.pools.tasks import Plan, Task, result_of
 from failuremap.record.record import Record, Rejected
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Records, Verifier, entries_of
@@ -80,7 +82,7 @@ class Grader:
             logging.getLogger("failuremap").warning("%s", inert(line))
         rules = {"variants": variants, "trust_repairs": trust_repairs, "extra": tests, "oracles": finder}
         self.__setstate__((entries, options, cache and os.path.abspath(cache), rules | {"seed": seed}))
-        self._exam_maker.refuse_foreign_tests(entries.values())
+        self._exam_maker.rules.refuse_foreign_tests(entries.values())
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._settings
@@ -89,7 +91,7 @@ class Grader:
         self._settings = settings
         self._entries, options, cache, rules = settings
         self._exam_maker = ExamMaker(Verifier(options, cache=cache), **rules)
-        self._exams: dict[_ExamKey, Exam | Uncalibrated] = {}
+        self._exams: dict[_ExamKey, PackedExam] = {}
         self._finalizer: weakref.finalize[[], Grader] | None = None
         self._start_afresh()
         _GRADERS.add(self)
@@ -124,15 +126,21 @@ class Grader:
         for task_id, _ in chats:
             if not isinstance(task_id, str) or task_id not in self._entries:
                 raise InputError(f"no record has the id {task_id!r}")
+        positions = defaultdict(list)
+        for position, (task_id, _) in enumerate(chats):
+            positions[_ExamKey(task_id, practice)].append(position)
         with self._in_use() as dispatcher:
-            keys = {task_id: _ExamKey(task_id, practice) for task_id, _ in chats}
-            exams = self._calibrated(list(keys.values()), dispatcher)
-            return grade_replies(
-                (Reply(task_id, messages, exams[keys[task_id]]) for task_id, messages in chats),
-                lambda all_steps: _results(dispatcher.submit(all_steps)),
-                lambda steps: _run_alone(dispatcher, steps),
-                partial=partial,
+            dispatcher.expect(len(chats) + WORTH_OF_AN_EXAM * len(positions.keys() - self._exams.keys()))
+            exams = self._calibrated([*positions], dispatcher)
+            plans = (
+                grading(key.task_id, [chats[position][1] for position in own], exams[key], partial=partial)
+                for key, own in positions.items()
             )
+            grades: dict[int, Grade] = {}
+            for key, first in zip(positions, _carried_out(together(plans), dispatcher), strict=True):
+                last = _carried_out(second_tries(first, exams[key], partial=partial), dispatcher, alone=True)
+                grades.update(zip(positions[key], last, strict=True))
+        return [grades[position] for position in range(len(chats))]
 
     def close(self) -> None:
         """Stop the servers, once the calls of `grade` that are under way have returned."""
@@ -151,13 +159,13 @@ class Grader:
         self._turn = threading.Condition()
         self._callers = 0
         self._dispatcher: Dispatcher | None = None
-        self._calibrating: dict[_ExamKey, Future[Exam | Uncalibrated]] = {}
+        self._calibrating: dict[_ExamKey, Future[PackedExam]] = {}
 
     @contextmanager
     def _in_use(self) -> Iterator[Dispatcher]:
         with self._turn:
             if self._dispatcher is None or self._dispatcher.has_stopped:
-                self._dispatcher, self._calibrating = Dispatcher(self._exam_maker.new_pool()), {}
+                self._dispatcher, self._calibrating = Dispatcher(self._exam_maker.new_runner()), {}
                 self._finalizer = weakref.finalize(self, self._dispatcher.close)
             dispatcher = self._dispatcher
             self._callers += 1
@@ -168,9 +176,7 @@ class Grader:
                 self._callers -= 1
                 self._turn.notify_all()
 
-    def _calibrated(
-        self, keys: Sequence[_ExamKey], dispatcher: Dispatcher
-    ) -> dict[_ExamKey, Exam | Uncalibrated]:
+    def _calibrated(self, keys: Sequence[_ExamKey], dispatcher: Dispatcher) -> dict[_ExamKey, PackedExam]:
         """Each exam, made on first use.
 
         Callers who ask at the same time wait for the same one.
@@ -183,20 +189,32 @@ class Grader:
         for key, future in awaited.items():
             found[key] = future.result()
             if met_a_fault(found[key]):  # another caller's reply may have provoked it
-                found[key] = _run_alone(dispatcher, self._making(key))
+                found[key] = _carried_out(result_of(self._making(key)), dispatcher, alone=True)
             with self._turn:
                 self._calibrating.pop(key, None)
                 if not met_a_fault(found[key]):  # a fault may pass, so it is not remembered
                     self._exams[key] = found[key]
         return found
 
-    def _making(self, key: _ExamKey) -> Steps[Exam | Uncalibrated]:
-        make = self._exam_maker.practice_for if key.is_practice else self._exam_maker.exam_for
-        return make(self._entries[key.task_id])
+    def _making(self, key: _ExamKey) -> Task:
+        entry = self._entries[key.task_id]
+        return Task(
+            _exam, (self._exam_maker.rules.only_for(key.task_id), entry, key.is_practice), size_of(entry)
+        )
 
 
-def _run_alone(dispatcher: Dispatcher, steps: Steps[_Result]) -> _Result:
-    return _results(dispatcher.submit([steps], alone=True))[0]
+def _exam(rules: ExamRules, entry: Record | Rejected, is_practice: bool) -> Steps[PackedExam]:
+    return packed((yield from (rules.practice_for if is_practice else rules.exam_for)(entry)))
+
+
+def _carried_out(plan: Plan[_Result], dispatcher: Dispatcher, *, alone: bool = False) -> _Result:
+    results: Any = None
+    while True:
+        try:
+            tasks = plan.send(results)
+        except StopIteration as end:
+            return cast(_Result, end.value)
+        results = _results(dispatcher.submit(tasks, alone=alone))
 
 
 def _results(futures: Sequence[Future[_Result]]) -> list[_Result]:

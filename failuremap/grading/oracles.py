@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from failuremap.record.record import ORACLE_FIELD, Record, Rejected, as_oracle
 from failuremap.writing.notices import warn
 
 _MOST_NAMED = 20
+_SAFE_IN_A_PATH = re.compile(r"[A-Za-z0-9-]+")
 
 
 class Oracles:
@@ -21,6 +23,7 @@ class Oracles:
         if folder is not None and not os.path.isdir(folder):
             raise InputError(f"--oracles {folder}: no such folder")
         self._folder = folder
+        self._read: dict[str, str | InputError | RefusedError] = {}
 
     def unmatched(self, ids: Iterable[str | None]) -> list[str]:
         """The Python files in the folder that are named for none of these ids, and so are never used."""
@@ -42,15 +45,23 @@ class Oracles:
             warn(line)
 
     def of(self, record: Record) -> str | None:
-        """The source of the record's oracle, or None if it has none.
+        """The source of the record's oracle, or None if it has none."""
+        found = self.only_for(record.id)._read.get(record.id)
+        if isinstance(found, Exception):
+            raise found
+        return as_oracle(record.get(ORACLE_FIELD)) if found is None else found
 
-        The id is safe in a path: it is only letters, a hyphen and digits.
-        """
-        if self._folder is not None and os.path.lexists(
-            path := os.path.join(self._folder, f"{record.id}.py")
-        ):
-            return read_text(path)
-        return as_oracle(record.get(ORACLE_FIELD))
+    def only_for(self, name: str) -> Oracles:
+        """A finder for the record of this id, which needs no disk. The id may be a malformed record's."""
+        if self._folder is None:
+            return self
+        own, path = Oracles(None), os.path.join(self._folder, f"{name}.py")
+        if _SAFE_IN_A_PATH.fullmatch(name) and os.path.lexists(path):
+            try:
+                own._read[name] = read_text(path)
+            except (InputError, RefusedError) as error:
+                own._read[name] = error
+        return own
 
 
 def private_oracle(record: Record | Rejected, oracles: Oracles) -> str | None:

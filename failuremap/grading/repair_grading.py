@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from failuremap.errors import SandboxError
 from failuremap.grading import feedback
 from failuremap.grading.calibration import Uncalibrated
-from failuremap.grading.exams import Exam
+from failuremap.grading.exams import Exam, PackedExam
 from failuremap.grading.grades import Failure, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_judgement import credit
 from failuremap.grading.hidden.hidden_runs import HiddenRuns, Verdict
@@ -20,61 +18,67 @@ from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
 from failuremap.pools.steps import Steps, at_once
+from failuremap.pools.tasks import Packed, Plan, Task
+from failuremap.sizes import MIB
 from failuremap.syntax.parsing import LARGEST_SOURCE
 
+_PORTION = 2 * MIB
 _WITH_NO_ANSWERS = (Failure.NO_CODE, Failure.SYNTAX, Failure.LOAD, Failure.ONLY_INSIDE)
 _PROVOKES_A_FAULT = "the repair causes a fault of the machine each time that it runs"
 
 
-class Reply(NamedTuple):
-    """What a model said in each of its messages, and the exam of the record that it was asked to repair."""
-
-    task_id: str
-    messages: Sequence[str]
-    exam: Exam | Uncalibrated
-
-
-def grade_replies(
-    replies: Iterable[Reply],
-    run_all: Callable[[Iterator[Steps[Grade]]], list[Grade]],
-    run_alone: Callable[[Steps[Grade]], Grade],
+def grading(
+    task_id: str,
+    chats: Iterable[Sequence[str]],
+    exam: PackedExam,
     *,
     thorough: bool = False,
     partial: bool = False,
-) -> list[Grade]:
-    """A grade for each reply. Replies with the same code share their runs.
-
-    A repair that meets a fault of the machine is tried again by `run_alone`, while nothing else runs.
-    """
-    exams: list[Exam | Uncalibrated] = []  # of each distinct repair
-    positions: list[int] = []  # of each reply's repair among those
-
-    def distinct_repairs() -> Iterator[Steps[Grade]]:
-        seen: dict[bytes, int] = {}
-        for reply in replies:
-            taken = _taken(reply)
-            key = hashlib.sha256(ascii((taken.task_id, taken.code, taken.reason)).encode()).digest()
-            positions.append(seen.setdefault(key, len(seen)))
-            if len(seen) > len(exams):
-                exams.append(reply.exam)
-                if isinstance(reply.exam, Exam) and taken.code is not None:
-                    yield graded(taken.code, reply.exam, thorough=thorough, partial=partial)
-                else:
-                    yield at_once(taken)
-
-    grades = run_all(distinct_repairs())
-    for position, (grade, exam) in enumerate(zip(grades, exams, strict=True)):
-        if grade.status is GradeStatus.ERROR and grade.code and isinstance(exam, Exam):
-            again = graded(grade.code, exam, thorough=thorough, partial=partial)
-            grades[position] = run_alone(_blamed_if_it_provokes_a_fault(again, exam))
-    return [grades[position] for position in positions]
-
-
-def _taken(reply: Reply) -> Grade:
-    """A failing grade, with either the `code` to run or the `reason` why there is none."""
-    task_id, messages, exam = reply
+) -> Plan[list[Grade]]:
+    """A grade for what a model said in each chat about one record. Replies with the same code share runs."""
     if isinstance(exam, Uncalibrated):
-        return exam.grade_for(task_id)
+        return [exam.grade_for(task_id) for _ in chats]
+    taken: list[str | Grade] = []
+    for some in _in_portions(chats):
+        taken += yield [Task(_taken, (exam, chat), exam.size + sum(map(len, chat))) for chat in some]
+    codes = list(dict.fromkeys(item for item in taken if isinstance(item, str)))
+    grades = yield [Task(_graded, (exam, code, thorough, partial), exam.size + len(code)) for code in codes]
+    by_code = dict(zip(codes, grades, strict=True))
+    return [by_code[item] if isinstance(item, str) else item for item in taken]
+
+
+def second_tries(
+    grades: Sequence[Grade], exam: PackedExam, *, thorough: bool = False, partial: bool = False
+) -> Plan[list[Grade]]:
+    """The grades, after another try of each repair that met a fault of the machine.
+
+    Each of this plan's tasks is to run while nothing else does.
+    """
+    again: dict[str | None, Grade] = {}
+    for grade in filter(needs_a_second_try, grades):
+        if grade.code not in again:
+            (again[grade.code],) = yield [Task(_graded_with_witnesses, (exam, grade.code, thorough, partial))]
+    return [again.get(grade.code, grade) for grade in grades]
+
+
+def needs_a_second_try(grade: Grade) -> bool:
+    return grade.status is GradeStatus.ERROR and bool(grade.code)
+
+
+def _in_portions(chats: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
+    """So that not all of a record's replies are in memory at once."""
+    portion, size = list[Sequence[str]](), 0
+    for chat in chats:
+        portion.append(chat)
+        if (size := size + sum(map(len, chat))) > _PORTION:
+            yield portion
+            portion, size = [], 0
+    yield portion
+
+
+def _taken(packed: Packed[Exam], messages: Sequence[str]) -> Steps[str | Grade]:
+    """The code to run, or a failing grade with the reason why there is none."""
+    exam = packed.value
     jobs = exam.calibration.jobs
     if not any(map(str.strip, messages)):
         reason = "the reply is empty"
@@ -83,8 +87,13 @@ def _taken(reply: Reply) -> Grade:
     elif (code := last_code_in(messages, jobs.spec)) is None:
         reason = _why_there_is_no_code(jobs.spec)
     else:
-        return replace(exam.failed, code=jobs.parts.broken.in_its_dialect(code))
-    return replace(exam.failed, failure=Failure.NO_CODE, reason=reason, feedback=feedback.sentence(reason))
+        return at_once(jobs.parts.broken.in_its_dialect(code))
+    told = feedback.sentence(reason)
+    return at_once(replace(exam.failed, failure=Failure.NO_CODE, reason=reason, feedback=told))
+
+
+def _graded(packed: Packed[Exam], code: str, thorough: bool, partial: bool) -> Steps[Grade]:
+    return graded(code, packed.value, thorough=thorough, partial=partial)
 
 
 def _why_there_is_no_code(spec: RepairSpec) -> str:
@@ -157,14 +166,15 @@ def _on_hidden_tests(grade: Grade, verdict: Verdict) -> Grade:
     return replace(grade, passed_extra=passed_extra, reason=f"{grade.reason}, and {verdict.reason}")
 
 
-def _blamed_if_it_provokes_a_fault(grading: Steps[Grade], exam: Exam) -> Steps[Grade]:
+def _graded_with_witnesses(packed: Packed[Exam], code: str, thorough: bool, partial: bool) -> Steps[Grade]:
     """The grade; or a `crash`, if the repair meets a fault and the record's own stages do not.
 
     A repair that could not be graded is left out of a reward or a mean, and that is better for it than a 0.
     The stages run both before and after it, so that an outage which begins or ends now blames no repair.
     """
+    exam = packed.value
     ran_before = yield from _stages_run(exam)
-    grade = yield from grading
+    grade = yield from graded(code, exam, thorough=thorough, partial=partial)
     if grade.status is GradeStatus.ERROR and ran_before and (yield from _stages_run(exam)):
         return replace(
             exam.failed,

@@ -46,6 +46,10 @@ class ScriptText:
         self.n: int | None
         self._selector, self.n = next(selectors, (None, None))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels as text: a syntax tree may be too deep to pickle."""
+        return type(self), (self.source, self._declared)
+
     @property
     def defines_a_target(self) -> bool:
         return bool(self._of_targets)

@@ -1,11 +1,16 @@
-"""Getting many jobs run. `pool_choice.pool_maker` gives a pool, and `steps` drives a feature's work on it.
+"""Getting many jobs run. `pool_choice.Pools` gives a pool for work, or a runner for whole tasks.
 
 - `pool`: what every pool offers
 - `steps`: generators that yield work and are sent its executions
-- `dispatcher`: a thread that drives steps for many callers
 - `local_pool`: this machine's cores
-- `plain_values`: work and executions as built-in values
 - `cache`: a pool that remembers executions
-- `cluster`, `cluster_worker`: a pool of Dask workers, and what each of them does
-- `pool_choice`: the pool for a command's options
+- `tasks`: steps that can be sent to another process, and what every runner of them offers
+- `in_process`: the runner that drives tasks itself, on a pool
+- `on_workers`: the runner that shares tasks out, in batches
+- `worker_shift`: what any worker does with those batches
+- `local_workers`, `local_worker`: workers on this machine, and the program of each
+- `cluster`, `cluster_worker`: Dask's workers, and what each of their threads does
+- `widening`: the runner that starts local workers once there is enough to do
+- `dispatcher`: a thread that hands on the tasks of many callers
+- `pool_choice`: the pool and the runner for a command's options
 """

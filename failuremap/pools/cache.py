@@ -11,15 +11,14 @@ import struct
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import astuple, replace
+from functools import cache, partial
 from typing import Any
 
 from failuremap.errors import InputError
-from failuremap.pools.plain_values import plain_work
 from failuremap.pools.pool import Pool, WrappedPool
 from failuremap.sandbox.backend import Deliver
-from failuremap.sandbox.jobs import Ending, Execution, Job, Source, Work
+from failuremap.sandbox.jobs import Ending, Execution, Job, Pair, Replay, Source, Work
 
 FORMAT = 1
 _TABLE = (
@@ -38,6 +37,28 @@ def make_folder(folder: str) -> None:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot keep a cache in {folder}: {error.strerror}") from None
+
+
+def plain_work(work: Work) -> tuple[Any, ...]:
+    """The work as built-in values, which can be hashed."""
+    if isinstance(work, Pair):
+        return "pair", plain_work(work.lead), plain_work(work.partner)
+    if isinstance(work, Replay):
+        return "replay", plain_work(work.partner), work.rounds
+    guest = work.guest and _plain_guest(work.guest)
+    return (
+        "job",
+        work.source,
+        str(work.runner),
+        work.hash_seed,
+        guest,
+        work.timeouts,
+        work.companion,
+        work.payload,
+    )
+
+
+_plain_guest = cache(astuple)
 
 
 class CachingPool(WrappedPool):
@@ -79,12 +100,12 @@ class CachingPool(WrappedPool):
 class Store:
     """The cache's SQLite file.
 
-    It ignores its own writes, so whether a row is `cached` never depends on timing.
+    It ignores what the same `writer` wrote, so whether a row is `cached` never depends on timing.
     """
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, writer: bytes) -> None:
         self._path = os.path.join(os.path.abspath(folder), f"executions-{FORMAT}.sqlite3")
-        self._writer = os.urandom(8)
+        self._writer = writer
         self._connection: sqlite3.Connection | None = None
         self._was_replaced = self._given_up = False
 

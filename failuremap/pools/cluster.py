@@ -1,47 +1,39 @@
-"""A pool that sends work to a Dask cluster in batches. Each job comes back, if only as a fault."""
+"""The workers of a Dask cluster, and a pool that has them run work for steps that are driven here."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-import math
 import queue
 import threading
 import time
 import uuid
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from typing import Any
 
 from failuremap.errors import InputError
-from failuremap.pools.plain_values import (
-    Batch,
-    Refusal,
-    Results,
-    SharedOptions,
-    execution_from,
-    plain_work,
-    size_of,
-)
-from failuremap.sandbox.backend import Deliver, Sandbox, Ticket
-from failuremap.sandbox.jobs import Source, Work
-from failuremap.sandbox.limits import fault
-from failuremap.sizes import MIB
+from failuremap.pools.cluster_worker import Request, terms_of
+from failuremap.pools.on_workers import Lost, OnWorkers
+from failuremap.pools.steps import executions_of
+from failuremap.pools.tasks import Task
+from failuremap.pools.worker_shift import Report
+from failuremap.sandbox.backend import Deliver, Sandbox
+from failuremap.sandbox.jobs import Job, Pair, Work
 
 _CONNECT_SECONDS = 20
 _CLOSE_SECONDS = 3
 _CENSUS_INTERVAL = 0.5
-_USUAL_BATCH, _LARGEST_BATCH = 8, 128
-_LARGEST_REQUEST = 2 * MIB
+_USUAL_BATCH = 8
 _BATCHES_PER_THREAD = 2  # one runs while the other travels
 _NO_WORKER_SECONDS = 60
 _SILENT_SECONDS = 360  # by then Dask has dropped a frozen worker
-_TIMEOUTS_PER_BATCH = 25  # two runs can be left in a batch, each with a patient second try
+_TIMEOUTS_PER_BATCH = 250  # the longest task makes an exam, with hidden tests
 _TICK = 0.1
 
-_Reply = Results | Refusal | Exception
+_Reply = tuple[Any, ...] | str | Exception  # the fields of a report, or a refusal
 
 
 class WorkersKilledError(Exception):
@@ -59,109 +51,59 @@ def check_address(address: str) -> None:
         raise InputError(f"{address!r} is no scheduler's address, such as tcp://host:8786: {error}") from None
 
 
-class ClusterPool:
-    """A pool of Dask workers. Nothing runs in the local `sandbox`: it is what the workers must match."""
+class ClusterWorkers:
+    """Nothing runs in the local `sandbox`: it is what the workers must match."""
+
+    batch_seconds = 1.0  # a batch costs the client and the scheduler some milliseconds
+    least_batch = 1
 
     def __init__(self, sandbox: Sandbox, address: str) -> None:
-        options = sandbox.options
-        self._options = SharedOptions(
-            python=options.python,
-            timeout=options.timeout,
-            memory=options.memory,
-            runner=str(options.runner),
-            allow_unconfined=options.allow_unconfined,
+        self.failure = ""
+        options = asdict(sandbox.options) | {"jobs": 1, "runner": str(sandbox.options.runner)}
+        self._request = Request(
+            terms=terms_of(sandbox), build=sandbox.fingerprint(), options=options, batch=b""
         )
-        self._terms = sandbox.terms()
-        self._fingerprint = sandbox.fingerprint()
-        self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * options.timeout
+        self._longest_silence = _SILENT_SECONDS + _TIMEOUTS_PER_BATCH * sandbox.options.timeout
         self._address = address
-        self._connection: Connection | None = None
-        self._queue: deque[Ticket] = deque()
-        self._sent: dict[object, list[Ticket]] = {}
+        self._connection: Connection | None = None  # made on first need
+        self._batches_out = 0
         self._last_news = 0.0
-        self._failure = ""
-        self._is_woken = False
 
     @property
-    def width(self) -> int:
-        return self._most_sent * _USUAL_BATCH
+    def count(self) -> int:
+        return max(1, self._connection.threads if self._connection else 0)
 
-    @property
-    def appetite(self) -> int:
-        return self._most_sent * _LARGEST_BATCH
+    def room(self, batch_size: int) -> int:
+        return _BATCHES_PER_THREAD * self.count - self._batches_out
 
-    @property
-    def _most_sent(self) -> int:
-        return _BATCHES_PER_THREAD * max(1, self._connection.threads if self._connection else 0)
+    def send(self, numbers: list[int], batch: bytes) -> None:
+        if not self._batches_out:
+            self._last_news = time.monotonic()
+        self._batches_out += 1
+        self._connection = self._connection or Connection(self._address)
+        self._connection.send(numbers, self._request | {"batch": batch})
 
-    def submit(self, work: Work, deliver: Deliver) -> None:
-        self._queue.append(Ticket(work, deliver))
-
-    def wait(self) -> None:
-        connection = self._connection = self._connection or Connection(self._address)
-        appetite = self.appetite
-        while self._queue or self._sent:
-            if self._failure:
-                self._give_up()
-                return
-            self._dispatch(connection)
-            try:
-                receipt, reply = connection.answers.get(timeout=_TICK)
-            except queue.Empty:
-                self._failure = self._reason_to_give_up(connection)
-                if self.appetite > appetite or self._is_woken:
-                    self._is_woken = False
-                    return
-            else:
-                self._last_news = time.monotonic()
-                self._receive(self._sent.pop(receipt), reply)
-                return
+    def receive(self) -> Report | Lost | None:
+        assert self._connection
+        try:
+            numbers, reply = self._connection.answers.get(timeout=_TICK)
+        except queue.Empty:
+            self.failure = self._reason_to_give_up(self._connection)
+            return None
+        self._batches_out -= 1
+        self._last_news = time.monotonic()
+        if isinstance(reply, WorkersKilledError):
+            return Lost(numbers)
+        if isinstance(reply, Exception):
+            return Lost(numbers, f"the cluster could not run the script: {reply!r:.300}")
+        return Lost(numbers, reply) if isinstance(reply, str) else Report(*reply)
 
     def wake(self) -> None:
-        self._is_woken = True
+        """`receive` returns within a tick in any case."""
 
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
-
-    def _dispatch(self, connection: Connection) -> None:
-        """Send queued jobs in batches.
-
-        A job on its second try goes alone, in case it is what kills workers.
-        """
-        if not self._sent:
-            self._last_news = time.monotonic()
-        while self._queue and (free := self._most_sent - len(self._sent)) > 0:
-            share = min(math.ceil(len(self._queue) / free), _LARGEST_BATCH)
-            batch = [self._queue.popleft()]
-            size = size_of(plain_work(batch[0].work))
-            while len(batch) < share and size < _LARGEST_REQUEST:
-                if batch[0].second_try or self._queue[0].second_try:
-                    break
-                batch.append(self._queue.popleft())
-                size += size_of(plain_work(batch[-1].work))
-            self._sent[receipt := object()] = batch
-            jobs = [plain_work(ticket.work) for ticket in batch]
-            connection.send(receipt, Batch(terms=self._terms, options=self._options, jobs=jobs))
-
-    def _receive(self, batch: list[Ticket], reply: _Reply) -> None:
-        if isinstance(reply, WorkersKilledError) and not batch[0].second_try:
-            for ticket in reversed(batch):
-                ticket.second_try = True
-                self._queue.appendleft(ticket)
-        elif isinstance(reply, WorkersKilledError):
-            _fail(batch, "the workers that were given this run kept dying")
-        elif isinstance(reply, Exception):
-            _fail(batch, f"the cluster could not run the script: {reply!r:.300}")
-        elif "refusal" in reply:
-            _fail(batch, f"the worker at {reply['worker']} ran nothing: {reply['refusal']}")
-        else:
-            source = Source.THIS_BUILD if reply["fingerprint"] == self._fingerprint else Source.ANOTHER_BUILD
-            results = list(zip(batch, reply["executions"], strict=True))
-            self._queue.extendleft(ticket for ticket, fields in reversed(results) if fields is None)
-            for ticket, fields in results:
-                if fields is not None:
-                    ticket.deliver(execution_from(fields, source))
 
     def _reason_to_give_up(self, connection: Connection) -> str:
         now = time.monotonic()
@@ -173,16 +115,46 @@ class ClusterPool:
             return f"the workers of {self._address} have finished nothing for {self._longest_silence:.0f} s"
         return ""
 
-    def _give_up(self) -> None:
-        tickets = [*(ticket for batch in self._sent.values() for ticket in batch), *self._queue]
-        self._sent.clear()
-        self._queue.clear()
-        _fail(tickets, self._failure)
+
+class ClusterPool:
+    """Sends each piece of work as a task of its own."""
+
+    def __init__(self, sandbox: Sandbox, address: str) -> None:
+        self._workers = ClusterWorkers(sandbox, address)
+        self._runner = OnWorkers(self._workers)
+
+    @property
+    def width(self) -> int:
+        return self._workers.count * _BATCHES_PER_THREAD * _USUAL_BATCH
+
+    @property
+    def appetite(self) -> int:
+        return max(self.width, self._runner.appetite)
+
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        self._runner.delegate(
+            Task(executions_of, ([work],), _size_of(work), True), lambda runs: deliver(*runs)
+        )
+
+    def withdraw(self, works: Sequence[Work]) -> bool:
+        return False
+
+    def wait(self) -> None:
+        self._runner.wait()
+
+    def wake(self) -> None:
+        self._runner.wake()
+
+    def close(self) -> None:
+        self._runner.close()
 
 
-def _fail(tickets: list[Ticket], cause: str) -> None:
-    for ticket in tickets:
-        ticket.deliver(fault(cause))
+def _size_of(work: Work) -> int:
+    if isinstance(work, Job):
+        return len(work.source) + len(work.companion)
+    if isinstance(work, Pair):
+        return _size_of(work.lead) + _size_of(work.partner)
+    return _size_of(work.partner) + sum(len(item) for sent, due in work.rounds for item in (*sent, *due))
 
 
 class Connection:
@@ -192,19 +164,19 @@ class Connection:
     """
 
     def __init__(self, address: str) -> None:
-        self.answers: queue.SimpleQueue[tuple[object, _Reply]] = queue.SimpleQueue()
+        self.answers: queue.SimpleQueue[tuple[list[int], _Reply]] = queue.SimpleQueue()
         self.threads = 0
         self.last_staffed = time.monotonic()
         self.failure = ""
         self._address = address
-        self._requests: asyncio.Queue[tuple[object, Batch]] = asyncio.Queue()
+        self._requests: asyncio.Queue[tuple[list[int], Request]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(lambda *_: None)
         self._session = self._loop.create_task(self._converse())
         self._thread = threading.Thread(target=self._turn_the_loop, name="fmap-dask", daemon=True)
         self._thread.start()
 
-    def send(self, receipt: object, request: Batch) -> None:
+    def send(self, receipt: list[int], request: Request) -> None:
         with suppress(RuntimeError):  # the loop has closed, and `failure` says why
             self._loop.call_soon_threadsafe(self._requests.put_nowait, (receipt, request))
 
@@ -247,7 +219,7 @@ class Connection:
             await asyncio.sleep(_CENSUS_INTERVAL)
         self.failure = f"the connection to the scheduler at {self._address} was lost"
 
-    async def _ask(self, client: Any, receipt: object, request: Batch) -> None:
+    async def _ask(self, client: Any, receipt: list[int], request: Request) -> None:
         from distributed import KilledWorker
 
         try:
@@ -276,14 +248,14 @@ def _quiet() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def _remote_function(request: Batch) -> Callable[[], Results | Refusal]:
+def _remote_function(request: Request) -> Callable[[], _Reply]:
     """The function that a worker runs for a request.
 
     It is a closure, which is pickled by value, so the scheduler needs no fmap and a worker without it can say
     so.
     """
 
-    def run() -> Results | Refusal:
+    def run() -> _Reply:
         from distributed import get_worker
 
         try:
@@ -292,6 +264,8 @@ def _remote_function(request: Batch) -> Callable[[], Results | Refusal]:
             reply = serve(request)
         except Exception as error:
             reply = f"it cannot run this version of fmap's jobs: {error!r}"
-        return {"worker": get_worker().address, "refusal": reply} if isinstance(reply, str) else reply
+        return (
+            f"the worker at {get_worker().address} ran nothing: {reply}" if isinstance(reply, str) else reply
+        )
 
     return run

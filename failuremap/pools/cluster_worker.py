@@ -1,25 +1,55 @@
-"""What a Dask worker's thread does with a batch of jobs. Only built-in values travel."""
+"""What a Dask worker's thread does with a batch of tasks. Only built-in values pass the scheduler."""
 
 from __future__ import annotations
 
+import hashlib
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypedDict
 
 from failuremap.errors import FailureMapError
 from failuremap.pools.local_pool import LocalPool
-from failuremap.pools.plain_values import Batch, Plain, Results, plain_execution, size_of, work_from
+from failuremap.pools.pool import WrappedPool
+from failuremap.pools.worker_shift import Shift
 from failuremap.sandbox import choice
-from failuremap.sandbox.jobs import Execution, Work
+from failuremap.sandbox.backend import Deliver, Sandbox
+from failuremap.sandbox.jobs import Source, Work
 from failuremap.sandbox.options import RunOptions
 from failuremap.sizes import MIB
 
-# Past either, jobs that have not started go back to the client, which shares them out again.
+# Past either, tasks that have not started go back to the client, which shares them out again.
 _BATCH_SECONDS = 2
 _BATCH_OUTPUT = 4 * MIB
 _IDLE_SECONDS = 30
+
+
+class Request(TypedDict):
+    terms: dict[str, str]
+    build: str  # the fingerprint of the client's sandbox
+    options: dict[str, Any]
+    batch: bytes
+
+
+def terms_of(sandbox: Sandbox) -> dict[str, str]:
+    """What a worker must have in common with its client. It judges too, so that is all of our code."""
+    return sandbox.terms() | {"code for judging": _package_digest()}
+
+
+@cache
+def _package_digest() -> str:
+    files = sorted(path.read_bytes() for path in Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"\0".join(files)).hexdigest()[:16]
+
+
+class _OfAnotherBuild(WrappedPool):
+    """Marks executions, so that the client's cache does not keep them as its own."""
+
+    def submit(self, work: Work, deliver: Deliver) -> None:
+        super().submit(work, lambda run: deliver(replace(run, source=Source.ANOTHER_BUILD)))
 
 
 class _Station:
@@ -28,7 +58,7 @@ class _Station:
     def __init__(self, options: RunOptions) -> None:
         sandbox = choice.prepare(options)
         self.options = options
-        self.terms = sandbox.terms()
+        self.terms = terms_of(sandbox)
         self.fingerprint = sandbox.fingerprint()
         self.pool = LocalPool(sandbox)
         self.retirement: threading.Timer | None = None
@@ -38,37 +68,22 @@ _lock = threading.Lock()
 _idle: list[_Station] = []
 
 
-def serve(request: Batch) -> Results | str:
-    """Run a batch, or say why this worker refuses it."""
+def serve(request: Request) -> tuple[Any, ...] | str:
+    """The fields of the report on a batch, or why this worker refuses it."""
     try:
-        with _station(RunOptions(**request["options"], jobs=1)) as station:
+        with _station(RunOptions(**request["options"])) as station:
             for name, theirs in request["terms"].items():
                 if (ours := station.terms.get(name)) != theirs:
                     return f"its {name} is {ours}, but the client's is {theirs}"
-            jobs = list(map(work_from, request["jobs"]))
-            return {"fingerprint": station.fingerprint, "executions": _run(station.pool, jobs)}
+            is_the_same = station.fingerprint == request["build"]
+            shift = Shift(station.pool if is_the_same else _OfAnotherBuild(station.pool))
+            shift.take(request["batch"])
+            while shift.held:
+                shift.work()
+                shift.hand_back(0 if shift.bytes_to_report > _BATCH_OUTPUT else _BATCH_SECONDS)
+            return tuple(shift.report())
     except FailureMapError as error:
         return str(error)
-
-
-def _run(pool: LocalPool, jobs: list[Work]) -> list[Plain | None]:
-    results: list[Plain | None] = [None] * len(jobs)
-    outstanding, output = len(jobs), 0
-
-    def receive(position: int, run: Execution) -> None:
-        nonlocal outstanding, output
-        results[position] = plain_execution(run)
-        outstanding -= 1
-        output += size_of(results[position])
-
-    deadline = time.monotonic() + _BATCH_SECONDS
-    for position, job in enumerate(jobs):
-        pool.submit(job, partial(receive, position))
-    while outstanding:
-        pool.wait()
-        if output > _BATCH_OUTPUT or time.monotonic() > deadline:
-            outstanding -= pool.withdraw_unstarted()
-    return results
 
 
 @contextmanager

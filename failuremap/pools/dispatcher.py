@@ -1,4 +1,4 @@
-"""A thread that drives steps for any number of callers."""
+"""A thread that hands on the tasks of any number of callers."""
 
 from __future__ import annotations
 
@@ -9,25 +9,21 @@ from collections.abc import Iterable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from failuremap.errors import SandboxError
-from failuremap.pools.steps import Steps, most_open, start
+from failuremap.pools.tasks import Task, TaskRunner
 
-if TYPE_CHECKING:
-    from failuremap.pools.pool import Pool
-
-_Result = TypeVar("_Result")
-_Batch = deque[tuple[Steps[Any], "Future[Any]"]]
+_Batch = deque[tuple[Task, "Future[Any]"]]
 
 
 class Dispatcher:
-    """Runs callers' steps on a pool that it owns. Batches take turns, so a long one holds up no short one."""
+    """Gives callers' tasks to its own runner. Batches take turns, so a long one holds up no short one."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, runner: TaskRunner) -> None:
         self.has_stopped = False
-        self._pool = pool
-        self._inbox: queue.SimpleQueue[tuple[_Batch, bool] | None] = queue.SimpleQueue()
+        self._runner = runner
+        self._inbox: queue.SimpleQueue[tuple[_Batch, bool] | int | None] = queue.SimpleQueue()
         self._batches: deque[_Batch] = deque()
         self._to_run_alone: _Batch = deque()
         self._open: set[Future[Any]] = set()
@@ -36,15 +32,19 @@ class Dispatcher:
         self._thread = threading.Thread(target=self._serve, name="fmap-dispatcher", daemon=True)
         self._thread.start()
 
-    def submit(self, many: Iterable[Steps[_Result]], *, alone: bool = False) -> list[Future[_Result]]:
-        """Queue each of these steps, and return a future for each. One can be cancelled until it has started.
+    def expect(self, count: int) -> None:
+        """As `TaskRunner.expect`."""
+        self._inbox.put(count)
+
+    def submit(self, tasks: Iterable[Task], *, alone: bool = False) -> list[Future[Any]]:
+        """Queue each of these tasks, and return a future for each. One can be cancelled until it has started.
 
         With `alone`, each waits until nothing else is under way, and nothing else starts until it has ended.
         """
-        batch: _Batch = deque((steps, Future()) for steps in many)
+        batch: _Batch = deque((task, Future()) for task in tasks)
         futures = [future for _, future in batch]
         self._inbox.put((batch, alone))
-        self._pool.wake()
+        self._runner.wake()
         if self.has_stopped:
             self._fail(futures)
         return futures
@@ -52,21 +52,21 @@ class Dispatcher:
     def close(self) -> None:
         """End whatever is running. A finalizer may call this, in any thread."""
         self._inbox.put(None)
-        self._pool.wake()
+        self._runner.wake()
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
     def _serve(self) -> None:
         try:
-            with closing(self._pool):
+            with closing(self._runner):
                 while self._read_the_inbox():
                     self._start_more()
-                    self._pool.wait()
+                    self._runner.wait()
         except BaseException as error:
             self._cause = error
         self.has_stopped = True
         while not self._inbox.empty():
-            if message := self._inbox.get():
+            if isinstance(message := self._inbox.get(), tuple):
                 self._batches.append(message[0])
         waiting = (future for batch in (self._to_run_alone, *self._batches) for _, future in batch)
         self._fail([*self._open, *waiting])
@@ -77,32 +77,34 @@ class Dispatcher:
         Returns False once it is closed.
         """
         while not (self._open or self._batches or self._to_run_alone) or not self._inbox.empty():
-            if (message := self._inbox.get()) is None:
-                return False
-            batch, alone = message
-            if alone:
-                self._to_run_alone += batch
-            elif batch:
-                self._batches.appendleft(batch)
+            match self._inbox.get():
+                case None:
+                    return False
+                case int(count):
+                    self._runner.expect(count)
+                case batch, True:
+                    self._to_run_alone += batch
+                case batch, _ if batch:
+                    self._batches.appendleft(batch)
         return True
 
     def _start_more(self) -> None:
         while self._to_run_alone and not self._open:
-            steps, self._running_alone = self._to_run_alone.popleft()
-            self._start(steps, self._running_alone)
+            task, self._running_alone = self._to_run_alone.popleft()
+            self._start(task, self._running_alone)
         if self._to_run_alone or self._running_alone in self._open:
             return
-        while self._batches and len(self._open) < most_open(self._pool):
+        while self._batches and len(self._open) < self._runner.room:
             batch = self._batches.popleft()
-            steps, future = batch.popleft()
+            task, future = batch.popleft()
             if batch:
                 self._batches.append(batch)
-            self._start(steps, future)
+            self._start(task, future)
 
-    def _start(self, steps: Steps[Any], future: Future[Any]) -> None:
+    def _start(self, task: Task, future: Future[Any]) -> None:
         if future.set_running_or_notify_cancel():
             self._open.add(future)
-            start(self._pool, steps, partial(self._conclude, future))
+            self._runner.delegate(task, partial(self._conclude, future))
 
     def _conclude(self, future: Future[Any], result: object) -> None:
         self._open.remove(future)

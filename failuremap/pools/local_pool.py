@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from types import TracebackType
@@ -28,8 +28,8 @@ class LocalPool:
     delivered only in the caller's thread.
     """
 
-    def __init__(self, sandbox: Sandbox) -> None:
-        self._backend = sandbox.new_backend(sandbox.options.jobs or usable_cores())
+    def __init__(self, sandbox: Sandbox, jobs: int | None = None) -> None:
+        self._backend = sandbox.new_backend(jobs or sandbox.options.jobs or usable_cores())
         self.width = self._backend.slots
         self.appetite = 2 * self.width + _RUNS_AHEAD
         self._queue: deque[Ticket] = deque()
@@ -74,12 +74,15 @@ class LocalPool:
         self._is_woken = True
         self._backend.wake()
 
-    def withdraw_unstarted(self) -> int:
-        """Forget the work that has had no try yet, and count it."""
+    def withdraw(self, works: Sequence[Work]) -> bool:
         with self._lock:
-            waiting = len(self._queue)
-            self._queue = deque(ticket for ticket in self._queue if ticket.started)
-            return waiting - len(self._queue)
+            asked = set(map(id, works))
+            unstarted = [ticket for ticket in self._queue if id(ticket.work) in asked and not ticket.started]
+            if len(unstarted) != len(works):
+                return False
+            for ticket in unstarted:
+                self._queue.remove(ticket)
+            return True
 
     def _stand_in(self) -> None:
         while not self._closed.wait(2 * LOOK_INTERVAL):

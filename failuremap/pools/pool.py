@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from failuremap.sandbox.backend import Deliver
@@ -21,6 +21,9 @@ class Pool(Protocol):
         """How much work should be outstanding for it to run at its best."""
 
     def submit(self, work: Work, deliver: Deliver) -> None: ...
+
+    def withdraw(self, works: Sequence[Work]) -> bool:
+        """Forget all of this work if none of it has started, and say whether it did."""
 
     def wait(self) -> None:
         """Return once something has been delivered, the appetite has grown, or `wake` has been called."""
@@ -47,6 +50,9 @@ class WrappedPool:
 
     def submit(self, work: Work, deliver: Deliver) -> None:
         self._inner.submit(work, deliver)
+
+    def withdraw(self, works: Sequence[Work]) -> bool:
+        return self._inner.withdraw(works)
 
     def wait(self) -> None:
         self._inner.wait()

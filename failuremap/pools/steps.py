@@ -12,32 +12,35 @@ from failuremap.sandbox.jobs import Execution, Work
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool
 
+_Asked = TypeVar("_Asked")
+_Answer = TypeVar("_Answer")
 _Result = TypeVar("_Result")
 Steps = Generator[Sequence[Work], list[Execution], _Result]
 _OPEN_PER_SLOT = 2  # so that a slot has more work queued while its last result is handled
 
 
-def start(pool: Pool, steps: Steps[_Result], conclude: Callable[[_Result], None]) -> None:
-    """Submit the generator's work to the pool, step by step, and call `conclude` with what it returns."""
-    _advance(pool, steps, conclude, None)
-
-
-def _advance(pool: Pool, steps: Steps[Any], conclude: Callable[[Any], None], sent: Any) -> None:
+def start(
+    submit: Callable[[_Asked, Callable[[_Answer], None]], None],
+    steps: Generator[Sequence[_Asked], list[_Answer], _Result],
+    conclude: Callable[[_Result], None],
+    sent: Any = None,
+) -> None:
+    """Submit what the generator yields, step by step, and call `conclude` with what it returns."""
     try:
         while not (works := steps.send(sent)):
             sent = []
     except StopIteration as end:
         conclude(end.value)
         return
-    received: dict[int, Execution] = {}
+    received: dict[int, _Answer] = {}
 
-    def receive(position: int, execution: Execution) -> None:
-        received[position] = execution
+    def receive(position: int, answer: _Answer) -> None:
+        received[position] = answer
         if len(received) == len(works):
-            _advance(pool, steps, conclude, [received[position] for position in range(len(works))])
+            start(submit, steps, conclude, [received[position] for position in range(len(works))])
 
     for position, work in enumerate(works):
-        pool.submit(work, partial(receive, position))
+        submit(work, partial(receive, position))
 
 
 def most_open(pool: Pool) -> int:
@@ -52,7 +55,7 @@ def _as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[i
     while True:
         for position, steps in islice(waiting, max(0, most_open(pool) - unfinished)):
             unfinished += 1
-            start(pool, steps, partial(finished.__setitem__, position))
+            start(pool.submit, steps, partial(finished.__setitem__, position))
         if not unfinished:
             return
         if not finished:
@@ -64,9 +67,13 @@ def _as_finished(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[tuple[i
 
 def streamed(pool: Pool, many: Iterable[Steps[_Result]]) -> Iterator[_Result]:
     """Yield each generator's result in input order, as soon as it and all before it have finished."""
+    return by_position(_as_finished(pool, many))
+
+
+def by_position(results: Iterable[tuple[int, _Result]]) -> Iterator[_Result]:
     early: dict[int, _Result] = {}
     due = 0
-    for position, result in _as_finished(pool, many):
+    for position, result in results:
         early[position] = result
         while due in early:
             yield early.pop(due)
@@ -90,7 +97,9 @@ def executions_of(works: Sequence[Work]) -> Steps[list[Execution]]:
     return (yield works)
 
 
-def together(many: Iterable[Steps[_Result]]) -> Steps[list[_Result]]:
+def together(
+    many: Iterable[Generator[Sequence[_Asked], list[_Answer], _Result]],
+) -> Generator[Sequence[_Asked], list[_Answer], list[_Result]]:
     """Run the generators side by side, submitting their next steps at once, and return their results."""
     unfinished = dict(enumerate(many))
     results: dict[int, _Result] = {}

@@ -8,34 +8,24 @@ import re
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from failuremap.corpus.loader import load
-from failuremap.corpus.pointer_lines import located
+from failuremap.corpus.loader import entry_in, unparsed
 from failuremap.errors import InputError, SandboxError
 from failuremap.pools import steps
+from failuremap.pools.in_process import InProcess
 from failuremap.pools.pool import CountingPool
-from failuremap.pools.steps import Steps, together
-from failuremap.record.digests import CaseDigest
-from failuremap.record.findings import Code, Finding
-from failuremap.record.record import Record, Rejected, Stage
+from failuremap.pools.pool_choice import Pools
+from failuremap.record.record import Record, Rejected
 from failuremap.sandbox import choice
-from failuremap.sandbox.jobs import Execution, Job, Source
-from failuremap.sandbox.options import RECORDED, Capabilities, Runner, RunOptions
-from failuremap.sizes import MIB
-from failuremap.verifying.consistency import inspect, status
-from failuremap.verifying.reproduction import needs_the_reference, python_version, reproduction
-from failuremap.verifying.rows import Report, Row, Status, Summary
+from failuremap.sandbox.jobs import Execution, Job
+from failuremap.sandbox.options import RECORDED, Runner, RunOptions
+from failuremap.verifying.procedure import Procedure
+from failuremap.verifying.row_stream import Item, RowStream
+from failuremap.verifying.rows import Report, Row, Summary
 
-if TYPE_CHECKING:
-    from failuremap.pools.pool import Pool
-
-# How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
-_TEXT_AHEAD = 32 * MIB
-_ROWS_AHEAD = 10_000
 _MINOR_VERSION = re.compile(r"3\.(9|[1-9][0-9])(?![0-9])")
 _ONE_SEED = (
     "{} has one fixed hash seed, so repeated runs could not check "
@@ -86,13 +76,17 @@ def verify(
         scheduler=scheduler,
         by_record=True,
     )
-    rows = tuple(verifier.rows(entries_of(records)))
+    rows = tuple(verifier.rows(_items_of(records)))
     return Report(verifier.environment, rows, reduce(Summary.including, rows, Summary()))
 
 
 def entries_of(records: Records) -> Iterator[Record | Rejected]:
+    return map(entry_in, _items_of(records))
+
+
+def _items_of(records: Records) -> Iterator[Item]:
     for item in [records] if isinstance(records, str | os.PathLike | Record | Rejected) else records:
-        yield from [item] if isinstance(item, Record | Rejected) else load(item)
+        yield from [item] if isinstance(item, Record | Rejected) else unparsed([os.fspath(item)], None)
 
 
 class Verifier:
@@ -123,9 +117,8 @@ class Verifier:
         self.sandbox = choice.prepare(replace(options, python=None) if self._is_by_record else options)
         self._another = partial(Verifier, repeat=repeat, strict=strict, cache=cache, scheduler=scheduler)
         self._by_program: dict[tuple[str, tuple[str, ...]], Verifier] = {}
-        from failuremap.pools.pool_choice import pool_maker
-
-        self.new_pool = pool_maker(self.sandbox, cache if repeat == 1 else None, scheduler)
+        pools = Pools(self.sandbox, cache if repeat == 1 else None, scheduler)
+        self.new_pool, self.new_runner = pools.new_pool, pools.new_runner
         self.strict = strict
         self.environment = self.sandbox.environment
         self._capabilities = capabilities = self.sandbox.capabilities
@@ -174,7 +167,7 @@ class Verifier:
                     return self._another(replace(self.sandbox.options, python=program))
         return self
 
-    def rows(self, entries: Iterable[Record | Rejected]) -> Generator[Row, None, None]:
+    def rows(self, entries: Iterable[Item]) -> Generator[Row, None, None]:
         """Yield each entry's verdict, in input order.
 
         Under `--python recorded`, one interpreter runs at a time, so that `jobs` holds. Each keeps its
@@ -182,12 +175,13 @@ class Verifier:
         """
         first_claims: dict[str, str] = {}
         with ExitStack() as stack:
-            pools = {self: stack.enter_context(closing(self.new_pool()))}
-            turns = groupby(entries, lambda item: self.for_record(item) if isinstance(item, Record) else self)
+            runners = {self: stack.enter_context(closing(self.new_runner()))}
+            items = map(entry_in, entries) if self._is_by_record else entries
+            turns = groupby(items, lambda item: self.for_record(item) if isinstance(item, Record) else self)
             for verifier, turn in turns:
-                if verifier not in pools:
-                    pools[verifier] = stack.enter_context(closing(verifier.new_pool()))
-                for row in _Batch(pools[verifier], verifier.procedure, first_claims).rows(turn):
+                if verifier not in runners:
+                    runners[verifier] = stack.enter_context(closing(verifier.new_runner()))
+                for row in RowStream(runners[verifier], verifier.procedure, first_claims).rows(turn):
                     yield replace(row, python=verifier.environment.python) if self._is_by_record else row
 
 
@@ -195,112 +189,5 @@ def in_phase(phase: str, verifier: Verifier, progress: Progress) -> Verifier:
     """The same verifier, whose runs are told to `progress` under this name."""
     telling = copy.copy(verifier)
     telling.new_pool = lambda: CountingPool(verifier.new_pool(), partial(progress, phase))
+    telling.new_runner = lambda: InProcess(telling.new_pool())
     return telling
-
-
-@dataclass(frozen=True, slots=True)
-class Procedure:
-    """How the records of one batch are judged."""
-
-    runner: Runner
-    capabilities: Capabilities
-    repeat: int
-    strict: bool
-    python: str
-
-    def row(self, entry: Record | Rejected, earlier: Sequence[Finding] = ()) -> Steps[Row]:
-        """Inspect and run one record, and return its verdict.
-
-        `earlier` are findings that the batch already has.
-        """
-        if isinstance(entry, Rejected):
-            placed = (*entry.findings, *located(earlier, "", entry.id_line or entry.origin.line))
-            return Row(entry.id, entry.origin, Status.FAILED, CaseDigest.UNCHECKED, placed)
-        inspection = inspect(entry)
-        rounds = yield from together(map(self._rounds, inspection.runnable))
-        findings = [*earlier, *inspection.findings]
-        stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
-        for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
-            findings += reproduction(stage, deciding, self.capabilities, stdout_agrees=stdout_agrees)
-        findings += python_version(entry, findings, self.python)
-        sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
-        return Row(
-            entry.id,
-            entry.origin,
-            status(findings, strict=self.strict),
-            inspection.case_digest,
-            located(findings, entry.text, entry.origin.line),
-            cached=sources == {Source.CACHE},
-        )
-
-    def _rounds(self, stage: Stage) -> Steps[list[list[Execution]]]:
-        """Run a stage once for each seed.
-
-        If the reference runner must decide a mismatch, a second round by that runner follows.
-        """
-        source, seeds = stage.source.encode(), range(self.repeat)
-        runs = yield [Job(source, self.runner, seed) for seed in seeds]
-        reference = self.capabilities.reference_runner
-        if self.runner != reference and needs_the_reference(stage, runs):
-            return [runs, (yield [Job(source, reference, seed) for seed in seeds])]
-        return [runs]
-
-
-class _Batch:
-    """The records that have been read and whose rows have not been given out yet."""
-
-    def __init__(self, pool: Pool, procedure: Procedure, first_claims: dict[str, str]) -> None:
-        self._pool = pool
-        self._procedure = procedure
-        self._first_claims = first_claims
-        self._admitted = self._given = 0
-        self._open_text = 0
-        self._rows: dict[int, Row] = {}
-
-    def rows(self, entries: Iterable[Record | Rejected]) -> Iterable[Row]:
-        for entry in entries:
-            self.admit(entry)
-            yield from self.due_rows()
-            while self.is_full:
-                self._pool.wait()
-                yield from self.due_rows()
-        while not self.is_empty:
-            self._pool.wait()
-            yield from self.due_rows()
-
-    @property
-    def is_empty(self) -> bool:
-        return self._given == self._admitted
-
-    @property
-    def is_full(self) -> bool:
-        unjudged = self._admitted - self._given - len(self._rows)
-        return (
-            unjudged * 2 * self._procedure.repeat >= self._pool.appetite  # a record has two stages or more
-            or self._open_text > _TEXT_AHEAD
-            or len(self._rows) > _ROWS_AHEAD
-        )
-
-    def admit(self, entry: Record | Rejected) -> None:
-        position, size = self._admitted, len(entry.text) if isinstance(entry, Record) else 0
-        self._admitted += 1
-        self._open_text += size
-        judging = self._procedure.row(entry, self._claim_id(entry))
-        steps.start(self._pool, judging, partial(self._conclude, position, size))
-
-    def due_rows(self) -> Iterable[Row]:
-        while self._given in self._rows:
-            self._given += 1
-            yield self._rows.pop(self._given - 1)
-
-    def _conclude(self, position: int, text_size: int, row: Row) -> None:
-        self._open_text -= text_size
-        self._rows[position] = row
-
-    def _claim_id(self, entry: Record | Rejected) -> list[Finding]:
-        if entry.id is None:
-            return []
-        if (first := self._first_claims.get(entry.id)) is not None:
-            return [Finding(Code.DUPLICATE_ID, f"this id is already used by {first}", "/id")]
-        self._first_claims[entry.id] = str(entry.origin)
-        return []

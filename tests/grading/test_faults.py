@@ -12,6 +12,7 @@ import pytest
 
 import failuremap
 from failuremap.pools.dispatcher import Dispatcher
+from failuremap.pools.tasks import Task
 from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier
@@ -100,10 +101,13 @@ def test_steps_that_are_to_run_alone_have_nothing_beside_them():
         yield [Job(b"import time; time.sleep(0.05)")]
         events.append(name)
 
-    with closing(Dispatcher(Verifier(RunOptions(jobs=2)).new_pool())) as dispatcher:
-        futures = dispatcher.submit(map(steps, "ab"))
+    def tasks(names):
+        return [Task(steps, (name,)) for name in names]
+
+    with closing(Dispatcher(Verifier(RunOptions(jobs=2)).new_runner())) as dispatcher:
+        futures = dispatcher.submit(tasks("ab"))
         eventually(lambda: events)
-        futures += dispatcher.submit(map(steps, "XY"), alone=True) + dispatcher.submit(map(steps, "cd"))
+        futures += dispatcher.submit(tasks("XY"), alone=True) + dispatcher.submit(tasks("cd"))
         for future in futures:
             future.result(100)
     before, _, after = "".join(events).partition("XXYY")

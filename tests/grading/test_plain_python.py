@@ -3,7 +3,6 @@
 import contextlib
 import io
 import textwrap
-from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -11,10 +10,12 @@ from hypothesis import strategies as st
 
 import failuremap
 from failuremap.grading import repair_grading
-from failuremap.grading.exam_making import ExamMaker
+from failuremap.grading.exam_making import ExamMaker, packed
 from failuremap.grading.oracles import Oracles
-from failuremap.grading.repair_grading import Reply, grade_replies
+from failuremap.grading.repair_grading import grading
 from failuremap.pools import steps
+from failuremap.pools.in_process import InProcess
+from failuremap.pools.tasks import carried_out
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier
 from tests.support import pythons
@@ -238,11 +239,10 @@ def grades_of(tmp_path_factory):
 
     def grades(record, replies):
         (entry,) = failuremap.load(save(tmp_path_factory.mktemp("kind"), record))
-        exam = run_alone(exam_maker.exam_for(entry))
-        return grade_replies((Reply(entry.id, [reply], exam) for reply in replies), run_all, run_alone)
+        exam = packed(steps.run(pool, exam_maker.exam_for(entry)))
+        return carried_out(InProcess(pool), grading(entry.id, ([reply] for reply in replies), exam))
 
     with contextlib.closing(exam_maker.new_pool()) as pool:
-        run_all, run_alone = partial(steps.in_order, pool), partial(steps.run, pool)
         yield grades
 
 

@@ -3,15 +3,14 @@ import marshal
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import failuremap
-from failuremap.pools.cache import Store
-from failuremap.pools.plain_values import plain_work, work_from
+from failuremap.pools.cache import Store, plain_work
 from failuremap.sandbox.jobs import Ending, Execution, GuestProgram, Job, Pair, Replay
 from failuremap.sandbox.options import Runner
 from tests.support import pythons
@@ -90,12 +89,18 @@ def test_the_key_covers_what_a_run_depends_on(tmp_path, cache):
     assert not is_cached("--allow-unconfined", env={"FMAP_LANDLOCK_ABI": "0"})
 
 
-def test_all_of_a_job_travels_and_is_in_its_key():
+def test_all_of_a_job_is_in_its_key():
     guest = GuestProgram("module:Class", True, True, True, "source")
     job = Job(b"source", Runner.SPAWN, 1, guest, 2, b"companion", ("payload", {"of": [1]}))
-    assert all(getattr(item, field.name) != field.default for item in (job, guest) for field in fields(item))
-    for work in (job, Pair(job, Job(b"")), Replay(job, (((b"sent",), (b"awaited",)),))):
-        assert work_from(marshal.loads(marshal.dumps(plain_work(work)))) == work
+
+    def others(item):
+        """For each field, the item with another value there."""
+        return [replace(item, **{field.name: None}) for field in fields(item)]
+
+    jobs = [job, *others(job), *(replace(job, guest=other) for other in others(guest))]
+    rounds = [(), (((b"sent",), (b"awaited",)),), (((b"sent", b"awaited"), ()),)]
+    works = [*jobs, Pair(job, Job(b"")), Pair(Job(b""), job), *(Replay(job, own) for own in rounds)]
+    assert len({marshal.dumps(plain_work(work), 2) for work in works}) == len(works)
 
 
 def test_repeat_neither_reads_nor_writes_and_the_gate_takes_no_cache(tmp_path, cache):
@@ -160,7 +165,7 @@ STORED = {bytes([n]) * 32: Execution(Ending.EXITED, n, b"out\xff" * n, b"err" * 
 
 
 def contents(folder):
-    with closing(Store(folder)) as store:
+    with closing(Store(folder, b"a reader")) as store:
         found = {key: store.get(key) for key in STORED}
     return {key: (run.exit_code, run.stdout, run.stderr) for key, run in found.items() if run}
 

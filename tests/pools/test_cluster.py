@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 import failuremap
-from failuremap.pools.cluster import ClusterPool
+from failuremap.pools.on_workers import OnWorkers
 from tests.support.cluster import Cluster
 from tests.support.records import ROOT, misbehaving, numbered, published, recorded, save, script, set_source
 from tests.support.running import (
@@ -76,6 +76,28 @@ def test_the_grades_are_the_local_ones(shared, tmp_path):
     assert [item["passed_variants"] for item in json.loads(remote.stdout)["samples"]] == [True, False, True]
 
 
+def test_an_oracle_travels_with_its_task(shared, tmp_path):
+    oracle = "def valid(base, span): return True\ndef solve(base, span): return [x - base for x in span]\n"
+    (tmp_path / "FA-99646.py").write_text(oracle)
+    reply = "return [x - base if abs(x) < 12 else 0 for x in span]"
+    (tmp_path / "samples.jsonl").write_text(json.dumps({"task_id": "FA-99646", "solution": reply}))
+    arguments = [
+        "score",
+        "samples.jsonl",
+        "--records",
+        ROOT / "records",
+        "--oracles",
+        ".",
+        "--format",
+        "json",
+    ]
+    remote = fmap(*arguments, "--scheduler", shared.address, cwd=tmp_path).stdout
+    assert (remote, json.loads(remote)["samples"][0]["basis"]) == (
+        fmap(*arguments, cwd=tmp_path).stdout,
+        "extra",
+    )
+
+
 def test_the_verdicts_are_the_local_ones(shared, tmp_path):
     odd = [
         "import os; os.abort()",
@@ -121,16 +143,16 @@ def test_a_cache_keeps_what_workers_ran(shared, tmp_path):
 
 
 def test_a_worker_hands_back_the_scripts_behind_slow_ones_and_they_still_run(shared, tmp_path, monkeypatch):
-    handed_back, receive = [], ClusterPool._receive
+    handed_back, receive = [], OnWorkers._take_in
 
-    def counting(pool, batch, reply):
-        handed_back.append(reply["executions"].count(None))
-        receive(pool, batch, reply)
+    def counting(runner, sent):
+        handed_back.extend(sent.handed_back)
+        receive(runner, sent)
 
-    monkeypatch.setattr(ClusterPool, "_receive", counting)
+    monkeypatch.setattr(OnWorkers, "_take_in", counting)
     corpus = save(tmp_path, *numbered([misbehaving("import time; time.sleep(2.1)")] + [published()] * 40))
     assert failuremap.verify(corpus, scheduler=shared.address).summary.verified == 41
-    assert sum(handed_back) > 0
+    assert handed_back
 
 
 def test_a_lost_workers_script_runs_again_on_another(cluster, tmp_path):
@@ -182,12 +204,16 @@ def test_a_worker_that_differs_runs_nothing(cluster, tmp_path):
     other = tmp_path / "other/failuremap"
     shutil.copytree(ROOT / "failuremap", other)
     (other / "version.py").write_text("__version__ = '99'")
+    shutil.copytree(ROOT / "failuremap", lenient := tmp_path / "lenient/failuremap")
+    with open(lenient / "verifying/reproduction.py", "a") as rules:
+        rules.write("def reproduction(*_, **__): return []")
     (tmp_path / "none").mkdir()
     (tmp_path / "none/failuremap.py").touch()
     for env, options, words in [
         ({"FMAP_LANDLOCK_ABI": "0"}, {}, "cannot be confined"),
         ({"FMAP_LANDLOCK_ABI": "0"}, {"allow_unconfined": True}, "its confinement is seccomp"),
         ({"PYTHONPATH": str(other.parent)}, {}, "its fmap is 99"),
+        ({"PYTHONPATH": str(lenient.parent)}, {}, "its code for judging is"),
         ({"PYTHONPATH": str(tmp_path / "none")}, {}, "ModuleNotFoundError"),
     ]:
         worker = cluster.add_worker("--no-nanny", **env)
