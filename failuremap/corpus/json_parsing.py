@@ -148,7 +148,7 @@ def _parse_text(text: str, origin: Origin) -> Document | Rejected:
     except _RepeatedKeyError:
         *parents, key = next(_repeated_keys(json.loads(text, object_pairs_hook=tuple)))
         finding = Finding(Code.UNREADABLE, f"the key {brief(key)} appears twice", pointer(*parents, key))
-        return Rejected(None, origin, located([finding], text, origin.line))
+        return Rejected(None, origin, located([finding], text, origin.line, origin.column))
     if too_deep(data):
         return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
     return Document(origin, text, data)
@@ -168,7 +168,7 @@ def _repeated_keys(value: Any) -> Iterator[tuple[str | int, ...]]:
 def _unreadable(piece: Piece, text: str, offset: int, cause: str) -> Rejected:
     lines_down = text.count("\n", 0, offset)
     line = piece.origin.line + lines_down
-    column = offset - text.rfind("\n", 0, offset) if lines_down else piece.column + offset
+    column = offset - text.rfind("\n", 0, offset) if lines_down else piece.origin.column + offset
     return _refuse(piece.origin, Code.UNREADABLE, f"line {line}, column {column}: {cause}", line)
 
 

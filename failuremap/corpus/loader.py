@@ -126,7 +126,7 @@ def validated(document: Document | Rejected) -> Record | Rejected:
     if findings := schema_findings(document.data) or _too_many_stages(document.data):
         text, origin = document.text, document.origin
         id_line = line_of("/id", text, origin.line) if document.id else None
-        return Rejected(document.id, origin, located(findings, text, origin.line), id_line)
+        return Rejected(document.id, origin, located(findings, text, origin.line, origin.column), id_line)
     return as_record(document)
 
 

@@ -18,11 +18,10 @@ MAX_RECORD_BYTES = 16 * MIB
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """The UTF-8 bytes that should hold one record. They start in `column` of their origin's line."""
+    """The UTF-8 bytes that should hold one record."""
 
     origin: Origin
     raw: bytes
-    column: int = 1
 
     @property
     def digest(self) -> bytes:
@@ -45,8 +44,8 @@ class Gap:
         return cls(origin, Finding(Code.UNREADABLE, cause, line=origin.line), digest)
 
 
-# Given the parts, origin and column of a piece that is too large for a record, it makes what it can of them.
-Salvage = Callable[[Iterable[bytes], Origin, int], Piece]
+# Given the parts and origin of a piece that is too large for a record, it makes what it can of them.
+Salvage = Callable[[Iterable[bytes], Origin], Piece]
 
 
 class BrokenStreamError(Exception):

@@ -47,19 +47,24 @@ def line_of(pointer: str, text: str, first_line: int) -> int:
 class _Locator:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._containers: dict[int, dict[str, _Member]] = {}
+        self._containers: dict[int, tuple[dict[str, _Member], Iterator[tuple[str, _Member]]]] = {}
 
     def offset(self, pointer: str) -> int:
         top = self._skip(0)
         here = _Member(top, top)
         for step in pointer.split("/")[1:]:
-            if here.value not in self._containers:
-                self._containers[here.value] = dict(self._members(here.value))
-            member = self._containers[here.value].get(step.replace("~1", "/").replace("~0", "~"))
+            member = self._member(here.value, step.replace("~1", "/").replace("~0", "~"))
             if member is None:
                 break
             here = member
         return here.start
+
+    def _member(self, container: int, key: str) -> _Member | None:
+        """A container is read only as far as is needed."""
+        seen, rest = self._containers.setdefault(container, ({}, self._members(container)))
+        while key not in seen and (following := next(rest, None)):
+            seen[following[0]] = following[1]
+        return seen.get(key)
 
     def _members(self, container: int) -> Iterator[tuple[str, _Member]]:
         text = self._text

@@ -94,7 +94,7 @@ class Splitter:
 
         The line's brackets are not matched, so a damaged line is found just as a whole one is.
         """
-        cursor, origin, column = self._cursor, self._here(), self._cursor.column
+        cursor, origin = self._cursor, self._here()
         is_array = cursor.peek() == b"["
         line, held, keys = cursor.until(_LINE_FEED), bytearray(), 0
         for part in line:
@@ -103,7 +103,7 @@ class Splitter:
             if keys > 1 or (is_array and (keys or len(held) > MIB)):
                 break
             if len(held) > MAX_RECORD_BYTES:
-                return self._too_large(held, line, origin, column)
+                return self._too_large(held, line, origin)
         else:
             raw = bytes(held)
             for blank in cursor.until(_NOT_BLANK):
@@ -114,8 +114,8 @@ class Splitter:
             is_last_of_many = not follows and (self._count or not is_array)
             goes_on = raw.rstrip().endswith(_GOES_ON) and not _NO_ARRAY_OF_RECORDS.match(raw)
             if is_last_of_many or (follows in (b"{", b"[", _BOM_START) and not goes_on):
-                return Piece(origin, raw, column)
-        cursor.go_back(bytes(held), origin.line, column)
+                return Piece(origin, raw)
+        cursor.go_back(bytes(held), origin.line, origin.column)
         return None
 
     def _elements(self) -> Iterator[Piece | Gap]:
@@ -149,25 +149,25 @@ class Splitter:
 
         If it never closes, it ends before the next line that starts with `{` at the same indentation.
         """
-        cursor, origin, column = self._cursor, self._here(), self._cursor.column
+        cursor, origin = self._cursor, self._here()
         parts, held = chain(cursor.value(), cursor.until(_NOT_BLANK)), bytearray()
         for part in parts:
             held += part
             if len(held) > MAX_RECORD_BYTES:
                 break
         if not cursor.closed_an_object:
-            if found := re.search(rb"\n[ \t]{%d}\{" % min(column - 1, 1000), held):
+            if found := re.search(rb"\n[ \t]{%d}\{" % min(origin.column - 1, 1000), held):
                 line = origin.line + held.count(b"\n", 0, found.start() + 1)
                 cursor.go_back(bytes(held[found.start() + 1 :]), line, 1)
-                return Piece(origin, bytes(held[: found.start()]), column)
+                return Piece(origin, bytes(held[: found.start()]))
             if len(held) <= MAX_RECORD_BYTES and held.count(RECORD_KEY) > 1:
                 raise BrokenStreamError(
-                    f"the record that starts at line {origin.line}, column {column} lacks a closing bracket "
-                    f"or quote; {_UNREAD}"
+                    f"the record that starts at line {origin.line}, column {origin.column} lacks a "
+                    f"closing bracket or quote; {_UNREAD}"
                 )
         if len(held) > MAX_RECORD_BYTES:
-            return self._too_large(held, parts, origin, column)
-        return Piece(origin, bytes(held), column)
+            return self._too_large(held, parts, origin)
+        return Piece(origin, bytes(held))
 
     def _blanks(self) -> Iterator[Gap]:
         if self._cursor.peek().isspace() and isinstance(
@@ -184,8 +184,8 @@ class Splitter:
             yield self._cursor.step()
 
     def _here(self) -> Origin:
-        source = self._source
-        return Origin(source.path, source.member, self._count, self._cursor.line, source.packed)
+        source, cursor = self._source, self._cursor
+        return Origin(source.path, source.member, self._count, cursor.line, source.packed, cursor.column)
 
     def _fault(self, cause: str, *, is_final: bool = False) -> Gap:
         """A `Gap` for a fault at the cursor. `is_final` means that the rest of the file is not read.
@@ -197,17 +197,17 @@ class Splitter:
         return Gap.unreadable(replace(self._here(), index=None), f"{place}: {cause}", digest)
 
     def _take(self, parts: Iterator[bytes]) -> Piece | Gap:
-        origin, column, held = self._here(), self._cursor.column, bytearray()
+        origin, held = self._here(), bytearray()
         for part in parts:
             held += part
             if len(held) > MAX_RECORD_BYTES:
-                return self._too_large(held, parts, origin, column)
-        return Piece(origin, bytes(held), column)
+                return self._too_large(held, parts, origin)
+        return Piece(origin, bytes(held))
 
-    def _too_large(self, held: bytearray, rest: Iterator[bytes], origin: Origin, column: int) -> Piece | Gap:
+    def _too_large(self, held: bytearray, rest: Iterator[bytes], origin: Origin) -> Piece | Gap:
         parts = chain(in_chunks(held), rest)
         if self._salvage and held.startswith(b"{"):
-            return self._salvage(parts, origin, column)
+            return self._salvage(parts, origin)
         return self._pass_over(parts, origin)
 
     def _pass_over(self, parts: Iterable[bytes], origin: Origin) -> Gap:

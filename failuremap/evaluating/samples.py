@@ -110,18 +110,18 @@ def _parsed(piece: Piece | Gap) -> Document | Rejected:
     whole = parse(piece, is_a_sample=True)
     if isinstance(whole, Document) or isinstance(piece, Gap):
         return whole
-    thin = parse(_thinned_piece(in_chunks(piece.raw), piece.origin, piece.column), is_a_sample=True)
+    thin = parse(_thinned_piece(in_chunks(piece.raw), piece.origin), is_a_sample=True)
     is_damaged = isinstance(thin, Rejected) and whole.findings[0].code is Code.UNREADABLE
     return whole if is_damaged else thin  # only the whole line has the true column
 
 
-def _thinned_piece(chunks: Iterable[bytes], origin: Origin, column: int) -> Piece:
+def _thinned_piece(chunks: Iterable[bytes], origin: Origin) -> Piece:
     if (raw := _thinned(chunks)) is None:
         raise InputError(
             f"{origin.path}:{origin.line}: a line of samples may hold at most {MAX_STRINGS:,} strings and "
             f"{size_text(MAX_THINNED_BYTES)}, besides its logprobs"
         )
-    return Piece(origin, raw, column)
+    return Piece(origin, raw)
 
 
 def _samples(data: Any, path: str, line: int) -> list[Sample]:

@@ -11,6 +11,7 @@ from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected, Stage
 from failuremap.sandbox.jobs import Execution, Job, Source
 from failuremap.sandbox.options import Capabilities, Runner
+from failuremap.verifying.causes import root_causes
 from failuremap.verifying.consistency import inspect, status
 from failuremap.verifying.reproduction import needs_the_reference, python_version, reproduction
 from failuremap.verifying.rows import Row, Status
@@ -36,6 +37,7 @@ class Procedure:
         stdout_agrees = all(finding.code is not Code.INCONSISTENT for finding in inspection.findings)
         for stage, (*_, deciding) in zip(inspection.runnable, rounds, strict=True):
             findings += reproduction(stage, deciding, self.capabilities, stdout_agrees=stdout_agrees)
+        findings = root_causes(findings)
         findings += python_version(entry, findings, self.python)
         sources = {run.source for of_a_stage in rounds for runs in of_a_stage for run in runs}
         return Row(
@@ -43,7 +45,7 @@ class Procedure:
             entry.origin,
             status(findings, strict=self.strict),
             inspection.case_digest,
-            located(findings, entry.text, entry.origin.line),
+            located(findings, entry.text, entry.origin.line, entry.origin.column),
             cached=sources == {Source.CACHE},
         )
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from failuremap.corpus.loader import entry_in, size_of
 from failuremap.corpus.pieces import Gap, Piece
-from failuremap.corpus.pointer_lines import line_of
+from failuremap.corpus.pointer_lines import located
 from failuremap.pools.steps import Steps
 from failuremap.pools.tasks import Task, TaskRunner
 from failuremap.record.findings import Code, Finding
@@ -18,19 +18,21 @@ from failuremap.verifying.procedure import Procedure
 from failuremap.verifying.rows import Row, Status
 
 Item = Piece | Gap | Record | Rejected
-_Judged = tuple[Row, int, bool]  # with the line of its id, and whether it was rejected
+_Judged = tuple[Row, int | None, int | None]  # with the line and column of its id
 # How far reading may get ahead: in text, and of a slow record that holds up the rows after it.
 _TEXT_AHEAD = 64 * MIB
 _ROWS_AHEAD = 10_000
 _APPETITES_AHEAD = 20
+_ID_IS_TAKEN = Finding(Code.DUPLICATE_ID, "", "/id")
 
 
 def _judged(procedure: Procedure, item: Item) -> Steps[_Judged]:
     entry = entry_in(item)
     row = yield from procedure.row(entry)
     if isinstance(entry, Rejected):
-        return row, entry.id_line or entry.origin.line, True
-    return row, line_of("/id", entry.text, entry.origin.line), False
+        return row, entry.id_line or entry.origin.line, None
+    (place,) = located([_ID_IS_TAKEN], entry.text, entry.origin.line, entry.origin.column)
+    return row, place.line, place.column
 
 
 class RowStream:
@@ -80,12 +82,11 @@ class RowStream:
             self._given += 1
             yield self._with_its_id_claimed(*self._judged.pop(self._given - 1))
 
-    def _with_its_id_claimed(self, row: Row, id_line: int, is_rejected: bool) -> Row:
+    def _with_its_id_claimed(self, row: Row, line: int | None, column: int | None) -> Row:
         if row.id is None:
             return row
         if (first := self._first_claims.get(row.id)) is None:
             self._first_claims[row.id] = str(row.origin)
             return row
-        taken = Finding(Code.DUPLICATE_ID, f"this id is already used by {first}", "/id", line=id_line)
-        findings = (*row.findings, taken) if is_rejected else (taken, *row.findings)
-        return replace(row, status=Status.FAILED, findings=findings)
+        taken = replace(_ID_IS_TAKEN, message=f"this id is already used by {first}", line=line, column=column)
+        return replace(row, status=Status.FAILED, findings=(taken, *row.findings))
