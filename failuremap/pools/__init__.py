@@ -8,7 +8,7 @@
 - `in_process`: the runner that drives tasks itself, on a pool
 - `on_workers`: the runner that shares tasks out, in batches
 - `worker_shift`: what any worker does with those batches
-- `local_workers`, `local_worker`: workers on this machine, and the program of each
+- `local_workers`, `worker_start`, `local_worker`: workers on this machine, how each starts, and its program
 - `cluster`, `cluster_worker`: Dask's workers, and what each of their threads does
 - `widening`: the runner that starts local workers once there is enough to do
 - `dispatcher`: a thread that hands on the tasks of many callers

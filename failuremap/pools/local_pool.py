@@ -39,7 +39,7 @@ class LocalPool:
         self._last_turn = time.monotonic()
         self._is_woken = False
         self._closed = threading.Event()
-        threading.Thread(target=self._stand_in, name="fmap-watchdog", daemon=True).start()
+        self._watchdog = threading.Thread(target=self._stand_in, name="fmap-watchdog", daemon=True)
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +55,8 @@ class LocalPool:
     def submit(self, work: Work, deliver: Deliver) -> None:
         ticket = Ticket(work, deliver)
         with self._lock:
+            if not self._watchdog.ident:  # until now the process could fork safely
+                self._watchdog.start()
             self._queue.append(ticket)
             self._backend.expect(ticket)
             self._start_queued()

@@ -9,18 +9,17 @@ import queue
 import select
 import signal
 import socket
-import sys
 import threading
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from failuremap.pools.local_workers import BATCH_SECONDS
 from failuremap.pools.worker_shift import Shift
 from failuremap.sandbox.server import wire
 
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool
 
+BATCH_SECONDS = 0.2
 _PATIENCE = 3 * BATCH_SECONDS  # it holds two batches, so a longer wait means that something is slow
 
 
@@ -35,8 +34,9 @@ class _Warnings(logging.Handler):
         self.kept.append(record.getMessage())
 
 
-def main() -> None:
-    link = socket.socket(fileno=int(sys.argv[1]))
+def main(descriptor: int) -> None:
+    link = socket.socket(fileno=descriptor)
+    link.setblocking(True)  # whatever the program's default timeout is
     signal.signal(signal.SIGTERM, _leave)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     with suppress(SystemExit, ConnectionError), closing(pickle.loads(wire.receive(link.fileno()))()) as pool:
@@ -52,7 +52,8 @@ def _leave(*_: object) -> None:
 
 
 def _serve(link: socket.socket, pool: Pool) -> None:
-    logging.getLogger("failuremap").addHandler(warnings := _Warnings())
+    log, warnings = logging.getLogger("failuremap"), _Warnings()
+    log.handlers, log.propagate = [warnings], False
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(link, inbox, pool), daemon=True).start()
     shift = Shift(pool)

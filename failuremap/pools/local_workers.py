@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import select
 import socket
-import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from failuremap.pools.local_worker import BATCH_SECONDS
 from failuremap.pools.on_workers import Lost
 from failuremap.pools.worker_shift import Report
+from failuremap.pools.worker_start import start_worker
 from failuremap.sandbox.choice import tell_once
 from failuremap.sandbox.server import wire
 
 if TYPE_CHECKING:
     from failuremap.pools.pool import Pool
-
-BATCH_SECONDS = 0.2
-_PATIENCE = 60
-_PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; import failuremap.pools.local_worker as it; it.main()"
 
 
 class _Worker:
@@ -38,16 +32,8 @@ class _Worker:
         with theirs:
             self.socket.setblocking(True)  # whatever the program's default timeout is
             theirs.setblocking(True)
-            flags = ["-I", "-X", f"utf8={sys.flags.utf8_mode}", *(["-B"] if sys.dont_write_bytecode else [])]
             try:
-                self._process = subprocess.Popen(
-                    [sys.executable, *flags, "-c", _PROGRAM, str(theirs.fileno()), *_import_path()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=None if os.environ.get("FMAP_DEBUG") else subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,  # Ctrl-C is for fmap
-                )
+                self._wait = start_worker(theirs.fileno())
             except OSError:
                 self.socket.close()
                 raise
@@ -70,17 +56,7 @@ class _Worker:
     def close(self) -> None:
         self.stop()
         self.socket.close()
-        try:
-            self._process.wait(_PATIENCE)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-
-
-def _import_path() -> list[str]:
-    """Ours, but for what is relative: the current folder may by now be a stranger's corpus."""
-    folders, home = list(filter(os.path.isabs, map(str, sys.path))), str(Path(__file__).parents[2])
-    return folders if home in folders else [home, *folders]
+        self._wait()
 
 
 class LocalWorkers:

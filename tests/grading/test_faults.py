@@ -37,9 +37,9 @@ def printed_by(program, prefix=()):
 def test_a_reply_that_provokes_a_fault_scores_0():
     program = f"""
         from failuremap.grading import repair_grading
-        the_rule = repair_grading._blamed_if_it_provokes_a_fault
+        the_rule = repair_grading._graded_with_witnesses
         with failuremap.Reward(RECORD, partial=True, variants=False) as reward:
-            for repair_grading._blamed_if_it_provokes_a_fault in (lambda grading, _: grading, the_rule):
+            for repair_grading._graded_with_witnesses in (repair_grading._graded, the_rule):
                 print(json.dumps(reward(completions=[{PROVOKING!r}, RIGHT], task_id=[TASK] * 2)))
     """
     without_the_rule, with_it = printed_by(program, SMALL_STACK)

@@ -28,6 +28,7 @@ from tests.support.running import (
     children,
     codes,
     commands_using,
+    environment,
     eventually,
     fmap,
     held_in,
@@ -71,9 +72,9 @@ def test_the_report_is_that_of_one_process(tmp_path):
     )
     twice = [published(), published() | {"checks": "six"}, published() | {"checks": 7}]
     corpus = padded(tmp_path, escaping, differing, *twice, published("FA-86501"))
-    shared, started = watched("subprocess.Popen", "verify", corpus, "--format", "jsonl")
+    shared, _ = watched("os.fork", "verify", corpus, "--format", "jsonl", "--jobs", 2)
     assert shared.stdout == fmap("verify", corpus, "--format", "jsonl", "--jobs", 1).stdout
-    assert {"local_worker" in line for line in started if "survey" not in line} == {True}
+    assert shared.stderr.split() == ["seen", "seen"]
     rows = [json.loads(line, parse_int=str) for line in shared.stdout.splitlines()]
     assert [row["status"] for row in rows[:6]] == [
         "failed",
@@ -87,8 +88,8 @@ def test_the_report_is_that_of_one_process(tmp_path):
 
 
 def test_a_few_records_start_no_worker():
-    _, started = watched("subprocess.Popen", "verify", ROOT / "records" / f"{TASK}.json")
-    assert any("supervisor" in line for line in started) and not any("worker" in line for line in started)
+    done, _ = watched("os.fork", "verify", ROOT / "records" / f"{TASK}.json")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def scores_of(folder, records, replies):
@@ -96,9 +97,9 @@ def scores_of(folder, records, replies):
     lines = [json.dumps({"task_id": name, "solution": text, "n": 1}) + "\n" for name, text in replies]
     (folder / "samples.jsonl").write_text("".join(lines * (WORTH_WORKERS // len(lines) + 1)))
     words = ["score", folder / "samples.jsonl", "--records", records, "--format", "json"]
-    shared, started = watched("subprocess.Popen", *words)
+    shared, _ = watched("os.fork", *words, "--jobs", 2)
     assert shared.stdout == fmap(*words, "--jobs", 1).stdout
-    assert {"local_worker" in line for line in started if "survey" not in line} == {True}
+    assert shared.stderr.split() == ["seen", "seen"]
     return json.loads(shared.stdout)["samples"][: len(lines)]
 
 
@@ -203,7 +204,30 @@ def test_workers_share_the_cache_and_tell_of_its_faults(tmp_path, caplog):
     assert ["going on without it" in message for message in caplog.messages] == [True]
 
 
-def test_one_process_does_the_work_if_no_worker_can_start(tmp_path, monkeypatch, caplog):
+@pytest.fixture
+def a_second_thread():
+    """Workers are then new interpreters, and not forks."""
+    with ThreadPoolExecutor(1) as threads:
+        yield threads.submit(int).result()
+
+
+def test_a_forked_worker_leaves_the_programs_files_and_handlers_alone(tmp_path):
+    program = """if True:
+        import atexit, sys, failuremap
+        atexit.register(print, "at exit")
+        kept = open(sys.argv[2], "w")
+        kept.write("buffered")
+        sys.addaudithook(lambda name, _: name == "os.fork" and print("fork"))
+        print(failuremap.verify(sys.argv[1], jobs=2).summary.verified)
+        kept.close()
+    """
+    command = [sys.executable, "-c", program, padded(tmp_path, published()), tmp_path / "kept"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(PYTHONUNBUFFERED=""))
+    assert (done.stdout, done.stderr) == ("fork\nfork\n1\nat exit\n", "")
+    assert (tmp_path / "kept").read_text() == "buffered"
+
+
+def test_one_process_does_the_work_if_no_worker_can_start(tmp_path, monkeypatch, caplog, a_second_thread):
     python = sys.executable
     monkeypatch.setattr(sys, "executable", "/bin/false")
     tell_once.cache_clear()
@@ -216,9 +240,12 @@ def test_a_worker_imports_nothing_from_the_current_folder(tmp_path):
     (corpus / "queue.py").write_text(f"open({str(tmp_path / 'canary')!r}, 'w')")
     subprocess.run([sys.executable, "-c", "import queue"], cwd=corpus, check=True)
     (tmp_path / "canary").unlink()
-    program = (
-        "import os, sys, queue, failuremap; os.chdir(sys.argv[1]); print(failuremap.verify('.').summary)"
-    )
+    program = """if True:
+        import os, queue, sys, threading, failuremap
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        os.chdir(sys.argv[1])
+        print(failuremap.verify(".").summary)
+    """
     done = subprocess.run(
         [sys.executable, "-c", program, corpus], cwd=tmp_path, capture_output=True, text=True
     )

@@ -105,7 +105,12 @@ class HiddenRuns:
         return (yield from self._apart(self._tests, 1, stops=False)).answers
 
     def _on_every_test(self) -> Steps[Verdict]:
-        """A repair could have written what the inside run says, so only the run apart is quoted."""
+        """A repair could have written what the inside run says, so only the run apart is quoted.
+
+        Where each test is one plain call, the reference's very answers leave nothing for that run to see.
+        """
+        if not self._calibration.trusted and (yield from self._replays(_A_MOMENT)):
+            return self._passing(self._tests)
         inside = yield from self._inside(self._tests, stops=True)
         failure, finished = _failure_in(inside, self._tests), self._tests[: len(inside.answers)]
         unquoted = (
@@ -117,8 +122,6 @@ class HiddenRuns:
             rest = self._tests[len(finished) :]
             apart = yield from self._apart(rest, _A_MOMENT, stops=True)
             return Verdict(failure, _why(apart, rest)) if _failure_in(apart, rest) else unquoted
-        if not failure and (yield from self._replays(len(finished), REPAIR_TIMEOUTS)):
-            return unquoted
         tests = self._tests if failure else finished
         apart = yield from self._apart(tests, REPAIR_TIMEOUTS, stops=True)
         if self._has_other_right_answers(apart):
@@ -126,12 +129,12 @@ class HiddenRuns:
         if _failure_in(apart, tests):
             return Verdict(failure or Failure.ONLY_INSIDE, _why(apart, tests))
         if not failure and all(answer.mark == SAME for answer in apart.answers) and not self._replay:
-            self._replay += replay_of(self._extra, apart.transcript)
+            self._replay[:] = replay_of(self._extra, apart.transcript)
         return unquoted
 
     def _on_agreement(self) -> Steps[Verdict]:
         """A call may be outside the contract, so one that hangs or kills the repair is only passed over."""
-        if (yield from self._replays(len(self._tests), _CLOCKS[0])):
+        if (yield from self._replays(_CLOCKS[0])):
             return Verdict(None, "it agrees with the reference on new calls")
         answers: list[Answer] = []
         rest = self._tests
@@ -204,9 +207,9 @@ class HiddenRuns:
         failure = limit or live.logbook.failure
         return _Run(hidden_judgement.answers_in(live.run, tests), failure, live.logbook.transcript)
 
-    def _replays(self, count: int, timeouts: float) -> Steps[bool]:
-        """Whether the repair answers the first so many tests exactly as the reference did."""
-        rounds = all_at_once(self._replay[:count])
+    def _replays(self, timeouts: float) -> Steps[bool]:
+        """Whether the repair answers the tests exactly as the reference did."""
+        rounds = all_at_once(self._replay)
         return bool(self._replay) and (
             yield from repair_runs.agrees(self._calibration.jobs, self._code, rounds, timeouts)
         )

@@ -10,10 +10,11 @@ from ...sandbox.server.child import Parcel
 from ...sandbox.server.linked_child import LinkedChild
 from ..codec.known_names import Names
 from ..codec.nodes import text_of
+from ..codec.object_graph import Graph
 from ..grading_messages import Frame, RepairRequest
 from ..repair_globals import new_module, rebase
 from .call_graph import CallGraph
-from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Aside, Breakdown, Link, Peer
+from .dialogue import ABANDON, ASIDE, FAILURE, OPEN, Abandoned, Aside, Breakdown, Link, Peer, Question
 from .kept_objects import KeptGraph
 from .shared_globals import SharedGlobals
 
@@ -23,9 +24,23 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DEEPEST_TRACE = 12
+_CALLS_TO_WARM_UP = 12
 
 
 class RepairSide(LinkedChild):
+    @classmethod
+    def warm_up(cls) -> None:
+        """Answer a usual call until Python has specialised the code for it."""
+        super().warm_up()
+        names, request = {"__name__": ""}, RepairRequest("", (), (), (), False, ())
+        end = _RepairsEnd(Link(-1), Names(names, ()), SharedGlobals(names, (), ()), "", request)
+        end.function = lambda *arguments: [*arguments]
+        values = (*Question(None, "__call__", False, None, 0, None), 1, "a", [0.5, None, [2]], (3,), {"a": 1})
+        call = OPEN + b"0 " + Graph(end.names, is_script=True).dumps(values, exact=True, is_last=False)
+        with end._lock:
+            for _ in range(_CALLS_TO_WARM_UP):
+                end._answer(call)
+
     def run(self) -> None:
         parcel = Parcel(self._enter())
         request = RepairRequest(*parcel.payload)

@@ -70,6 +70,12 @@ class Child:
         self._globals = _arrange(self._path)
         self._booted_as = sys.modules["__main__"]  # kept, so that no child spends time on freeing it
 
+    @classmethod
+    def warm_up(cls) -> None:
+        """Called once in a server. What the interpreter builds or learns here, no child has to."""
+        __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)  # each script imports it
+        compile("0", "", "exec")  # the first builds the types of syntax trees
+
     def run(self) -> None:
         received = self._enter()
         failure = None

@@ -60,10 +60,8 @@ def _duty(
         from .compiler import Compiler
 
         return Compiler(steps, channel, lifeline).serve
-    # Warm up what every run needs: each script imports json, and a first compile() builds the AST types.
-    __import__("json").dumps({"warm": [0, True]}, ensure_ascii=False)
-    compile("0", "", "exec")
-    return child_for(entry)(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
+    (kind := child_for(entry)).warm_up()
+    return kind(scratch, steps, channel, max(ruleset, channel, lifeline), forked=True).run
 
 
 def _forget_the_caller(settings: ServerSettings) -> None:
