@@ -44,6 +44,11 @@ class Commands:
     def verify(self) -> str:
         return self.whole(f"fmap verify {self.twin}.json RECORD" if self.twin else "fmap verify RECORD")
 
+    @property
+    def grade(self) -> str:
+        """The repair is the reader's own. Trusting it changes nothing, unless the record is ungradable."""
+        return self.whole(f"fmap try RECORD {self.stem}-solve.py --trust-repairs")
+
     def remedy(self, code: Code) -> str:
         return _IN_A_REMEDY.sub(lambda found: self.whole(found[0]), code.remedy)
 

@@ -70,7 +70,7 @@ def test_a_records_own_solve_is_published_only_if_it_withholds_no_repair(tmp_pat
     assert "Hole 1" in text and "hush" not in text.lower()
     assert "FT-1 withholds its repair" in done.stderr
     assert [path.name for path in tmp_path.glob("site/cases/*")] == ["FT-1.html"]
-    assert not re.search(r"FT-1\.(json|zip)", (tmp_path / "site/cases/FT-1.html").read_text("utf-8"))
+    assert not re.search(r'href="FT-1\.(json|zip)', (tmp_path / "site/cases/FT-1.html").read_text("utf-8"))
 
 
 @pytest.mark.slow

@@ -137,6 +137,13 @@ def test_the_starting_file_is_graded_with_the_options_of_the_build(tmp_path):
     assert ["--timeout 30" in command for command in commands] == [True, True]
 
 
+def test_a_repair_of_an_ungradable_record_can_be_tried(tmp_path):
+    source = script("def solve(x):\n    observations.clear()\n    return x\ncheck('a', solve(1), 1)")
+    reader = reader_of(tmp_path, recorded(source))
+    _, grade = reader.commands('id="try"')
+    assert [reader.run(words).returncode for words in (grade.replace("--trust-repairs", ""), grade)] == [3, 1]
+
+
 def capped():
     broken, fixed = (f"def solve(size, most):\n    return {text}" for text in ("size", "min(size, most)"))
     return case("FT-1", "check('over', solve(9, 5), 5)", broken=broken, fixed=fixed, selector=ONE_VARIANT)
