@@ -12,7 +12,6 @@ from typing import Any
 from failuremap.record.digests import as_written
 from failuremap.record.json_values import MISSING, brief, literal, pointer, same
 from failuremap.record.record import Observation
-from failuremap.syntax.sequence_diff import LineMatcher
 
 MOST_DIFFERENCES = 50
 _EXACT_IN_A_DOUBLE = 2**53
@@ -90,6 +89,8 @@ def _aligned(recorded: Sequence[Observation], printed: Sequence[Observation]) ->
         same(old.check, new.check) for old, new in zip(recorded, printed, strict=True)
     ):
         return [(index, index) for index in range(len(recorded))]
+    from failuremap.syntax.sequence_diff import LineMatcher  # a record that verifies never needs it
+
     sides = recorded, printed
     labels = [[literal(item.check) for item in side] for side in sides]
     if any(len(set(side)) < len(side) for side in labels):  # only their values tell such checks apart

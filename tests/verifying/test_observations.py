@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from failuremap.record.record import Observation
+from failuremap.site.browser.shipped_python import shipped_python
 from failuremap.verifying.observations import differences
 from tests.support.records import published, save
 from tests.support.running import fmap
@@ -29,6 +30,10 @@ def test_a_check_that_is_lost_added_or_moved_is_one_difference(label, count):
     if label is str:
         (moved,) = differences(checks, [*fewer, checks[2]])
         assert (moved.subject, moved.recorded, moved.printed) == ("check '2' (its position)", 3, count)
+
+
+def test_a_browser_gets_the_module_that_pairing_imports_late():
+    assert "failuremap/syntax/sequence_diff.py" in shipped_python()
 
 
 def test_each_format_gives_the_column_in_a_long_line(tmp_path):
