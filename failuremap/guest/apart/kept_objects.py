@@ -74,13 +74,7 @@ class KeptGraph(CallGraph):
         if self.is_script or self._nodes[number].kind not in (_CLASS, _OBJECT):
             return super().served(number, method)
         value = self._objects[number]
-        own: dict[str, Callable[..., Any]] = {
-            "__getattr__": lambda name: getattr(value, name),
-            "__copy__": lambda: __import__("copy").copy(value),
-            "__deepcopy__": lambda: __import__("copy").deepcopy(value),
-            _AS_PLAIN: lambda: _as_plain(value),
-        }
-        return own.get(method) or (lambda *given, **named: loans.called(value, method, *given, **named))
+        return (lambda: _as_plain(value)) if method == _AS_PLAIN else loans.asked_of_a_target(value, method)
 
     def dumps(self, values: Iterable[Any], *, exact: bool, is_last: bool) -> bytes:
         values = list(values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType
 
 TYPE_CHECKING = False
@@ -128,6 +129,15 @@ def called(value: Any, method: str, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(value, type) and method.startswith("__"):  # the class's own is for its instances
         return getattr(type(value), method)(value, *arguments, **keywords)
     return getattr(value, method)(*arguments, **keywords)
+
+
+def asked_of_a_target(value: Any, method: str) -> Callable[..., Any]:
+    """What answers a use of a target or of its object, which may also be read from and copied."""
+    if method == "__getattr__":
+        return partial(getattr, value)
+    if method in ("__copy__", "__deepcopy__"):
+        return partial(getattr(__import__("copy"), method.strip("_")), value)
+    return partial(called, value, method)
 
 
 def _is_async(function: Any) -> bool:

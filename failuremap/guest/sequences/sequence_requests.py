@@ -87,13 +87,13 @@ def choose_sequences(bench: Bench, request: Choose) -> Chosen:
     if request.needs_valid and not is_exact:
         return Chosen(False, Leniency(), (), 0)
     stages = _failing_stages(bench, supply)
-    found = [*_near_the_bugs(supply, stages), *supply.varied(_MOST_TESTS, supply.given)]
+    known = {sample.expected for sample in supply.given}
+    found = [*_near_the_bugs(supply, stages, known), *supply.varied(_MOST_TESTS, supply.given)]
     again = supply.scope_of(supply.reference)
     found = [sample for sample in supply.random.sample(found, len(found)) if not supply.tells(sample, again)]
     strict = {
         title for title in {sample.uses[-1].title for sample in found} if is_exact and supply.is_strict(title)
     }
-    known = {sample.expected for sample in supply.given}
 
     def passed_by(sample: Sample) -> Iterator[str]:
         """A special case of a failing stage may also give a check's answer to a sequence that is like it."""
@@ -128,9 +128,10 @@ def _failing_stages(bench: Bench, supply: SequenceSupply) -> dict[str, dict[str,
     return scopes
 
 
-def _near_the_bugs(supply: SequenceSupply, stages: dict[str, dict[str, Any]]) -> Iterator[Sample]:
+def _near_the_bugs(
+    supply: SequenceSupply, stages: dict[str, dict[str, Any]], known: set[str]
+) -> Iterator[Sample]:
     """Sequences that a failing stage gets wrong. A table that falls back on it passes all others."""
-    known = {sample.expected for sample in supply.given}
     for scope in stages.values():
         shows_the_bug = partial(supply.tells, scope=scope)
         parents = list(filter(shows_the_bug, supply.given))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from ..apart.kept_stand_ins import class_stand_in, is_a_stand_in, object_stand_in, shape_of, tie_of
 from ..codec import loans
 from ..literals import UnwritableError
@@ -73,10 +71,7 @@ class Recorder:
                 yield uses
 
     def used(self, tie: _Tie, method: str, arguments: Any, keywords: dict[str, Any]) -> Any:
-        call = partial(loans.called, tie.real, method)
-        if method in ("__getattr__", "__copy__", "__deepcopy__"):
-            function = getattr if method == "__getattr__" else getattr(__import__("copy"), method.strip("_"))
-            call = partial(function, tie.real)
+        call = loans.asked_of_a_target(tie.real, method)
         if self._is_inside or len(self.uses) == _MOST_USES:
             return self._called(call, arguments, keywords, None)
         number = len(self.uses)
