@@ -48,6 +48,8 @@ class Writer:
         kind = type(value)
         if kind in _BY_REPR or (kind is float and math.isfinite(value)):
             return repr(value)
+        if kind in (list, tuple) and _BY_REPR.issuperset(map(type, value)):
+            return repr(value)
         if kind is list:
             return f"[{self._listed(value)}]"
         if kind is tuple:

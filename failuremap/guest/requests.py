@@ -137,11 +137,15 @@ class Proved(Message):
 
 
 class Choose(Message):
-    """Make hidden tests. If it `needs_valid`, none are made unless each one can be held against a repair."""
+    """Make hidden tests. If it `needs_valid`, none are made unless each one can be held against a repair.
+
+    Where each one can, only a partial reward reads `passed_by`. So that may be left empty unless `for_credit`.
+    """
 
     reference: str
     needs_valid: bool
     assumes_valid: bool
+    for_credit: bool
 
 
 class Chosen(Message):

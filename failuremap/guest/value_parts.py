@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Members = Iterable[tuple[Any, Any]]
 
 ATOMS = frozenset([int, float, str, bytes, bool, type(None)])
+_WITH_NO_FIELDS = ATOMS | {list, tuple, dict, set}
 
 
 def members_of(value: Any) -> Members:
@@ -38,6 +39,8 @@ def items_of(value: Any) -> Members:
 def fields_of(value: Any) -> dict[str, Any]:
     """The attributes of an instance of an ordinary class. Any other value has none."""
     kind = type(value)
+    if kind in _WITH_NO_FIELDS:
+        return {}
     is_ordinary = (
         library_types.nearest(kind) is object and not callable(value) and not hasattr(kind, "__members__")
     )

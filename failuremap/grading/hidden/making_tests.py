@@ -35,15 +35,20 @@ class Made:
     unused_inputs: int
 
 
-def with_hidden_tests(record: Record, exam: Exam, oracles: Oracles, seed: int) -> Steps[Exam]:
-    """The exam with the strictest tests that can be made. A faulty oracle is named, and then left aside."""
+def with_hidden_tests(
+    record: Record, exam: Exam, oracles: Oracles, seed: int, *, for_credit: bool = True
+) -> Steps[Exam]:
+    """The exam with the strictest tests that can be made. A faulty oracle is named, and then left aside.
+
+    Unless `for_credit`, the same tests cost less to make, but no partial reward may be worked out from them.
+    """
     if exam.calibration.jobs.spec.project:
         return exam
     reference, has_oracle = None, True
     try:
         subject = Subject.of(record, exam, oracles, seed)
         has_oracle, reference = bool(subject.oracle), (yield from subject.reference())
-        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1], for_credit)))
     except ObstacleError as error:
         if not has_oracle:
             return exam
@@ -51,27 +56,32 @@ def with_hidden_tests(record: Record, exam: Exam, oracles: Oracles, seed: int) -
     try:
         subject = Subject(record, exam, "", seed)
         reference = reference or (yield from subject.reference())
-        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1])))
+        return replace(exam, hidden=reference and (yield from _usable(subject, reference[1], for_credit)))
     except ObstacleError:
         return exam
 
 
-def _usable(subject: Subject, reference: Candidate) -> Steps[Hidden | None]:
-    found = (yield from made(subject, reference)).hidden
+def _usable(subject: Subject, reference: Candidate, for_credit: bool) -> Steps[Hidden | None]:
+    found = (yield from made(subject, reference, for_credit=for_credit)).hidden
     if found.extra.exact:
         return found if asks_something_new(found.extra.tests) else None
     return found if can_tell_a_table(found.extra.tests) and not subject.exam.calibration.trusted else None
 
 
 def made(
-    subject: Subject, reference: Candidate, *, needs_valid: bool = False, assumes_valid: bool = False
+    subject: Subject,
+    reference: Candidate,
+    *,
+    needs_valid: bool = False,
+    assumes_valid: bool = False,
+    for_credit: bool = True,
 ) -> Steps[Made]:
     """There may be no tests. Raises `ObstacleError` if the record or its oracle is at fault."""
     jobs = subject.exam.calibration.jobs
     if jobs.spec.project:
         raise ObstacleError("it holds a project, whose variations are among its checks already")
     callbacks = callbacks_of(jobs.spec)
-    request = Choose(reference.own, needs_valid, assumes_valid)
+    request = Choose(reference.own, needs_valid, assumes_valid, for_credit)
     chosen = yield from subject.answer(request, Chosen, "making hidden tests", callbacks)
     record = subject.record
     observe = callbacks + observe_of(subject.oracle, subject.record.targets)

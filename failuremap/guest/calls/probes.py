@@ -56,7 +56,7 @@ class Probe:
                     (values[:first], dict(zip(keywords, values[first:]))), _NO_SHARING
                 )
         self._recipe = self._recipe or compile(f"__fmap_pack__({text})", "<call>", "eval")
-        self.form = target + "({})"
+        self.form = self._plain_form = target + "({})"
         self.raises = self.is_endless = self.is_observed = False
         self.expected: Any = None
         self.steps = 0
@@ -69,6 +69,11 @@ class Probe:
     @property
     def call(self) -> str:
         return self.form.format(self.text)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it compares just what the target returns."""
+        return self.form == self._plain_form
 
 
 class Prober:

@@ -29,6 +29,7 @@ _SMALL = {"length": 4, "parts": 8, "number": 12}  # so small that any method is 
 _NEW_CALLS = {True: 2_000, False: 400}
 _THEIR_STEPS = {True: 4_000_000, False: 1_000_000}
 _MOST_TESTS = {True: 600, False: 240}
+_LEAST_ROOM = 0.25  # the share of those calls and steps that is tried, however much the given calls take
 _MOST_OF_THE_ORACLES, _MOST_PUBLIC = 400, 40
 _NEAR_THE_BUG, _STEPS_NEAR_THE_BUG = 40, 200_000
 _MOST_SMALL = 200  # of the calls that are made here, so many are held to the clock
@@ -45,11 +46,11 @@ def choose(bench: Bench, request: Choose) -> Chosen:
         return Chosen(False, Leniency(), (), 0)
     observes, hints = calls.prober.oracle.observe is not None, _Hints(calls.given)
     writer = ExtraTestWriter(bench, calls, Allowances(bench, calls.reference, of_answers=not observes))
-    new = _new_calls(calls, hints, is_exact)
-    writer.study_the_order(calls.given + new)
-    writer.study_the_bug()
     inputs = [probe for probe in calls.of_oracle if not calls.was_asked(probe.text)][:_MOST_OF_THE_ORACLES]
     public = [] if observes else calls.of_checks[:_MOST_PUBLIC]
+    new = _new_calls(calls, hints, is_exact, inputs)
+    writer.study_the_order(calls.given + new)
+    writer.study_the_bug()
     tests = dict(_those_that_fit(chain(public, inputs, new), writer, len(public) + _MOST_TESTS[is_exact]))
     kept = [probe for probe in new if probe in tests]
     small, large = _by_size(kept, hints) if is_exact else (_likeliest_first(kept, calls, hints), [])
@@ -57,9 +58,12 @@ def choose(bench: Bench, request: Choose) -> Chosen:
     binding = sorted(of_inputs + small, key=lambda probe: len(probe.text)) if is_exact else of_inputs + small
     groups = [(public, True, False), (binding, False, False), (large, False, True)]
     wanted = min(sum(not calls.was_asked(text) for text in calls.inputs), _MOST_OF_THE_ORACLES)
+    names_fallbacks = request.for_credit or not is_exact
     chosen = tuple(
         tests[probe]._replace(
-            passed_by=writer.passed_by(probe, tests[probe]), public=is_public, large=is_large
+            passed_by=writer.passed_by(probe, tests[probe]) if names_fallbacks else (),
+            public=is_public,
+            large=is_large,
         )
         for probes, is_public, is_large in groups
         for probe in probes
@@ -68,10 +72,16 @@ def choose(bench: Bench, request: Choose) -> Chosen:
     return Chosen(is_exact, writer.leniency, chosen, wanted - len(of_inputs))
 
 
-def _new_calls(calls: ProbeSupply, hints: _Hints, is_exact: bool) -> list[Probe]:
-    """The edges, and then each kind of outcome in turn. With no `valid`, those like the checks' go first."""
+def _new_calls(calls: ProbeSupply, hints: _Hints, is_exact: bool, inputs: list[Probe]) -> list[Probe]:
+    """The edges, and then each kind of outcome in turn. With no `valid`, those like the checks' go first.
+
+    Calls are tried in proportion to the room that the oracle's `inputs` leave for them.
+    """
+    places = max(_LEAST_ROOM, 1 - len(inputs) / _MOST_TESTS[is_exact])
+    work = max(_LEAST_ROOM, 1 - sum(probe.steps for probe in inputs) / _MOST_STEPS)
+    wanted, steps = int(places * _NEW_CALLS[is_exact]), int(work * _THEIR_STEPS[is_exact])
     edges = calls.at_the_edges(hints.cover)
-    varied = list(calls.varied(_NEW_CALLS[is_exact], _THEIR_STEPS[is_exact], calls.given, edges, hints.cover))
+    varied = list(calls.varied(wanted, steps, calls.given, edges, hints.cover))
     calls.random.shuffle(varied)
     in_turn = filter(None, chain.from_iterable(zip_longest(*Families(varied).groups)))
     near_bugs = [probe for stage in calls.stages for probe in _near_the_bug(stage, varied, calls, hints)]

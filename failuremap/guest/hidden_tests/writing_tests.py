@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 import time
 
-from ..hidden_calls import MOST_ITEMS, Outcome, marked
+from ..hidden_calls import MOST_ITEMS, PRINTED, Outcome, marked
 from ..hidden_test_types import GIVES, NOTHING, OTHER, SAME, TRUTH, ExtraTest, Leniency
 from ..literals import UnwritableError, Writer
 from ..mutation.bench import ORACLE_FILE, PROGRAM_FILE
 from ..mutation.step_meter import call_of, metered
 from ..sameness import alike, is_among
+from ..value_parts import ATOMS
 from .allowances import ROUNDING_ERROR, in_any_order_at
 
 TYPE_CHECKING = False
@@ -30,6 +32,7 @@ _HOOK = "__fmap_backwards__"
 _MOST_TIMEOUTS = 4  # of processor time
 _ARGUMENTS = "(lambda *given, **named: {{**dict(enumerate(given)), **named}})({})"
 _MOST_TRIED_BACKWARDS = 200
+_A_FLOAT = re.compile(r"[0-9][.e]")
 
 
 class ExtraTestWriter:
@@ -38,12 +41,13 @@ class ExtraTestWriter:
     def __init__(self, bench: Bench, calls: ProbeSupply, allowances: Allowances) -> None:
         self._bench, self._calls, self._allowances = bench, calls, allowances
         self.leniency = allowances.leniency
-        self._scope, self._again = self._scope_of(calls.reference), self._scope_of(calls.reference)
+        self._scope = self._scope_of(calls.reference)
         self._writer = Writer(
             {name: self._scope[name] for name in calls.prober.helpers if name in self._scope}
         )
         twin = _with_sets_backwards(calls.source)
         self._backwards = self._scope_of(twin) if twin else None
+        self._again = self._backwards or self._scope_of(calls.reference)
         self._failing = {
             name: self._scope_of(metered(source, "stage.py"))
             for name, source in zip(("broken", "attempt"), bench.record.failing)
@@ -52,11 +56,15 @@ class ExtraTestWriter:
         self._deadline = 0.0
 
     def test_for(self, probe: Probe) -> ExtraTest | None:
-        """None if the answer cannot be written, varies, or rests on the order that a set happens to have."""
+        """None if the answer cannot be written, varies, or rests on the order that a set happens to have.
+
+        Two runs must agree, in programs that were loaded apart. The twin, if there is one, makes the second.
+        """
         self._deadline = self._deadline or time.process_time() + _MOST_TIMEOUTS * self._bench.timeout
-        test = self._written(probe) if time.process_time() < self._deadline else None
-        scopes = filter(None, (self._again, self._backwards))
-        return test if test and all(self._marked(probe, test, scope)[0] == SAME for scope in scopes) else None
+        for write in (self._recalled, self._written) if time.process_time() < self._deadline else ():
+            if (test := write(probe)) and self._marked(probe, test, self._again)[0] == SAME:
+                return test
+        return None
 
     def passed_by(self, probe: Probe, test: ExtraTest) -> tuple[str, ...]:
         """What a table could fall back on, and not be found out by this test.
@@ -82,7 +90,9 @@ class ExtraTestWriter:
             return
         looser = in_any_order_at((GIVES,), self.leniency)
         tests = (
-            (probe, self._written(probe)) for probe in probes[:_MOST_TRIED_BACKWARDS] if not probe.is_observed
+            (probe, self._written(probe))
+            for probe in probes[:_MOST_TRIED_BACKWARDS]
+            if not probe.is_observed and type(probe.expected) not in ATOMS
         )
         if any(
             self._marked(probe, test, self._backwards)[0] != SAME
@@ -95,7 +105,16 @@ class ExtraTestWriter:
     def study_the_bug(self) -> None:
         """Learn what the stages raise in the checks. Compare floats exactly if the last bit is the bug."""
         exact = self.leniency._replace(relative=0.0, absolute=0.0)
+        is_sure = self._calls.prober.has_valid  # then only the floats matter
         for probe in self._calls.of_checks:
+            if is_sure and self.leniency.relative != ROUNDING_ERROR:
+                return
+            if (
+                is_sure
+                and (seen := self._recalled(probe))
+                and not _A_FLOAT.search(seen.expected + seen.leaves)
+            ):
+                continue
             if not (test := self._written(probe)):
                 continue
             for name, scope in self._failing.items():
@@ -104,6 +123,22 @@ class ExtraTestWriter:
                 is_near = mark != SAME and self.leniency.relative == ROUNDING_ERROR
                 if is_near and self._marked(probe, test, scope)[0] == SAME:
                     self.leniency = exact
+
+    def _recalled(self, probe: Probe) -> ExtraTest | None:
+        """The test with no run, if all that it compares was seen when the probe was made.
+
+        A value may hold an iterator, or may have changed since, so this is only a draft.
+        """
+        watched = self._allowances.watched_on_error if probe.raises else self._allowances.watched
+        if not (probe.is_observed or probe.is_plain) or PRINTED in watched or (probe.raises and watched):
+            return None
+        keys = [*range(len(probe.values) - len(probe.keywords)), *probe.keywords]
+        kept = {key: value for key, value in zip(keys, probe.values) if key in watched}
+        has_raised, test = self._bench.run(
+            lambda: self._test_of(probe, probe.call, probe.expected, kept, self._calls.prober.writer),
+            probe.budget,
+        )
+        return None if has_raised else test
 
     def _written(self, probe: Probe) -> ExtraTest | None:
         call = probe.call if probe.is_observed else f"{self._bench.target}({probe.text})"
@@ -128,13 +163,20 @@ class ExtraTestWriter:
             for key, value in outcome.leaves.items()
             if key in watched and (watched[key] or alike(before[key], value))
         }
-        leaves = self._writer.expression(kept) if kept else ""
+        return self._test_of(
+            probe, call, outcome.error if probe.raises else outcome.gives, kept, self._writer
+        )
+
+    def _test_of(
+        self, probe: Probe, call: str, result: Any, kept: dict[Any, Any], writer: Writer
+    ) -> ExtraTest:
+        leaves = writer.expression(kept) if kept else ""
         if probe.raises:
-            name = type(outcome.error).__name__
+            name = type(result).__name__
             return ExtraTest(call, self._allowances.errors.get(name, name), True, leaves)
         compares = self.leniency.compares
-        gives = None if compares == NOTHING else bool(outcome.gives) if compares == TRUTH else outcome.gives
-        return ExtraTest(call, self._writer.expression(gives), False, leaves)
+        gives = None if compares == NOTHING else bool(result) if compares == TRUTH else result
+        return ExtraTest(call, writer.expression(gives), False, leaves)
 
     def _marked(
         self, probe: Probe, test: ExtraTest, scope: dict[str, Any], leniency: Leniency | None = None
