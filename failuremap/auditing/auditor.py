@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from operator import eq
 
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
 from failuremap.auditing.project_audit import audited_project
@@ -20,6 +23,7 @@ from failuremap.record.record import Record, Rejected
 from failuremap.verifying.rows import Row, Status
 
 _WORK = "the audit"
+_SURVIVORS_OF_A_GROUP = 32  # each group makes the calls anew, which costs as much as three survivors do
 
 
 class Auditor:
@@ -114,11 +118,12 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, mutants: Mutant
         alive.sort(
             key=lambda source: len(_whole(program, source))
         )  # the plainest is the likeliest to be right
-    groups = [alive[at : at + size // 2] for at in range(0, len(alive) or 1, size // 2)]
+    groups = _grouped(alive, program.own, max(size // 2, _SURVIVORS_OF_A_GROUP))
     proofs = yield from together(_proofs(subject, program, group, audit.reference) for group in groups)
     survivors = [survivor for item in proofs for survivor in item.holes.values()]
     if sum(bool(item.holes) for item in proofs) > 1:  # two groups may have found one hole
-        shown = [source for item in proofs for source in item.holes]
+        differing = {source for item in proofs for source in item.differing}
+        shown = [source for source in alive if source in differing]
         survivors = list((yield from _proofs(subject, program, shown, audit.reference)).holes.values())
     return replace(
         audit,
@@ -132,14 +137,24 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, mutants: Mutant
     )
 
 
+def _grouped(survivors: list[str], reference: str, most: int) -> list[list[str]]:
+    """One or more groups of even size. Edits of one place stay together, since they are often equal."""
+    by_place = sorted(survivors, key=lambda source: sum(takewhile(bool, map(eq, source, reference))))
+    count = max(1, math.ceil(len(survivors) / most))
+    numbers = {source: at * count // len(survivors) for at, source in enumerate(by_place)}
+    return [[source for source in survivors if numbers[source] == number] for number in range(count)]
+
+
 @dataclass(frozen=True, slots=True)
 class _Proofs:
     """The outcome of trying to prove survivors wrong.
 
-    `holes` is keyed by the mutant's source. `failed` counts the mutants that the real grader then failed.
+    `holes` is keyed by the mutant's source, and has one mutant for each hole; `differing` has them all.
+    `failed` counts the mutants that the real grader then failed.
     """
 
     holes: dict[str, Survivor]
+    differing: list[str]
     failed: int
     unproven: int
     has_valid: bool
@@ -157,7 +172,9 @@ def _proofs(
         grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
         failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}
         if not failed:
-            return _Proofs(holes, len(survivors) - len(alive), proved.unproven, proved.has_valid)
+            unproven = set(proved.unproven)
+            differing = [source for at, source in enumerate(alive) if at not in unproven]
+            return _Proofs(holes, differing, len(survivors) - len(alive), len(unproven), proved.has_valid)
         alive = [source for source in alive if source not in failed]
 
 

@@ -129,7 +129,7 @@ class Hole(Message):
 
 class Proved(Message):
     holes: tuple[Hole, ...]
-    unproven: int
+    unproven: tuple[int, ...]  # positions among the survivors
     has_valid: bool
 
 
@@ -139,7 +139,7 @@ class Proved(Message):
 class Choose(Message):
     """Make hidden tests. If it `needs_valid`, none are made unless each one can be held against a repair.
 
-    Where each one can, only a partial reward reads `passed_by`. So that may be left empty unless `for_credit`.
+    Where each one can, only a partial reward reads `passed_by`. So it may be empty unless `for_credit`.
     """
 
     reference: str

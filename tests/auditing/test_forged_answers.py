@@ -23,12 +23,12 @@ UNREADABLE = "the output of the audit cannot be read: "
 HOLE = Hole("def solve(n): return 2", "def solve(n): return 2", Difference("solve(0)", "1", "2"), None)
 
 
-def report_of(*holes, unproven=0):
+def report_of(*holes, unproven=()):
     return json.dumps(Report(Proved(holes, unproven, False)))
 
 
 FORGERIES = {
-    "well formed": (report_of(unproven=77), ""),
+    "well formed": (report_of(unproven=list(range(77))), ""),
     "cut off": (report_of()[:-3], "the audit could not go on: its run gave no result"),
     "no report": ("{}", UNREADABLE + "Report cannot be this dict"),
     "another type": (report_of(unproven="many"), UNREADABLE + "Proved.unproven cannot be this str"),

@@ -15,7 +15,7 @@ from ..requests import Baseline, Killed, ObstacleError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
     from typing import Any
 
     from ..hidden_test_types import Suite
@@ -84,13 +84,14 @@ class Signs(ast.NodeTransformer):
     """Rewrites a program so that it adds to `met` each place where `abs` or `max(0, ...)` could matter.
 
     Most mutants that survive only put one of those round a number that is never negative. One run of the
-    reference shows which they are, and they need not be run at all.
+    reference shows which they are, and they need not be run at all. Only the places of mutants `among` those
+    given are watched.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, among: Container[str] | None = None) -> None:
         self.met: set[str] = set()
         self._places = {mutant: _place(node) for node, mutant in mutants_of(source, [(hide_a_sign, VALUES)])}
-        self._watched = set(self._places.values())
+        self._watched = {place for mutant, place in self._places.items() if among is None or mutant in among}
         vars(builtins)["__fmap_sign__"] = self._note
 
     def could_differ(self, mutant: str, met: set[str]) -> bool:

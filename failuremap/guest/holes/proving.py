@@ -14,6 +14,7 @@ from ..mutation.step_meter import metered
 from ..requests import Difference, Hole, ObstacleError, Proved
 from ..sameness import alike
 from ..value_parts import items_of, mapped, places_in, replaced
+from .equal_sums import EqualSums
 from .killing import Signs
 
 TYPE_CHECKING = False
@@ -37,20 +38,22 @@ def prove(bench: Bench, request: Prove) -> Proved:
     """Survivors that one call exposes count as one hole. Holes whose calls are likely come first."""
     prover = _Prover(bench, request)
     holes: dict[Probe, Hole] = {}
-    unproven = 0
-    for source in request.survivors:
-        program = metered(source, PROGRAM_FILE)
+    sums = EqualSums(request.reference, request.survivors)
+    unproven = []
+    for position, source in enumerate(request.survivors):
+        program = metered(sums.watched(source), PROGRAM_FILE)
         solve = bench.target_of(program, prover.prober.helpers)
         if any(prover.prober.tells(probe, solve) for probe in holes):
             continue
-        if found := prover.proof(source, program, solve):
+        if not sums.is_unproven(source) and (found := prover.proof(source, program, solve)):
             holes[found[0]] = found[1]
         else:
-            unproven += 1
+            sums.note_as_unproven(source)
+            unproven.append(position)
     if unproven and not holes:
         prover.refuse_to_vouch()
     in_order = sorted(holes, key=lambda probe: not prover.calls.is_likely(probe.values))
-    return Proved(tuple(holes[probe] for probe in in_order), unproven, prover.prober.has_valid)
+    return Proved(tuple(holes[probe] for probe in in_order), tuple(unproven), prover.prober.has_valid)
 
 
 class _Prover:
@@ -59,7 +62,7 @@ class _Prover:
         self.prober = self.calls.prober
         self._bench = bench
         self._reference = self.calls.reference
-        self._signs = Signs(request.reference)
+        self._signs = Signs(request.reference, set(request.survivors))
         self._probes = list(self._with_their_signs()) if request.survivors else []
 
     def _with_their_signs(self) -> Iterator[tuple[Probe, set[str]]]:

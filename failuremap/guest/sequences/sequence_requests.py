@@ -36,8 +36,8 @@ def prove_by_sequences(bench: Bench, request: Prove) -> Proved:
     samples.sort(key=lambda sample: len(sample.call))
     stages = list(_failing_stages(bench, supply).values())
     holes: dict[Sample, Hole] = {}
-    unproven = 0
-    for source in request.survivors:
+    unproven = []
+    for position, source in enumerate(request.survivors):
         program = metered(source, PROGRAM_FILE)
         scope = supply.scope_of(program)
         if any(supply.tells(sample, scope) for sample in holes):
@@ -63,8 +63,8 @@ def prove_by_sequences(bench: Bench, request: Prove) -> Proved:
                 )
                 break
         else:
-            unproven += 1
-    return Proved(tuple(holes.values()), unproven, supply.has_valid)
+            unproven.append(position)
+    return Proved(tuple(holes.values()), tuple(unproven), supply.has_valid)
 
 
 def _shrunk(supply: SequenceSupply, sample: Sample, scope: dict[str, Any]) -> Sample:
