@@ -119,12 +119,15 @@ def _audited(audit: Audit, subject: Subject, program: Candidate, mutants: Mutant
             key=lambda source: len(_whole(program, source))
         )  # the plainest is the likeliest to be right
     groups = _grouped(alive, program.own, max(size // 2, _SURVIVORS_OF_A_GROUP))
-    proofs = yield from together(_proofs(subject, program, group, audit.reference) for group in groups)
+    put_off = first.baseline.put_off
+    proofs = yield from together(
+        _proofs(subject, program, group, audit.reference, put_off) for group in groups
+    )
     survivors = [survivor for item in proofs for survivor in item.holes.values()]
     if sum(bool(item.holes) for item in proofs) > 1:  # two groups may have found one hole
         differing = {source for item in proofs for source in item.differing}
         shown = [source for source in alive if source in differing]
-        survivors = list((yield from _proofs(subject, program, shown, audit.reference)).holes.values())
+        survivors = list((yield from _proofs(subject, program, shown, audit.reference, ())).holes.values())
     return replace(
         audit,
         status=AuditStatus.WEAK if survivors else AuditStatus.HELD,
@@ -150,7 +153,7 @@ class _Proofs:
     """The outcome of trying to prove survivors wrong.
 
     `holes` is keyed by the mutant's source, and has one mutant for each hole; `differing` has them all.
-    `failed` counts the mutants that the real grader then failed.
+    `failed` counts the mutants that a variant which was put off, or the real grader, then failed.
     """
 
     holes: dict[str, Survivor]
@@ -161,20 +164,25 @@ class _Proofs:
 
 
 def _proofs(
-    subject: Subject, program: Candidate, survivors: list[str], kind: ReferenceKind | None
+    subject: Subject,
+    program: Candidate,
+    survivors: list[str],
+    kind: ReferenceKind | None,
+    put_off: tuple[int | None, ...],
 ) -> Steps[_Proofs]:
     alive = survivors
     while True:
-        proved = yield from subject.answer(Prove(program.own, tuple(alive)), Proved, _WORK)
+        proved = yield from subject.answer(Prove(program.own, tuple(alive), put_off), Proved, _WORK)
         holes = {hole.survivor: _survivor(hole, program, kind) for hole in proved.holes}
         if not holes.keys() <= set(alive):
             raise ObstacleError(unreadable(_WORK, "it names a mutant that was not sent"))
         grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
         failed = {source for source, grade in zip(holes, grades, strict=True) if grade.failure}
         if not failed:
-            unproven = set(proved.unproven)
-            differing = [source for at, source in enumerate(alive) if at not in unproven]
-            return _Proofs(holes, differing, len(survivors) - len(alive), len(unproven), proved.has_valid)
+            settled = {*proved.unproven, *proved.killed}
+            differing = [source for at, source in enumerate(alive) if at not in settled]
+            killed = len(survivors) - len(alive) + len(proved.killed)
+            return _Proofs(holes, differing, killed, len(proved.unproven), proved.has_valid)
         alive = [source for source in alive if source not in failed]
 
 

@@ -83,6 +83,7 @@ class Baseline(Message):
     budgets: tuple[tuple[int, float], ...]  # steps and seconds for a mutant, in each variant
     negative: tuple[str, ...]  # the places at which it meets a negative number
     never_run: tuple[int, ...]  # line numbers
+    put_off: tuple[int | None, ...]  # variants that cost too much to run on every survivor
 
 
 class Kill(Message):
@@ -106,10 +107,14 @@ class Killed(Message):
 
 
 class Prove(Message):
-    """For each survivor, find a call on which it differs from the reference."""
+    """For each survivor, find a call on which it differs from the reference.
+
+    One that differs is then run on the variants that were `put_off`. One that does not is no hole either way.
+    """
 
     reference: str
     survivors: tuple[str, ...]
+    put_off: tuple[int | None, ...]
 
 
 class Difference(Message):
@@ -130,6 +135,7 @@ class Hole(Message):
 class Proved(Message):
     holes: tuple[Hole, ...]
     unproven: tuple[int, ...]  # positions among the survivors
+    killed: tuple[int, ...]  # likewise, of those that fail a variant that was put off
     has_valid: bool
 
 

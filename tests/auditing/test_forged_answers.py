@@ -24,7 +24,7 @@ HOLE = Hole("def solve(n): return 2", "def solve(n): return 2", Difference("solv
 
 
 def report_of(*holes, unproven=()):
-    return json.dumps(Report(Proved(holes, unproven, False)))
+    return json.dumps(Report(Proved(holes, unproven, (), False)))
 
 
 FORGERIES = {

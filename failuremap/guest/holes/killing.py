@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _STEPS_OF_A_SHARE = 10_000_000
 _STEPS_TO_COMPILE = 30  # for each character
 _MOST_MUTANTS = 3_000
+_STEPS_WORTH_SAVING = 300_000  # in a mutant's budgets for all variants but the first
 
 
 def kill(bench: Bench, request: Kill) -> Killed:
@@ -36,11 +37,12 @@ def kill(bench: Bench, request: Kill) -> Killed:
     cost = bench.budgets[bench.first_variant].steps // 5 + _STEPS_TO_COMPILE * len(source)
     start, end = request.share or (0, max(8, _STEPS_OF_A_SHARE // cost))
     for_extra = _budget_for_extra(bench, source, extra) if extra else bench.ample
+    variants = [n for n in bench.variants if n not in baseline.put_off]
     tried, survivors = 0, []
     for mutant in mutants[start:end]:
         if program := compiled(mutant):
             tried += 1
-            passes = not signs.could_differ(mutant, negative) or bench.passes(program)
+            passes = not signs.could_differ(mutant, negative) or bench.passes(program, variants)
             if passes and (not extra or bench.passes_extra(program, extra, for_extra)):
                 survivors.append(mutant)
     return Killed(len(mutants), end, tried, tuple(survivors), baseline)
@@ -49,10 +51,13 @@ def kill(bench: Bench, request: Kill) -> Killed:
 def _baseline(bench: Bench, source: str, signs: Signs) -> Baseline:
     ran: set[int] = set()
     bench.pace_by(covering(signs.visit(ast.parse(source)), ran))
+    others = list(bench.variants)[1:]
+    are_costly = sum(bench.budgets[n].steps for n in others) > _STEPS_WORTH_SAVING and not bench.record.taken
     return Baseline(
         budgets=tuple((budget.steps, budget.seconds) for budget in bench.budgets.values()),
         negative=tuple(sorted(signs.met)),
         never_run=tuple(line for top in ast.parse(source).body for line in _never_run(top, ran)),
+        put_off=tuple(others) if are_costly else (),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 from functools import partial
+from itertools import chain, islice
 
 from ..calls.call_supply import ProbeSupply
 from ..literals import UnwritableError
@@ -39,21 +40,30 @@ def prove(bench: Bench, request: Prove) -> Proved:
     prover = _Prover(bench, request)
     holes: dict[Probe, Hole] = {}
     sums = EqualSums(request.reference, request.survivors)
-    unproven = []
+    unproven, killed = [], []
     for position, source in enumerate(request.survivors):
         program = metered(sums.watched(source), PROGRAM_FILE)
         solve = bench.target_of(program, prover.prober.helpers)
-        if any(prover.prober.tells(probe, solve) for probe in holes):
-            continue
-        if not sums.is_unproven(source) and (found := prover.proof(source, program, solve)):
+        is_known = any(prover.prober.tells(probe, solve) for probe in holes)
+        leads = prover.leads(source, solve)
+        first = [] if is_known or sums.is_unproven(source) else list(islice(leads, 1))
+        if (is_known or first) and not bench.passes(program, request.put_off):
+            killed.append(position)
+        elif first and (found := prover.proof(source, program, solve, chain(first, leads))):
             holes[found[0]] = found[1]
-        else:
-            sums.note_as_unproven(source)
+        elif not is_known:
+            if not first:
+                sums.note_as_unproven(source)
             unproven.append(position)
-    if unproven and not holes:
-        prover.refuse_to_vouch()
+    if unproven and not holes and not prover.can_compare():
+        for position in unproven:
+            if bench.passes(metered(request.survivors[position], PROGRAM_FILE), request.put_off):
+                prover.refuse_to_vouch()
+        unproven, killed = [], killed + unproven
     in_order = sorted(holes, key=lambda probe: not prover.calls.is_likely(probe.values))
-    return Proved(tuple(holes[probe] for probe in in_order), tuple(unproven), prover.prober.has_valid)
+    return Proved(
+        tuple(holes[probe] for probe in in_order), tuple(unproven), tuple(killed), prover.prober.has_valid
+    )
 
 
 class _Prover:
@@ -79,19 +89,26 @@ class _Prover:
             if not self.prober.tells(probe, noting):  # or else the reference differs from itself
                 yield probe, self._signs.met
 
-    def refuse_to_vouch(self) -> None:
-        """Raise unless some call could have proved a survivor wrong."""
-        if not any(self._outcome(probe, self._reference) for probe, _ in self._probes):
-            subject = "the oracle's observe()" if self.prober.oracle.observe else "the reference"
-            raise ObstacleError(
-                f"what {subject} gives cannot be compared: it varies, or cannot be written as Python; "
-                "an oracle's observe() can turn it into plain values"
-            )
+    def can_compare(self) -> bool:
+        """Whether some call could have proved a survivor wrong."""
+        return any(self._outcome(probe, self._reference) for probe, _ in self._probes)
 
-    def proof(self, source: str, program: CodeType, solve: Any) -> tuple[Probe, Hole] | None:
+    def refuse_to_vouch(self) -> None:
+        subject = "the oracle's observe()" if self.prober.oracle.observe else "the reference"
+        raise ObstacleError(
+            f"what {subject} gives cannot be compared: it varies, or cannot be written as Python; "
+            "an oracle's observe() can turn it into plain values"
+        )
+
+    def leads(self, source: str, solve: Any) -> Iterator[Probe]:
+        """The probes on which a survivor seems to differ."""
         possible = (probe for probe, met in self._probes if self._signs.could_differ(source, met))
-        leads = (probe for probe in possible if self.prober.tells(probe, solve))
-        for _, lead in zip(range(_MOST_FALSE_LEADS), leads):
+        return (probe for probe in possible if self.prober.tells(probe, solve))
+
+    def proof(
+        self, source: str, program: CodeType, solve: Any, leads: Iterator[Probe]
+    ) -> tuple[Probe, Hole] | None:
+        for lead in islice(leads, _MOST_FALSE_LEADS):
             for probe in (self._shrunk(lead, solve), lead):
                 if difference := self._confirmed(probe, program):
                     plainest = self._plainest(probe, program, solve, difference)

@@ -20,7 +20,7 @@ from .step_meter import Exhausted, Meter, as_statement, call_of, metered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable, Container, Iterable
     from types import CodeType
     from typing import Any
 
@@ -114,8 +114,8 @@ class Bench:
                 raise ObstacleError("the reference does not pass its checks when its steps are counted")
             self.budgets[n] = Budget.after(self.meter.spent, time.process_time() - start)
 
-    def passes(self, program: CodeType) -> bool:
-        return all(self.observations(program, n, self.budgets[n], impatient=True)[0] for n in self.variants)
+    def passes(self, program: CodeType, variants: Iterable[int | None]) -> bool:
+        return all(self.observations(program, n, self.budgets[n], impatient=True)[0] for n in variants)
 
     def passes_extra(self, program: CodeType, extra: Suite, budget: Budget) -> bool:
         def passes() -> bool:

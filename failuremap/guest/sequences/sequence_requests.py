@@ -64,7 +64,7 @@ def prove_by_sequences(bench: Bench, request: Prove) -> Proved:
                 break
         else:
             unproven.append(position)
-    return Proved(tuple(holes.values()), tuple(unproven), supply.has_valid)
+    return Proved(tuple(holes.values()), tuple(unproven), (), supply.has_valid)
 
 
 def _shrunk(supply: SequenceSupply, sample: Sample, scope: dict[str, Any]) -> Sample:
