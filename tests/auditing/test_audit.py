@@ -268,3 +268,19 @@ def test_a_direct_call_is_shown_only_if_its_own_answer_is_wrong(tmp_path):
     report = strict_json(fmap("audit", "corpus", "--format", "json", cwd=tmp_path).stdout)
     callees = [{item["call"].partition("(")[0] for item in row["survivors"]} for row in report["records"]]
     assert callees == [{"observe"}, {"solve"}]
+
+
+@pytest.mark.slow
+def test_costly_variants_leave_the_same_holes(tmp_path):
+    """Only the last variants show the upper bound, and none shows the lower."""
+    checks = "for _ in range({}): pass\ncheck('a', solve(N + 2), min(N + 2, 5))"
+    fixed, oracle = "def solve(x):\n    return max(min(x, 5), 0)", "def valid(x): return True"
+
+    def row_for(rounds):
+        (folder := tmp_path / str(rounds)).mkdir()
+        save(folder, record("FT-1", checks.format(rounds), fixed, oracle=oracle))
+        return strict_json(fmap("audit", "corpus", "--format", "json", cwd=folder).stdout)["records"][0]
+
+    cheap, costly = row_for(1), row_for(50_000)
+    assert cheap["survivors"] and all("5" in hole["code"] for hole in cheap["survivors"])
+    assert costly == cheap

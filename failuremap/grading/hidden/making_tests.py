@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from failuremap.errors import SandboxError
 from failuremap.grading import repair_runs
@@ -18,7 +19,7 @@ from failuremap.grading.oracles import Oracles
 from failuremap.grading.reference import Candidate, callbacks_of, observe_of
 from failuremap.guest.hidden_test_types import SAME
 from failuremap.guest.requests import Choose, Chosen, ObstacleError
-from failuremap.pools.steps import Steps
+from failuremap.pools.steps import Steps, at_once, together
 from failuremap.record.record import Record
 from failuremap.sandbox.jobs import Ending
 from failuremap.verifying.reproduction import last_words
@@ -99,12 +100,13 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
         if not extra.tests:
             return Hidden(extra)
         jobs = jobs_for(extra, calibration.jobs, stops=False)
-        inside = yield from repair_runs.ran(replace(jobs.inside(reference, [None]), timeouts=MOST_ROUNDS))
-        live = (
-            None
+        runs: list[Steps[Any]] = [
+            repair_runs.ran(replace(jobs.inside(reference, [None]), timeouts=MOST_ROUNDS)),
+            at_once(None)
             if calibration.trusted
-            else (yield from repair_runs.apart(jobs, reference, None, REPAIR_TIMEOUTS))
-        )
+            else repair_runs.apart(jobs, reference, None, REPAIR_TIMEOUTS),
+        ]
+        inside, live = yield from together(runs)
         if any(side and side.ending is Ending.TIMEOUT for side in (inside, live and live.run.partner)):
             # A busy machine may be the cause, and that must not leave the record with a weaker grade.
             raise SandboxError("the reference is too slow on its hidden tests; raise --timeout")
