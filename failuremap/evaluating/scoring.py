@@ -24,8 +24,8 @@ from failuremap.grading.exams import Exam, PackedExam
 from failuremap.grading.grades import FaultyVariant, Grade, GradeStatus
 from failuremap.grading.hidden.stored_tests import content_of
 from failuremap.grading.repair_grading import grading, needs_a_second_try, second_tries
+from failuremap.pools.delegation import Packed, Plan, Task, TaskRunner, as_finished, carried_out, result_of
 from failuremap.pools.steps import Steps
-from failuremap.pools.tasks import Packed, Plan, Task, TaskRunner, as_finished, carried_out, result_of
 from failuremap.record.json_values import brief
 from failuremap.record.record import Record
 from failuremap.writing.notices import progress_through

@@ -19,8 +19,8 @@ from failuremap.grading.exams import Exam
 from failuremap.grading.grades import PUBLIC_BASES, FaultyVariant, Grade, GradeStatus, VariantResult
 from failuremap.grading.repair_grading import grading, second_tries
 from failuremap.pools import steps
+from failuremap.pools.delegation import carried_out
 from failuremap.pools.in_process import InProcess
-from failuremap.pools.tasks import carried_out
 from failuremap.reading.case import CHANGE_STYLES
 from failuremap.record import check_pairs
 from failuremap.record.json_values import brief

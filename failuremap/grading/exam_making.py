@@ -15,8 +15,8 @@ from failuremap.grading.grades import GradeStatus
 from failuremap.grading.hidden.making_tests import from_a_file, with_hidden_tests
 from failuremap.grading.hidden.stored_tests import ExtraTests, refuse_if_for_another
 from failuremap.grading.oracles import Oracles
+from failuremap.pools.delegation import Packed, Plan, Task, as_finished
 from failuremap.pools.steps import Steps, by_position
-from failuremap.pools.tasks import Packed, Plan, Task, as_finished
 from failuremap.projects.without_variations import without_variations
 from failuremap.record.findings import Code
 from failuremap.record.record import Record, Rejected

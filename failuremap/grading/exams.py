@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from failuremap.grading.calibration import Calibration, Uncalibrated
 from failuremap.grading.grades import Basis, Grade, GradeStatus
 from failuremap.grading.hidden.hidden_runs import Hidden
-from failuremap.pools.tasks import Packed
+from failuremap.pools.delegation import Packed
 
 
 @dataclass(frozen=True, slots=True)

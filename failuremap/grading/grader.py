@@ -21,9 +21,9 @@ from failuremap.grading.grades import Grade
 from failuremap.grading.hidden.stored_tests import read_extra
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.repair_grading import grading, second_tries
+from failuremap.pools.delegation import Plan, Task, result_of
 from failuremap.pools.dispatcher import Dispatcher
 from failuremap.pools.steps import Steps, together
-from failuremap.pools.tasks import Plan, Task, result_of
 from failuremap.record.record import Record, Rejected
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Records, Verifier, entries_of

@@ -17,8 +17,8 @@ from failuremap.grading.repair_runs import with_doubt
 from failuremap.grading.repair_spec import RepairSpec
 from failuremap.grading.replies.final_code import last_code_in
 from failuremap.grading.variant_runs import VariantOutcome, VariantRuns
+from failuremap.pools.delegation import Packed, Plan, Task
 from failuremap.pools.steps import Steps, at_once
-from failuremap.pools.tasks import Packed, Plan, Task
 from failuremap.sizes import MIB
 from failuremap.syntax.parsing import LARGEST_SOURCE
 

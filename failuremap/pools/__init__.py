@@ -4,7 +4,7 @@
 - `steps`: generators that yield work and are sent its executions
 - `local_pool`: this machine's cores
 - `cache`: a pool that remembers executions
-- `tasks`: steps that can be sent to another process, and what every runner of them offers
+- `delegation`: tasks, which are steps that can be sent to another process, and what their runners offer
 - `in_process`: the runner that drives tasks itself, on a pool
 - `on_workers`: the runner that shares tasks out, in batches
 - `worker_shift`: what any worker does with those batches

@@ -16,9 +16,9 @@ from typing import Any
 
 from failuremap.errors import InputError
 from failuremap.pools.cluster_worker import Request, terms_of
+from failuremap.pools.delegation import Task
 from failuremap.pools.on_workers import Lost, OnWorkers
 from failuremap.pools.steps import executions_of
-from failuremap.pools.tasks import Task
 from failuremap.pools.worker_shift import Report
 from failuremap.sandbox.backend import Deliver, Sandbox
 from failuremap.sandbox.jobs import Job, Pair, Work

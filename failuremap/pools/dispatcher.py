@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from failuremap.errors import SandboxError
-from failuremap.pools.tasks import Task, TaskRunner
+from failuremap.pools.delegation import Task, TaskRunner
 
 _Batch = deque[tuple[Task, "Future[Any]"]]
 

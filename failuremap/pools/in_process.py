@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from failuremap.pools import steps
-from failuremap.pools.tasks import Conclude, Task
+from failuremap.pools.delegation import Conclude, Task
 from failuremap.sandbox.backend import Deliver
 from failuremap.sandbox.jobs import Work
 

@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple, Protocol
 
 from failuremap.pools import steps
-from failuremap.pools.tasks import Conclude, Task
+from failuremap.pools.delegation import Conclude, Task
 from failuremap.pools.worker_shift import Raised, Report, batch_of
 from failuremap.sandbox.limits import fault
 from failuremap.sizes import MIB

@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable
 from functools import partial
 
+from failuremap.pools.delegation import TaskRunner
 from failuremap.pools.in_process import InProcess
 from failuremap.pools.local_pool import LocalPool, usable_cores
 from failuremap.pools.pool import Pool
-from failuremap.pools.tasks import TaskRunner
 from failuremap.pools.widening import Widening
 from failuremap.sandbox.backend import Sandbox
 

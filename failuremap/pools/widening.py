@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from failuremap.pools.delegation import Conclude, Task, TaskRunner
 from failuremap.pools.in_process import InProcess
-from failuremap.pools.tasks import Conclude, Task, TaskRunner
 from failuremap.sandbox.choice import tell_once
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from failuremap.pools.delegation import Conclude, Task
 from failuremap.pools.in_process import InProcess
 from failuremap.pools.steps import Steps
-from failuremap.pools.tasks import Conclude, Task
 from failuremap.record.json_values import allow_long_integers
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from functools import partial
 from failuremap.corpus.loader import entry_in, size_of
 from failuremap.corpus.pieces import Gap, Piece
 from failuremap.corpus.pointer_lines import located
+from failuremap.pools.delegation import Task, TaskRunner
 from failuremap.pools.steps import Steps
-from failuremap.pools.tasks import Task, TaskRunner
 from failuremap.record.findings import Code, Finding
 from failuremap.record.record import Record, Rejected
 from failuremap.sizes import MIB

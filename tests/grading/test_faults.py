@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 
 import failuremap
+from failuremap.pools.delegation import Task
 from failuremap.pools.dispatcher import Dispatcher
-from failuremap.pools.tasks import Task
 from failuremap.sandbox.jobs import Job
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier

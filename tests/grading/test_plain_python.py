@@ -14,8 +14,8 @@ from failuremap.grading.exam_making import ExamMaker, packed
 from failuremap.grading.oracles import Oracles
 from failuremap.grading.repair_grading import grading
 from failuremap.pools import steps
+from failuremap.pools.delegation import carried_out
 from failuremap.pools.in_process import InProcess
-from failuremap.pools.tasks import carried_out
 from failuremap.sandbox.options import RunOptions
 from failuremap.verifying.verifier import Verifier
 from tests.support import pythons

@@ -14,9 +14,9 @@ import pytest
 
 import failuremap
 from failuremap.grading.script_parts import Script
+from failuremap.pools.delegation import Task, carried_out, result_of
 from failuremap.pools.local_pool import usable_cores
 from failuremap.pools.steps import at_once
-from failuremap.pools.tasks import Task, carried_out, result_of
 from failuremap.pools.widening import WORTH_WORKERS
 from failuremap.sandbox.choice import tell_once
 from failuremap.sandbox.options import RunOptions
