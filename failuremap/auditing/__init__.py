@@ -8,4 +8,5 @@ project_audit  those steps, for a record that holds a project
 audit_report   audits as text and as JSON
 withheld_code  what a site or a log may show of one
 hardening      writing each record's hidden tests to a file
+pasted_observe  the oracle's `observe`, for a closing check that calls it
 """

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 _STYLES = {AuditStatus.WEAK: "bold red", AuditStatus.HELD: "green"}
+_OF_A_LINE = {"-": "green", "+": "red"}  # the wrong repair has the lines that are added
 _LONGEST_VALUE = 300
 _OUTSIDE = "The record has no oracle with valid(), so a call may lie outside the contract."
 
@@ -61,6 +62,10 @@ def _print_audit(terminal: Terminal, audit: Audit) -> None:
         terminal.folded(*heading, f"  {audit.reason or _tally(audit)}")
     elif not audit.has_valid:
         terminal.folded((_OUTSIDE, "dim"), indent=2)
+    if audit.survivors and (
+        is_searched or (not audit.has_valid and any(hole.check for hole in audit.survivors))
+    ):
+        terminal.folded(_next_step(audit), indent=2)
     for line in audit.never_run:
         terminal.whole(
             (f"no check runs line {line.line} of {audit.reference}: ", "yellow"), line.text, indent=2
@@ -69,10 +74,19 @@ def _print_audit(terminal: Terminal, audit: Audit) -> None:
         terminal.line()
 
 
+def _next_step(audit: Audit) -> str:
+    lacks = [] if audit.has_valid else ["valid(), to say which calls count"]
+    lacks += ["a right repair"] if audit.reference is ReferenceKind.SEARCH else []
+    return (
+        f"Next, write an oracle with {', and '.join(lacks)}. Save it as oracles/{audit.id}.py and audit "
+        "again with --oracles oracles/, or as oracle.py in a case folder and audit that with --fix."
+    )
+
+
 def _print_survivor(terminal: Terminal, survivor: Survivor, *, is_searched: bool) -> None:
     for line in diff_lines(survivor.other, survivor.code):
         if line[0] in "-+":
-            terminal.whole((line, "red" if line[0] == "-" else "green"), indent=2)
+            terminal.whole((line, "yellow" if is_searched else _OF_A_LINE[line[0]]), indent=2)
     got, expected = _verb(survivor.got), _verb(survivor.expected)
     if is_searched:
         contrast = f"{expected} with the lines marked -, but {got} with those marked +"

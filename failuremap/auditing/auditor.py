@@ -10,6 +10,7 @@ from itertools import takewhile
 from operator import eq
 
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
+from failuremap.auditing.pasted_observe import observe_for
 from failuremap.auditing.project_audit import audited_project
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import SandboxError
@@ -44,7 +45,8 @@ class Auditor:
             if not isinstance(entry, Record) or row.status is not Status.VERIFIED:
                 return row
             findings = findings_of((yield from self._audit(entry)))
-            return replace(row, findings=(*row.findings, *located(findings, entry.text, entry.origin.line)))
+            placed = located(findings, entry.text, entry.origin.line, entry.origin.column)
+            return replace(row, findings=(*row.findings, *placed))
 
         with closing(self._exam_maker.new_pool()) as pool:
             yield from streamed(pool, (warned(*pair) for pair in judged))
@@ -173,7 +175,7 @@ def _proofs(
     alive = survivors
     while True:
         proved = yield from subject.answer(Prove(program.own, tuple(alive), put_off), Proved, _WORK)
-        holes = {hole.survivor: _survivor(hole, program, kind) for hole in proved.holes}
+        holes = {hole.survivor: _survivor(hole, subject, program, kind) for hole in proved.holes}
         if not holes.keys() <= set(alive):
             raise ObstacleError(unreadable(_WORK, "it names a mutant that was not sent"))
         grades = yield from together(subject.graded(survivor.code) for survivor in holes.values())
@@ -186,8 +188,10 @@ def _proofs(
         alive = [source for source in alive if source not in failed]
 
 
-def _survivor(hole: Hole, program: Candidate, kind: ReferenceKind | None) -> Survivor:
+def _survivor(hole: Hole, subject: Subject, program: Candidate, kind: ReferenceKind | None) -> Survivor:
     check = None if kind is ReferenceKind.SEARCH else hole.check
+    if check and "observe(" in check:
+        check = observe_for(subject.record, subject.oracle) + check
     return Survivor(_whole(program, hole.program), *hole.difference, program.whole(program.own), check)
 
 

@@ -24,7 +24,7 @@ class AuditStatus(StrEnum):
 class Survivor:
     """`code` passes every check, yet for `call` it gives `got`, where the program `other` gives `expected`.
 
-    `check` is a line that would close the hole. It is None if `other` was found by search, and may be wrong.
+    `check` is code that would close the hole. It is None if `other` was found by search, and may be wrong.
     """
 
     code: str

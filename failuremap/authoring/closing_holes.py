@@ -12,17 +12,17 @@ from pathlib import Path
 
 from failuremap.auditing.auditor import Auditor
 from failuremap.auditing.audits import Audit, AuditStatus
+from failuremap.auditing.pasted_observe import observe_for
 from failuremap.authoring.case_folder import FIELDS_FILE, read_folder
 from failuremap.authoring.drafts import Draft
 from failuremap.authoring.packing import attested
 from failuremap.authoring.recording import Attestation, as_read, described, first_runs
 from failuremap.errors import InputError, RefusedError, UnjudgedError
 from failuremap.grading.oracles import Oracles
-from failuremap.grading.reference import observe_of
 from failuremap.record.record import KNOWN_STAGES, Origin, Record
 from failuremap.syntax.dependence import needed
 from failuremap.syntax.parsing import parsed
-from failuremap.syntax.statements import bound_by, statements
+from failuremap.syntax.statements import statements
 from failuremap.verifying.rows import Status
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import write_whole
@@ -96,7 +96,9 @@ class CaseAuditor:
 
     def _with_checks(self, folder: str, record: Record, checks: Sequence[str]) -> Record:
         draft, source = read_folder(folder), record.stages[0].source
-        lines = [self._observe_for(record, checks), *(_relabelled(check, source) for check in checks)]
+        is_observed = any("observe(" in check for check in checks)  # then each starts with the same lines
+        observe = observe_for(record, self._oracles.of(record) or "") if is_observed else ""
+        lines = [observe.rstrip(), *(_relabelled(check.removeprefix(observe), source) for check in checks)]
         places = dict(_end_of_the_checks(draft, stage) for stage in KNOWN_STAGES if stage in draft.lines)
         texts = {path: _with_lines(Path(path).read_bytes(), line, lines) for path, line in places.items()}
         with tempfile.TemporaryDirectory(prefix="fmap-case-") as copy:
@@ -112,14 +114,6 @@ class CaseAuditor:
             raise RefusedError("the script prints its result before the place where they would go")
         write_whole({path: [text] for path, text in texts.items()})
         return new
-
-    def _observe_for(self, record: Record, checks: Sequence[str]) -> str:
-        """The oracle's `observe`, if the checks call it and the script lacks it."""
-        has_it = "observe" in bound_by(statements(parsed(record.stages[0].source.encode())))
-        if has_it or not any("observe(" in check for check in checks):
-            return ""
-        text = observe_of((self._oracles.of(record) or "").removeprefix("\ufeff"), record.targets)
-        return re.sub(r"(?m)^from __future__ .*\n", "", text).rstrip()
 
 
 def _end_of_the_checks(draft: Draft, stage: str) -> tuple[str, int]:
