@@ -43,6 +43,7 @@ class ExamRules:
     extra: Mapping[str, ExtraTests]
     oracles: Oracles | None
     seed: int
+    for_credit: bool = False  # whether a partial reward may be worked out from the hidden tests
 
     def only_for(self, name: str) -> ExamRules:
         """The rules for one record, with all that they need of the disk, so that a task can take them."""
@@ -88,7 +89,8 @@ class ExamRules:
         if extra := self.extra.get(record.id):
             return (yield from from_a_file(extra, exam))
         if self.oracles:
-            return (yield from with_hidden_tests(record, exam, self.oracles, self.seed))
+            making = with_hidden_tests(record, exam, self.oracles, self.seed, for_credit=self.for_credit)
+            return (yield from making)
         return exam
 
     def _made_for_practice(self, record: Record) -> Steps[Exam | Uncalibrated]:

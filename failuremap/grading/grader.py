@@ -37,6 +37,7 @@ Repair = tuple[str, str | None] | tuple[str, str | None, Mapping[str, Any]]
 class _ExamKey(NamedTuple):
     task_id: str
     is_practice: bool
+    for_credit: bool
 
 
 class Grader:
@@ -128,7 +129,7 @@ class Grader:
                 raise InputError(f"no record has the id {task_id!r}")
         positions = defaultdict(list)
         for position, (task_id, _) in enumerate(chats):
-            positions[_ExamKey(task_id, practice)].append(position)
+            positions[_ExamKey(task_id, practice, partial)].append(position)
         with self._in_use() as dispatcher:
             dispatcher.expect(len(chats) + WORTH_OF_AN_EXAM * len(positions.keys() - self._exams.keys()))
             exams = self._calibrated([*positions], dispatcher)
@@ -198,9 +199,8 @@ class Grader:
 
     def _making(self, key: _ExamKey) -> Task:
         entry = self._entries[key.task_id]
-        return Task(
-            _exam, (self._exam_maker.rules.only_for(key.task_id), entry, key.is_practice), size_of(entry)
-        )
+        rules = replace(self._exam_maker.rules.only_for(key.task_id), for_credit=key.for_credit)
+        return Task(_exam, (rules, entry, key.is_practice), size_of(entry))
 
 
 def _exam(rules: ExamRules, entry: Record | Rejected, is_practice: bool) -> Steps[PackedExam]:
