@@ -14,12 +14,13 @@ from failuremap.guest.mutation.mutants import mutants_of
 from failuremap.guest.mutation.operators import MISTAKES
 from failuremap.guest.requests import ObstacleError
 from failuremap.pools.steps import Steps, together
-from failuremap.projects.mends import Mend, span_of
+from failuremap.projects.mends import Mend
 from failuremap.projects.project_script import TESTS, ProjectScript, Try, expected_of, repair_of
 from failuremap.projects.script_trials import DOES_NOT_FINISH, Stop, tried
 from failuremap.projects.varied_tests import Variation, demanding, functions_in, variations_of, with_siblings
 from failuremap.sandbox.options import Runner
 from failuremap.syntax.parsing import tree_or_none
+from failuremap.syntax.statement_splitting import line_span
 from failuremap.syntax.statements import statements
 
 _MOST_MUTANTS, _AT_ONCE, _MOST_VARIED_TESTS = 60, 10, 6
@@ -73,7 +74,7 @@ def _mutants(fixed: Sequence[Mend], broken: Sequence[Mend], targets: Sequence[st
             if item.binds & {*targets}
         )
         changed = (node for top in own for node in _members(top) or [top] if ast.dump(node) not in unchanged)
-        if lines := {line for node in changed for line in range(*span_of(node))}:
+        if lines := {line for span in map(line_span, changed) for line in range(span.start, span.stop)}:
             for node, text in mutants_of(mend.text, MISTAKES):
                 if node.lineno - 1 in lines:
                     yield (*fixed[:index], mend._replace(text=text), *fixed[index + 1 :])

@@ -6,7 +6,7 @@ import os
 import shlex
 import sys
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -25,9 +25,6 @@ from failuremap.cli.shared_options import (
 )
 from failuremap.errors import FAILED
 from failuremap.writing.notices import say, warn_of
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

@@ -8,16 +8,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from failuremap.errors import CANNOT_JUDGE, INTERRUPTED, PIPE_CLOSED, FailureMapError
 from failuremap.writing.notices import warn
-
-if TYPE_CHECKING:
-    pass
-
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

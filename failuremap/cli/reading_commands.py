@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -23,9 +23,6 @@ from failuremap.cli.shared_options import (
 )
 from failuremap.errors import FAILED
 from failuremap.writing.notices import terminal_on, warn_if_unconfined, warn_of
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from failuremap.mining.skips import Reason, SkippedError
-from failuremap.projects.mends import Hunk, Mend, hunks_between, span_of
+from failuremap.projects.mends import Hunk, Mend, hunks_between
 from failuremap.projects.varied_tests import Function, functions_in
 from failuremap.syntax.parsing import parsed
+from failuremap.syntax.statement_splitting import line_span
 from failuremap.syntax.statements import Statement, statements
 
 
@@ -41,7 +42,7 @@ def _is_an_annotation(node: ast.AST, field: str) -> bool:
 
 def _by_text(tree: ast.Module, text: str) -> dict[tuple[str, int], ast.stmt]:
     lines = text.split("\n")
-    return {("\n".join(lines[slice(*span_of(node))]), node.col_offset): node for node in tree.body}
+    return {("\n".join(lines[line_span(node)]), node.col_offset): node for node in tree.body}
 
 
 def _by_name(nodes: list[ast.stmt]) -> defaultdict[str, list[str]]:
@@ -116,8 +117,8 @@ class FileChange:
         """The old statements of these names, each as a mend that changes nothing."""
         for item in self.old_statements:
             if not item.is_import and not (item.binds | item.changes).isdisjoint(names):
-                start, end = span_of(item.node)
-                yield Mend(self.path, start + 1, end, "")
+                span = line_span(item.node)
+                yield Mend(self.path, span.start + 1, span.stop, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,5 +169,5 @@ def _definitions(change: FileChange) -> list[ast.stmt]:
 
 
 def _has(node: ast.stmt, line: int) -> bool:
-    start, end = span_of(node)
-    return start < line <= end
+    span = line_span(node)
+    return bool(span.start < line <= span.stop)

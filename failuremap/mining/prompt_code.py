@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from failuremap.mining.fix import FileChange
 from failuremap.mining.pruning import names_set_by, words_in
-from failuremap.projects.mends import Files, span_of
+from failuremap.projects.mends import Files
 from failuremap.projects.varied_tests import Function, functions_in
 from failuremap.syntax.parsing import tree_or_none
+from failuremap.syntax.statement_splitting import line_span
 
 _LONGEST_CONSTANT = 600
 _LONGEST_SIGNATURES = 8_000
@@ -30,7 +31,7 @@ def code_to_show(
         if "." in name and name.partition(".")[0] in targets
         if name not in change.changed_functions and node.name != "__init__"
     ]
-    spare = sorted(methods, key=lambda node: span_of(node)[0] - span_of(node)[1])
+    spare = sorted(methods, key=lambda node: line_span(node).start - line_span(node).stop)
     for count in range(len(spare) + 1):
         code = {change.path: _targets_in(change, targets, spare[:count]) for change in changes}
         imports = {change.path: _imports_of(change) for change in changes}
@@ -56,7 +57,7 @@ def _imports_of(change: FileChange) -> str:
 def _targets_in(change: FileChange, targets: Collection[str], bodiless: Sequence[Function]) -> str:
     lines: list[str | None] = list(change.old.split("\n"))
     for method in set(bodiless) & set(functions_in(change.old_tree).values()):
-        first, last = span_of(method.body[0])[0], span_of(method)[1]
+        first, last = line_span(method.body[0]).start, line_span(method).stop
         if first >= method.lineno:
             lines[first:last] = [f"{' ' * method.body[0].col_offset}...", *[None] * (last - first - 1)]
     pieces = (lines[piece.first - 1 : piece.last] for piece in dict.fromkeys(change.pieces(targets)))

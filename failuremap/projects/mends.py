@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from failuremap.syntax.parsing import tree_or_none
 from failuremap.syntax.sequence_diff import LineMatcher
+from failuremap.syntax.statement_splitting import line_span
 
 Files = Mapping[str, str | bytes]
 Span = tuple[int, int]  # lines, as a slice
@@ -29,11 +29,6 @@ class Hunk(NamedTuple):
     start: int
     end: int
     lines: tuple[str, ...]
-
-
-def span_of(node: ast.stmt) -> Span:
-    start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-    return start - 1, node.end_lineno or start
 
 
 def hunks_between(path: str, old: str, new: str) -> list[Hunk]:
@@ -62,9 +57,9 @@ def _mends_in(path: str, text: str, hunks: Sequence[Hunk], shown: Sequence[Span]
     tree, lines = tree_or_none(text), text.split("\n")
     changed = [(hunk.start, hunk.end) for hunk in hunks]
     touched = [
-        (start, end)
-        for start, end in map(span_of, tree.body if tree else ())
-        if any(start < after and before < end for before, after in changed)
+        (span.start, span.stop)
+        for span in map(line_span, tree.body if tree else ())
+        if any(span.start < after and before < span.stop for before, after in changed)
     ]
     for start, end in _joined([*shown, *changed, *touched]):
         own = lines[start:end]
