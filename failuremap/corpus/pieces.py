@@ -23,6 +23,9 @@ class Piece:
     origin: Origin
     raw: bytes
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Piece, (self.origin, self.raw)  # as for `Origin`
+
     @property
     def digest(self) -> bytes:
         return hashlib.sha256(self.raw.strip(b" \t\r\n")).digest()

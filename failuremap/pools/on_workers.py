@@ -17,6 +17,7 @@ from failuremap.sizes import MIB
 _FIRST_BATCH, _LARGEST_BATCH = 4, 128
 _LARGEST_REQUEST = 2 * MIB
 _BATCHES_AHEAD = 3  # for each worker: one that runs, one that waits there, and one that is ready to go
+_MEMORY = 0.7  # how much of the pace so far still counts after a report
 _KEPT_DYING = "the workers that were given this run kept dying"
 
 
@@ -61,6 +62,7 @@ class OnWorkers:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
         self._batch_size = max(_FIRST_BATCH, workers.least_batch)
+        self._lately_done = self._lately_seconds = 0.0
         self._numbers = count()
         self._queue: deque[_Errand] = deque()
         self._suspects: deque[_Errand] = deque()
@@ -120,9 +122,10 @@ class OnWorkers:
         self._workers.send([*numbered], batch_of([(number, item.task) for number, item in numbered.items()]))
 
     def _take_in(self, report: Report) -> None:
-        fitting = int(self._workers.batch_seconds * len(report.concluded) / max(report.seconds, 1e-6))
-        bounded = min(max(fitting, self._batch_size // 2), 2 * self._batch_size, _LARGEST_BATCH)
-        self._batch_size = max(bounded, self._workers.least_batch)
+        self._lately_done = _MEMORY * self._lately_done + len(report.concluded)
+        self._lately_seconds = _MEMORY * self._lately_seconds + report.seconds
+        fitting = math.ceil(self._workers.batch_seconds * self._lately_done / max(self._lately_seconds, 1e-6))
+        self._batch_size = max(min(fitting, 2 * self._batch_size, _LARGEST_BATCH), self._workers.least_batch)
         self._queue.extendleft(map(self._sent.pop, reversed(report.handed_back)))
         for number, result in report.results():
             if isinstance(result, Raised):

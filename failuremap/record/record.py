@@ -36,6 +36,10 @@ class Origin:
     packed: bool = False
     column: int = field(default=1, repr=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Quicker than a dataclass's own way, which matters to a process that feeds many workers."""
+        return Origin, (self.path, self.member, self.index, self.line, self.packed, self.column)
+
     @property
     def file(self) -> str:
         return self.path if self.member is None else f"{self.path}!{self.member}"
