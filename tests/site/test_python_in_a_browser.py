@@ -28,13 +28,15 @@ PATIENCE = 240_000
 BROKEN = "def solve(items):\n    return items // PER_PAGE\n"
 RIGHT = "def solve(items):\n    return -(-items // PER_PAGE)\n"
 CHECKS = """
+class Count(int):
+    pass
 def caught(items):
     try:
         return solve(items)
     except ValueError:
         return "refused"
 check("one over", solve(10 * N + 1), N + 1)
-check("full", caught(10 * N), N)
+check("full", caught(Count(10 * N)), N)
 """
 RECENT = """\
 class Recent:
@@ -289,6 +291,11 @@ def test_a_faulty_repair_is_told_in_the_readers_own_lines(shared, code, wanted):
     result, text = tried(page := shared("FT-1"), code)
     assert (result, [part for part in wanted if part not in text]) == ("failed", []), text
     assert page.locator("main img").count() == 0
+
+
+def test_a_repair_may_name_the_class_of_an_argument(shared):
+    code = "def solve(items):\n    return items // 10 + (not isinstance(items, Count))"
+    assert tried(shared("FT-1"), code)[0] == "passed"
 
 
 def test_nothing_of_one_run_reaches_the_next(shared):

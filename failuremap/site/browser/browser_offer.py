@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from failuremap.record.digests import sha256_of
 from failuremap.record.record import ORACLE_FIELD, Record
-from failuremap.sandbox.options import MAX_STREAM_BYTES, RunOptions
+from failuremap.sandbox.options import MAX_LARGE_STREAM_BYTES, MAX_STREAM_BYTES, RunOptions
 from failuremap.site.browser.pyodide_release import DISTRIBUTION, FILES, VERSION, engine_in
 from failuremap.site.browser.shipped_python import shipped_python
 
@@ -49,7 +49,11 @@ class BrowserOffer:
         self._settings: dict[str, object] = {
             "parts": self._added_as_a_script("parts", parts),
             "seconds": max(timeout, RunOptions().timeout),  # a reader's machine may be slower
-            "mostBytes": MAX_STREAM_BYTES,
+            "mostBytes": [
+                MAX_STREAM_BYTES,
+                MAX_STREAM_BYTES,
+                MAX_LARGE_STREAM_BYTES,
+            ],  # the last is of our notes
         }
         if pyodide is None:
             addresses = [DISTRIBUTION + file.name for file in FILES]

@@ -36,7 +36,7 @@ FILES = (
 
 def engine_in(folder: str) -> dict[EngineFile, bytes]:
     """The content of each file. Raises `InputError` unless the folder holds this very release."""
-    remedy = f"--pyodide needs the folder of Pyodide {VERSION}, as `npm install pyodide@{VERSION}` makes it"
+    remedy = f"--pyodide needs a folder such as node_modules/pyodide, after `npm install pyodide@{VERSION}`"
     contents = {}
     for file in FILES:
         path = os.path.join(folder, file.name)

@@ -68,8 +68,11 @@ def verified(record: Record, *, is_whole: bool, sites_verdict: str) -> Steps[Ans
         headline.append(" The record disagrees with itself, whichever Python runs it.")
     if differing := dict.fromkeys(str(item.stage) for item in of_runs if item.severity is Severity.ERROR):
         headline.append(f" Here, {' and '.join(differing)} did not run as recorded.")
-    caveat = _CANNOT_REFUTE.format(platform.python_version())
-    headline.append(f" {caveat}" if differing else tag("small", f"As for its runs: {caveat}"))
+        headline.append(f" {_CANNOT_REFUTE.format(platform.python_version())}")
+    else:
+        headline.append(
+            tag("small", "That takes no run. By a run, this Python can confirm a record but not refute one.")
+        )
     return Answer("differs", headline, details)
 
 

@@ -69,7 +69,7 @@ class _RepairRun:
         if is_a_project := self._watched.files != (REPAIR,):
             vars(builtins)["print"] = self._watch.print_as_well
             _compile_each_file_once()
-        self._has_a_hook = not (is_a_project or self._request.taken)
+        self._has_a_hook = not (is_a_project or self._request.taken or self._request.shares_globals)
         self._watch.monitor(calls=not self._has_a_hook)
         vars(os)["_exit"] = self._exit
         signal.signal(_TIME_IS_UP, self._time_is_up)

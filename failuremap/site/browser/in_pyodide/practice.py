@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,6 +47,7 @@ class Practice:
         self._remarks: list[str] = []
         self._is_prepared = False
         project = self._jobs.spec.project
+        self._classes = set() if project else set(re.findall(r"(?m)^class (\w+)", self._jobs.spec.source))
         homes = tuple({f"/{mend.path}" for mend in project.script.mends}) if project else (REPAIR,)
         self.watched = Watched(homes, record.targets)
 
@@ -75,11 +77,14 @@ class Practice:
 
     def _on_each_variant(self, code: str) -> Steps[list[Tried]]:
         """A new worker costs more than a quick variant, so only slow ones are spread over several."""
+        # A grade learns which of the script's classes a repair is passed. Here it gets those that it names.
+        classes = self._classes.intersection(re.findall(r"\w+", code)) - names_defined(code)
+        jobs = self._jobs.also_giving(filter(self._jobs.can_give, classes))
         done: dict[int | None, Tried] = {}
         while waiting := [survey for survey in self._surveys if survey.n not in done]:
             width = min(len(waiting), self._width if self._is_slow else 1)
             groups = [waiting[first::width] for first in range(width)]
-            runs = yield [self._jobs.inside(code, [survey.n for survey in group]) for group in groups]
+            runs = yield [jobs.inside(code, [survey.n for survey in group]) for group in groups]
             for run, group in zip(runs, groups, strict=True):
                 done |= {item.survey.n: item for item in self._variants_in(run, group, code)}
             if not all(item.goes_on for item in done.values()):

@@ -105,7 +105,7 @@ def _summary(tried: Tried) -> list[Child]:
         tag("b", "The checks" if tried.survey.n is None else f"Variant {tried.survey.n}"),
         " ",
         badge("passes", "held") if tried.passed else badge("fails", "fail"),
-        tag("span", f" {tried.count_passed} of {counted(tried.total, 'check')} pass", style="muted"),
+        tag("span", f" {tried.count_passed} of {counted(tried.total, 'check')} passed", style="muted"),
     ]
 
 

@@ -16,7 +16,7 @@ from typing import Any
 from failuremap.record.json_values import shortened
 from failuremap.site.browser.in_pyodide.run_notes import WHILE_LOADING, CheckNotes, Place, Raised, Watched
 
-_MOST_CALLS, _LONGEST_CALL = 8, 2_000
+_MOST_CALLS, _LONGEST_CALL, _ROOM_FOR_CALLS = 8, 2_000, 500_000
 _MOST_PRINTED, _MOST_PLACES, _MOST_CHECKS = 20_000, 40, 2_000
 _TOOL = 4  # one of the ids that `sys.monitoring` leaves free
 _BRIEFLY = reprlib.Repr()
@@ -40,7 +40,7 @@ class RepairWatch:
         self.begin({})
 
     def begin(self, names: Mapping[str, Any]) -> None:
-        self._names, self._room = names, _MOST_PRINTED
+        self._names, self._room, self._room_for_calls = names, _MOST_PRINTED, _ROOM_FOR_CALLS
         self._notes = defaultdict[int, _SinceTheLastCheck](_SinceTheLastCheck)
         self._is_loading = False
 
@@ -114,10 +114,11 @@ class RepairWatch:
     def _note_a_call(self, name: str, arguments: Iterable[Any], keywords: Mapping[str, Any]) -> None:
         now = self._now()
         now.count_of_calls += 1
-        if len(now.calls) < _MOST_CALLS:
+        if len(now.calls) < _MOST_CALLS and self._room_for_calls > 0:
             named = (f"{key}={_BRIEFLY.repr(value)}" for key, value in keywords.items())
             listed = ", ".join([*map(_BRIEFLY.repr, arguments), *named])
             now.calls.append(f"{name}({shortened(listed, _LONGEST_CALL)})")
+            self._room_for_calls -= len(now.calls[-1])
 
     def _is_the_readers(self, code: CodeType) -> bool:
         return code.co_filename.endswith(self._watched.files)

@@ -40,7 +40,7 @@ function vetted(run) {
     ending: text(run?.ending, LONGEST_CAUSE),
     exitCode: Number.isInteger(run?.exitCode) ? run.exitCode : null,
     cause: text(run?.cause, LONGEST_CAUSE),
-    streams: [0, 1, 2].map((number) => text(run?.streams?.[number], clean.mostBytes)),
+    streams: clean.mostBytes.map((most, number) => text(run?.streams?.[number], most)),
   };
 }
 

@@ -2,6 +2,7 @@
 const SPARES = 3; // workers that wait for a job: as many as a record usually has stages
 const WIDTH = Math.min(SPARES, navigator.hardwareConcurrency || 1); // jobs that run at once
 const SECONDS_TO_START = 300;
+const SECONDS_TO_HALT = 30;
 const SECONDS_OF_GRACE = 3; // a run's own timer comes first if it can, since it tells where the script was
 
 class Overdue extends Error {}
@@ -19,24 +20,30 @@ function within(seconds, signal, promise) {
 
 class Python {
   constructor(settings, ofTheCase) {
-    Object.assign(this, { settings, ofTheCase, files: null, frame: null, gettingReady: Promise.resolve() });
+    Object.assign(this, { settings, ofTheCase, files: null, frame: null });
+    Object.assign(this, { gettingReady: Promise.resolve(), ahead: new AbortController() });
   }
 
   // The judge's answer. `tell` gets what is going on, and how far that has come if it is known.
   async answer(method, text, signal, tell) {
     tell("Running…");
-    await within(0, signal, this.gettingReady);
+    await within(0, signal, this.gettingReady).catch((stopped) => {
+      this.ahead.abort();
+      throw stopped;
+    });
     if (!this.frame) await this.start(signal, tell);
     try {
       return await this.steps(method, text, signal);
     } finally {
-      if (this.frame) this.gettingReady = this.getReady().catch(() => {}); // the next run will meet the same fault
+      // A fault here is not told, since the next run will meet it too.
+      if (this.frame) this.gettingReady = this.getReady(signal.aborted).catch(() => {});
     }
   }
 
-  // While the reader reads, do all that the next run would have to wait for.
-  async getReady() {
-    if (this.settings.broken) await this.steps("prepare", this.settings.broken, new AbortController().signal);
+  // While the reader reads, do all that the next run would have to wait for. After Stop, no script runs unasked.
+  async getReady(wasStopped) {
+    this.ahead = new AbortController();
+    if (this.settings.broken && !wasStopped) await this.steps("prepare", this.settings.broken, this.ahead.signal);
     this.ask({ act: "ready", count: SPARES }).catch(() => {});
   }
 
@@ -77,19 +84,22 @@ class Python {
       // A job may begin its last variant after half of the time.
       return await within(1.5 * this.settings.seconds + SECONDS_OF_GRACE, signal, this.ask({ act: "run", job }));
     } catch (error) {
-      this.ask({ act: "halt" });
-      if (error instanceof Overdue) return { ending: "timeout", exitCode: null, cause: "", streams: ["", "", ""] };
-      throw error;
+      // A frame that does not answer this has been killed by the browser.
+      const halted = this.askOrDrop({ act: "halt" }, new AbortController().signal, SECONDS_TO_HALT);
+      halted.catch(() => {});
+      if (!(error instanceof Overdue)) throw error;
+      await halted;
+      return { ending: "timeout", exitCode: null, cause: "", streams: ["", "", ""] };
     }
   }
 
   // If our own code fails, or is stopped before Python has started, the frame is not used again.
-  async askOrDrop(question, signal) {
+  async askOrDrop(question, signal, seconds = SECONDS_TO_START) {
     try {
-      return await within(SECONDS_TO_START, signal, this.ask(question));
+      return await within(seconds, signal, this.ask(question));
     } catch (error) {
       if (!signal.aborted || question.act === "start") {
-        this.frame.remove();
+        this.frame?.remove();
         this.frame = null;
       }
       throw error;

@@ -61,13 +61,13 @@ async function becomeARunner({ files, compiled, snapshot, mostBytes }) {
 
   // A stream is text with one character for each byte.
   function write(number, text) {
-    if ((sizes[number - 1] += text.length) > mostBytes) end("output-limit");
+    if ((sizes[number - 1] += text.length) > mostBytes[number - 1]) end("output-limit");
     streams[number - 1].push(text);
     return text.length;
   }
 
   const writer = (number) => ({
-    write: (bytes) => write(number, Array.from(bytes.subarray(0, mostBytes + 1), (byte) => String.fromCharCode(byte)).join("")),
+    write: (bytes) => write(number, Array.from(bytes.subarray(0, mostBytes[0] + 1), (byte) => String.fromCharCode(byte)).join("")),
   });
   pyodide.setStdout(writer(1));
   pyodide.setStderr(writer(2));
