@@ -73,6 +73,10 @@ class Stage:
     sha256: str
     recording: Recording
 
+    @property
+    def is_a_repair(self) -> bool:
+        return self.name == "fixed" if self.name in KNOWN_STAGES else self.recording.passed
+
 
 @dataclass(frozen=True, slots=True)
 class Record:

@@ -27,7 +27,7 @@ from failuremap.site.check_table import check_rows
 from failuremap.site.closing_steps import closing_steps
 from failuremap.site.marked_differences import drawings, hunks, marked
 from failuremap.site.shown_commands import Build, Commands
-from failuremap.site.stage_sections import Doubts, anchors_of_findings, is_a_repair, numbered, shown_stages
+from failuremap.site.stage_sections import Doubts, anchors_of_findings, numbered, shown_stages
 from failuremap.verifying.rows import Row, Status, Summary
 from failuremap.writing.escaping import inert, inert_lines
 
@@ -215,7 +215,7 @@ def bundle(stem: str, record: Record) -> bytes:
     for number, stage in enumerate(record.stages, 1):
         is_safe = re.fullmatch(r"[a-z_]{1,40}", stage.name)
         members[name := f"{stage.name if is_safe else f'stage-{number}'}.py"] = stage.source
-        spoilers += [name] * is_a_repair(stage)
+        spoilers += [name] * stage.is_a_repair
     if spoilers or as_oracle(record.get(ORACLE_FIELD)):
         members = {
             "SPOILERS.txt": _SPOILERS + "".join(f"{name}\n" for name in (*spoilers, f"{stem}.json"))

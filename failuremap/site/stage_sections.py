@@ -100,14 +100,10 @@ def shown_stages(case: Case, doubts: Doubts) -> list[ShownStage]:
                 None if stage is broken else hunks(part_to_read(case.record, broken), script),
                 doubts.confirms(stage.name),
                 doubts.confirms(stage.name) and doubts.confirms(broken.name),
-                is_a_repair(stage),
+                stage.is_a_repair,
             )
         )
     return shown
-
-
-def is_a_repair(stage: Stage) -> bool:
-    return stage.name == "fixed" if stage.name in KNOWN_STAGES else stage.recording.passed
 
 
 def _checks(case: Case, stage: Stage, anchor: str, doubts: Doubts) -> Iterator[ShownCheck]:

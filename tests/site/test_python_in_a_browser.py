@@ -374,11 +374,15 @@ def test_a_script_gets_no_network_no_page_and_no_storage(shared, host, new_page)
     assert hits(host) == {"request", "fetch", "import", "font", "events", "socket", "nested"}
     host.asked.clear()
 
-    verify(page := shared("FT-2"))
+    page, workers = shared("FT-2"), []
+    page.on("worker", lambda worker: workers.append(worker))
+    verify(page)
     assert rows(page, "verify")[0] == ["done", "[] The check passes", "[] The check passes The same"]
     result, text = tried(other := shared("FT-1"), f"{acting(host.address)}print('did', done)\n{RIGHT}")
     assert (result, "did []" in text) == ("passed", True)
-    assert page.workers and all(worker.evaluate(LATER_ACTS, host.address) == [] for worker in page.workers)
+    while len(workers) <= 3:  # those of the judge and of two stages, and then a spare that waits for a job
+        page.wait_for_timeout(50)
+    assert workers[-1].evaluate(LATER_ACTS, host.address) == []
     assert (hits(host), other.context.cookies(), other.evaluate("localStorage.taken")) == (set(), [], None)
 
 

@@ -11,7 +11,7 @@ from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import Code, Finding, Severity
 from failuremap.record.json_values import same
 from failuremap.record.printed_result import find_result
-from failuremap.record.record import KNOWN_STAGES, Observation, Record, Stage
+from failuremap.record.record import Observation, Record, Stage
 from failuremap.sandbox.jobs import Ending, Execution, Job
 from failuremap.sandbox.options import Capabilities, Runner
 from failuremap.site.browser.in_pyodide import elements
@@ -93,7 +93,7 @@ def _stage(stage: Stage, run: Execution | None, findings: Sequence[Finding], *, 
         badge("differs", "weak") if differs else badge("as recorded", "held"),
         tag("span", f" {facts}", style="muted"),
     ]
-    if stage.name == "fixed" if stage.name in KNOWN_STAGES else stage.recording.passed:
+    if stage.is_a_repair:
         return tag(
             "p",
             *summary,

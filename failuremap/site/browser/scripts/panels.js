@@ -47,15 +47,7 @@ function setUpThePanel(panel, method, textToSend) {
     outcome.dataset.result = result;
   }
 
-  // The page's own command has the options that the site was built with.
-  function commandInstead() {
-    const words = instead.content.cloneNode(true);
-    const command = words.querySelector("pre");
-    const begins = (element) => element.textContent.split(" ", 2).join(" ");
-    const own = command && [...document.querySelectorAll("#try pre")].find((item) => begins(item) === begins(command));
-    if (own) command.replaceWith(own.cloneNode(true));
-    return words;
-  }
+  const commandInstead = () => instead.content.cloneNode(true);
 
   async function run() {
     if (isBusy) return;
