@@ -39,8 +39,9 @@ class Survivor:
 class Audit:
     """The result of auditing one record.
 
-    Of its `mutants`, the `killed` failed a check, and the `unproven` passed but were never seen to differ
-    from the reference. The rest were proved to differ, and `survivors` has one of them for each hole.
+    Of its `mutants`, the `killed` failed a check, and the `unproven` passed those that they were run on, but
+    were never seen to differ from the reference. The rest were proved to differ, and `survivors` has one of
+    them for each hole.
     """
 
     id: str | None
