@@ -147,6 +147,11 @@ def audited_by(fmap: Path, arguments: list[str | Path]) -> Audited:
         return Audited(seconds, usage.ru_utime + usage.ru_stime, json.load(output)["records"])
 
 
+def holes_in(row: dict[str, Any]) -> set[tuple[str, ...]]:
+    """Each wrong repair with its proof. The check that is suggested for it may be worded in any way."""
+    return {(hole["call"], hole["code"], hole["expected"], hole["got"]) for hole in row["survivors"]}
+
+
 def beside_another_fmap(other: Path, arguments: list[str | Path], *, at_once: bool) -> None:
     with ThreadPoolExecutor(2 if at_once else 1) as threads:
         ours, theirs = threads.map(audited_by, (FMAP, other), [arguments] * 2)
@@ -164,8 +169,8 @@ def beside_another_fmap(other: Path, arguments: list[str | Path], *, at_once: bo
         if any(own[name] != rival[name] for name in ("status", "mutants", "never_run")):
             differences.append(f"{own['id']}: its status, its mutants or the lines that never run differ")
         for fmap, one, another in ((FMAP, own, rival), (other, rival, own)):
-            alone = (hole for hole in one["survivors"] if hole not in another["survivors"])
-            differences += (f"{own['id']}: only {fmap} reports {hole['call']:.100}" for hole in alone)
+            alone = sorted(holes_in(one) - holes_in(another))
+            differences += (f"{own['id']}: only {fmap} reports {call:.100}" for call, *_ in alone)
     if differences:
         raise SystemExit("\n".join(differences))
     print("Both find the same holes.")
