@@ -22,12 +22,10 @@ from failuremap.record.findings import Code, Finding
 from failuremap.record.record import (
     MOST_STAGES,
     STAGE_SECTIONS,
-    Observation,
     Origin,
     Record,
-    Recording,
     Rejected,
-    Stage,
+    record_of,
     stage_names,
 )
 
@@ -148,25 +146,4 @@ def _too_many_stages(data: dict[str, Any]) -> list[Finding]:
 
 def as_record(document: Document) -> Record:
     """The record in a document whose `implementations` and `verification` fit the schema."""
-    scripts, recordings = document.data["implementations"], document.data["verification"]
-    recorded = stage_names(recordings, having="stdout")
-    stages = tuple(
-        Stage(name, scripts[name]["source"], scripts[name]["sha256"], _recording(recordings[name]))
-        for name in stage_names(scripts, having="source")
-        if name in recorded
-    )
-    return Record(document.id or "", document.origin, stages, document.data, document.text)
-
-
-def _recording(fields: dict[str, Any]) -> Recording:
-    observations = [
-        Observation(item["check"], item["actual"], item["expected"], item["passed"])
-        for item in fields["observations"]
-    ]
-    return Recording(
-        int(fields["exit_code"]),
-        fields["passed"],
-        tuple(observations),
-        fields["stdout"],
-        fields.get("stderr"),
-    )
+    return record_of(document.data, document.origin, document.text)

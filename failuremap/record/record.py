@@ -118,6 +118,33 @@ class Rejected:
     id_line: int | None = None
 
 
+def record_of(data: Mapping[str, Any], origin: Origin, text: str) -> Record:
+    """The record in JSON whose `implementations` and `verification` fit the schema."""
+    scripts, recordings = data["implementations"], data["verification"]
+    recorded = stage_names(recordings, having="stdout")
+    stages = tuple(
+        Stage(name, scripts[name]["source"], scripts[name]["sha256"], _recording(recordings[name]))
+        for name in stage_names(scripts, having="source")
+        if name in recorded
+    )
+    claimed = data.get("id")
+    return Record(claimed if isinstance(claimed, str) else "", origin, stages, data, text)
+
+
+def _recording(fields: dict[str, Any]) -> Recording:
+    observations = [
+        Observation(item["check"], item["actual"], item["expected"], item["passed"])
+        for item in fields["observations"]
+    ]
+    return Recording(
+        int(fields["exit_code"]),
+        fields["passed"],
+        tuple(observations),
+        fields["stdout"],
+        fields.get("stderr"),
+    )
+
+
 def stage_names(members: Mapping[str, Any], having: str) -> list[str]:
     """The names of the stages in `implementations` or `verification`, in running order.
 

@@ -16,6 +16,7 @@ from failuremap.sandbox.jobs import Ending, Execution, Job
 from failuremap.sandbox.options import Capabilities, Runner
 from failuremap.site.browser.in_pyodide import elements
 from failuremap.site.browser.in_pyodide.elements import Answer, Child, Element, badge, cell, counted, tag
+from failuremap.verifying.causes import root_causes
 from failuremap.verifying.consistency import inspect, status
 from failuremap.verifying.reproduction import reproduction, text_of
 from failuremap.verifying.rows import Status
@@ -49,7 +50,7 @@ def verified(record: Record, *, is_whole: bool, sites_verdict: str) -> Steps[Ans
         for stage in inspection.runnable
         for finding in reproduction(stage, [run_of[stage.name]], PYODIDE, stdout_agrees=False)
     ]
-    findings = [*on_paper, *of_runs]
+    findings = root_causes([*on_paper, *of_runs])
     details: list[Child] = list(_listed([item for item in findings if not record.stage(item.stage or "")]))
     for stage in record.stages:
         own = [item for item in findings if item.stage == stage.name]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from failuremap.pools.steps import Steps
 from failuremap.record.json_values import allow_long_integers
-from failuremap.record.record import Observation, Origin, Record, Recording, Stage, stage_names
+from failuremap.record.record import Origin, Record, record_of
 from failuremap.sandbox.jobs import Ending, Execution, Job, Work
 from failuremap.sandbox.options import MAX_STREAM_BYTES
 from failuremap.site.browser.in_pyodide.browser_verdict import verified
@@ -94,20 +94,4 @@ class Judge:
 def _record_in(content: bytes) -> Record:
     """The site has held it to the schema already, with libraries that the browser lacks."""
     text = content.decode("utf-8", "surrogatepass").removeprefix("\ufeff")
-    data = json.loads(text)
-    scripts, recordings = data["implementations"], data["verification"]
-    stages = tuple(
-        Stage(name, scripts[name]["source"], scripts[name]["sha256"], _recording(recordings[name]))
-        for name in stage_names(scripts, having="source")
-        if name in stage_names(recordings, having="stdout")
-    )
-    return Record(data["id"], Origin(""), stages, data, text)
-
-
-def _recording(fields: dict[str, Any]) -> Recording:
-    observations = tuple(
-        Observation._make(map(item.get, Observation._fields)) for item in fields["observations"]
-    )
-    return Recording(
-        int(fields["exit_code"]), fields["passed"], observations, fields["stdout"], fields.get("stderr")
-    )
+    return record_of(json.loads(text), Origin(""), text)
