@@ -148,7 +148,7 @@ def _parse_text(text: str, origin: Origin) -> Document | Rejected:
     except _RepeatedKeyError:
         *parents, key = next(_repeated_keys(json.loads(text, object_pairs_hook=tuple)))
         finding = Finding(Code.UNREADABLE, f"the key {brief(key)} appears twice", pointer(*parents, key))
-        return Rejected(None, origin, located([finding], text, origin.line, origin.column))
+        return Rejected(None, origin, located([finding], text, origin.line, origin.column, may_repeat=True))
     if too_deep(data):
         return _refuse(origin, Code.TOO_LARGE, _TOO_DEEP)
     return Document(origin, text, data)

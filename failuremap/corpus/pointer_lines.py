@@ -22,10 +22,18 @@ class _Member(NamedTuple):
 
 
 def located(
-    findings: Sequence[Finding], text: str, first_line: int, first_column: int = 1
+    findings: Sequence[Finding],
+    text: str,
+    first_line: int,
+    first_column: int = 1,
+    *,
+    may_repeat: bool = False,
 ) -> tuple[Finding, ...]:
-    """The findings, each with the place of its pointer, or of the nearest parent that exists."""
-    locator = _Locator(text)
+    """The findings, each with the place of its pointer, or of the nearest parent that exists.
+
+    If keys `may_repeat`, the last of each counts.
+    """
+    locator = _Locator(text, may_repeat)
     offsets = [locator.offset(finding.pointer) for finding in findings]
     places: dict[int, tuple[int, int | None]] = {}
     line, start = first_line, 1 - first_column  # where the line starts, which may be before the text
@@ -45,8 +53,8 @@ def line_of(pointer: str, text: str, first_line: int) -> int:
 
 
 class _Locator:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, may_repeat: bool = False) -> None:
+        self._text, self._may_repeat = text, may_repeat
         self._containers: dict[int, tuple[dict[str, _Member], Iterator[tuple[str, _Member]]]] = {}
 
     def offset(self, pointer: str) -> int:
@@ -62,7 +70,7 @@ class _Locator:
     def _member(self, container: int, key: str) -> _Member | None:
         """A container is read only as far as is needed."""
         seen, rest = self._containers.setdefault(container, ({}, self._members(container)))
-        while key not in seen and (following := next(rest, None)):
+        while (self._may_repeat or key not in seen) and (following := next(rest, None)):
             seen[following[0]] = following[1]
         return seen.get(key)
 

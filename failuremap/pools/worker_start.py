@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import gc
 import os
 import signal
@@ -48,6 +47,8 @@ def _is_safe_to_fork() -> bool:
 def _become_a_worker(link: int, shows_errors: bool) -> NoReturn:
     """It never returns to the caller's frames, so none of the caller's objects is flushed or finalised."""
     try:
+        import fcntl  # not on Windows, which has no workers
+
         gc.freeze()
         os.setsid()
         signal.set_wakeup_fd(-1)

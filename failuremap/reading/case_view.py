@@ -94,9 +94,10 @@ class CasePage:
             values = (
                 literal(item) if self._full else brief(item, _LONGEST_VALUE) for item in (actual, expected)
             )
-            call = [calls.get(key, "")] if calls else []
-            rows.append([check, *call, *values, ("Passed", "green") if passed else ("Failed", "red")])
-        headings = ["Check", *(["Call"] if calls else []), "Actual", "Expected", "Outcome"]
+            rows.append([check, *values, ("Passed", "green") if passed else ("Failed", "red")])
+            if key in calls:  # a column of its own would leave no room for the values
+                rows.append([(f"  {calls[key]}", "dim"), "", "", ""])
+        headings = ["Check", "Actual", "Expected", "Outcome"]
         self._terminal.table(headings, rows, indent=2, unwrapped=["Outcome"])
 
     def _changes(self, stage: Stage) -> None:

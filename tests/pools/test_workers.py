@@ -103,6 +103,7 @@ def scores_of(folder, records, replies):
     return json.loads(shared.stdout)["samples"][: len(lines)]
 
 
+@pytest.mark.slow
 def test_the_scores_are_those_of_one_process(tmp_path):
     corpus = save(tmp_path, published(), published("FA-86501") | {"checks": 1})
     replies = [
@@ -145,6 +146,7 @@ def rows_in(folder):
     return json.loads((folder / "report.json").read_text())["records"]
 
 
+@pytest.mark.slow
 def test_what_waits_behind_a_slow_script_goes_to_another_worker(tmp_path, scratch_root):
     with verifying(tmp_path, HELD, HELD, HELD) as process:
         eventually(lambda: len(held_in(scratch_root)) == 2)
@@ -154,6 +156,7 @@ def test_what_waits_behind_a_slow_script_goes_to_another_worker(tmp_path, scratc
     assert [row["status"] for row in rows_in(tmp_path)[:3]] == ["verified"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("deaths", "status"), [(1, "verified"), (2, "error")])
 def test_a_lost_workers_task_gets_one_more_try(tmp_path, scratch_root, deaths, status):
     with verifying(tmp_path, published(), HELD, published()) as process:
@@ -188,6 +191,7 @@ def is_alive(pid):
     return False
 
 
+@pytest.mark.slow
 def test_workers_share_the_cache_and_tell_of_its_faults(tmp_path, caplog):
     corpus, cache = padded(tmp_path, *numbered([published()] * 30)), tmp_path / "cache"
     cache.mkdir()
@@ -211,6 +215,7 @@ def a_second_thread():
         yield threads.submit(int).result()
 
 
+@pytest.mark.slow
 def test_a_forked_worker_leaves_the_programs_files_and_handlers_alone(tmp_path):
     program = """if True:
         import atexit, sys, failuremap
@@ -227,6 +232,7 @@ def test_a_forked_worker_leaves_the_programs_files_and_handlers_alone(tmp_path):
     assert (tmp_path / "kept").read_text() == "buffered"
 
 
+@pytest.mark.slow
 def test_one_process_does_the_work_if_no_worker_can_start(tmp_path, monkeypatch, caplog, a_second_thread):
     python = sys.executable
     monkeypatch.setattr(sys, "executable", "/bin/false")
@@ -260,6 +266,7 @@ def test_a_tasks_exception_is_raised_in_the_caller():
             carried_out(runner, result_of(Task(at_once, ())))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_a_grader_widens_while_threads_use_it_and_a_fork_has_workers_of_its_own():
     def solved(count):

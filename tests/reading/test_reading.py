@@ -35,8 +35,7 @@ def test_show_gives_all_that_a_case_page_gives(name):
     for recording in record["verification"].values():
         for item in recording["observations"]:
             outcome = "Passed" if item["passed"] else "Failed"
-            values = f" {item['actual']} {item['expected']} {outcome}"
-            assert any(row.startswith(item["check"]) and row.endswith(values) for row in rows)
+            assert f"{item['check']} {item['actual']} {item['expected']} {outcome}" in rows
 
 
 def test_show_gives_the_diff_and_what_the_attempt_mended_and_broke(tmp_path):

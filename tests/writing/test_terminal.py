@@ -55,7 +55,7 @@ def test_verify_shows_a_bar_then_the_failures_then_one_line(tmp_path, columns):
     screen = "\n".join(session.lines)
     assert b"Verifying" in session.raw and "Verifying" not in screen and "FA-86501" not in screen
     assert (session.status, session.lines[0].split()[:2]) == (1, ["failed", "FA-99646"])
-    assert ["before", "chunk", "[-1,", "2]", "[2,", "-1]", "1"] in [line.split() for line in session.lines]
+    assert re.search(r"(?m)^ *before chunk +\[-1, 2\] +\[2, -1\] +1:[0-9]+ *$", screen)
     assert session.lines[-1].startswith("2 records: 1 verified, 1 failed, 0 errors (Python ")
 
 

@@ -50,10 +50,10 @@ def receive(channel: int) -> bytes:
 
 
 def _read_exactly(channel: int, size: int) -> bytes:
-    received = b""
-    while len(received) < size:
-        chunk = os.read(channel, size - len(received))
+    chunks = []
+    while size:
+        chunks.append(chunk := os.read(channel, size))
         if not chunk:
             raise SystemExit("fmap has gone")
-        received += chunk
-    return received
+        size -= len(chunk)
+    return b"".join(chunks)
