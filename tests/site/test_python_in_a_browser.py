@@ -67,7 +67,8 @@ LATER_ACTS = """async (server) => {
   });
   const nested = `fetch("${server}/hit/nested").then(() => postMessage(1), () => reportError(0))`;
   const acts = {
-    fetch: () => fetch(`${server}/hit/fetch`, { mode: "no-cors" }),
+    // The browser's own: while a worker starts, `self.fetch` only hands the engine its files.
+    fetch: () => WorkerGlobalScope.prototype.fetch.call(self, `${server}/hit/fetch`, { mode: "no-cors" }),
     import: () => import(`${server}/hit/import`),
     font: () => new FontFace("a", `url(${server}/hit/font)`).load(),
     events: () => settled(new EventSource(`${server}/hit/events`), "open"),

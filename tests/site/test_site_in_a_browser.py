@@ -125,6 +125,11 @@ def download(page, name, folder):
     started.value.save_as(folder / started.value.suggested_filename)
 
 
+def address_of(page):
+    """`page.url` may not have heard of the latest change yet."""
+    return page.evaluate("location.href")
+
+
 def texts(page, selector):
     return page.locator(selector).all_inner_texts()
 
@@ -243,7 +248,7 @@ def test_the_repair_and_the_oracle_are_folded_until_a_link_leads_there(troubled,
     assert [text for text in secrets if text not in page.inner_text("main")] == []
     page.locator("#oracle-L5 a").click()
     lines = record["implementations"]["fixed"]["source"].split("\n")
-    address = page.url
+    address = address_of(page)
     for anchor, text in [("oracle-L5", record["oracle"].split("\n")[4]), ("fixed-L26", lines[25])]:
         visit(address.replace("oracle-L5", anchor))
         expect(page.locator(":target")).to_be_in_viewport()
@@ -308,7 +313,7 @@ def test_the_address_the_controls_and_the_list_agree(troubled, visit, reach):
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#cases")).to_be_focused()
-    assert (page.url, page.input_value("[name=status]"), listed(page)) == (
+    assert (address_of(page), page.input_value("[name=status]"), listed(page)) == (
         f"{index}#status=failed",
         "failed",
         failed,
@@ -320,7 +325,7 @@ def test_the_address_the_controls_and_the_list_agree(troubled, visit, reach):
     )
     page.select_option("[name=family]", "another")
     page.select_option("[name=category]", ours("FX-204")["category"])
-    assert ("family" in page.url, listed(page)) == (False, ["FX-204"])
+    assert ("family" in address_of(page), listed(page)) == (False, ["FX-204"])
     for _ in range(3):
         page.go_back()
     expect(page.locator("#list .id")).to_have_text(failed)
@@ -330,7 +335,7 @@ def test_the_address_the_controls_and_the_list_agree(troubled, visit, reach):
         expect(page.get_by_role("status")).to_contain_text(reason)
         assert (listed(page), page.input_value(f"[name={name}]")) == ([], "nonsense")
         page.get_by_role("button", name="Clear the filters").click()
-        assert (page.url, len(listed(page))) == (index, 11)
+        assert (address_of(page), len(listed(page))) == (index, 11)
 
 
 def test_an_audit_is_on_the_pages_and_in_the_filters(tmp_path, visit):
@@ -423,7 +428,7 @@ def test_back_shows_the_verdict_of_a_rebuild(tmp_path, tabs, reach, name):
         assert texts(page, "main .badge")[0] == "verified"
         page.goto(f"{address}/cases/FA-99646.html")
         fmap("site", save(tmp_path, forged_to_a_pass(published("FA-86501"))), "-o", site)
-        page.evaluate("history.back()")
+        page.evaluate("setTimeout(() => history.back())")
         expect(page.locator("main .badge").first).to_have_text("failed")
 
 
@@ -446,7 +451,7 @@ def test_the_index_can_be_used_while_its_data_is_on_the_way(troubled, tabs, arri
         expect(page.get_by_role("status")).to_contain_text("Loading")
         for key in ("Tab", "Enter", "Tab", *"sealing"):
             page.keyboard.press(key)
-        assert page.url.endswith("#search=sealing&status=failed")
+        assert address_of(page).endswith("#search=sealing&status=failed")
         if arrives:
             held[0].continue_()
             expect(page.locator("#list .id")).to_have_text(["FX-204"])
