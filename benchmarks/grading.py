@@ -3,7 +3,7 @@
 Usage: python benchmarks/grading.py [--repairs N] [--rounds N]
 
 All use every core, and get the same six checks. `fmap score` is timed as a whole command, with its start-up
-and calibration; the others' start-up is left out. The last row is for right repairs of all bundled records.
+and calibration; the others' start-up is left out.
 """
 
 import argparse
@@ -18,9 +18,6 @@ from functools import partial
 from pathlib import Path
 
 from timing import timed_fmap
-
-import failuremap
-from failuremap.grading.script_parts import Script
 
 HERE = Path(__file__).resolve().parent
 TASK = "FA-99646"
@@ -62,12 +59,6 @@ answers = iter({ANSWERS})
 def solve(base, span): return next(answers)
 """,
 }
-# What makes the last stage of each published record right.
-MENDING = {
-    "FA-11651": ("'rook_capture') for", "'rook_capture','king_move') for"),
-    "FA-86501": ("abs(v) * 2 + 1", "abs(v) * 2 - 1"),
-    "FA-99646": ("[max(0,s-base),max(0,e-base)]", "[s-base,e-base]"),
-}
 Grade = Callable[[Sequence[str]], tuple[list[bool], float]]
 
 
@@ -93,21 +84,6 @@ def floor_rate(sources: Sequence[str], count: int) -> float:
         command = [sys.executable, "-I", "-S", HERE / "contenders/floor.py", *share]
         workers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(CORES)]
         return sum(len(share) / float(worker.communicate()[0].split()[0]) for worker in workers)
-
-
-def whole_corpus(each: int) -> tuple[float, float]:
-    """Right repairs a second, and the floor's rate on the same scripts."""
-    records = list(failuremap.load(RECORD.parent))
-    scripts = {record.id: record.stages[-1].source for record in records}
-    right = {record.id: scripts[record.id] for record in records if record.stage("fixed")} | {
-        name: scripts[name].replace(*edit) for name, edit in MENDING.items()
-    }
-    right = {name: Script(source).as_a_repair() for name, source in right.items()}
-    samples = [(name, f"SERIAL = {serial}\n{code}") for name, code in right.items() for serial in range(each)]
-    verdicts, seconds = scored(samples, RECORD.parent)
-    if not all(verdicts):
-        raise SystemExit("a right repair did not pass")
-    return len(samples) / seconds, floor_rate([scripts[name] for name in right], len(samples))
 
 
 def by_peer(name: str, repairs: Sequence[str]) -> tuple[list[bool], float]:
@@ -158,9 +134,6 @@ def main() -> None:
     print(f"| Repair | {' | '.join(graders)} |\n|{' --- |' * (len(graders) + 1)}")
     for label, cells in rows.items():
         print(f"| {label} | {' | '.join(cells)} |")
-    graded, floor = whole_corpus(options.repairs // 120)
-    label = "The bundled corpus: a second, and times its floor"
-    print(f"| **{label}** | | | | {graded:.1f}, {floor / graded:.1f} |")
 
 
 if __name__ == "__main__":
