@@ -25,7 +25,7 @@ from failuremap.grading.grades import FaultyVariant, Grade, GradeStatus
 from failuremap.grading.hidden.stored_tests import content_of
 from failuremap.grading.repair_grading import grading, needs_a_second_try, second_tries
 from failuremap.pools.delegation import Packed, Plan, Task, TaskRunner, as_finished, carried_out, result_of
-from failuremap.pools.steps import Steps
+from failuremap.pools.steps import Steps, by_position
 from failuremap.record.json_values import brief
 from failuremap.record.record import Record
 from failuremap.writing.notices import progress_through
@@ -118,7 +118,7 @@ class Scoring:
                 self._grading(name, Task(_exam, (exam_maker.rules.only_for(name), piece), size_of(piece)))
                 for name, piece in self._sampled()
             )
-            done = _all_of(runner, plans, count_one)
+            done = list(by_position(_with_progress(runner, plans, count_one)))
             for position, graded in enumerate(done):
                 if isinstance(graded.retry, Task):
                     graded = done[position] = carried_out(runner, self._grading(graded.name, graded.retry))
@@ -146,11 +146,11 @@ class Scoring:
             raise InputError(f"{self._corpus} changed while it was read: {min(wanted)} is gone")
 
 
-def _all_of(
+def _with_progress(
     runner: TaskRunner, plans: Iterable[Plan[_Graded]], count_one: Callable[[], None]
-) -> list[_Graded]:
+) -> Iterator[tuple[int, _Graded]]:
     """A sample is counted as it is graded, or with its record if it needed no grade of its own."""
-    done, counted = {}, Counter[str]()
+    counted = Counter[str]()
 
     def notice(result: object) -> None:
         if isinstance(result, Grade):
@@ -158,10 +158,9 @@ def _all_of(
             count_one()
 
     for position, graded in as_finished(runner, plans, notice):
-        done[position] = graded
         for _ in range(len(graded.grades) - counted.pop(graded.name, 0)):
             count_one()
-    return [done[position] for position in sorted(done)]
+        yield position, graded
 
 
 def _exam(rules: ExamRules, piece: Piece | Gap) -> Steps[tuple[PackedExam, _About | Uncalibrated]]:

@@ -15,7 +15,7 @@ from failuremap.grading.grades import GradeStatus
 from failuremap.grading.hidden.making_tests import from_a_file, with_hidden_tests
 from failuremap.grading.hidden.stored_tests import ExtraTests, refuse_if_for_another
 from failuremap.grading.oracles import Oracles
-from failuremap.pools.delegation import Packed, Plan, Task, as_finished
+from failuremap.pools.delegation import Packed, Plan, Task, as_finished, result_of
 from failuremap.pools.steps import Steps, by_position
 from failuremap.projects.without_variations import without_variations
 from failuremap.record.findings import Code
@@ -137,10 +137,8 @@ def assessed(entries: Iterable[Record | Rejected], exam_maker: ExamMaker) -> Gen
 
     def assessing(entry: Record | Rejected) -> Plan[Assessed]:
         runner.expect(WORTH_OF_AN_EXAM)
-        (obstacle,) = yield [
-            Task(_obstacle, (exam_maker.rules.only_for(entry.id or ""), entry), size_of(entry))
-        ]
-        return entry, obstacle
+        task = Task(_obstacle, (exam_maker.rules.only_for(entry.id or ""), entry), size_of(entry))
+        return entry, (yield from result_of(task))
 
     with closing(exam_maker.new_runner()) as runner:
         yield from by_position(as_finished(runner, map(assessing, entries)))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any, TypedDict
 
 from failuremap.errors import FailureMapError
@@ -16,7 +14,7 @@ from failuremap.pools.local_pool import LocalPool
 from failuremap.pools.pool import WrappedPool
 from failuremap.pools.worker_shift import Shift
 from failuremap.sandbox import choice
-from failuremap.sandbox.backend import Deliver, Sandbox
+from failuremap.sandbox.backend import Deliver, Sandbox, code_digest
 from failuremap.sandbox.jobs import Source, Work
 from failuremap.sandbox.options import RunOptions
 from failuremap.sizes import MIB
@@ -41,8 +39,7 @@ def terms_of(sandbox: Sandbox) -> dict[str, str]:
 
 @cache
 def _package_digest() -> str:
-    files = sorted(path.read_bytes() for path in Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"\0".join(files)).hexdigest()[:16]
+    return code_digest((".",))
 
 
 class _OfAnotherBuild(WrappedPool):

@@ -136,6 +136,5 @@ class LocalWorkers:
             tell_once(warning.removeprefix("fmap: "))
         for number in (*report.concluded, *report.handed_back):
             del worker.held[number]
-        is_stuck = bool(report.handed_back) or (worker.is_behind and not report.concluded)
-        worker.is_behind = is_stuck and len(worker.held) >= self.least_batch
+        worker.is_behind = bool(report.handed_back) and len(worker.held) >= self.least_batch
         return report

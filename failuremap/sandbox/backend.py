@@ -75,8 +75,8 @@ class Backend(Protocol):
         """End whatever is running."""
 
 
-def code_digest() -> str:
-    """A digest of all our code that confines a run or takes part in one."""
+def code_digest(folders: tuple[str, ...] = ("sandbox", "guest")) -> str:
+    """A digest of our code in these folders: by default, all that confines a run or takes part in one."""
     package = Path(__file__).parents[1]
-    files = [*package.glob("sandbox/**/*.py"), *package.glob("guest/**/*.py")]
+    files = [path for folder in folders for path in (package / folder).rglob("*.py")]
     return hashlib.sha256(b"\0".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
