@@ -45,14 +45,18 @@ def test_a_bad_shard_exits_2(shard):
     assert fmap("verify", "records", "--shard", shard).returncode == 2
 
 
-MEMORY_EARLY_AND_LATE = """
-import mmap, sys
+# At the last row nothing is read ahead any more. The resident size would not do: it moves by whole arenas.
+KEPT_FROM_FIRST_ROW_TO_LAST = """
+import gc, sys, tracemalloc
 from failuremap.cli.main import main
 from failuremap.verifying.rows import Summary
 
 def including(summary, row, original=Summary.including):
-    if summary.records in (499, 1999):
-        print(int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE, file=sys.stderr)
+    if summary.records == 0:
+        tracemalloc.start()
+    if summary.records == 1999:
+        gc.collect()
+        print(tracemalloc.get_traced_memory()[0], file=sys.stderr)
     return original(summary, row)
 
 Summary.including = including
@@ -73,10 +77,10 @@ def warm_archive(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "json", "jsonl", "junit", "sarif", "github"])
 def test_every_format_keeps_under_1_kb_for_each_record(warm_archive, form):
-    command = [sys.executable, "-c", MEMORY_EARLY_AND_LATE, "verify", ".", "--cache", ".", "--format", form]
+    arguments = ["verify", ".", "--cache", ".", "--format", form]
+    command = [sys.executable, "-c", KEPT_FROM_FIRST_ROW_TO_LAST, *arguments]
     done = subprocess.run(command, cwd=warm_archive, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    early, late = map(int, done.stderr.split())
-    assert (late - early) / 1500 < 1000
+    assert int(done.stderr) / 2000 < 1000
 
 
 def test_show_reads_only_the_file_that_is_named_for_the_id(tmp_path):
