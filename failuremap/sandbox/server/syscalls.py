@@ -1,8 +1,12 @@
-"""The few system calls that the standard library lacks. The numbers hold on x86-64 and AArch64."""
+"""The few system calls that the standard library lacks. The numbers hold on x86-64 and AArch64.
+
+They are made with `_ctypes`. From Python 3.14 `ctypes` imports `threading`, whose work after each fork and at
+each exit would add a fifth to a short run.
+"""
 
 from __future__ import annotations
 
-import ctypes
+import _ctypes
 import errno
 import os
 import stat
@@ -18,7 +22,20 @@ _CAPABILITY_VERSION_3 = 0x20080522
 _SIGKILL = 9
 _INSTRUCTION_SIZE = 8
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = _ctypes.dlopen(None, os.RTLD_LOCAL)  # type: ignore[arg-type]
+
+
+class _Long(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "l"
+
+
+class _Int(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "i"
+
+
+class _Function(_ctypes.CFuncPtr):
+    _flags_ = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
+    _restype_ = _Int
 
 
 class SystemCall:
@@ -26,13 +43,13 @@ class SystemCall:
 
     def __init__(self, purpose: str, function: str, *arguments: object) -> None:
         self._purpose = purpose
-        self._function = getattr(_libc, function)
-        self._arguments = tuple(ctypes.c_long(item) if isinstance(item, int) else item for item in arguments)
+        self._function = _Function(_ctypes.dlsym(_libc, function))
+        self._arguments = tuple(_Long(item) if isinstance(item, int) else item for item in arguments)
 
     def __call__(self) -> int:
         result: int = self._function(*self._arguments)
         if result < 0:
-            number = ctypes.get_errno()
+            number = _ctypes.get_errno()
             raise OSError(number, f"cannot {self._purpose}: {os.strerror(number)}")
         return result
 
@@ -52,7 +69,7 @@ def has_seccomp() -> bool:
 
 def drop_privileges() -> None:
     SystemCall("forgo new privileges", "prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)()
-    header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
+    header = (_Int * 2)(_CAPABILITY_VERSION_3, 0)
     SystemCall("drop capabilities", "capset", header, bytes(24))()
 
 
@@ -87,9 +104,9 @@ class SeccompFilter:
     """A BPF program with blanks, at `pid_words`, for the pid of the process that installs it."""
 
     def __init__(self, program: bytes, pid_words: list[int]) -> None:
-        self._words = (ctypes.c_uint32 * (len(program) // 4)).from_buffer_copy(program)
+        self._words = (_Int * (len(program) // 4)).from_buffer_copy(program)
         self._pid_words = pid_words
-        header = struct.pack("HP", len(program) // _INSTRUCTION_SIZE, ctypes.addressof(self._words))
+        header = struct.pack("HP", len(program) // _INSTRUCTION_SIZE, _ctypes.addressof(self._words))
         self._install = SystemCall(
             "install the seccomp filter", "prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0
         )
