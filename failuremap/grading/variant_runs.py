@@ -96,9 +96,11 @@ class VariantRuns:
                 else all_at_once(transcript.calls)
                 for variant, transcript in known
             ]
-        shuffled = all_at_once(
-            call for variant, transcript in known for call in transcript.shuffled(self._code, variant.n)
-        )
+        calls: list[Call] = []
+        for variant, transcript in known:
+            answered = set(calls)  # a call that an earlier variant makes too has nothing more to show
+            calls += (call for call in transcript.shuffled(self._code, variant.n) if call not in answered)
+        shuffled = all_at_once(calls)
         if any(transcript.may_tell_answers(variant.asked_of_broken) for variant, transcript in known):
             return [shuffled, one_by_one(item for _, transcript in known for item in transcript.exchanges)]
         return [shuffled]

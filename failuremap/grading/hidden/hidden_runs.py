@@ -13,18 +13,20 @@ from failuremap.grading.hidden.hidden_judgement import Answer
 from failuremap.grading.hidden.stored_tests import ExtraTests
 from failuremap.grading.judgement import failure_of
 from failuremap.grading.repair_jobs import RepairJobs
-from failuremap.grading.transcripts import Call, Transcript, all_at_once
+from failuremap.grading.transcripts import Call, Exchange, Transcript, all_at_once, one_by_one
 from failuremap.guest.grading_messages import HIDDEN_TESTS_HOOK, LOAD_HOOK, TARGET_HOOK
 from failuremap.guest.hidden_test_types import AKIN, SAME, ExtraTest
 from failuremap.guest.messages import plain
 from failuremap.pools.steps import Steps
 from failuremap.sandbox.jobs import Ending
+from failuremap.sizes import MIB
 
 MOST_ROUNDS = 4  # of one timeout each, for a repair that is slow but gets on
 _ENOUGH = 50  # new tests, for such a repair to be judged on those that it has finished
 _A_MOMENT = 0.25  # timeouts
 # In timeouts. Each call that hangs or exits uses one up, and the last is for a repair that is only slow.
 _CLOCKS = (0.1, *[0.02] * 25, 0.1, 0.2, 0.5, REPAIR_TIMEOUTS)
+_LARGEST_REPLAY = 4 * MIB  # it travels with the exam to each worker
 _MANY = 1 / 3  # of the checks' own calls
 _MANY_ANSWERS = "the checks accept other answers than the reference's"
 _SCRIPT = """\
@@ -43,7 +45,12 @@ class Hidden:
     """Hidden tests. `replay` has messages that pass them all, once some are known. It only saves runs."""
 
     extra: ExtraTests
-    replay: list[Call] = field(default_factory=list)
+    replay: list[Exchange] = field(default_factory=list)
+
+    @property
+    def are_plain_calls(self) -> bool:
+        """Whether each test is known to be one message, so that none depends on an answer."""
+        return not self.extra.observe and len(self.replay) == len(self.extra.tests)
 
 
 def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
@@ -61,10 +68,10 @@ def jobs_for(extra: ExtraTests, jobs: RepairJobs, *, stops: bool) -> RepairJobs:
     return replace(jobs, spec=replace(jobs.spec, checks=script, withheld=()), gives_more=False)
 
 
-def replay_of(extra: ExtraTests, transcript: Transcript) -> list[Call]:
-    """The messages of a run that passed, if each test is one plain call, so none depends on an answer."""
-    is_plain = transcript.is_whole and not extra.observe and len(transcript.exchanges) == len(extra.tests)
-    return list(transcript.calls) if is_plain else []
+def replay_of(transcript: Transcript) -> list[Exchange]:
+    """The messages of a run that passed every test, if they are worth keeping."""
+    size = sum(len(sent) + len(received) for sent, received in transcript.exchanges)
+    return list(transcript.exchanges) if transcript.is_whole and size <= _LARGEST_REPLAY else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +99,7 @@ class HiddenRuns:
     def __init__(self, code: str, calibration: Calibration, tests: Hidden, accepted: Set[Call]) -> None:
         self._code, self._accepted = code, accepted
         self._calibration = calibration
-        self._extra, self._replay = tests.extra, tests.replay
-        self._tests = tests.extra.tests
+        self._hidden, self._extra, self._tests = tests, tests.extra, tests.extra.tests
 
     def verdict(self) -> Steps[Verdict]:
         return (yield from (self._on_every_test() if self._extra.exact else self._on_agreement()))
@@ -109,7 +115,7 @@ class HiddenRuns:
 
         Where each test is one plain call, the reference's very answers leave nothing for that run to see.
         """
-        if not self._calibration.trusted and (yield from self._replays(_A_MOMENT)):
+        if self._hidden.are_plain_calls and (yield from self._replays(_A_MOMENT)):
             return self._passing(self._tests)
         inside = yield from self._inside(self._tests, stops=True)
         failure, finished = _failure_in(inside, self._tests), self._tests[: len(inside.answers)]
@@ -122,14 +128,22 @@ class HiddenRuns:
             rest = self._tests[len(finished) :]
             apart = yield from self._apart(rest, _A_MOMENT, stops=True)
             return Verdict(failure, _why(apart, rest)) if _failure_in(apart, rest) else unquoted
+        has_passed_all = not failure and len(finished) == len(self._tests)
+        if (
+            has_passed_all
+            and not self._hidden.are_plain_calls
+            and (yield from self._replays(REPAIR_TIMEOUTS))
+        ):
+            return unquoted
         tests = self._tests if failure else finished
         apart = yield from self._apart(tests, REPAIR_TIMEOUTS, stops=True)
         if self._has_other_right_answers(apart):
             return (yield from self._with_many_answers())
         if _failure_in(apart, tests):
             return Verdict(failure or Failure.ONLY_INSIDE, _why(apart, tests))
-        if not failure and all(answer.mark == SAME for answer in apart.answers) and not self._replay:
-            self._replay[:] = replay_of(self._extra, apart.transcript)
+        passes = sum(answer.mark == SAME for answer in apart.answers)
+        if not (failure or self._hidden.replay) and passes == len(self._tests):
+            self._hidden.replay[:] = replay_of(apart.transcript)
         return unquoted
 
     def _on_agreement(self) -> Steps[Verdict]:
@@ -209,8 +223,9 @@ class HiddenRuns:
 
     def _replays(self, timeouts: float) -> Steps[bool]:
         """Whether the repair answers the tests exactly as the reference did."""
-        rounds = all_at_once(self._replay)
-        return bool(self._replay) and (
+        known = self._hidden.replay
+        rounds = all_at_once([tuple(known)]) if self._hidden.are_plain_calls else one_by_one(known)
+        return bool(known) and (
             yield from repair_runs.agrees(self._calibration.jobs, self._code, rounds, timeouts)
         )
 

@@ -117,7 +117,7 @@ def _sifted(extra: ExtraTests, calibration: Calibration, reference: str) -> Step
             raise ObstacleError(f"the reference cannot be graded on its own hidden tests: {cause}")
         kept = tuple(one.test for one, other in zip(*answers, strict=True) if one.mark == other.mark == SAME)
         if len(kept) == len(extra.tests):
-            return Hidden(extra, replay_of(extra, live.logbook.transcript) if live else [])
+            return Hidden(extra, replay_of(live.logbook.transcript) if live else [])
         extra = replace(extra, tests=kept)
     raise ObstacleError("the reference's answers depend on the calls before them")
 
