@@ -433,6 +433,11 @@ def test_a_killed_server_costs_no_verdict(tmp_path, scratch_root):
     assert processes_using(scratch_root) == list(scratch_root.iterdir()) == []
 
 
+def test_a_server_holds_no_module_that_does_work_at_each_fork():
+    (run,) = execute(["import sys; print({'logging', 'random', 'threading'} & sys.modules.keys())"], "fork")
+    assert run.stdout == b"set()\n"
+
+
 def test_spawn_decides_a_mismatch_under_fork(tmp_path):
     """A server has imported json already; a fresh interpreter has not."""
     source = "import sys; warm = 'json' in sys.modules\n" + script("check('warm', warm, False)")
