@@ -11,11 +11,10 @@ from failuremap.auditing.audits import AUDIT_REPORT_VERSION, Audit, AuditStatus,
 from failuremap.errors import CANNOT_JUDGE, FAILED
 from failuremap.grading.reference import ReferenceKind
 from failuremap.reading.case import diff_lines
-from failuremap.record.json_values import shortened
+from failuremap.record.json_values import counted, shortened
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.json_report import origin_fields
 from failuremap.writing.escaping import inert_lines, json_text
-from failuremap.writing.notices import counted
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

@@ -10,7 +10,7 @@ from itertools import takewhile
 from operator import eq
 
 from failuremap.auditing.audits import Audit, AuditStatus, Survivor, findings_of
-from failuremap.auditing.pasted_observe import observe_for
+from failuremap.auditing.pasted_observe import calls_observe, observe_for
 from failuremap.auditing.project_audit import audited_project
 from failuremap.corpus.pointer_lines import located
 from failuremap.errors import SandboxError
@@ -190,7 +190,7 @@ def _proofs(
 
 def _survivor(hole: Hole, subject: Subject, program: Candidate, kind: ReferenceKind | None) -> Survivor:
     check = None if kind is ReferenceKind.SEARCH else hole.check
-    if check and "observe(" in check:
+    if check and calls_observe(check):
         check = observe_for(subject.record, subject.oracle) + check
     return Survivor(_whole(program, hole.program), *hole.difference, program.whole(program.own), check)
 

@@ -15,9 +15,10 @@ from failuremap.grading.mutation_runs import Subject
 from failuremap.grading.oracles import Oracles
 from failuremap.guest.requests import ObstacleError
 from failuremap.pools.steps import Steps, streamed
+from failuremap.record.json_values import counted
 from failuremap.record.record import Origin, Record, Rejected
 from failuremap.writing.destinations import report_destination
-from failuremap.writing.notices import counted, warn
+from failuremap.writing.notices import warn
 
 _UNUSED = "of its oracle's inputs gave no test: each must be valid, short and quick, with a steady answer"
 _NO_VALID = (

@@ -10,6 +10,10 @@ from failuremap.syntax.parsing import parsed
 from failuremap.syntax.statements import bound_by, is_a_future, statements
 
 
+def calls_observe(check: str | None) -> bool:
+    return "observe(" in (check or "")
+
+
 def observe_for(record: Record, oracle: str) -> str:
     """The lines of `observe` and of what it uses, except those that the script has already."""
     script = statements(parsed(record.stages[0].source.encode()))

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from failuremap.auditing.auditor import Auditor
 from failuremap.auditing.audits import Audit, AuditStatus
-from failuremap.auditing.pasted_observe import observe_for
+from failuremap.auditing.pasted_observe import calls_observe, observe_for
 from failuremap.authoring.case_folder import FIELDS_FILE, read_folder
 from failuremap.authoring.drafts import Draft
 from failuremap.authoring.packing import attested
 from failuremap.authoring.recording import Attestation, as_read, described, first_runs
 from failuremap.errors import InputError, RefusedError, UnjudgedError
 from failuremap.grading.oracles import Oracles
+from failuremap.record.json_values import counted
 from failuremap.record.record import KNOWN_STAGES, Origin, Record
 from failuremap.syntax.dependence import needed
 from failuremap.syntax.parsing import parsed
@@ -26,7 +27,7 @@ from failuremap.syntax.statements import statements
 from failuremap.verifying.rows import Status
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.destinations import write_whole
-from failuremap.writing.notices import counted, warn
+from failuremap.writing.notices import warn
 
 _MOST_ROUNDS = 25
 _TO_APPROVE = (
@@ -96,7 +97,7 @@ class CaseAuditor:
 
     def _with_checks(self, folder: str, record: Record, checks: Sequence[str]) -> Record:
         draft, source = read_folder(folder), record.stages[0].source
-        is_observed = any("observe(" in check for check in checks)  # then each starts with the same lines
+        is_observed = any(map(calls_observe, checks))  # then each starts with the same lines
         observe = observe_for(record, self._oracles.of(record) or "") if is_observed else ""
         lines = [observe.rstrip(), *(_relabelled(check.removeprefix(observe), source) for check in checks)]
         places = dict(_end_of_the_checks(draft, stage) for stage in KNOWN_STAGES if stage in draft.lines)

@@ -26,9 +26,10 @@ from failuremap.capturing.recorder.credentials import Secrets, label_of
 from failuremap.capturing.recorder.journal import EXPECTED_TO_FAIL
 from failuremap.corpus.pieces import MAX_RECORD_BYTES
 from failuremap.errors import InputError, RefusedError, SandboxError
+from failuremap.record.json_values import counted
 from failuremap.syntax.parsing import parsed
 from failuremap.writing.destinations import report_destination
-from failuremap.writing.notices import counted, say, warn
+from failuremap.writing.notices import say, warn
 
 _ROOM = MAX_RECORD_BYTES - (2 << 20)  # the rest is for the definitions
 _MOST_REPEATS = 2  # a bug that keeps state may show only when a call is made again

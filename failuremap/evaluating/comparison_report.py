@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from failuremap.evaluating.comparing import COMPARE_REPORT_VERSION, FEWEST_CLUSTERS, Estimate, ScoreDifference
 from failuremap.evaluating.score_report import print_ids
+from failuremap.record.json_values import counted
 from failuremap.writing.escaping import json_text
-from failuremap.writing.notices import counted
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

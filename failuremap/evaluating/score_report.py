@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from failuremap.evaluating.scores import GRADE_REPORT_VERSION, Figures, Score
 from failuremap.grading.grades import Grade, GradeStatus
+from failuremap.record.json_values import counted
 from failuremap.sandbox.options import Environment
 from failuremap.writing.escaping import json_text
-from failuremap.writing.notices import counted
 
 if TYPE_CHECKING:
     from failuremap.writing.terminal import Terminal

@@ -13,11 +13,11 @@ from failuremap.mining.history import History
 from failuremap.mining.miner import Miner, MiningRow, MiningStatus, layout_of
 from failuremap.mining.record_fields import id_of
 from failuremap.mining.skips import MEANINGS, Reason
-from failuremap.record.json_values import shortened
+from failuremap.record.json_values import counted, shortened
 from failuremap.sandbox.options import Environment, RunOptions
 from failuremap.verifying.verifier import Verifier
 from failuremap.writing.escaping import json_text
-from failuremap.writing.notices import counted, progress_through, terminal_on, warn_if_unconfined
+from failuremap.writing.notices import progress_through, terminal_on, warn_if_unconfined
 
 MINE_REPORT_VERSION = 1
 _NOT_WORTH_A_LINE = (Reason.NO_PARENT, Reason.MERGE, Reason.NO_CODE_CHANGE, Reason.NOTHING_MENDED)

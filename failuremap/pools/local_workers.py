@@ -6,7 +6,7 @@ import pickle
 import select
 import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from failuremap.pools.local_worker import BATCH_SECONDS
 from failuremap.pools.on_workers import Lost
 from failuremap.pools.worker_shift import Report
 from failuremap.pools.worker_start import start_worker
+from failuremap.sandbox.backend import Bell
 from failuremap.sandbox.choice import tell_once
 from failuremap.sandbox.server import wire
 
@@ -70,8 +71,7 @@ class LocalWorkers:
         self._workers: dict[int, _Worker] = {}
         self._poll = select.poll()
         self._ready: list[int] = []
-        self._bell, self._rope = socket.socketpair()
-        self._rope.setblocking(False)
+        self._bell = Bell()
         self._poll.register(self._bell, select.POLLIN)
         try:
             for index in range(count):
@@ -98,7 +98,7 @@ class LocalWorkers:
     def receive(self) -> Report | Lost | None:
         self._ready = self._ready or [descriptor for descriptor, _ in self._poll.poll()]
         if (worker := self._workers.get(self._ready.pop())) is None:
-            self._bell.recv(1 << 12)
+            self._bell.silence()
             return None
         if (message := worker.receive()) is None:
             self._replace(worker)
@@ -106,13 +106,12 @@ class LocalWorkers:
         return self._read(worker, message) if message else None
 
     def wake(self) -> None:
-        with suppress(OSError):  # a wake-up is already pending, or the socket is closed
-            self._rope.send(b".")
+        self._bell.ring()
 
     def close(self) -> None:
         for worker in self._workers.values():
             worker.stop()
-        with self._bell, self._rope:
+        with closing(self._bell):
             while self._workers:
                 self._workers.popitem()[1].close()
 

@@ -86,6 +86,10 @@ def common_start(left: Sequence[Any], right: Sequence[Any]) -> int:
     return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def shortened(text: str, width: int) -> str:
     return _excerpt(text, 0, width)
 

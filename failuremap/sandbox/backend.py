@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -73,6 +75,28 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """End whatever is running."""
+
+
+class Bell:
+    """A descriptor to wait on beside others, which any thread may make readable."""
+
+    def __init__(self) -> None:
+        self._ear, self._rope = socket.socketpair()
+        self._rope.setblocking(False)
+
+    def fileno(self) -> int:
+        return self._ear.fileno()
+
+    def ring(self) -> None:
+        with suppress(OSError):  # it is ringing already, or is closed
+            self._rope.send(b".")
+
+    def silence(self) -> None:
+        self._ear.recv(1 << 12)
+
+    def close(self) -> None:
+        self._ear.close()
+        self._rope.close()
 
 
 def code_digest(folders: tuple[str, ...] = ("sandbox", "guest")) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from failuremap.auditing.auditor import Auditor
 from failuremap.auditing.audits import Audit, AuditStatus
+from failuremap.auditing.pasted_observe import calls_observe
 from failuremap.auditing.withheld_code import as_published, gives_its_repair_away
 from failuremap.corpus.json_parsing import parse
 from failuremap.corpus.loader import count_records, validated
@@ -107,9 +108,7 @@ def _judged(row: Row, record: Record | None, audit: Audit | None, oracles: Oracl
 
 def _without_the_oracles_checks(audit: Audit) -> Audit:
     """A check that calls `observe` works only with that function, which this site may not publish."""
-    holes = (
-        replace(hole, check=None) if "observe(" in (hole.check or "") else hole for hole in audit.survivors
-    )
+    holes = (replace(hole, check=None) if calls_observe(hole.check) else hole for hole in audit.survivors)
     return replace(audit, survivors=tuple(holes))
 
 

@@ -13,9 +13,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from failuremap.errors import InputError
+from failuremap.record.json_values import counted
 from failuremap.site.addresses import Owner
 from failuremap.writing.destinations import naming
-from failuremap.writing.notices import counted, warn
+from failuremap.writing.notices import warn
 
 SITE_FORMAT = 3
 _MANIFEST = ".fmap-site.json"

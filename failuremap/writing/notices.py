@@ -59,7 +59,3 @@ def progress_through(activity: str, total: int) -> AbstractContextManager[Callab
     from failuremap.writing.progress_bars import counter
 
     return counter(activity, total, terminal_on(sys.stderr))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,13 +6,12 @@ import hashlib
 import json
 import marshal
 import os
-import socket
 import sys
 import warnings
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import lru_cache, partial
 
-from failuremap.sandbox.backend import Backend, Deliver, Ticket, code_digest
+from failuremap.sandbox.backend import Backend, Bell, Deliver, Ticket, code_digest
 from failuremap.sandbox.jobs import Execution, Job, Pair
 from failuremap.sandbox.kernel.confinement import Confinement, confinement_for
 from failuremap.sandbox.kernel.interpreter import Interpreter
@@ -97,9 +96,8 @@ class _KernelBackend:
         self._precompiler = Precompiler(confinement)
         self._sessions: dict[Ticket, Session] = {}
         self._ended: list[tuple[Ticket, Execution]] = []
-        self._bell, self._rope = socket.socketpair()
-        self._rope.setblocking(False)
-        self._loop.watch(self._bell.fileno(), self._hear_the_bell)
+        self._bell = Bell()
+        self._loop.watch(self._bell.fileno(), self._bell.silence)
 
     def expect(self, ticket: Ticket) -> None:
         self._precompiler.offer(ticket)
@@ -126,13 +124,11 @@ class _KernelBackend:
         return ended
 
     def wake(self) -> None:
-        with suppress(OSError):  # a wake-up is already pending, or the socket is closed
-            self._rope.send(b".")
+        self._bell.ring()
 
     def close(self) -> None:
         with ExitStack() as stack:
-            stack.enter_context(self._bell)
-            stack.enter_context(self._rope)
+            stack.callback(self._bell.close)
             for session in self._sessions.values():
                 stack.callback(session.close)
             stack.callback(self._precompiler.close)
@@ -141,9 +137,6 @@ class _KernelBackend:
     def _launch(self, ticket: Ticket, job: Job, ended: Deliver, *, link: int | None = None) -> Run | None:
         parcel = _parcel_of(job, self._confinement.interpreter) if job.guest else ticket.bytecode
         return self._loop.start(job, parcel, ended, patient=ticket.second_try, link=link)
-
-    def _hear_the_bell(self) -> None:
-        self._bell.recv(1 << 12)
 
     def _end(self, ticket: Ticket, execution: Execution) -> None:
         self._sessions.pop(ticket, None)

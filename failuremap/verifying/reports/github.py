@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from failuremap.record.findings import Severity
+from failuremap.record.json_values import counted
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.reports.ci_remarks import Remark, remarks, subject
 from failuremap.verifying.reports.text_report import DiffRoom, TextWriter, known_failures_note, settings_note
 from failuremap.verifying.rows import Row, Summary
 from failuremap.writing.escaping import as_markdown_code, fenced, inert, no_commands
-from failuremap.writing.notices import counted
 from failuremap.writing.terminal import Terminal
 
 _MOST_ROWS = 200

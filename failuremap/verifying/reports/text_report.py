@@ -9,11 +9,10 @@ from itertools import groupby
 from rich.text import Text
 
 from failuremap.record.findings import Code, Finding, Severity
-from failuremap.record.json_values import MISSING, shortened
+from failuremap.record.json_values import MISSING, counted, shortened
 from failuremap.record.record import Origin
 from failuremap.sandbox.options import Environment
 from failuremap.verifying.rows import Revision, Row, Status, Summary
-from failuremap.writing.notices import counted
 from failuremap.writing.terminal import Part, Terminal
 
 _DIFF_STYLES = {"  -": "red", "  +": "green", "  ~": "yellow", "  @": "dim", "   ": ""}

@@ -9,13 +9,13 @@ from itertools import islice, zip_longest
 from failuremap.pools.steps import Steps
 from failuremap.record.digests import CaseDigest
 from failuremap.record.findings import Code, Finding, Severity
-from failuremap.record.json_values import same
+from failuremap.record.json_values import counted, same
 from failuremap.record.printed_result import find_result
 from failuremap.record.record import Observation, Record, Stage
 from failuremap.sandbox.jobs import Ending, Execution, Job
 from failuremap.sandbox.options import Capabilities, Runner
 from failuremap.site.browser.in_pyodide import elements
-from failuremap.site.browser.in_pyodide.elements import Answer, Child, Element, badge, cell, counted, tag
+from failuremap.site.browser.in_pyodide.elements import Answer, Child, Element, badge, cell, tag
 from failuremap.verifying.causes import root_causes
 from failuremap.verifying.consistency import inspect, status
 from failuremap.verifying.reproduction import reproduction, text_of

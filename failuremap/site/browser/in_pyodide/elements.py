@@ -114,7 +114,3 @@ def _figure(drawing: Drawing) -> Element:
         tag("figcaption", tag("b", drawing.caption), f" {drawing.note}"),
         tag("div", *rows, style=style, role="img", tabindex="0", aria_label=label),
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from failuremap.grading.variants import Survey
-from failuremap.record.json_values import same
+from failuremap.record.json_values import counted, same
 from failuremap.record.record import Observation
 from failuremap.sandbox.jobs import Ending, Execution
 from failuremap.site.browser.in_pyodide import elements
 from failuremap.site.browser.in_pyodide.editor_lines import EditorLines
-from failuremap.site.browser.in_pyodide.elements import Answer, Child, Element, badge, cell, counted, tag
+from failuremap.site.browser.in_pyodide.elements import Answer, Child, Element, badge, cell, tag
 from failuremap.site.browser.in_pyodide.run_notes import WHILE_LOADING, CheckNotes, VariantNotes
 from failuremap.site.marked_differences import TextPiece
 
