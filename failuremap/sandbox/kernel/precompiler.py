@@ -18,7 +18,7 @@ from failuremap.sandbox.kernel.servers import COMPILER, Server
 from failuremap.sandbox.options import Runner
 from failuremap.sandbox.server import wire
 
-_BATCH = 16
+_BATCH = 4
 _PATIENCE = 10  # seconds for a batch, after which the compiler is taken to be stuck
 _WORTH_STARTING = 64  # scripts
 _LARGEST_SOURCE = 32_000
