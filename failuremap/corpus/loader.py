@@ -15,7 +15,7 @@ from failuremap.corpus.discovery import STDIN, find_files
 from failuremap.corpus.file_reading import HEAD, pieces_of, read_pieces
 from failuremap.corpus.json_parsing import Document, likely_id, parse
 from failuremap.corpus.pieces import MAX_RECORD_BYTES, Gap, Piece
-from failuremap.corpus.pointer_lines import line_of, located
+from failuremap.corpus.pointer_lines import located, place_of_id
 from failuremap.corpus.schema import accepts_quickly, schema_findings, stages_are_well_formed
 from failuremap.errors import InputError
 from failuremap.record.findings import Code, Finding
@@ -123,7 +123,7 @@ def validated(document: Document | Rejected) -> Record | Rejected:
         return document
     if findings := schema_findings(document.data) or _too_many_stages(document.data):
         text, origin = document.text, document.origin
-        id_line = line_of("/id", text, origin.line) if document.id else None
+        id_line = place_of_id(text, origin.line, origin.column)[0] if document.id else None
         return Rejected(document.id, origin, located(findings, text, origin.line, origin.column), id_line)
     return as_record(document)
 

@@ -14,6 +14,8 @@ from failuremap.record.findings import Finding
 _FILLER = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[ \t]*")
 _DECODER = json.JSONDecoder(object_pairs_hook=len, parse_float=len)  # only used to skip values
+_ID, _START_OF_AN_ESCAPED_I_OR_D = '"id"', "\\u006"
+_Place = tuple[int, int | None]  # a line, and a column unless the line starts there
 
 
 class _Member(NamedTuple):
@@ -35,21 +37,29 @@ def located(
     """
     locator = _Locator(text, may_repeat)
     offsets = [locator.offset(finding.pointer) for finding in findings]
-    places: dict[int, tuple[int, int | None]] = {}
-    line, start = first_line, 1 - first_column  # where the line starts, which may be before the text
-    for before, offset in pairwise([0, *sorted(offsets)]):
-        if line_feeds := text.count("\n", before, offset):
-            line, start = line + line_feeds, text.rfind("\n", before, offset) + 1
-        is_first = start >= 0 and _INDENT.fullmatch(text, start, offset)
-        places[offset] = line, None if is_first else offset - start + 1
+    places = _places(offsets, text, first_line, first_column)
     return tuple(
         replace(item, line=places[offset][0], column=places[offset][1])
         for item, offset in zip(findings, offsets, strict=True)
     )
 
 
-def line_of(pointer: str, text: str, first_line: int) -> int:
-    return first_line + text.count("\n", 0, _Locator(text).offset(pointer))
+def place_of_id(text: str, first_line: int, first_column: int) -> _Place:
+    """Where a record's `id` is. This is asked of every record, so its text is read only if a search fails."""
+    is_plain = text.count(_ID) == 1 and _START_OF_AN_ESCAPED_I_OR_D not in text
+    offset = text.index(_ID) if is_plain else _Locator(text).offset("/id")
+    return _places([offset], text, first_line, first_column)[offset]
+
+
+def _places(offsets: list[int], text: str, first_line: int, first_column: int) -> dict[int, _Place]:
+    places: dict[int, _Place] = {}
+    line, start = first_line, 1 - first_column  # where the line starts, which may be before the text
+    for before, offset in pairwise([0, *sorted(offsets)]):
+        if line_feeds := text.count("\n", before, offset):
+            line, start = line + line_feeds, text.rfind("\n", before, offset) + 1
+        is_first = start >= 0 and _INDENT.fullmatch(text, start, offset)
+        places[offset] = line, None if is_first else offset - start + 1
+    return places
 
 
 class _Locator:

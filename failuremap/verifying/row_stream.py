@@ -8,7 +8,7 @@ from functools import partial
 
 from failuremap.corpus.loader import entry_in, size_of
 from failuremap.corpus.pieces import Gap, Piece
-from failuremap.corpus.pointer_lines import located
+from failuremap.corpus.pointer_lines import place_of_id
 from failuremap.pools.delegation import Task, TaskRunner
 from failuremap.pools.steps import Steps
 from failuremap.record.findings import Code, Finding
@@ -23,7 +23,6 @@ _Judged = tuple[Row, int | None, int | None]  # with the line and column of its 
 _TEXT_AHEAD = 64 * MIB
 _ROWS_AHEAD = 10_000
 _APPETITES_AHEAD = 20
-_ID_IS_TAKEN = Finding(Code.DUPLICATE_ID, "", "/id")
 
 
 def _judged(procedure: Procedure, item: Item) -> Steps[_Judged]:
@@ -31,8 +30,7 @@ def _judged(procedure: Procedure, item: Item) -> Steps[_Judged]:
     row = yield from procedure.row(entry)
     if isinstance(entry, Rejected):
         return row, entry.id_line or entry.origin.line, None
-    (place,) = located([_ID_IS_TAKEN], entry.text, entry.origin.line, entry.origin.column)
-    return row, place.line, place.column
+    return row, *place_of_id(entry.text, entry.origin.line, entry.origin.column)
 
 
 class RowStream:
@@ -88,5 +86,6 @@ class RowStream:
         if (first := self._first_claims.get(row.id)) is None:
             self._first_claims[row.id] = str(row.origin)
             return row
-        taken = replace(_ID_IS_TAKEN, message=f"this id is already used by {first}", line=line, column=column)
+        message = f"this id is already used by {first}"
+        taken = Finding(Code.DUPLICATE_ID, message, "/id", line=line, column=column)
         return replace(row, status=Status.FAILED, findings=(taken, *row.findings))
