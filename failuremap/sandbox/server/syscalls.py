@@ -1,7 +1,7 @@
 """The few system calls that the standard library lacks. The numbers hold on x86-64 and AArch64.
 
 They are made with `_ctypes`. From Python 3.14 `ctypes` imports `threading`, whose work after each fork and at
-each exit would add a fifth to a short run.
+each exit would add nearly a tenth to a short run.
 """
 
 from __future__ import annotations
